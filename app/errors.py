@@ -1,0 +1,64 @@
+"""What can go wrong with a request, in words for its sender. The API turns these into problem documents."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+
+class LearndError(Exception):
+    """`detail` names the field, column or row at fault and what would work; `pointer` is its place in a JSON body."""
+
+    code = "error"
+
+    def __init__(self, detail: str, *, code: str | None = None, pointer: str | None = None) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code or self.code
+        self.pointer = pointer
+
+
+class NotJson(LearndError):
+    code = "not_json"
+
+
+class InvalidInput(LearndError):
+    code = "invalid_input"
+
+
+class OverLimit(InvalidInput):
+    code = "over_limit"
+
+
+class TooLarge(LearndError):
+    code = "too_large"
+
+
+class NotFound(LearndError):
+    code = "not_found"
+
+
+class Conflict(LearndError):
+    code = "conflict"
+
+
+class Busy(LearndError):
+    code = "busy"
+
+
+def shown(value: object, width: int = 60) -> str:
+    """A user's value as it appears in a message: quoted, on one line, and short."""
+    text = repr(value)
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def listed(values: Iterable[object], most: int = 12) -> str:
+    first = [shown(value) for value in islice(values, most + 1)]
+    return ", ".join([*first[:most], "…"] if len(first) > most else first)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest of the `known` names, or else all of them."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    if nearest := get_close_matches(name[:200].casefold(), by_folded, n=1):
+        return f"Did you mean {shown(by_folded[nearest[0]])}?"
+    return f"Known: {listed(by_folded.values(), 25)}." if by_folded else "None is expected here."

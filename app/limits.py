@@ -1,0 +1,30 @@
+"""How much one request may ask for. Each is a setting: `LEARND_MAX_ROWS`, `--max-rows`."""
+
+from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
+
+
+class Limits(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    max_body_bytes: PositiveInt = 512 * 2**20
+    """Bytes in one request, uploads and model imports included."""
+    max_unpacked_bytes: PositiveInt = 2 * 2**30
+    """Bytes that a compressed file (XLSX, Parquet) may unpack to."""
+    max_rows: PositiveInt = 8_000_000
+    """Rows in a dataset, however it is made."""
+    max_columns: PositiveInt = 10_000
+    """Columns in a dataset."""
+    max_cells: PositiveInt = 250_000_000
+    """Rows times columns in a dataset."""
+    max_json_predictions: PositiveInt = 1_000_000
+    """Rows answered in one JSON reply. A CSV reply takes any dataset."""
+    max_classes: PositiveInt = 1_000
+    """Classes of a classifier."""
+    max_search_trials: PositiveInt = 1_000
+    """Combinations in a search grid."""
+    max_queued_trainings: PositiveInt = 100
+    """Trainings that are running or waiting for a worker."""
+    max_training_seconds: PositiveFloat = 3_600
+    """The default and the longest `timeout_s` of a training."""
+    max_training_bytes: PositiveInt = 4 * 2**30
+    """Memory that a training may plan to use for its largest arrays."""

@@ -1,0 +1,1 @@
+"""Reading, typing, profiling and transforming tables."""
