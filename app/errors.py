@@ -45,6 +45,18 @@ class Busy(LearndError):
     code = "busy"
 
 
+class Unauthorized(LearndError):
+    code = "unauthorized"
+
+
+class Forbidden(LearndError):
+    code = "forbidden"
+
+
+class StorageFailed(LearndError):
+    code = "storage_failed"
+
+
 def shown(value: object, width: int = 60) -> str:
     """A user's value as it appears in a message: quoted, on one line, and short."""
     text = repr(value)

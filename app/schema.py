@@ -1,5 +1,6 @@
 """The bases of every typed request and reply."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -47,3 +48,34 @@ def _usable_in_a_path(name: str) -> str:
 Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_usable_in_a_path)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Scalar = bool | int | float | str
+
+
+def faults_of(errors: Sequence[Any], given: Any, most: int = 20) -> list[tuple[str, str]]:
+    """Pydantic's errors as (JSON pointer, message), with the alternatives that one value failed in one message."""
+    messages: dict[str, dict[str, None]] = {}
+    for error in errors[: most * 10]:
+        messages.setdefault(_pointer(error, given), {})[_message(error)] = None
+    # Where a value got inside one alternative of a union, that it fits none of the others says nothing.
+    deepest = [pointer for pointer in messages if not any(other.startswith(pointer + "/") for other in messages)]
+    return [(at, "; or ".join(messages[at]).replace("or Input should be", "or")) for at in deepest[:most]]
+
+
+def _pointer(error: Any, given: Any) -> str:
+    """Pydantic's location also names the branches of unions: only the steps that lead through `given` are kept."""
+    location = error["loc"][:-1] if error["type"] == "missing" else error["loc"]
+    steps = []
+    for step in location:
+        if (isinstance(given, dict) and step in given) or (isinstance(given, list) and step in range(len(given))):
+            steps.append(step)
+            given = given[step]
+    if error["type"] == "missing":
+        steps += error["loc"][-1:]
+    elif field := error.get("ctx", {}).get("field"):
+        steps.append(field)
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)
+
+
+def _message(error: Any) -> str:
+    if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        return "Input should be an object"
+    return str(error["msg"]).removeprefix("Value error, ")

@@ -1,0 +1,1 @@
+"""A router and its schemas per resource. The only package that knows HTTP."""

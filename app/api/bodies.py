@@ -1,0 +1,77 @@
+"""Request bodies for the routes that take more than JSON."""
+
+from typing import Any, TypeVar
+
+import orjson
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import UploadFile
+
+from app.errors import InvalidInput, NotJson, listed
+
+Model = TypeVar("Model", bound=BaseModel)
+
+FILE_SCHEMA = {"type": "string", "format": "binary"}
+_documented: set[type[BaseModel]] = set()
+
+
+def parse_json(data: bytes) -> Any:
+    try:
+        return orjson.loads(data.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        hint = " JSON has no NaN or Infinity: send null for a gap." if b"NaN" in data or b"Infinity" in data else ""
+        raise NotJson(
+            f"The body is not JSON: {error.msg} at line {error.lineno}, column {error.colno}.{hint}"
+        ) from None
+
+
+def validated(model: type[Model], given: Any) -> Model:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        found = [each | {"loc": ("body", *each["loc"])} for each in error.errors(include_url=False)]
+        raise RequestValidationError(found, body=given) from None
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def is_json(request: Request, data: bytes) -> bool:
+    """`curl -d` labels everything a form, and `fetch` plain text, so a body that is one object counts as JSON too."""
+    if media_type(request) in ("", "application/x-www-form-urlencoded", "text/plain"):
+        start = data[:4096].strip()
+        return start.startswith(b"{") and b"}\n{" not in data and b"}\r\n{" not in data
+    return media_type(request) == "application/json"
+
+
+async def sent_bytes(request: Request) -> bytes:
+    """The multipart field `file`, or else the raw body."""
+    if media_type(request) != "multipart/form-data":
+        return await request.body()
+    async with request.form() as form:
+        fields = [name for name, _ in form.multi_items()]
+        file = form.get("file")
+        if fields != ["file"] or not isinstance(file, UploadFile):
+            raise InvalidInput(
+                "Send one file as the form's only field, `file` (curl -F file=@table.csv), and options in the URL "
+                f"(?name=sales). This form has: {listed(fields) or 'nothing'}."
+            )
+        return await file.read()
+
+
+def json_or_file(model: type[BaseModel] | None) -> dict[str, Any]:
+    """The `openapi_extra` of a route that reads its own body: a file, or JSON in the shape of `model`."""
+    form = {"type": "object", "properties": {"file": FILE_SCHEMA}, "required": ["file"]}
+    content: dict[str, Any] = {}
+    if model is not None:
+        _documented.add(model)
+        content["application/json"] = {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}
+    content |= {"multipart/form-data": {"schema": form}, "application/octet-stream": {"schema": FILE_SCHEMA}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def documented_models() -> list[type[BaseModel]]:
+    """The models that `json_or_file` refers to, which FastAPI cannot know of."""
+    return sorted(_documented, key=lambda model: model.__name__)

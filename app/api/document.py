@@ -1,0 +1,37 @@
+"""The OpenAPI document."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic.json_schema import models_json_schema
+
+from app.api.bodies import documented_models
+from app.api.problems import MEDIA_TYPE, Problem
+
+_SCHEMAS = "#/components/schemas/"
+
+
+class DocumentedApp(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        if self.openapi_schema is None:
+            self.openapi_schema = _completed(super().openapi())
+        return self.openapi_schema
+
+
+def _completed(document: dict[str, Any]) -> dict[str, Any]:
+    """Adds what FastAPI cannot see: the bodies that routes read themselves, the problem documents and the key."""
+    _, extra = models_json_schema(
+        [(Problem, "serialization"), *((model, "validation") for model in documented_models())],
+        ref_template=_SCHEMAS + "{model}",
+    )
+    components = document.setdefault("components", {})
+    schemas = extra["$defs"] | components.get("schemas", {})
+    components["schemas"] = {name: schemas[name] for name in sorted(schemas) if not name.endswith("ValidationError")}
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    document["security"] = [{}, {"key": []}]
+    refusal = {"description": "A problem.", "content": {MEDIA_TYPE: {"schema": {"$ref": _SCHEMAS + "Problem"}}}}
+    for path in document["paths"].values():
+        for operation in path.values():
+            operation["responses"].pop("422", None)
+            operation["responses"]["default"] = refusal
+    return document

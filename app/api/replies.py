@@ -1,0 +1,41 @@
+"""Strict JSON and CSV replies."""
+
+from typing import Any
+
+import orjson
+import polars as pl
+from fastapi import Request, Response
+from pydantic import BaseModel
+
+from app.tables.output import to_csv
+
+CSV_REPLY: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(by_alias=True)
+    # What orjson passes on of NumPy: arrays of objects, and those that are not contiguous.
+    return value.tolist()
+
+
+def to_json(content: Any) -> bytes:
+    """NumPy arrays become lists, and a number that is not finite becomes null."""
+    return orjson.dumps(content, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+class Json(Response):
+    """Returned by a route directly, this skips the check against its `response_model`: for large or hot replies."""
+
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return to_json(content)
+
+
+def wants_csv(request: Request) -> bool:
+    return "text/csv" in request.headers.get("accept", "").lower()
+
+
+def csv_reply(frame: pl.DataFrame) -> Response:
+    return Response(to_csv(frame), media_type="text/csv", headers={"x-content-type-options": "nosniff"})

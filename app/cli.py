@@ -1,0 +1,85 @@
+"""The `learnd` command."""
+
+import inspect
+import json
+import os
+import secrets
+from typing import Annotated, Any
+
+import typer
+import uvicorn
+from pydantic import ValidationError
+
+from app import __version__
+from app.settings import Settings
+
+cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def serve(**options: Any) -> None:
+    """Start the service. Every option is also a LEARND_* variable."""
+    # Imported here so that --help answers at once.
+    from app.api.access import is_loopback
+    from app.main import create_app
+
+    try:
+        settings = Settings(**options)
+    except ValidationError as error:
+        faults = (f"--{str(each['loc'][0]).replace('_', '-')}: {each['msg']}" for each in error.errors())
+        raise typer.BadParameter("; ".join(faults)) from None
+    if settings.api_key is None and not is_loopback(settings.host):
+        settings.api_key = _kept_key(settings)
+        typer.echo(f"No key was set, so requests need the header\n\n  Authorization: Bearer {settings.api_key}\n")
+    uvicorn.run(
+        create_app(settings),
+        host=settings.host,
+        port=settings.port,
+        access_log=settings.access_log,
+        timeout_graceful_shutdown=5,
+    )
+
+
+def _kept_key(settings: Settings) -> str:
+    if settings.in_memory:
+        return secrets.token_urlsafe(32)
+    path = settings.data_dir / "api-key"
+    if not path.exists() or not path.read_text().strip():
+        settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(secrets.token_urlsafe(32))
+    return path.read_text().strip()
+
+
+def _options() -> list[inspect.Parameter]:
+    """One option per setting, so that the two cannot drift apart."""
+    options = []
+    for name, field in Settings.model_fields.items():
+        option = typer.Option(
+            f"--{name.replace('_', '-')}",
+            help=field.description,
+            envvar=f"LEARND_{name.upper()}",
+            rich_help_panel="Limits" if name.startswith("max_") else None,
+        )
+        annotation = Annotated[field.annotation, option]  # type: ignore[name-defined]
+        options.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation)
+        )
+    return options
+
+
+serve.__signature__ = inspect.Signature(_options())  # type: ignore[attr-defined]
+cli.command()(serve)
+
+
+@cli.command()
+def openapi() -> None:
+    """Print the OpenAPI document."""
+    from app.main import create_app
+
+    typer.echo(json.dumps(create_app(Settings()).openapi(), indent=1, ensure_ascii=False))
+
+
+@cli.command()
+def version() -> None:
+    """Print the version."""
+    typer.echo(__version__)

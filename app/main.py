@@ -1,0 +1,56 @@
+"""Wires the service together. `uvicorn app.main:app` runs it."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from starlette.middleware.cors import CORSMiddleware
+
+import app as package
+from app.api import datasets, service
+from app.api.access import Access, allowed_origins
+from app.api.body_limit import BodyLimit
+from app.api.document import DocumentedApp
+from app.api.idempotency import Idempotency
+from app.api.problems import handle_errors
+from app.services import Services
+from app.settings import Settings
+
+
+def create_app(settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Services]]:
+        services = Services(settings)
+        try:
+            yield {"services": services}
+        finally:
+            await services.close()
+
+    api = DocumentedApp(
+        title="learnd",
+        version=package.__version__,
+        summary=package.__doc__,
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    handle_errors(api)
+    for router in (datasets.router, service.router):
+        api.include_router(router)
+    # The last one added is the first to see a request.
+    api.add_middleware(Idempotency)
+    api.add_middleware(BodyLimit, max_bytes=settings.max_body_bytes)
+    api.add_middleware(Access, settings=settings)
+    if origins := allowed_origins(settings):
+        exposed = ["location", "retry-after"]
+        api.add_middleware(
+            CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed
+        )
+    return api
+
+
+def __getattr__(name: str) -> FastAPI:
+    """`app` is built when uvicorn asks for it, so that importing this module reads no settings."""
+    if name != "app":
+        raise AttributeError(name)
+    return create_app(Settings())
