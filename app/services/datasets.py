@@ -1,14 +1,97 @@
 """Adding, finding and deriving datasets. Every method may wait for the disk, and belongs in a thread."""
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+from app.errors import Conflict, NotFound
 from app.limits import Limits
 from app.storage.database import Database
+from app.storage.registry import Entry, Record, Registry
+from app.tables.builtin import BUILTIN_NAMES, builtin_table
+from app.tables.derive import Score, Step, derive
+from app.tables.generate import Recipe, generate
+from app.tables.inline import InlineTable, read_inline
+from app.tables.merge import How, merge
+from app.tables.profile import profile
+from app.tables.read import Reading, ReadOptions, read_file
+from app.tables.stored import table_from_bytes, table_to_bytes
 from app.tables.table import Table
+
+_BUILTIN_PREFIX = "builtin_"
+
+
+def _record(reading: Reading) -> Record:
+    return {
+        "n_rows": reading.table.frame.height,
+        "columns": [column.model_dump() for column in profile(reading.table)],
+        "read_as": reading.read_as and reading.read_as.model_dump(),
+        "warnings": [notice.model_dump() for notice in reading.warnings],
+    }
+
+
+@cache
+def _builtin(name: str) -> Entry[Table]:
+    table = builtin_table(name)
+    return Entry(_BUILTIN_PREFIX + name, name, "1970-01-01T00:00:00.000000Z", _record(Reading(table)), table)
 
 
 class DatasetService:
     def __init__(self, database: Database, limits: Limits) -> None:
-        self._database, self._limits = database, limits
+        self._limits = limits
+        self._registry: Registry[Table] = Registry(database, "dataset", lambda data, _: table_from_bytes(data))
 
     def resolve(self, reference: str) -> tuple[str, Table]:
         """The id and table of a stored or built-in dataset. That id resolves to the same table while it exists."""
-        raise NotImplementedError
+        entry = self._entry(reference)
+        return entry.id, self._registry.content(entry)
+
+    def describe(self, reference: str) -> Record:
+        return self._entry(reference).describe()
+
+    def describe_all(self, builtin: bool) -> list[Record]:
+        return [entry.describe() for entry in (map(_builtin, BUILTIN_NAMES) if builtin else self._registry.entries())]
+
+    def add_file(self, data: bytes, options: ReadOptions, name: str | None) -> Record:
+        return self._add(read_file(data, options, self._limits), name)
+
+    def add_inline(self, inline: InlineTable, options: ReadOptions | None = None, name: str | None = None) -> Record:
+        return self._add(read_inline(inline, self._limits, options), inline.name or name)
+
+    def generate(self, recipe: Recipe, name: str | None) -> Record:
+        return self._add(Reading(generate(recipe, self._limits)), name)
+
+    def merge(self, references: Sequence[str], how: How, on: Sequence[str] | None, name: str | None) -> Record:
+        return self._add(merge([self.resolve(reference)[1] for reference in references], how, on, self._limits), name)
+
+    def derive(self, reference: str, steps: Sequence[Step], score: Score, name: str | None) -> Record:
+        return self._add(derive(self.resolve(reference)[1], steps, self._limits, score), name)
+
+    def rename(self, reference: str, name: str | None) -> Record:
+        entry = self._own_entry(reference)
+        self._registry.rename(entry, name)
+        return entry.describe()
+
+    def delete(self, reference: str) -> None:
+        self._registry.delete(self._own_entry(reference))
+
+    def _add(self, reading: Reading, name: str | None) -> Record:
+        with ThreadPoolExecutor(1) as beside:
+            payload = beside.submit(table_to_bytes, reading.table)
+            return self._registry.add(_record(reading), payload.result(), reading.table, name).describe()
+
+    def _entry(self, reference: str) -> Entry[Table]:
+        name = reference.removeprefix(_BUILTIN_PREFIX)
+        # A user's dataset can take a built-in one's name, but not its id.
+        if name in BUILTIN_NAMES and (name != reference or not self._registry.find(name)):
+            return _builtin(name)
+        try:
+            return self._registry.get(reference)
+        except NotFound as error:
+            raise NotFound(f"{error.detail} Built in: {', '.join(BUILTIN_NAMES)}.") from None
+
+    def _own_entry(self, reference: str) -> Entry[Table]:
+        entry = self._entry(reference)
+        if entry.id.startswith(_BUILTIN_PREFIX):
+            raise Conflict(f"{entry.name} is built in, so it cannot be renamed or deleted.")
+        return entry

@@ -1,13 +1,28 @@
 """A table whose columns have been given learnd's types."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, TypeVar
 
 import polars as pl
 
-from app.errors import InvalidInput, shown, suggestion
+from app.errors import InvalidInput, OverLimit, shown, suggestion
+from app.limits import Limits
 
 ColumnType = Literal["number", "category", "boolean", "text", "datetime", "items"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of a `Table`, with all that is known about it. `values` has no name, so every method works on it."""
+
+    name: str
+    type: ColumnType
+    values: pl.Series
+    quoted: bool = False
+    day_first: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -24,6 +39,7 @@ class Table:
     | items | List(String), without repeats |
 
     Polars reads a name like `*` or `^x$` in `pl.col` as a pattern, so users' columns are reached through `column`.
+    Most methods of a Series named `^x$` fail for the same reason: compute on `values`, which has no name.
     """
 
     frame: pl.DataFrame
@@ -32,9 +48,54 @@ class Table:
     """The answer column of a built-in or generated table, which learning without labels leaves out."""
     quoted: frozenset[str] = frozenset()
     """Number columns that JSON or Parquet gave as strings. As class labels they are returned as strings."""
+    day_first: dict[str, bool] = field(default_factory=dict)
+    """The order in which each date column was written, where its spelling had one (31/01/2024)."""
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], label: str | None = None) -> Self:
+        types = {column.name: column.type for column in columns}
+        return cls(
+            pl.DataFrame([column.values.alias(column.name) for column in columns]),
+            types,
+            label if label in types else None,
+            frozenset(column.name for column in columns if column.quoted),
+            {column.name: column.day_first for column in columns if column.day_first is not None},
+        )
 
     def column(self, name: str, pointer: str | None = None) -> pl.Series:
         if name not in self.types:
             detail = f"The dataset has no column {shown(name)}. {suggestion(name, self.types)}"
             raise InvalidInput(detail, code="unknown_column", pointer=pointer)
         return self.frame.get_column(name)
+
+    def values(self, name: str, pointer: str | None = None) -> pl.Series:
+        return self.column(name, pointer).alias("")
+
+    def described(self, name: str, pointer: str | None = None) -> Column:
+        values = self.values(name, pointer)
+        return Column(name, self.types[name], values, name in self.quoted, self.day_first.get(name))
+
+    def columns(self) -> list[Column]:
+        return [self.described(name) for name in self.types]
+
+    def take(self, rows: pl.Series) -> Self:
+        """The rows at these positions, in this order."""
+        return replace(self, frame=self.frame[rows])
+
+
+def check_size(n_rows: int, n_columns: int, limits: Limits) -> None:
+    for count, what, limit in (
+        (n_columns, "columns", limits.max_columns),
+        (n_rows, "rows", limits.max_rows),
+        (n_rows * n_columns, "cells", limits.max_cells),
+    ):
+        if count > limit:
+            raise OverLimit(f"The table would have at least {count:,} {what}, and max_{what} is {limit:,}.")
+
+
+def each_column(work: Callable[..., T], columns: Iterable[object], n_rows: int) -> list[T]:
+    """Polars works through one Series on one core without the GIL, so long columns are taken side by side."""
+    if n_rows < 20_000:
+        return [work(column) for column in columns]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(work, columns))

@@ -1,0 +1,26 @@
+"""The classic teaching tables, from scikit-learn's own copies."""
+
+from functools import cache
+
+import polars as pl
+from sklearn import datasets
+
+from app.tables.numbers import narrowed
+from app.tables.table import Column, Table
+
+BUILTIN_NAMES = ("iris", "wine", "breast_cancer", "digits", "diabetes")
+_IRIS_FEATURES = ("sepal_length", "sepal_width", "petal_length", "petal_width")
+
+
+@cache
+def builtin_table(name: str) -> Table:
+    bunch = getattr(datasets, f"load_{name}")()
+    if name == "iris":
+        features, answer = _IRIS_FEATURES, Column("species", "category", pl.Series(bunch.target_names[bunch.target]))
+    else:
+        features, answer = bunch.feature_names, Column("target", "number", narrowed(pl.Series(bunch.target)))
+    columns = [
+        Column(str(feature), "number", narrowed(pl.Series(values)))
+        for feature, values in zip(features, bunch.data.T, strict=True)
+    ]
+    return Table.of([*columns, answer], answer.name)

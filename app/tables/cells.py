@@ -1,0 +1,116 @@
+"""What a cell says before it has a type: its clean text, and whether it stands for a gap."""
+
+import unicodedata
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+
+import polars as pl
+
+from app.errors import shown
+
+# Unicode's spaces, and what is as invisible: NUL padding, the zero-width space, direction marks, a stray BOM.
+PADDING = " \t\n\r\v\f\0\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200C)))
+PADDING += "\u200e\u200f\u202a\u202c\u202d"
+LARGEST_EXACT = 2**53
+"""Up to here, a float holds every whole number."""
+
+SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"})
+# Case matters among labels: Na is sodium, and Nan is a name.
+GAP_WORDS = SPREADSHEET_ERRORS | {"NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "<NA>", "\\N"}
+GAP_WORDS |= {"NaN", "nan", "NAN", "NaT", "NULL", "null", "Null", "(null)"}
+GAP_SIGNS = frozenset({"?", "??", "？", "-", "--", "---", "–", "—", "——", ".", "..", "...", "…", "/"})
+_GAPS_AMONG_NUMBERS = {word.lower() for word in GAP_WORDS | GAP_SIGNS} | {"", "none", "nil", "missing", "unknown"}
+_GAPS_AMONG_NUMBERS |= {"undefined", "-nan", "无", "暂无", "空", "空值", "缺失", "缺", "未知", "不详", "無"}
+
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: 0x2D, 0x2013: 0x2D, 0xFFE5: 0xA5}
+_HALF_WIDTH |= dict.fromkeys((0x2009, 0x202F, 0x3000), 0x20)
+
+
+def clean_text(value: str) -> str:
+    """The text as a cell holds it: trimmed, with plain spaces for no-break ones, and accents composed."""
+    value = value.strip(PADDING)
+    return value if value.isascii() else unicodedata.normalize("NFC", value.replace("\xa0", " "))
+
+
+def clean_cells(cells: pl.Series) -> pl.Series:
+    """`clean_text` of every cell, with null for a blank."""
+    cells = cells.str.strip_chars(PADDING)
+    sizes = cells.str.len_bytes()
+    if sizes.sum() != cells.str.len_chars().sum():
+        cells = cells.str.replace_all("\xa0", " ", literal=True).str.normalize("NFC")
+    return blanked(cells, sizes == 0) if sizes.min() == 0 else cells
+
+
+def blanked(values: pl.Series, where: pl.Series) -> pl.Series:
+    return values.set(where.fill_null(False), None) if where.any() else values
+
+
+def is_missing_word(value: str) -> bool:
+    """Whether the text stands for a gap where a number, a date or true/false is due."""
+    return clean_text(value).lower() in _GAPS_AMONG_NUMBERS
+
+
+def half_width(text: str) -> str:
+    """Plain digits and signs for those of a Chinese keyboard. NFKC would go too far: it turns 10² into 102."""
+    return text if text.isascii() else text.translate(_HALF_WIDTH)
+
+
+def cell_text(value: object, decimal: str = ".") -> str:
+    """A typed value from JSON or a workbook, as a text file would spell it."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "true" if value else "false"
+        case float() if value.is_integer() and abs(value) <= LARGEST_EXACT:
+            return str(int(value))
+        case float():
+            return repr(value).replace(".", decimal)
+        case datetime() if value.time() == time() and value.tzinfo is None:
+            return value.date().isoformat()
+        case date() | time():
+            return value.isoformat()
+        case timedelta():
+            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+            return f"{'-' * (value.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    return str(value)
+
+
+def by_distinct(cells: pl.Series, read: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
+    """Applies Python code to a column at the cost of its distinct values."""
+    distinct = cells.drop_nulls().unique()
+    if distinct.is_empty():
+        return pl.Series(dtype=dtype).extend_constant(None, len(cells))
+    results = pl.Series([read(text) for text in distinct], dtype=dtype)
+    return cells.replace_strict(distinct, results, default=None, return_dtype=dtype)
+
+
+def spread_sample(cells: pl.Series, size: int = 200) -> list[str]:
+    """Clean values from all over a column, without its blanks."""
+    present = cells.drop_nulls()
+    if len(present) > size:
+        # Steps of the golden ratio cover the column evenly and fall in with no period of the data.
+        present = present.gather([int(step * 0.6180339887 % 1 * len(present)) for step in range(size)])
+    return [text for cell in present.to_list() if (text := clean_text(cell))]
+
+
+def misfit_rows(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """Where a cell gave no value although it is not a gap."""
+    if values.null_count() == cells.null_count():
+        return pl.Series(dtype=pl.UInt32)
+    rows = (values.is_null() & cells.is_not_null()).arg_true()
+    return rows.filter(~cells.gather(rows).str.to_lowercase().is_in(list(_GAPS_AMONG_NUMBERS)))
+
+
+def at_row(row: int, value: object) -> str:
+    return f"{shown(value)} in row {row} (counting from 0)"
+
+
+def at_rows(cells: pl.Series, rows: pl.Series, most: int = 3) -> str:
+    top, *next_ones = rows.head(most)
+    first = ", ".join([at_row(top, cells[top]), *(f"{shown(cells[row])} in row {row}" for row in next_ones)])
+    return f"{first} and {len(rows) - most:,} more" if len(rows) > most else first
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

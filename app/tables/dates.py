@@ -1,0 +1,159 @@
+"""Dates as people write them: 2024-03-05, 5/3/2024, 5 Mar 2024, 2024年3月5日, each with or without a time."""
+
+import re
+from datetime import date
+from typing import NamedTuple
+
+import polars as pl
+
+from app.tables.cells import by_distinct, half_width
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:n]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for n in (3, 4, len(name))}
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | ?\(?(?:星期|周|週)[一二三四五六日天]\)?$")
+_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4}|\d\d)"
+_SELF_EVIDENT = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        r"(?P<year>[12]\d{3}|\d{4}(?=-\d\d-\d\d))([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+        rf"{_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日号號일]?",
+        rf"{_DAY}[-/. ]*{_MONTH}[-/, ]*{_YEAR}",
+        rf"{_MONTH}[-/ ]*{_DAY}[-/, ]+{_YEAR}",
+        rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
+    )
+]
+# 1.2.10 is a version, so points need a full year or full padding.
+_YEAR_LAST = re.compile(r"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)(\d\d?)([-/.])(\d\d?)\2([12]\d{3}|\d\d)", re.ASCII)
+# Both Python and Polars read this pattern.
+_TIME = r"(?i)(?:T|,? +|日)((?:[上下]午 ?)?\d\d?[:：时時点]\d.*)$"
+_CLOCK = re.compile(
+    r"(?P<early_half>[上下]午)? ?(?P<hour>\d\d?)[:时時点](?P<minute>[0-5]?\d)"
+    r"(?:[:分](?P<second>[0-5]?\d(?:[.,]\d+)?)秒?|分)? ?(?P<half>[ap]m)?"
+    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[01]?\d)(?::?(?P<zone_minute>[0-5]\d))?)?",
+    re.ASCII,
+)
+_ISO_FORMATS = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M"}
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-5][0-9](?:\.[0-9]+)?)?)?$"
+_MICROSECONDS = pl.Datetime("us")
+
+
+def _date(year: str, month: int, day: int) -> date | None:
+    century = 0 if len(year) > 2 else 1900 if int(year) >= 69 else 2000
+    try:
+        return date(century + int(year), month, day)
+    except ValueError:
+        return None
+
+
+def parse_day(text: str, day_first: bool) -> date | None:
+    text = _WEEKDAY.sub("", half_width(text).lower())
+    if match := _YEAR_LAST.fullmatch(text):
+        day, month = (match[1], match[3]) if day_first else (match[3], match[1])
+        return _date(match[4], int(month), int(day))
+    for pattern in _SELF_EVIDENT:
+        if match := pattern.fullmatch(text):
+            month = match["month"]
+            return _date(match["year"], int(month) if month.isdigit() else _MONTHS.get(month, 0), int(match["day"]))
+    return None
+
+
+def _parse_clock(text: str) -> int | None:
+    """Microseconds from midnight. A time with a zone is moved to UTC."""
+    match = _CLOCK.fullmatch(half_width(text).lower())
+    if not match:
+        return None
+    hour, half = int(match["hour"]), match["half"] or match["early_half"]
+    if hour > (12 if half else 23):
+        return None
+    if half:
+        hour = hour % 12 + 12 * (half in ("pm", "下午"))
+    zone = int(match["zone_hour"] or 0) * 60 + int(match["zone_minute"] or 0)
+    minutes = hour * 60 + int(match["minute"]) + (zone if match["sign"] == "-" else -zone)
+    return minutes * 60_000_000 + round(float((match["second"] or "0").replace(",", ".")) * 1e6)
+
+
+def is_date(text: str) -> bool:
+    if len(text) > 60:
+        return False
+    day = re.sub(_TIME, "", text)
+    return bool(parse_day(day, True) or parse_day(day, False))
+
+
+class Dates(NamedTuple):
+    values: pl.Series
+    day_first: bool | None = None
+    """None if no value was written with its year last."""
+    ambiguous_row: int | None = None
+    """A row that reads two ways, when nothing in the column tells which is meant."""
+    contrary_row: int | None = None
+    """A row that is a date only in the other order."""
+    short_year_row: int | None = None
+    """A row like 24/03/05, when the whole column would also read with the year first."""
+
+
+def read_dates(cells: pl.Series, day_first: bool | None) -> Dates:
+    """Reads clean cells, all in one order of day and month. One that is no date gives null."""
+    if (values := _read_iso(cells)) is not None:
+        return Dates(without_idle_time(values))
+    clocks = cells.str.extract(_TIME)
+    days = cells.str.replace(_TIME, "") if clocks.count() else cells
+    dates = _read_days(days, day_first)
+    if not clocks.count():
+        return dates
+    offsets = by_distinct(clocks.fill_null("0:00"), _parse_clock, pl.Int64())
+    values = (dates.values.cast(_MICROSECONDS).cast(pl.Int64) + offsets).cast(_MICROSECONDS)
+    return dates._replace(values=without_idle_time(within_calendar(values)))
+
+
+def _read_iso(cells: pl.Series) -> pl.Series | None:
+    """The quick way, for a column in one ISO spelling throughout."""
+    first = cells.drop_nulls().first()
+    if not isinstance(first, str) or not re.match(_ISO, first) or not cells.str.contains(_ISO).all():
+        return None
+    spelling = _ISO_FORMATS.get(len(first), "%Y-%m-%d{}%H:%M:%S%.f").format(first[10:11])
+    values = cells.str.strptime(pl.Date if len(first) == 10 else _MICROSECONDS, spelling, strict=False, cache=False)
+    return values if within_calendar(values).count() == cells.count() else None
+
+
+def _read_days(days: pl.Series, day_first: bool | None) -> Dates:
+    year_last = [match for text in days.drop_nulls().unique() if (match := _YEAR_LAST.search(half_width(text)))]
+    ordered = [match for match in year_last if match.start() == 0 or match.string[0].isalpha()]
+
+    def read(order: bool) -> pl.Series:
+        return by_distinct(days, lambda text: parse_day(text, order), pl.Date())
+
+    if not ordered:
+        return Dates(read(True))
+    readings = {order: read(order) for order in (True, False)}
+    order = readings[True].count() >= readings[False].count() if day_first is None else day_first
+    values, other = readings[order], readings[not order]
+    contrary = _first(values.is_null() & other.is_not_null())
+    undecided = day_first is None and contrary is None and values.count() == other.count()
+    year_first = all(len(match[4]) == 2 and _date(match[1], int(match[3]), int(match[4])) for match in ordered)
+    return Dates(
+        values,
+        None if undecided else order,
+        _first(values != other) if undecided else None,
+        contrary,
+        _first(values.is_not_null()) if year_first and day_first is None else None,
+    )
+
+
+def _first(where: pl.Series) -> int | None:
+    rows = where.arg_true()
+    return int(rows[0]) if len(rows) else None
+
+
+def within_calendar(values: pl.Series) -> pl.Series:
+    """Null for the years that Python, and so a reply, cannot hold."""
+    days, first, last = values.cast(pl.Date).to_physical(), -719_162, 2_932_896
+    outside = (days < first) | (days > last)
+    return values.clone().scatter(outside.arg_true(), None) if outside.any() else values
+
+
+def without_idle_time(values: pl.Series) -> pl.Series:
+    """Date if every time is midnight."""
+    if values.dtype == pl.Date:
+        return values
+    days = values.cast(pl.Date)
+    return days if (days.cast(_MICROSECONDS) == values).all() else values

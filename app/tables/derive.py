@@ -1,0 +1,42 @@
+"""A new table from an old one, step by step."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+
+from app.errors import InvalidInput
+from app.limits import Limits
+from app.tables.numbers import narrowed
+from app.tables.reading import Reading, abridged
+from app.tables.steps.base import Context, Score
+from app.tables.steps.columns import Apply, Drop, Rename, Select
+from app.tables.steps.rows import DropDuplicates, DropMissing, Filter, Sample, Sort, Split
+from app.tables.steps.values import Bin, Cast, Compute, Fill, Recode, Standardize
+from app.tables.table import Table, check_size
+
+__all__ = ["Score", "Step", "derive"]
+
+Step = Annotated[
+    Select | Drop | Rename | Apply
+    | Filter | DropMissing | DropDuplicates | Sample | Sort | Split
+    | Recode | Fill | Cast | Compute | Bin | Standardize,
+    Field(discriminator="op"),
+]  # fmt: skip
+
+
+def derive(table: Table, steps: Sequence[Step], limits: Limits, score: Score) -> Reading:
+    context = Context(score)
+    for index, step in enumerate(steps):
+        try:
+            table = step.run(table, context)
+            check_size(*table.frame.shape, limits)
+            if not table.frame.height:
+                raise InvalidInput("No row would be left.", code="empty_table")
+        except InvalidInput as error:
+            detail = f"Step {index + 1} ({step.op}): {error.detail}"
+            raise type(error)(detail, code=error.code, pointer=f"/steps/{index}") from None
+    # The rows that are left may all be whole.
+    columns = [replace(column, values=narrowed(column.values)) for column in table.columns()]
+    return Reading(Table.of(columns, table.label), None, abridged(context.notices))

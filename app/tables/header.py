@@ -1,0 +1,182 @@
+"""Finds where a table starts among the first rows of a file, and whether that row names the columns."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from app.tables.cells import is_missing_word
+from app.tables.dates import is_date
+from app.tables.numbers import is_number
+from app.tables.records import shape
+
+Row = Sequence[str]
+_MOST_TITLES = 40
+_COLUMNS_JUDGED = 60
+
+
+class Start(NamedTuple):
+    row: int
+    header: bool
+    sure: bool = True
+
+
+def find_start(rows: Sequence[Row], header: bool | None, known: Collection[str]) -> Start:
+    """`rows` are clean, and some are not blank. `known` are names that the header is expected to have."""
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    if header is not False:
+        matches = {index: len(set(rows[index]).intersection(known)) for index in filled[:_MOST_TITLES]}
+        best = max(matches, key=matches.__getitem__)
+        if matches[best] and (best == filled[0] or 2 * matches[best] > len(known)):
+            return Start(best, True)
+    table = [rows[index] for index in filled]
+    after_gap = [index > 0 and filled[index] - filled[index - 1] > 1 for index in range(len(filled))]
+    first = _count_titles(table, after_gap, header)
+    if header is not None:
+        return Start(filled[first], header)
+    verdict = _by_kinds(table, first)
+    if verdict is not None:
+        return Start(filled[first], verdict, verdict or not _may_be_header(table, first))
+    return Start(filled[first], *_by_words(table[first], table[first + 1 :]))
+
+
+def _n_filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def extent(row: Row) -> int:
+    return next((index for index in range(len(row), 0, -1) if row[index - 1]), 0)
+
+
+def _count_titles(table: Sequence[Row], after_gap: Sequence[bool], header: bool | None) -> int:
+    """Only what cannot be a data row counts as a title."""
+    extents = Counter(map(extent, table))
+    width = max(extents, key=lambda cells: (extents[cells] * (cells > 1), cells))
+    full = (
+        index for index, row in enumerate(table[:_MOST_TITLES]) if _n_filled(row) > min(width - 1, max(2, width / 2))
+    )
+    first = next(full, 0)
+    if first and not _are_titles(table, first, after_gap[first], header):
+        first = 0
+    if header is False:
+        return first
+    # Export details as wide as the table end at a blank row.
+    details = all(row[0].endswith((":", "：")) or row[0].startswith("#") for row in table[first : first + 1])
+    if details or not _by_kinds(table, first):
+        gaps = (index for index in range(first + 1, min(len(table), _MOST_TITLES)) if after_gap[index])
+        later = next(gaps, None)
+        if later and _n_filled(table[later]) >= width and _by_kinds(table, later):
+            return later
+    # Group names over the column names have blanks or repeats.
+    if first + 2 < len(table) and len(set(table[first + 1]) - {""}) > len(set(table[first]) - {""}):
+        return first + bool(_by_kinds(table, first + 1) and not _has_values(table[first]))
+    return first
+
+
+def _has_values(row: Row) -> bool:
+    return any(_kind(cell) in ("number", "date") and not _is_year(cell) for cell in row[:_COLUMNS_JUDGED])
+
+
+def _are_titles(table: Sequence[Row], count: int, gap_below: bool, header: bool | None) -> bool:
+    verdict = _by_kinds(table, count)
+    if verdict and header is not False:
+        return True
+    lone = all(_n_filled(row) == 1 and row[0] and _kind(row[0]) == "word" for row in table[:count])
+    first_cells = [row[0] for row in table[count:]]
+    if any(row[0] in first_cells for row in table[:count] if row[0]):
+        return False
+    if verdict is None and header is not False:
+        return (lone or gap_below) and _by_words(table[count], table[count + 1 :])[0]
+    return lone and header is not True and (gap_below or _usual_kind(first_cells) != "word")
+
+
+@lru_cache(maxsize=4_096)
+def _short_kind(cell: str) -> str:
+    if is_missing_word(cell):
+        return "gap"
+    if cell.lower() in ("true", "false"):
+        return "boolean"
+    if is_number(cell):
+        return "number"
+    return "date" if is_date(cell) else "measure" if re.fullmatch(r"-?\d[\d.,:]* ?\D{0,6}", cell) else "word"
+
+
+def _kind(cell: str) -> str:
+    return _short_kind(cell) if len(cell) <= 60 else "word"
+
+
+def _usual_kind(cells: Sequence[str]) -> str:
+    kinds = Counter(kind for cell in cells if (kind := _kind(cell)) != "gap")
+    return max(kinds, key=lambda kind: (kinds[kind], kind != "word"), default="word")
+
+
+def _columns(top: Row, below: Sequence[Row]) -> list[tuple[str, list[str]]]:
+    return [
+        (cell, [row[index] for row in below if index < len(row) and row[index]])
+        for index, cell in enumerate(top[:_COLUMNS_JUDGED])
+    ]
+
+
+def _is_year(cell: str) -> bool:
+    return bool(re.fullmatch(r"(?:19|20)\d\d", cell))
+
+
+def _by_kinds(table: Sequence[Row], index: int) -> bool | None:
+    """Whether the row is a header, judged by the columns of numbers and dates. None if they do not tell."""
+    top, below = table[index], table[index + 1 :]
+    if not below:
+        return False if _has_values(top) else None
+    alike, unlike = [], 0
+    for cell, cells in _columns(top, below):
+        usual = _usual_kind(cells)
+        if usual != "word" and _kind(cell) != "gap":
+            if _kind(cell) == usual or (_kind(cell), usual) == ("number", "measure"):
+                alike.append((cell, cells))
+            else:
+                unlike += 1
+    if not alike:
+        return True if unlike else None
+    return unlike >= len(alike) + (_recurs(top, below) > 0) or _are_numbered_names(alike, bool(unlike) or not top[0])
+
+
+def _are_numbered_names(columns: list[tuple[str, list[str]]], other_signs: bool) -> bool:
+    """Years or positions as names: 2019, 2020, 2021 or 0, 1, 2."""
+    if not all(cell.isascii() and cell.isdigit() for cell, _ in columns):
+        return False
+    steps = {int(right) - int(left) for (left, _), (right, _) in pairwise(columns)}
+    if all(_is_year(cell) and 2 * sum(map(_is_year, cells)) < len(cells) for cell, cells in columns):
+        return bool(steps) and (0 < min(steps) <= max(steps) <= 10 or -10 <= min(steps) <= max(steps) < 0)
+    fractions = all(any(not cell.isdigit() for cell in cells) for _, cells in columns)
+    return steps == {1} and (other_signs or (columns[0][0] == "0" and fractions))
+
+
+def _may_be_header(table: Sequence[Row], index: int) -> bool:
+    """Whether a row that was judged to be data has something of a header about it."""
+    return any(
+        (_is_year(cell) and not any(map(_is_year, cells))) or (_kind(cell) == "word" != _usual_kind(cells))
+        for cell, cells in _columns(table[index], table[index + 1 :])
+        if cells
+    )
+
+
+def _recurs(top: Row, below: Sequence[Row]) -> int:
+    others = [row for row in below if row != top or len(top) == 1]
+    return sum(_kind(cell) == "word" and cell in cells for cell, cells in _columns(top, others))
+
+
+def _by_words(top: Row, below: Sequence[Row]) -> tuple[bool, bool]:
+    """For a table of words: whether the row is a header, and whether that is sure."""
+    columns = [(cell, cells) for cell, cells in _columns(top, below) if cell and cells]
+    labelled = [(cell, cells) for cell, cells in columns if 2 * len(set(cells)) <= len(cells)]
+    recurring = sum(cell in cells for cell, cells in columns)
+    strange = sum(cell not in cells for cell, cells in labelled)
+    if recurring:
+        return strange > recurring, not strange
+    if any(shape(cell) != cell and 2 * [*map(shape, cells)].count(shape(cell)) > len(cells) for cell, cells in columns):
+        return False, False
+    if strange:
+        return True, True
+    sentence = any(len(cell) > 40 or re.search(r"\w[.!。！]$|，", cell) for cell, _ in columns)
+    return not sentence, not below

@@ -1,0 +1,128 @@
+"""Tables written in JSON: in a request, or in a JSON or JSON Lines file."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, Self
+
+import polars as pl
+from pydantic import ConfigDict, Field, model_validator
+
+from app.errors import InvalidInput, shown
+from app.limits import Limits
+from app.schema import Input, Name
+from app.tables.assemble import Source, assemble
+from app.tables.cells import LARGEST_EXACT, at_row, cell_text, counted
+from app.tables.convert import lists_of
+from app.tables.reading import ReadAs, Reading, ReadOptions
+from app.tables.table import ColumnType, check_size
+
+BASKET_COLUMN = "items"
+
+
+class InlineTable(Input):
+    """Objects in `rows`; or `columns` with lists in `rows`; or `baskets`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"name": "fruit", "rows": [{"weight": 150, "kind": "apple"}, {"weight": 120, "kind": "pear"}]},
+                {"columns": ["zip", "price"], "rows": [[10115, 3.5], [80331, 4.2]], "types": {"zip": "category"}},
+                {"baskets": [["beer", "nappies"], ["milk"]]},
+            ]
+        }
+    )
+
+    name: Name | None = None
+    columns: list[str] | None = None
+    """The names of the cells in each row. With objects, the keys to take."""
+    rows: list[Any] | None = None
+    """An object or a list per row. A key that a row lacks is a gap."""
+    baskets: list[list[Any]] | None = None
+    """A list of items per row."""
+    types: dict[str, ColumnType] = Field(default_factory=dict)
+    """Types for some of the columns. The others are worked out."""
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if (self.rows is None) == (self.baskets is None) or (self.baskets is not None and self.columns is not None):
+            raise ValueError("give either rows (with columns, if the rows are lists) or baskets")
+        return self
+
+
+def read_inline(inline: InlineTable, limits: Limits, options: ReadOptions | None = None) -> Reading:
+    options = options or ReadOptions()
+    source = inline_source(inline, ReadAs(format="json"), options, limits)
+    return assemble(source, options, options.column_types() | inline.types, None)
+
+
+def inline_source(inline: InlineTable, read_as: ReadAs, options: ReadOptions, limits: Limits) -> Source:
+    rows: list[Any] = inline.rows or inline.baskets or []
+    check_size(len(rows), len(inline.columns or ()), limits)
+    if inline.baskets is not None or (options.layout == "baskets" and all(isinstance(row, list) for row in rows)):
+        read_as.layout = "baskets"
+        return Source([BASKET_COLUMN], [series_from_json(BASKET_COLUMN, rows)], read_as)
+    form = type(rows[0]) if rows else list
+    for position, row in enumerate(rows):
+        if type(row) is not form or form not in (dict, list):
+            raise InvalidInput(
+                f"Row {position} (counting from 0) is {shown(row)}. Rows must be all objects or all lists."
+            )
+    names = _keys(rows, inline.columns) if form is dict else _positions(rows, inline.columns)
+    check_size(len(rows), len(names), limits)
+    cells = (
+        [row.get(name) for row in rows] if form is dict else [row[position] for row in rows]
+        for position, name in enumerate(names)
+    )
+    decimal = options.decimal or "."
+    return Source(names, [series_from_json(*named, decimal) for named in zip(names, cells, strict=True)], read_as)
+
+
+def _keys(rows: list[dict[str, Any]], stated: list[str] | None) -> list[str]:
+    keys = dict.fromkeys(key for row in rows for key in row)
+    for name in stated or ():
+        if name not in keys:
+            raise InvalidInput(f"columns names {shown(name)}, which no row has.", code="unknown_column")
+    return stated or list(keys)
+
+
+def _positions(rows: list[list[Any]], stated: list[str] | None) -> list[str]:
+    names = stated or [""] * (len(rows[0]) if rows else 0)
+    for position, row in enumerate(rows):
+        if len(row) != len(names):
+            detail = (
+                f"Row {position} (counting from 0) has {counted(len(row), 'cell')} for {counted(len(names), 'column')}."
+            )
+            raise InvalidInput(f"{detail} Write null for a gap.", code="ragged_row")
+    return names
+
+
+def series_from_json(name: str, values: Sequence[Any], decimal: str = ".") -> pl.Series:
+    """JSON cells in the dtype that they share, or else as text, with `decimal` as its mark. Lists are items."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds & {dict, list}:
+        return _lists(name, values)
+    if kinds == {bool}:
+        return pl.Series(name, values, pl.Boolean)
+    if kinds and kinds <= {int, float}:
+        largest = max((abs(value) for value in values if type(value) is int), default=0)
+        if kinds == {int} and largest < 2**63:
+            return pl.Series(name, values, pl.Int64)
+        if float in kinds and largest <= LARGEST_EXACT:
+            return pl.Series(name, values, pl.Float64, strict=False)
+    if kinds - {str}:
+        values = [None if value is None else cell_text(value, decimal) for value in values]
+    return pl.Series(name, values, pl.String)
+
+
+def _lists(name: str, values: Sequence[Any]) -> pl.Series:
+    lists = [value if value is None or isinstance(value, list) else [value] for value in values]
+    if {dict, list} & set(map(type, chain.from_iterable(filter(None, lists)))):
+        row = next(row for row, items in enumerate(lists) if {dict, list} & set(map(type, items or ())))
+        raise InvalidInput(
+            f"Column {shown(name)} has the nested value {at_row(row, values[row])}. "
+            "A cell is a number, a string, true, false, null or a list of items.",
+            code="bad_value",
+        )
+    flat = pl.Series([cell_text(item) for items in lists if items for item in items], dtype=pl.String)
+    lengths = pl.Series([None if items is None else len(items) for items in lists], dtype=pl.Int64)
+    return lists_of(flat, lengths).alias(name)

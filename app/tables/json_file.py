@@ -1,0 +1,79 @@
+"""Reads a JSON or JSON Lines file."""
+
+import re
+from typing import Any
+
+import orjson
+from pydantic import ValidationError
+
+from app.errors import InvalidInput, listed
+from app.limits import Limits
+from app.tables.assemble import Source
+from app.tables.inline import InlineTable, inline_source
+from app.tables.reading import ReadAs, ReadOptions
+from app.tables.table import ColumnType, check_size
+
+# "[id],[name]" and "{x},y" start delimited files.
+_START = re.compile(rb"""\s*(?://[^\n]*\n\s*)*(?:\{\s*["'}]|\[\s*(?:[\[{"\]]|-?\d[^\]]*\]\s*\Z|\Z))""")
+
+
+def is_json(data: bytes) -> bool:
+    return bool(_START.match(data[:4_096]))
+
+
+def read_json(data: bytes, encoding: str, options: ReadOptions, limits: Limits) -> tuple[Source, dict[str, ColumnType]]:
+    """The columns, and the types that the file declares."""
+    read_as = ReadAs(format="json", encoding=encoding)
+    try:
+        document = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        document = _read_lines(data, error, limits)
+        read_as.format = "jsonl"
+    try:
+        inline = InlineTable.model_validate(_as_inline(document))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InvalidInput(f"The JSON is not a table: {'.'.join(map(str, first['loc']))} {first['msg']}") from None
+    return inline_source(inline, read_as, options, limits), inline.types
+
+
+def _read_lines(data: bytes, whole_error: orjson.JSONDecodeError, limits: Limits) -> list[Any]:
+    rows: list[Any] = []
+    for number, line in enumerate(data.splitlines(), 1):
+        try:
+            rows += [orjson.loads(line)] if line.strip() else []
+        except orjson.JSONDecodeError as error:
+            number, cause = (number, error) if rows else (whole_error.lineno, whole_error)
+            raise InvalidInput(
+                f"The file is not valid JSON at line {number}, column {cause.colno}: {cause.msg}. "
+                "JSON has no comments, trailing commas, single quotes or NaN; a gap is null.",
+                code="unreadable_file",
+            ) from None
+        check_size(len(rows), 1, limits)
+    return rows
+
+
+def _as_inline(document: Any) -> dict[str, Any]:
+    """Besides the form of a request: what pandas and web APIs write."""
+    if not isinstance(document, dict):
+        return {"rows": document}
+    if any(isinstance(document.get(key), list) for key in ("rows", "baskets")):
+        return {key: value for key, value in document.items() if key in ("columns", "rows", "baskets", "types")}
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return {"columns": document["columns"], "rows": document["data"]}
+    tables = [key for key, value in document.items() if isinstance(value, list) and value and type(value[0]) is dict]
+    if len(tables) > 1:
+        raise InvalidInput(f"The JSON holds several tables: {listed(tables)}. Send one of them.")
+    if tables:
+        return {"rows": document[tables[0]]}
+    kinds = set(map(type, document.values()))
+    if kinds == {list} and len(set(map(len, document.values()))) == 1:
+        return {"columns": list(document), "rows": [list(row) for row in zip(*document.values(), strict=True)]}
+    if kinds == {list}:
+        raise InvalidInput(f"The JSON's columns differ in length: {listed(map(len, document.values()))}.")
+    if kinds == {dict} and all(map(str.isdigit, document)):
+        return {"rows": list(document.values())}
+    if kinds == {dict} and all(key.isdigit() for cells in document.values() for key in cells):
+        index = dict.fromkeys(key for cells in document.values() for key in cells)
+        return {"columns": list(document), "rows": [[cells.get(key) for cells in document.values()] for key in index]}
+    return {"rows": [document]}

@@ -1,0 +1,88 @@
+"""Columns of words: which are gaps, whether they are prose, and whether one label is spelled two ways."""
+
+import re
+from statistics import fmean
+
+import polars as pl
+
+from app.errors import shown
+from app.schema import Notice
+from app.tables.cells import GAP_SIGNS, GAP_WORDS, at_row, blanked, half_width
+from app.tables.table import Column
+
+_MOST_LEVELS = 1_000
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
+_WORD = re.compile(rf"(?<![\w/@.-])[^\W\d_{_UNSPACED}]+(?:['’-][^\W\d_]+)*(?![\w/@])")
+_GRAMMAR = re.compile(
+    r"(?i)\b(?:the|is|was|are|it|i|you|we|my|me|your|this|that|not|very|too|so|but|will|would|to|now|really)\b"
+    r"|[的了很太不是我你也还没真吗吧啊呢挺都就，。！？!]"
+)
+
+
+def read_labels(name: str, cells: pl.Series, sample: list[str]) -> tuple[Column, list[Notice]]:
+    levels = cells.drop_nulls().unique()
+    cells = without_gap_words(cells, levels)
+    if _is_prose([text for text in sample if text not in GAP_WORDS], len(levels), cells.count()):
+        return Column(name, "text", cells), []
+    return Column(name, "category", cells), _respellings(name, cells, levels)
+
+
+def without_gap_words(cells: pl.Series, levels: pl.Series) -> pl.Series:
+    many = len(levels) > _MOST_LEVELS
+    suspects = GAP_WORDS | GAP_SIGNS | {"None"}
+    gaps = suspects.intersection(levels.filter(levels.is_in(list(suspects))) if many else levels.to_list())
+    if not gaps:
+        return cells
+    others = [] if many else [level for level in levels.to_list() if level not in gaps]
+    if _are_region_codes(others):
+        gaps -= {"NA", "na"}
+    if any(len(level) <= 3 and not any(map(str.isalnum, level)) for level in others):
+        gaps -= GAP_SIGNS
+    if 0 < len(others) <= 30:
+        gaps -= {"None"}
+    return blanked(cells, cells.is_in(list(gaps))) if gaps else cells
+
+
+def _are_region_codes(levels: list[str]) -> bool:
+    """Among these, NA is Namibia or North America."""
+    if {"EMEA", "APAC", "LATAM"} & set(levels):
+        return True
+    codes = [code for code in levels if re.fullmatch("[A-Z]{2}|[a-z]{2}", code)]
+    return len(codes) >= 0.8 * len(levels) and bool({code.upper() for code in codes} - {"NO", "OK", "NG", "SI", "JA"})
+
+
+def _is_prose(sample: list[str], n_levels: int, n_values: int) -> bool:
+    texts = [text[:300] for text in dict.fromkeys(sample)]
+    if not texts or (max(map(len, texts)) < 8 and all(map(str.isascii, texts))):
+        return False
+    words = [_WORD.findall(_UNSPACED_LETTER.sub(" ", text)) for text in texts]
+    # A Chinese word has about two characters.
+    unspaced = fmean(len(_UNSPACED_LETTER.findall(text)) for text in texts) / 2
+    length = fmean(map(len, words)) + unspaced
+    grammar = fmean(bool(_GRAMMAR.search(text)) for text in texts)
+    if n_levels <= 100 and n_levels <= n_values / 2:
+        # A few values that recur are labels ("Neither agree nor disagree") unless they are whole sentences.
+        return length >= 8 or (length >= 3.5 and grammar >= 0.5 and n_levels > 5) or (length >= 5 and grammar >= 0.5)
+    # Names of people and places capitalise every word.
+    uncapitalised = fmean(sum(not word[0].isupper() for word in text) for text in words) + unspaced
+    recurring = n_levels <= n_values / 20
+    return length >= 6 or (length >= 1.8 and grammar >= 0.3) or (length >= 3 and uncapitalised >= 2 and not recurring)
+
+
+def _respellings(name: str, cells: pl.Series, levels: pl.Series) -> list[Notice]:
+    if len(levels) > _MOST_LEVELS:
+        return []
+    spellings: dict[str, list[str]] = {}
+    for level in sorted(set(levels.to_list()) - GAP_WORDS - GAP_SIGNS):
+        spellings.setdefault(" ".join(half_width(level).casefold().rstrip(".。").split()), []).append(level)
+    groups = [group for group in spellings.values() if len(group) > 1]
+    if not groups:
+        return []
+    rare, *_, usual = sorted(groups[0], key=lambda level: (cells == level).sum())
+    more = f", and {len(groups) - 1} more of its labels vary like this" if len(groups) > 1 else ""
+    detail = (
+        f"Column {shown(name)} has {at_row((cells == rare).arg_true()[0], rare)} beside {shown(usual)}{more}. "
+        "They count as different categories; a recode step joins them."
+    )
+    return [Notice(code="similar_categories", detail=detail)]

@@ -1,0 +1,136 @@
+"""One table from several: stacked, or joined on key columns."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import polars as pl
+
+from app.errors import InvalidInput, listed, shown
+from app.limits import Limits
+from app.schema import Notice
+from app.tables.cells import counted
+from app.tables.convert import as_text
+from app.tables.numbers import narrowed
+from app.tables.reading import Reading, abridged
+from app.tables.table import Column, Table, check_size
+
+How = Literal["append", "inner", "left"]
+
+
+def merge(tables: Sequence[Table], how: How, on: Sequence[str] | None, limits: Limits) -> Reading:
+    notices: list[Notice] = []
+    if how == "append":
+        if on:
+            raise InvalidInput('on is for joins: set how to "inner" or "left", or leave on out.', pointer="/on")
+        return Reading(_append(tables, limits, notices), None, abridged(notices))
+    if not on:
+        shared = [name for name in tables[0].types if all(name in table.types for table in tables)]
+        raise InvalidInput(f"A join needs on, its key columns. Shared: {listed(shared) or 'none'}.", pointer="/on")
+    table = tables[0]
+    for right in tables[1:]:
+        table = _join(table, right, how, list(dict.fromkeys(on)), limits, notices)
+    return Reading(table, None, abridged(notices))
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    candidate, copy = name, 1
+    while candidate in taken:
+        copy += 1
+        candidate = f"{name}_{copy}"
+    return candidate
+
+
+def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:
+    """The parts of one column, end to end, in a type that holds them all. A part of gaps only has no say."""
+    telling = [part for part in parts if part.values.count()] or parts[:1]
+    first, types, dtypes = telling[0], {part.type for part in telling}, {part.values.dtype for part in telling}
+    kind, dtype = first.type, first.values.dtype
+    if len(types) > 1 and "items" in types:
+        raise InvalidInput(f"Column {shown(first.name)} holds items in only some of the datasets.")
+    if len(types) > 1:
+        kind, dtype = "text" if "text" in types else "category", pl.String()
+        if types != {"text", "category"}:
+            detail = (
+                f"Column {shown(first.name)} is {' and '.join(sorted(types))} in the datasets, "
+                f"so its values were taken as {kind}. A cast step changes a column's type."
+            )
+            notices.append(Notice(code="mixed_types", detail=detail))
+    elif len(dtypes) > 1:
+        dtype = {"number": pl.Float64(), "datetime": pl.Datetime("us")}.get(kind, pl.String())
+
+    def fitted(values: pl.Series) -> pl.Series:
+        if not values.count():
+            return pl.Series(dtype=dtype).clear(len(values))
+        return as_text(values) if dtype == pl.String != values.dtype else values.cast(dtype)
+
+    orders = {part.day_first for part in telling} - {None}
+    quoted = kind == "number" and all(part.quoted for part in telling)
+    values = narrowed(pl.concat([fitted(part.values) for part in parts]))
+    return Column(first.name, kind, values, quoted, orders.pop() if len(orders) == 1 and kind == "datetime" else None)
+
+
+def _append(tables: Sequence[Table], limits: Limits, notices: list[Notice]) -> Table:
+    names = list(dict.fromkeys(name for table in tables for name in table.types))
+    check_size(sum(table.frame.height for table in tables), len(names), limits)
+    if partial := [name for name in names if any(name not in table.types for table in tables)]:
+        detail = f"Not every dataset has {listed(partial)}. Their rows are missing there."
+        notices.append(Notice(code="unmatched_columns", detail=detail))
+
+    def part(table: Table, name: str) -> Column:
+        if name in table.types:
+            return table.described(name)
+        return Column(name, "category", pl.Series(dtype=pl.String).clear(table.frame.height))
+
+    return Table.of([_stacked([part(table, name) for table in tables], notices) for name in names], tables[0].label)
+
+
+def _keys(left: Table, right: Table, on: Sequence[str], notices: list[Notice]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    keys = {}
+    for position, name in enumerate(on):
+        column = _stacked([table.described(name, "/on") for table in (left, right)], notices)
+        if column.type == "items":
+            raise InvalidInput(f"Column {shown(name)} holds items, which cannot be a key.", pointer="/on")
+        keys[str(position)] = column.values
+    both = pl.DataFrame(keys)
+    return both.head(left.frame.height), both.slice(left.frame.height)
+
+
+def _join(
+    left: Table, right: Table, how: Literal["inner", "left"], on: Sequence[str], limits: Limits, notices: list[Notice]
+) -> Table:
+    """Rows keep the left table's order. A missing key matches nothing."""
+    left_keys, right_keys = _keys(left, right, on, notices)
+    keys = left_keys.columns
+    matches = left_keys.join(right_keys.group_by(keys).len(), on=keys, how="left")["len"].cast(pl.Int64)
+    unmatched, n_rows = matches.null_count(), int(matches.fill_null(int(how == "left")).sum())
+    check_size(n_rows, len(left.types) + len(right.types) - len(on), limits)
+    if not n_rows:
+        raise InvalidInput(f"No rows match on {listed(on)}.", code="empty_table", pointer="/on")
+    if unmatched:
+        fate = "left out" if how == "inner" else "kept, with gaps"
+        detail = f"No match on {listed(on)} for {counted(unmatched, 'row')} of the left dataset: {fate}."
+        notices.append(Notice(code="unmatched_rows", detail=detail))
+    if repeated := int((matches > 1).sum()):
+        detail = (
+            f"Several matches on {listed(on)} for {counted(repeated, 'row')} of the left dataset: one row for each."
+        )
+        notices.append(Notice(code="repeated_keys", detail=detail))
+    pairs = left_keys.with_row_index("left").join(right_keys.with_row_index("right"), on=keys, how=how)
+    pairs = pairs.sort("left", "right")
+    added = [column for column in right.take(pairs["right"]).columns() if column.name not in on]
+    return beside(left.take(pairs["left"]), added, notices)
+
+
+def beside(table: Table, added: Sequence[Column], notices: list[Notice]) -> Table:
+    """The table with more columns. One whose name is taken gets a number."""
+    columns, taken = table.columns(), set(table.types) | {column.name for column in added}
+    for column in added:
+        if column.name in table.types:
+            name = unused_name(column.name, taken)
+            detail = f"There is already a column {shown(column.name)}, so the new one is {shown(name)}."
+            notices.append(Notice(code="duplicate_names", detail=detail))
+            column = replace(column, name=name)
+            taken.add(name)
+        columns.append(column)
+    return Table.of([replace(column, values=narrowed(column.values)) for column in columns], table.label)

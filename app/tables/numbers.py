@@ -1,0 +1,138 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, （１２）, $5, 12%."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+import polars as pl
+
+from app.tables.cells import LARGEST_EXACT, blanked, by_distinct, half_width, is_missing_word
+
+OTHER_MARK = {".": ",", ",": "."}
+
+
+def _spelling(decimal: str) -> re.Pattern[str]:
+    point, comma = re.escape(decimal), re.escape(OTHER_MARK[decimal])
+    thousands = rf"[1-9]\d{{0,2}}(?:(?:{comma}\d{{3}})+|(?:[ '’]\d{{3}})+)"
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
+    return re.compile(
+        rf"(?P<sign>[-+]?)(?:(?P<before>[$€£¥₹₩]) ?)?(?P<inner_sign>-?)(?={point}?\d)"
+        rf"(?P<whole>{thousands}{lakhs}|\d*)(?:{point}(?P<fraction>\d*))?(?P<exponent>[eE][-+]?\d+)?"
+        r"(?P<late_sign>-?)(?: ?(?P<after>[$€£¥₹₩元%]))?",
+        re.ASCII,
+    )
+
+
+_SPELLINGS = {decimal: _spelling(decimal) for decimal in OTHER_MARK}
+_GROUP_MARKS = str.maketrans("", "", ",. '’")
+
+
+class Number(NamedTuple):
+    value: float
+    unit: str
+    """A currency sign, a percent sign, or nothing."""
+    accounting: bool
+    """Negative by brackets or by a sign behind it."""
+
+
+def parse_number(text: str, decimal: str) -> Number | None:
+    text = half_width(text)
+    bracketed = text.startswith("(") and text.endswith(")")
+    match = _SPELLINGS[decimal].fullmatch(text[1:-1] if bracketed else text)
+    if not match:
+        return None
+    signs = "-" * bracketed + match["sign"] + match["inner_sign"] + match["late_sign"]
+    if len(signs) > 1 or (match["before"] and match["after"]):
+        return None
+    unit = match["before"] or match["after"] or ""
+    value = float(f"{signs}{match['whole'].translate(_GROUP_MARKS)}.{match['fraction'] or 0}{match['exponent'] or ''}")
+    if unit == "%":
+        value = float(f"{value / 100:.15g}")
+    return Number(value, unit, bracketed or bool(match["late_sign"])) if math.isfinite(value) else None
+
+
+def is_number(text: str) -> bool:
+    return any(parse_number(text, decimal) for decimal in OTHER_MARK)
+
+
+def marks_shown(sample: Iterable[str]) -> set[str]:
+    """The decimal marks that a column of numbers proves: 1,5 proves a comma, and 1,234 proves nothing."""
+    marks: set[str] = set()
+    balance = 0
+    for text in sample:
+        if text.isdigit() or is_missing_word(text):
+            balance += text.isdigit()
+            continue
+        fitting = [decimal for decimal in OTHER_MARK if parse_number(text, decimal)]
+        balance += 1 if fitting else -1
+        if len(fitting) == 1:
+            marks.update(fitting)
+    return marks if balance > 0 else set()
+
+
+@dataclass(frozen=True)
+class DecimalMark:
+    mark: str = "."
+    settled: bool = True
+    """Stated, or proved by the file's own numbers."""
+    stated: bool = True
+    """No column may differ."""
+
+
+def find_decimal_mark(samples: Iterable[Iterable[str]], stated: str | None, usual: str = ".") -> DecimalMark:
+    if stated:
+        return DecimalMark(stated)
+    proved = {mark for sample in samples for mark in marks_shown(sample)}
+    return DecimalMark(proved.pop(), stated=False) if len(proved) == 1 else DecimalMark(usual, False, False)
+
+
+def plain_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """The cells that hold nothing but digits, a sign, the decimal mark and an exponent. The others give null."""
+    if decimal == ",":
+        cells = cells.str.replace_many([",", "."], [".", "x"])
+    return finite(cells.cast(pl.Float64, strict=False))
+
+
+def finite(values: pl.Series) -> pl.Series:
+    return values if math.isfinite(values.sum()) else blanked(values, ~values.is_finite())
+
+
+class Numbers(NamedTuple):
+    values: pl.Series
+    units: set[str]
+    accounting: bool
+
+
+def read_numbers(cells: pl.Series, decimal: str) -> Numbers:
+    """Reads clean cells. One that is no number gives null."""
+    values = plain_numbers(cells, decimal)
+    units = {""} if values.count() else set()
+    spelled: list[Number] = []
+
+    def read(text: str) -> float | None:
+        if number := parse_number(text, decimal):
+            spelled.append(number)
+        return number.value if number else None
+
+    if values.null_count() > cells.null_count():
+        values = values.fill_null(by_distinct(blanked(cells, values.is_not_null()), read, pl.Float64()))
+    if magnitude(values) >= LARGEST_EXACT and (exact := cells.cast(pl.Int64, strict=False)).count() == values.count():
+        values = exact
+    units.update(number.unit for number in spelled)
+    return Numbers(narrowed(values), units, any(number.accounting for number in spelled))
+
+
+def magnitude(values: pl.Series) -> float:
+    return max(abs(cast(float, end or 0)) for end in (values.min(), values.max()))
+
+
+def narrowed(values: pl.Series) -> pl.Series:
+    """Int64 if every value is whole."""
+    if not values.dtype.is_float() or any(value % 1 for value in values.head(8).to_list() if value):
+        return values
+    if magnitude(values) > LARGEST_EXACT:
+        return values
+    whole = values.cast(pl.Int64)
+    return whole if (whole == values).all() else values

@@ -1,0 +1,63 @@
+"""Rows as JSON objects or as a CSV file."""
+
+import codecs
+import re
+from io import BytesIO
+from typing import Any
+
+import polars as pl
+
+from app.tables.convert import as_text
+from app.tables.numbers import finite
+
+_FORMULA_START = r"'*[=+\-@\t\r＝＋－＠]"
+_FORMULA = f"^({_FORMULA_START})"
+GUARDED_FORMULA = f"^'({_FORMULA_START})"
+_NEGATIVE_NUMBERS = r"^-[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?$"
+
+
+def to_records(frame: pl.DataFrame) -> list[dict[str, Any]]:
+    """Dates are ISO strings, and a number that is not finite is null."""
+    columns = [_json_ready(series.alias("")).to_list() for series in frame]
+    names = frame.columns
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _json_ready(values: pl.Series) -> pl.Series:
+    if values.dtype.is_float():
+        return finite(values)
+    if values.dtype == pl.Datetime:
+        return values.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+    if isinstance(values.dtype, pl.List) and values.dtype.inner.is_float():
+        return values.list.eval(pl.when(pl.element().is_finite()).then(pl.element()))
+    return values.cast(pl.String) if values.dtype.is_temporal() else values
+
+
+def to_csv(frame: pl.DataFrame) -> bytes:
+    """UTF-8. Excel needs a byte-order mark to see that, so a file gets one if it is not plain ASCII."""
+    cells = pl.DataFrame({str(index): _csv_ready(series.alias("")) for index, series in enumerate(frame)})
+    if cells.width and all(series.has_nulls() for series in cells):
+        # Readers skip a blank row, so a row of nothing but gaps says so.
+        blank = pl.all_horizontal(pl.all().is_null())
+        cells = cells.with_columns(pl.when(blank).then(pl.lit("N/A")).otherwise(pl.nth(0).cast(pl.String)).alias("0"))
+    names = {str(index): [re.sub(_FORMULA, r"'\1", name)] for index, name in enumerate(frame.columns)}
+    file = BytesIO()
+    for part in (pl.DataFrame(names), cells):
+        part.write_csv(file, include_header=False, quote_style="non_numeric" if _needs_quotes(part) else "necessary")
+    data = file.getvalue()
+    return data if data.isascii() else codecs.BOM_UTF8 + data
+
+
+def _needs_quotes(frame: pl.DataFrame) -> bool:
+    """A spreadsheet that splits at semicolons or tabs would find a formula behind one; so would a reader find cells."""
+    risky = r"[;\t|]" if frame.width == 1 else r"[;\t] *[=+\-@]"
+    return any(series.str.contains(risky).any() for series in frame if series.dtype == pl.String)
+
+
+def _csv_ready(values: pl.Series) -> pl.Series:
+    values = _json_ready(values)
+    if isinstance(values.dtype, pl.List):
+        values = as_text(values)
+    if values.dtype != pl.String or not values.str.contains(_FORMULA).any():
+        return values
+    return values.zip_with(values.str.contains(_NEGATIVE_NUMBERS).fill_null(True), values.str.replace(_FORMULA, "'$1"))

@@ -1,0 +1,71 @@
+"""What each column of a table holds, in a few figures."""
+
+import math
+from typing import Any, cast
+
+import polars as pl
+
+from app.schema import Output, Scalar
+from app.tables.cells import cell_text
+from app.tables.numbers import magnitude
+from app.tables.table import Column, ColumnType, Table, each_column
+
+_MOST_COMMON = 10
+
+
+class ValueCount(Output):
+    value: Scalar
+    count: int
+
+
+class ColumnProfile(Output):
+    """What does not apply to the column's type is null."""
+
+    name: str
+    type: ColumnType
+    missing: int
+    distinct: int
+    """Different values, or different items. A gap is not one."""
+    min: int | float | str | None = None
+    max: int | float | str | None = None
+    mean: float | None = None
+    std: float | None = None
+    """The sample standard deviation."""
+    top: list[ValueCount] | None = None
+    """The commonest categories, booleans or items."""
+
+
+def profile(table: Table) -> list[ColumnProfile]:
+    return each_column(_profile, table.columns(), table.frame.height)
+
+
+def _profile(column: Column) -> ColumnProfile:
+    values = column.values.drop_nulls() if column.values.has_nulls() else column.values
+    figures: dict[str, Any] = {}
+    if column.type == "items":
+        values = values.filter(values.list.len() > 0).explode()
+    if column.type in ("category", "boolean", "items"):
+        figures = _commonest(values)
+    elif column.type == "number" and len(values):
+        figures = {"min": values.min(), "max": values.max(), **mean_and_spread(values, ddof=1)}
+    elif column.type == "datetime" and len(values):
+        figures = {"min": cell_text(values.min()), "max": cell_text(values.max())}
+    if "distinct" not in figures:
+        figures["distinct"] = values.n_unique()
+    return ColumnProfile(name=column.name, type=column.type, missing=column.values.null_count(), **figures)
+
+
+def mean_and_spread(values: pl.Series, ddof: int) -> dict[str, float | None]:
+    # The squares of very large numbers overflow, and those of very small ones vanish.
+    size = magnitude(values)
+    scale = 1 if size == 0 or 1e-100 < size < 1e100 else size
+    scaled = values if scale == 1 else values / scale
+    figures = {"mean": cast(float | None, scaled.mean()), "std": cast(float | None, scaled.std(ddof))}
+    return {key: x * scale if x is not None and math.isfinite(x * scale) else None for key, x in figures.items()}
+
+
+def _commonest(values: pl.Series) -> dict[str, Any]:
+    counts = values.to_frame("value").group_by("value").len()
+    top = counts if counts.height <= 100 else counts.top_k(_MOST_COMMON, by=["len", "value"], reverse=[False, True])
+    pairs = sorted(top.rows(), key=lambda pair: (-pair[1], pair[0]))[:_MOST_COMMON]
+    return {"distinct": counts.height, "top": [ValueCount(value=value, count=count) for value, count in pairs]}

@@ -1,0 +1,89 @@
+"""What a sender may say about a file, and what is said back about how it was read."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal, cast, get_args
+
+from pydantic import ConfigDict, Field
+
+from app.errors import InvalidInput, shown
+from app.schema import Input, Notice, Output
+from app.tables.cells import clean_text
+from app.tables.table import ColumnType, Table
+
+_DECLARATION = re.compile(rf"(.+?): *({'|'.join(get_args(ColumnType))}) *(?:,|$)")
+_MOST_OF_A_KIND = 10
+
+
+class ReadOptions(Input):
+    """Each is worked out from the file when left out."""
+
+    model_config = ConfigDict(strict=False)
+
+    header: bool | None = None
+    """Whether the first row of the table names the columns."""
+    columns: str | None = Field(None, min_length=1, examples=["age,income,bought"])
+    """Comma-separated names for the columns, in place of the file's own."""
+    delimiter: str | None = Field(None, min_length=1, max_length=10, examples=[";"])
+    """What separates the cells: a character, `tab`, `whitespace`, or `none` for a single column."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is the first of February."""
+    encoding: str | None = Field(None, min_length=1, max_length=40, examples=["shift_jis"])
+    """Needed for text that is not UTF-8, UTF-16, GBK, Big5 or Windows-1252."""
+    sheet: str | None = None
+    """A sheet of a workbook, by name or by position from 1."""
+    types: str | None = Field(None, examples=["zip:category,note:text"])
+    """Types for some of the columns."""
+    layout: Literal["table", "baskets"] = "table"
+    """`baskets` reads each line as one basket of items."""
+
+    def column_names(self) -> list[str] | None:
+        return [clean_text(name) for name in self.columns.split(",")] if self.columns else None
+
+    def column_types(self) -> dict[str, ColumnType]:
+        types, position, text = {}, 0, self.types or ""
+        while position < len(text):
+            if not (match := _DECLARATION.match(text, position)):
+                raise InvalidInput(
+                    f"types has {shown(text[position:])}. Write column:type, as in zip:category,note:text. "
+                    f"The types are {', '.join(get_args(ColumnType))}."
+                )
+            types[clean_text(match[1])], position = cast(ColumnType, match[2]), match.end()
+        return types
+
+
+class ReadAs(Output):
+    """How the data was read. What does not apply to its format is null."""
+
+    format: Literal["csv", "xlsx", "xls", "parquet", "json", "jsonl"]
+    """`csv` stands for all delimited text."""
+    encoding: str | None = None
+    delimiter: str | None = None
+    """A space stands for runs of whitespace. Null in a file of one column."""
+    decimal: str = "."
+    header: bool | None = None
+    skipped_rows: int = 0
+    """Rows above the table, such as titles and the blank rows around them."""
+    sheet: str | None = None
+    layout: Literal["table", "baskets"] = "table"
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: Table
+    read_as: ReadAs | None = None
+    """None for a table that was made from other tables."""
+    warnings: list[Notice] = field(default_factory=list)
+
+
+def abridged(notices: list[Notice]) -> list[Notice]:
+    """The first few of each kind, so that 10,000 columns do not draw 10,000 warnings."""
+    by_code: dict[str, list[Notice]] = {}
+    for notice in notices:
+        by_code.setdefault(notice.code, []).append(notice)
+    for code, alike in by_code.items():
+        if (more := len(alike) - _MOST_OF_A_KIND) > 1:
+            alike[_MOST_OF_A_KIND:] = [Notice(code=code, detail=f"There are {more:,} more warnings of this kind.")]
+    return [notice for alike in by_code.values() for notice in alike]

@@ -1,0 +1,92 @@
+"""Splits delimited text into records. A quote counts only where it wraps a whole cell, so stray ones merge nothing."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+WHITESPACE = " "
+ONE_COLUMN = ""
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
+_LINE_END = re.compile(r"\r\n|\r|\n")
+_QUOTED = r'"((?:[^"]++|"")*+)"'
+
+
+class Record(NamedTuple):
+    line: int
+    """Where it starts in the file, from 1."""
+    cells: list[str]
+
+
+class Records:
+    def __init__(self, text: str, delimiter: str) -> None:
+        self.text, self.delimiter = text, delimiter
+        self.stray_quote_lines: list[int] = []
+        self._width = 0
+        self._edge_cells: set[str] = set()
+        mark = re.escape(delimiter)
+        if delimiter == WHITESPACE:
+            gap, end, bare = "[ \t]*", r"(?:[ \t]*(?=[\r\n]|\Z)|(?P<more>[ \t]+))", r"([^ \t\r\n]*)"
+        elif delimiter == ONE_COLUMN:
+            gap, end, bare = " *", r" *(?=[\r\n]|\Z)(?P<more>\A)?", r"([^\r\n]*)"
+        else:
+            gap, end, bare = " *", rf" *(?:(?P<more>{mark})|(?=[\r\n]|\Z))", rf"([^{mark}\r\n]*)"
+        self._quoted_cell, self._bare_cell = re.compile(gap + _QUOTED + end), re.compile(gap + bare + end)
+
+    def __iter__(self) -> Iterator[Record]:
+        text, position, number = self.text, 0, 1
+        while position < len(text) and (line := _LINE.match(text, position)):
+            if '"' in line[1]:
+                cells, end = self._with_quotes(position, number)
+                n_lines = 1 if end == line.end() else len(_LINE_END.findall(text, position, end))
+            else:
+                cells, end, n_lines = self._split(line[1]), line.end(), 1
+            if len(self._edge_cells) < 1_000 and cells:
+                self._edge_cells.update((cells[0], cells[-1]))
+                self._width = max(self._width, len(cells))
+            yield Record(number, cells)
+            position, number = end, number + n_lines
+
+    def _split(self, line: str) -> list[str]:
+        if self.delimiter == ONE_COLUMN:
+            return [line]
+        return line.split(None if self.delimiter == WHITESPACE else self.delimiter)
+
+    def _with_quotes(self, start: int, number: int) -> tuple[list[str], int]:
+        cells, position = [], start
+        while True:
+            match = self._quoted_cell.match(self.text, position)
+            if match and not self._swallows_rows(start, match):
+                cells.append(match[1].replace('""', '"'))
+            else:
+                match = self._bare_cell.match(self.text, position)
+                assert match, "a bare cell can be empty, and runs to a delimiter or a line end"
+                cells.append(match[1])
+                if match[1].startswith('"'):
+                    self.stray_quote_lines.append(number)
+            position = match.end()
+            if not match["more"]:
+                line_end = _LINE_END.match(self.text, position)
+                return cells, line_end.end() if line_end else position
+
+    def _swallows_rows(self, start: int, cell: re.Match[str]) -> bool:
+        """Whether a quoted cell of several lines is really two stray quotes, with whole rows from one to the other."""
+        if ("\n" not in cell[1] and "\r" not in cell[1]) or self.delimiter == ONE_COLUMN:
+            return False
+        rest = _LINE.match(self.text, cell.end(1))
+        lines = _LINE_END.split(self.text[start : rest.end(1) if rest else None])
+        rows = [self._split(line) for line in lines if line.strip()]
+        if len(rows) < 2 or any(len(row) < max(self._width, 2) for row in rows):
+            return False
+        if self.delimiter == "\t":
+            return True
+        return any(all(self._is_familiar(row[edge], rows[0][edge]) for row in rows[1:]) for edge in (0, -1))
+
+    def _is_familiar(self, cell: str, above: str) -> bool:
+        if not cell or '"' in cell + above:
+            return False
+        return cell in self._edge_cells or shape(cell) == shape(above)
+
+
+def shape(cell: str) -> str:
+    """The same for A17 and A204."""
+    return re.sub(r"\d+", "9", cell)

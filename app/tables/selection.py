@@ -1,0 +1,88 @@
+"""Picks and orders rows, for `where` and `sort` and for the steps that filter and sort."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from app.errors import InvalidInput, shown, suggestion
+from app.tables.cells import cell_text, clean_text, is_missing_word
+from app.tables.convert import converted, natural_type
+
+
+def select_rows(frame: pl.DataFrame, sort: str | None, where: Sequence[str]) -> pl.DataFrame:
+    """`where` holds `field:value` conditions, all of which must be met. `sort` is `field`, or `-field` to fall."""
+    for condition in where:
+        name, value = _split_condition(condition, frame.columns)
+        frame = frame.filter(matching(name, frame.get_column(name).alias(""), [value]))
+    return frame if sort is None else frame[sorted_rows(frame, [sort])]
+
+
+def _split_condition(condition: str, fields: list[str]) -> tuple[str, str]:
+    if fitting := [field for field in fields if condition.startswith(f"{field}:")]:
+        field = max(fitting, key=len)
+        return field, condition[len(field) + 1 :]
+    if ":" not in condition:
+        raise InvalidInput(f"where is {shown(condition)}. Write it as field:value.")
+    raise _unknown_field(condition.partition(":")[0], fields)
+
+
+def _unknown_field(name: str, fields: list[str]) -> InvalidInput:
+    return InvalidInput(f"There is no field {shown(name)}. {suggestion(name, fields)}", code="unknown_column")
+
+
+def sorted_rows(frame: pl.DataFrame, by: Sequence[str]) -> pl.Series:
+    """Row positions in order. Ties keep their order, and gaps come last either way."""
+    keys, falling, fields = {}, [], frame.columns
+    for position, key in enumerate(by):
+        name = key if key in fields else key.removeprefix("-")
+        if name not in fields:
+            raise _unknown_field(name, fields)
+        values = frame.get_column(name)
+        keys[str(position)] = values.alias("").fill_nan(None) if values.dtype.is_float() else values
+        falling.append(name != key)
+    ordered = (
+        pl.DataFrame(keys).with_row_index().sort(list(keys), descending=falling, nulls_last=True, maintain_order=True)
+    )
+    return ordered["index"]
+
+
+def comparable(name: str, values: pl.Series, given: object, day_first: bool | None = None) -> Any:
+    """A user's value as the column would hold it. None stands for a gap."""
+    text, kind = clean_text(cell_text(given)), natural_type(values)
+    if kind is None or values.dtype in (pl.Categorical, pl.Enum, pl.Null):
+        return text or None
+    if is_missing_word(text):
+        return None
+    try:
+        return converted(name, pl.Series([text]), kind, day_first=day_first).values.item()
+    except InvalidInput:
+        example = {"datetime": "dates, written like 2024-01-31", "boolean": "true or false"}.get(kind, "numbers")
+        raise InvalidInput(
+            f"{shown(given)} does not fit {shown(name)}, which holds {example}.", code="bad_value"
+        ) from None
+
+
+def compared(values: pl.Series, given: Sequence[Any]) -> tuple[pl.Series, pl.Series]:
+    """A column and values from `comparable`, in one dtype that loses nothing of either."""
+    if values.dtype.is_temporal():
+        moments = pl.Series([cell_text(value) for value in given], dtype=pl.String)
+        return values.cast(pl.Datetime("us")), converted("", moments, "datetime").values.cast(pl.Datetime("us"))
+    if values.dtype.is_integer():
+        values = values.cast(pl.Float64 if any(isinstance(value, float) for value in given) else pl.Int64)
+    elif not values.dtype.is_float() and values.dtype != pl.Boolean:
+        values = values.cast(pl.String)
+    return values, pl.Series(given, dtype=values.dtype, strict=False)
+
+
+def matching(name: str, values: pl.Series, wanted: Sequence[object], day_first: bool | None = None) -> pl.Series:
+    """Where the column has one of the wanted values. A list matches if it holds one."""
+    if isinstance(values.dtype, pl.List):
+        lengths = values.list.len().fill_null(0)
+        hits = matching(name, values.filter(lengths > 0).explode(), wanted).cast(pl.Int64)
+        running = pl.concat([pl.Series([0]), hits.cum_sum()])
+        ends = lengths.cum_sum()
+        return running.gather(ends) > running.gather(ends - lengths)
+    given = [comparable(name, values, value, day_first) for value in wanted]
+    values, options = compared(values, [value for value in given if value is not None])
+    return values.is_in(options.implode()).fill_null(None in given)

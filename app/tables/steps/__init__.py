@@ -1,0 +1,1 @@
+"""The steps that derive one table from another."""

@@ -1,0 +1,61 @@
+"""Steps that pick, name or add whole columns."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Literal
+
+from app.errors import InvalidInput, shown
+from app.tables.merge import beside
+from app.tables.steps.base import BaseStep, Context, Names, NewName
+from app.tables.table import Table
+
+
+class Select(BaseStep):
+    """Keeps these columns, in this order."""
+
+    op: Literal["select"]
+    columns: Names
+
+    def run(self, table: Table, context: Context) -> Table:
+        return Table.of([table.described(name) for name in dict.fromkeys(self.columns)], table.label)
+
+
+class Drop(BaseStep):
+    """Leaves these columns out."""
+
+    op: Literal["drop"]
+    columns: Names
+
+    def run(self, table: Table, context: Context) -> Table:
+        dropped = {table.described(name).name for name in self.columns}
+        if len(dropped) == len(table.types):
+            raise InvalidInput("No column would be left.", code="empty_table")
+        return Table.of([column for column in table.columns() if column.name not in dropped], table.label)
+
+
+class Rename(BaseStep):
+    """Gives columns new names."""
+
+    op: Literal["rename"]
+    names: dict[str, NewName]
+    """From old to new."""
+
+    def run(self, table: Table, context: Context) -> Table:
+        names = {name: name for name in table.types} | {
+            table.described(old).name: new for old, new in self.names.items()
+        }
+        name, count = Counter(names.values()).most_common(1)[0]
+        if count > 1:
+            raise InvalidInput(f"Two columns would be called {shown(name)}.")
+        columns = [replace(column, name=names[column.name]) for column in table.columns()]
+        return Table.of(columns, names.get(table.label or ""))
+
+
+class Apply(BaseStep):
+    """Adds a model's answers: `prediction`, `probability_<class>`, `score` or `coordinate_<n>`."""
+
+    op: Literal["apply"]
+    model: str
+
+    def run(self, table: Table, context: Context) -> Table:
+        return beside(table, context.score(self.model, table).columns(), context.notices)

@@ -1,0 +1,213 @@
+"""Steps that work out a column's values."""
+
+import operator
+from dataclasses import replace
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from app.errors import InvalidInput, listed, shown
+from app.schema import Scalar
+from app.tables.cells import at_rows, blanked, cell_text, clean_text, counted
+from app.tables.convert import as_text, converted, natural_type
+from app.tables.dates import without_idle_time
+from app.tables.infer import Typing
+from app.tables.inline import series_from_json
+from app.tables.numbers import DecimalMark, finite, magnitude, narrowed
+from app.tables.profile import mean_and_spread
+from app.tables.selection import comparable, compared
+from app.tables.steps.base import BaseStep, Context, Names, NewName, number_column, with_columns
+from app.tables.table import Column, ColumnType, Table
+
+_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+
+
+def _single_valued(table: Table, name: str) -> Column:
+    column = table.described(name)
+    if column.type == "items":
+        raise InvalidInput(f"Column {shown(name)} holds lists of items, and this step needs single values.")
+    return column
+
+
+class Recode(BaseStep):
+    """Replaces values. The column takes the type of the values that it ends up with."""
+
+    op: Literal["recode"]
+    column: str
+    values: dict[str, Scalar | None] = Field(min_length=1)
+    """From old to new. The key `""` stands for a gap."""
+    default: Scalar | None = None
+    """For every other value, but not for gaps. Left out, other values stay."""
+
+    def run(self, table: Table, context: Context) -> Table:
+        column = _single_valued(table, self.column)
+        new = {
+            comparable(self.column, column.values, old, column.day_first): value for old, value in self.values.items()
+        }
+        for_gaps = new.pop(None, None)
+        values, old = compared(column.values, list(new))
+        if absent := old.filter(~old.is_in(values.implode())).to_list():
+            context.warn("unused_values", f"Column {shown(self.column)} has no {listed(absent)} to recode.")
+        # Each row gets a position among the replacements: those listed, the default, and the one for gaps.
+        positions = pl.Series(np.full(len(values), len(new)))
+        if new:
+            positions = values.replace_strict(old, range(len(new)), default=len(new), return_dtype=pl.Int64)
+        positions = positions.set(values.is_null(), len(new) + 1)
+        replacements = series_from_json("", [*new.values(), self.default, for_gaps])
+        recoded = replacements.gather(positions)
+        stays = (positions == len(new)) & ("default" not in self.model_fields_set)
+        return with_columns(table, _combined(column, recoded, blanked(column.values, ~stays) if stays.any() else None))
+
+
+def _combined(column: Column, new: pl.Series, kept: pl.Series | None) -> Column:
+    if kept is None:
+        kind = natural_type(new) or "category"
+        return (
+            converted(column.name, new, kind) if new.count() else replace(column, values=column.values.clear(len(new)))
+        )
+    if not new.count():
+        return replace(column, values=narrowed(kept))
+    if column.type == "datetime" and new.dtype == pl.String:
+        new = converted(column.name, new, "datetime", day_first=column.day_first).values
+    if natural_type(new) == natural_type(kept) is not None:
+        values = pl.select(pl.coalesce(pl.lit(new), pl.lit(kept))).to_series().alias("")
+        values = narrowed(values)
+        return replace(column, type="number" if values.dtype.is_float() else column.type, values=values)
+    return Column(column.name, "text" if column.type == "text" else "category", as_text(new).fill_null(as_text(kept)))
+
+
+class Fill(BaseStep):
+    """Puts a value in a column's gaps."""
+
+    op: Literal["fill"]
+    column: str
+    value: Scalar
+
+    def run(self, table: Table, context: Context) -> Table:
+        column = _single_valued(table, self.column)
+        values = column.values
+        if column.type == "category" and type(self.value) is not int:
+            values = as_text(values)
+        filler = comparable(self.column, values, self.value, column.day_first)
+        if filler is None:
+            raise InvalidInput(f"{shown(self.value)} is itself a gap in {shown(self.column)}.", code="bad_value")
+        values, fillers = compared(values, [filler])
+        values = values.fill_null(fillers.item())
+        values = without_idle_time(values) if column.type == "datetime" else narrowed(values)
+        return with_columns(table, replace(column, values=values))
+
+
+class Cast(BaseStep):
+    """Gives a column another type."""
+
+    op: Literal["cast"]
+    column: str
+    type: ColumnType
+    misfits: Literal["refuse", "missing"] = "refuse"
+    """What becomes of a value that does not fit."""
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+
+    def run(self, table: Table, context: Context) -> Table:
+        before = table.described(self.column)
+        decimal = DecimalMark(self.decimal) if self.decimal else DecimalMark(settled=False, stated=False)
+        typing = Typing(self.column, decimal, self.day_first)
+        after = typing.declared(before.values, self.type, misfits_missing=self.misfits == "missing")
+        context.notices += typing.notices
+        if len(lost := (after.values.is_null() & before.values.is_not_null()).arg_true()):
+            context.warn(
+                "unreadable_values", f"Column {shown(self.column)} had {at_rows(before.values, lost)}, now missing."
+            )
+        return table if before.type == self.type else with_columns(table, after)
+
+
+class Compute(BaseStep):
+    """Arithmetic on two columns or numbers."""
+
+    op: Literal["compute"]
+    column: NewName
+    """Where the result goes. A column of that name is replaced."""
+    left: str | float
+    operator: Literal["+", "-", "*", "/"]
+    right: str | float
+
+    def run(self, table: Table, context: Context) -> Table:
+        left, right = (
+            number_column(table, side).values
+            if isinstance(side, str)
+            else narrowed(pl.Series([float(side)])).new_from_index(0, table.frame.height)
+            for side in (self.left, self.right)
+        )
+        calculate = _OPERATORS[self.operator]
+        raw = calculate(left.cast(pl.Float64), right.cast(pl.Float64))
+        values = finite(raw)
+        if undefined := raw.count() - values.count():
+            detail = (
+                f"{shown(self.column)} is missing in {counted(undefined, 'row')}: a division by zero, or too large."
+            )
+            context.warn("undefined_values", detail)
+        # Whole numbers stay exact as far as 64 bits reach.
+        if self.operator != "/" and left.dtype == right.dtype == pl.Int64 and magnitude(values) < 2**62:
+            values = calculate(left, right)
+        return with_columns(table, Column(self.column, "number", narrowed(values)))
+
+
+class Bin(BaseStep):
+    """Turns numbers into ranges. Each holds its upper edge, and the first holds its lower edge too."""
+
+    op: Literal["bin"]
+    column: str
+    edges: Annotated[list[float], Field(min_length=1, max_length=10_000)]
+    """Rising. A value outside them becomes a gap, unless there are labels for the open ends."""
+    labels: list[Scalar] | None = None
+    """One fewer than the edges; or one more, to cover all below the first edge and all above the last."""
+
+    def run(self, table: Table, context: Context) -> Table:
+        values, edges = number_column(table, self.column).values, self.edges
+        if any(low >= high for low, high in pairwise(edges)):
+            raise InvalidInput("edges must rise.")
+        labels = self._labels()
+        numbers = values.cast(pl.Float64).to_numpy()
+        positions = np.searchsorted(edges, numbers)
+        positions[numbers == edges[0]] = 0 if labels[0] is not None else 1
+        binned = blanked(pl.Series(labels, dtype=pl.String).gather(positions), values.is_null())
+        if len(outside := (binned.is_null() & values.is_not_null()).arg_true()):
+            detail = f"Column {shown(self.column)} had {at_rows(values, outside)} outside the edges, now missing."
+            context.warn("outside_edges", detail)
+        return with_columns(table, Column(self.column, "category", binned))
+
+    def _labels(self) -> list[Any]:
+        """One for each range, the two open ends included."""
+        edges = [cell_text(float(edge)) for edge in self.edges]
+        if self.labels is None:
+            ranges = [f"{'(' if index else '['}{low}, {high}]" for index, (low, high) in enumerate(pairwise(edges))]
+            return [None, *ranges, None] if ranges else [f"<= {edges[0]}", f"> {edges[0]}"]
+        labels = [clean_text(cell_text(label)) for label in self.labels]
+        if not all(labels) or not labels or abs(len(labels) - len(edges)) != 1:
+            raise InvalidInput(
+                f"labels needs {len(edges) - 1} names for the ranges between the edges, "
+                f"or {len(edges) + 1} to cover the open ends too."
+            )
+        return [None, *labels, None] if len(labels) < len(edges) else labels
+
+
+class Standardize(BaseStep):
+    """Scales to mean 0 and standard deviation 1, as scikit-learn's StandardScaler does."""
+
+    op: Literal["standardize"]
+    columns: Names | None = None
+    """By default every number column but the label of a built-in or generated table."""
+
+    def run(self, table: Table, context: Context) -> Table:
+        numbers = [name for name, kind in table.types.items() if kind == "number" and name != table.label]
+        scaled = []
+        for name in self.columns or numbers:
+            values = number_column(table, name).values.cast(pl.Float64)
+            figures = mean_and_spread(values, ddof=0)
+            constant = values.min() == values.max()
+            values = values * 0 if constant else (values - figures["mean"]) / (figures["std"] or 1)
+            scaled.append(Column(name, "number", narrowed(finite(values))))
+        return with_columns(table, *scaled)

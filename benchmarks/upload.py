@@ -1,0 +1,70 @@
+"""A 100 MB CSV, uploaded and stored, against pandas.read_csv. The target is a ratio of at most 3."""
+
+import statistics
+import threading
+import time
+from io import BytesIO
+
+import httpx
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from benchmarks.harness import median_seconds, running_server
+
+
+def orders(n_rows: int = 1_370_000) -> pl.DataFrame:
+    random = np.random.default_rng(0)
+    return pl.DataFrame(
+        {
+            "id": np.arange(n_rows),
+            **{f"x{axis}": random.normal(size=n_rows).round(4) for axis in range(5)},
+            "amount": random.integers(0, 1_000, n_rows),
+            "region": random.choice(["north", "south", "east", "west"], n_rows),
+            "day": np.datetime64("2020-01-01") + random.integers(0, 1_000, n_rows),
+            "shop": random.choice([f"shop {number}" for number in range(500)], n_rows),
+        }
+    )
+
+
+def messy(frame: pl.DataFrame) -> pl.DataFrame:
+    """With Chinese, quoted cells and gaps."""
+    return frame.with_columns(
+        pl.col("region").replace({"north": "华北", "south": "华南, 沿海"}),
+        pl.when(pl.col("id") % 50 > 0).then(pl.col("x0").cast(pl.String)).otherwise(pl.lit("NA")).alias("x0"),
+        pl.when(pl.col("id") % 70 > 0).then(pl.col("shop")),
+    )
+
+
+def measure(title: str, data: bytes) -> None:
+    with running_server() as server:
+        waits: list[float] = []
+        uploading, done = threading.Event(), threading.Event()
+
+        def watch_health() -> None:
+            with httpx.Client(base_url=server.url, trust_env=False) as client:
+                while not done.wait(0.05):
+                    if uploading.is_set():
+                        started = time.perf_counter()
+                        client.get("/health").raise_for_status()
+                        waits.append(time.perf_counter() - started)
+
+        def upload() -> None:
+            uploading.set()
+            server.post("/v1/datasets", files={"file": ("orders.csv", BytesIO(data))})
+            uploading.clear()
+
+        watcher = threading.Thread(target=watch_health)
+        watcher.start()
+        try:
+            ours, theirs = median_seconds(upload, lambda: pd.read_csv(BytesIO(data)))
+        finally:
+            done.set()
+            watcher.join()
+    print(f"{title}, {len(data) / 1e6:.0f} MB: learnd {ours:.2f} s, pandas {theirs:.2f} s, ratio {ours / theirs:.2f}")
+    print(f"  /health meanwhile: median {statistics.median(waits) * 1e3:.0f} ms, longest {max(waits) * 1e3:.0f} ms")
+
+
+if __name__ == "__main__":
+    measure("plain", orders().write_csv().encode())
+    measure("Chinese, quotes and gaps", messy(orders()).write_csv().encode())
