@@ -28,3 +28,17 @@ class Limits(BaseModel):
     """The default and the longest `timeout_s` of a training."""
     max_training_bytes: PositiveInt = 4 * 2**30
     """Memory that a training may plan to use for its largest arrays."""
+    max_rl_cells: PositiveInt = 2_000_000
+    """States times actions in an RL session; also the values in one reply's snapshots, and Dyna-Q's memories."""
+    max_rl_batch: PositiveInt = 100_000
+    """Transitions in one `step` or `learn`; fewer if actions times updates per step is over 1,000."""
+    max_rl_pending_decisions: PositiveInt = 100_000
+    """Decisions of one session that wait for a reward. Beyond it the oldest expire."""
+    max_rl_evaluation_steps: PositiveInt = 200_000_000
+    """Steps that one `evaluate` of a session may take."""
+    max_rl_planning_seconds: PositiveFloat = 30
+    """Time to work out the exact optimum of a world."""
+    max_rl_trainings: PositiveInt = 100
+    """Calls of `train` that run at once, over all sessions."""
+    max_rl_loaded_bytes: PositiveInt = 2**30
+    """Memory for RL sessions. Beyond it, idle ones are dropped and read from storage when next used."""

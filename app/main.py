@@ -7,12 +7,13 @@ from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 import app as package
-from app.api import datasets, service
+from app.api import datasets, rl, rl_live, service
 from app.api.access import Access, allowed_origins
 from app.api.body_limit import BodyLimit
 from app.api.document import DocumentedApp
 from app.api.idempotency import Idempotency
 from app.api.problems import handle_errors
+from app.api.rl_shutdown import on_exit_signal
 from app.services import Services
 from app.settings import Settings
 
@@ -22,7 +23,8 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Services]]:
         services = Services(settings)
         try:
-            yield {"services": services}
+            with on_exit_signal(services.sessions.stop_all):
+                yield {"services": services}
         finally:
             await services.close()
 
@@ -35,7 +37,7 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     handle_errors(api)
-    for router in (datasets.router, service.router):
+    for router in (datasets.router, rl.router, rl_live.router, service.router):
         api.include_router(router)
     # The last one added is the first to see a request.
     api.add_middleware(Idempotency)

@@ -1,0 +1,1 @@
+"""Tabular reinforcement learning: worlds as transition tables, one compiled loop, and the exact optimum."""

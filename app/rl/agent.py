@@ -1,0 +1,102 @@
+"""What a user says about an agent."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from app.errors import InvalidInput
+from app.rl.fields import Amount, Probability
+from app.rl.layouts import DYNA_Q, EXPECTED_SARSA, Q_LEARNING, Rule
+from app.schema import Input
+
+_ALGORITHMS = {"q_learning": Q_LEARNING, "expected_sarsa": EXPECTED_SARSA, "dyna_q": DYNA_Q}
+_PLANNING_STEPS = 10
+
+
+class _Schedule(Input):
+    start: Probability = 1.0
+    end: Probability = 0.05
+
+    @model_validator(mode="after")
+    def _falls(self) -> Self:
+        if self.end > self.start:
+            raise ValueError(f"epsilon can only fall, but `end` ({self.end}) is above `start` ({self.start})")
+        return self
+
+
+class ExponentialSchedule(_Schedule):
+    """After e finished episodes, ε is max(end, start · decayᵉ)."""
+
+    schedule: Literal["exponential"]
+    decay: float = Field(0.9995, gt=0, le=1)
+
+
+class LinearSchedule(_Schedule):
+    """ε falls evenly from `start` to `end`, which it reaches after `episodes`."""
+
+    schedule: Literal["linear"]
+    episodes: int = Field(ge=1, le=10**12)
+
+
+Algorithm = Literal["q_learning", "expected_sarsa", "dyna_q"]
+Alpha = Annotated[float, Field(gt=0, le=1)] | Literal["visits"]
+Epsilon = Probability | Annotated[ExponentialSchedule | LinearSchedule, Field(discriminator="schedule")]
+InitialQ = Amount | Literal["random"]
+PlanningSteps = Annotated[int, Field(ge=0, le=1_000)]
+
+
+class AgentChange(Input):
+    """What is left out stays as it is."""
+
+    algorithm: Algorithm | None = None
+    alpha: Alpha | None = None
+    gamma: Probability | None = None
+    epsilon: Epsilon | None = None
+    """A schedule counts all of the session's episodes, not those since this change."""
+    initial_q: InitialQ | None = None
+    """For the states of an external world that are yet to be seen."""
+    planning_steps: PlanningSteps | None = None
+
+
+class Agent(Input):
+    algorithm: Algorithm = "q_learning"
+    alpha: Alpha = "visits"
+    """The learning rate. `visits` is n^−0.6 at a pair's nth visit."""
+    gamma: Probability = 0.99
+    """The discount."""
+    epsilon: Epsilon = ExponentialSchedule(schedule="exponential")
+    """The chance of exploring: a number, or a schedule over finished episodes."""
+    initial_q: InitialQ = 0.0
+    """`random` draws each value between −0.01 and 0.01."""
+    planning_steps: PlanningSteps | None = None
+    """For `dyna_q`: remembered steps that are replayed after each real one, 10 if left out."""
+
+    def changed(self, change: AgentChange) -> "Agent":
+        update = {name: value for name, value in change if value is not None}
+        if change.algorithm not in (None, self.algorithm):
+            update.setdefault("planning_steps", None)
+        return self.model_copy(update=update).completed()
+
+    def completed(self) -> "Agent":
+        """With the default that depends on the algorithm."""
+        if self.algorithm == "dyna_q" and self.planning_steps is None:
+            return self.model_copy(update={"planning_steps": _PLANNING_STEPS})
+        if self.algorithm != "dyna_q" and self.planning_steps:
+            detail = f"planning_steps is for the algorithm dyna_q; {self.algorithm} does not plan."
+            raise InvalidInput(detail, pointer="/agent/planning_steps")
+        return self
+
+    def rule(self, max_steps: int | None) -> Rule:
+        schedule = self.epsilon
+        start, end = (schedule.start, schedule.end) if isinstance(schedule, _Schedule) else (schedule, schedule)
+        return Rule(
+            algorithm=_ALGORITHMS[self.algorithm],
+            alpha=0.0 if self.alpha == "visits" else float(self.alpha),
+            gamma=float(self.gamma),
+            planning_steps=self.planning_steps or 0,
+            epsilon_start=float(start),
+            epsilon_end=float(end),
+            epsilon_decay=float(schedule.decay) if isinstance(schedule, ExponentialSchedule) else 1.0,
+            epsilon_episodes=schedule.episodes if isinstance(schedule, LinearSchedule) else 0,
+            max_steps=max_steps or 2**62,
+        )

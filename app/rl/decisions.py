@@ -1,0 +1,71 @@
+"""The decisions of `act` that still wait for their reward."""
+
+import secrets
+from collections import OrderedDict
+from typing import NamedTuple
+
+from app.errors import Conflict, InvalidInput, shown
+from app.rl.fields import Reply
+
+
+class Decision(NamedTuple):
+    state: int
+    action: int
+    explored: bool
+
+
+class Decisions:
+    """Numbered in order, so that one that is over is told from one that never was without keeping it."""
+
+    def __init__(self) -> None:
+        # Keeps the ids of another session, or of this one before it forgot, from being taken for its own.
+        self._prefix = secrets.token_hex(4)
+        self._issued = 0
+        self._last_expired = 0
+        self._pending: OrderedDict[int, Decision] = OrderedDict()
+        self._unsaved: dict[int, Decision | None] = {}
+
+    def __len__(self) -> int:
+        return len(self._pending)
+
+    def open(self, decision: Decision, most_pending: int) -> str:
+        self._issued += 1
+        self._pending[self._issued] = self._unsaved[self._issued] = decision
+        while len(self._pending) > most_pending:
+            self._last_expired = next(iter(self._pending))
+            self.close(self._last_expired)
+        return f"{self._prefix}-{self._issued}"
+
+    def find(self, decision_id: str) -> tuple[int, Decision]:
+        prefix, _, digits = decision_id.partition("-")
+        number = int(digits) if prefix == self._prefix and digits.isdecimal() else 0
+        if number in self._pending:
+            return number, self._pending[number]
+        if not 0 < number <= self._issued:
+            detail = f"This session made no decision {shown(decision_id)}. Send the `decision_id` that `act` gave."
+            raise InvalidInput(detail, code="unknown_decision")
+        if number <= self._last_expired:
+            raise Conflict(
+                f"Decision {shown(decision_id)} was rewarded or has expired: only the newest max_rl_pending_decisions "
+                "wait for a reward. A late reward can be sent with `state` and `action`.",
+                code="decision_expired",
+            )
+        raise Conflict(f"Decision {shown(decision_id)} has already been rewarded.", code="decision_rewarded")
+
+    def close(self, number: int) -> None:
+        del self._pending[number]
+        self._unsaved[number] = None
+
+    def take_changes(self, whole: bool) -> Reply:
+        changes = self._pending if whole else self._unsaved
+        rows = [[number, *(decision or ())] for number, decision in changes.items()]
+        self._unsaved = {}
+        return {"prefix": self._prefix, "issued": self._issued, "last_expired": self._last_expired, "rows": rows}
+
+    def apply(self, changes: Reply) -> None:
+        self._prefix, self._issued, self._last_expired = changes["prefix"], changes["issued"], changes["last_expired"]
+        for number, *decision in changes["rows"]:
+            if decision:
+                self._pending[number] = Decision(*decision)
+            else:
+                self._pending.pop(number, None)

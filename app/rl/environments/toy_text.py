@@ -1,0 +1,122 @@
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from app.errors import InvalidInput, listed, shown
+from app.rl.environments.maps import checked_map
+from app.rl.fields import Amount, Probability, examples
+from app.rl.states import NumberedStates
+from app.rl.world import World, check_size, outcomes_of, tabulate
+from app.schema import Input
+
+# Gymnasium builds its table in Python, square by square.
+_MOST_SQUARES = 10_000
+
+
+class _Family(NamedTuple):
+    actions: tuple[str, ...]
+    options: tuple[str, ...]
+
+
+# By entry point, so that no id can make Gymnasium import anything else.
+_FAMILIES = {
+    "gymnasium.envs.toy_text.frozen_lake:FrozenLakeEnv": _Family(
+        ("left", "down", "right", "up"), ("desc", "map_name", "is_slippery", "success_rate", "reward_schedule")
+    ),
+    "gymnasium.envs.toy_text.cliffwalking:CliffWalkingEnv": _Family(("up", "right", "down", "left"), ("is_slippery",)),
+    "gymnasium.envs.toy_text.taxi:TaxiEnv": _Family(
+        ("south", "north", "east", "west", "pickup", "dropoff"), ("is_rainy", "rainy_probability")
+    ),
+}
+
+
+class GymnasiumOptions(Input):
+    """The arguments of `gymnasium.make` that the transition table reflects. Taxi's `fickle_passenger` is not one."""
+
+    desc: list[str] | None = Field(None, min_length=1, max_length=_MOST_SQUARES)
+    """FrozenLake: a map of `S`, `F`, `H` and `G`."""
+    map_name: Literal["4x4", "8x8"] | None = None
+    """FrozenLake."""
+    is_slippery: bool | None = None
+    """FrozenLake and CliffWalking."""
+    success_rate: Probability | None = None
+    """FrozenLake: the chance of moving as intended on slippery ice."""
+    reward_schedule: list[Amount] | None = Field(None, min_length=3, max_length=3)
+    """FrozenLake: the rewards for the goal, a hole and any other step."""
+    is_rainy: bool | None = None
+    """Taxi."""
+    rainy_probability: Probability | None = None
+    """Taxi: the chance of moving as intended in the rain."""
+
+    @field_validator("desc")
+    @classmethod
+    def _is_a_small_map(cls, rows: list[str] | None) -> list[str] | None:
+        if rows and len(rows) * len(rows[0]) > _MOST_SQUARES:
+            raise ValueError(f"a lake has at most {_MOST_SQUARES:,} squares. The kind `grid` takes larger maps")
+        return rows and checked_map(rows, "SFHG")
+
+
+class GymnasiumEnvironment(Input):
+    """FrozenLake, CliffWalking or Taxi, from Gymnasium's own transition table, with its numbers for the states."""
+
+    model_config = examples({"kind": "gymnasium", "id": "FrozenLake-v1"})
+
+    kind: Literal["gymnasium"]
+    id: str
+    options: GymnasiumOptions = GymnasiumOptions()
+
+    def build(self, max_cells: int) -> World:
+        made, actions = self._make()
+        source = made.unwrapped
+        check_size(len(source.P), len(actions), max_cells)
+        starts = np.flatnonzero(source.initial_state_distrib)
+        ends = _ends(source.P, starts.tolist())
+        listing = [
+            (state * len(actions) + action, next_state, probability, reward, terminated)
+            for state, by_action in source.P.items()
+            if state not in ends
+            for action, outcomes in by_action.items()
+            for probability, next_state, reward, terminated in outcomes
+        ]
+        cells, *columns = zip(*listing, strict=True)
+        return World(
+            NumberedStates(len(source.P)),
+            actions,
+            tabulate(len(source.P) * len(actions), np.array(cells), outcomes_of(*columns), starts),
+            max_steps=made.spec.max_episode_steps or World.max_steps,
+            shape=(source.nrow, source.ncol) if hasattr(source, "nrow") else getattr(source, "shape", None),
+        )
+
+    def _make(self) -> tuple[Any, tuple[str, ...]]:
+        # Imported here because it takes 0.4 s, which a server that never uses it should not pay.
+        import gymnasium
+
+        points = {name: str(spec.entry_point) for name, spec in gymnasium.registry.items()}
+        families = {name: _FAMILIES[point] for name, point in points.items() if point in _FAMILIES}
+        if self.id not in families:
+            raise InvalidInput(
+                f"{shown(self.id)} is not a Gymnasium world with a transition table. Those are {listed(families)}. "
+                "Run any other world in the client, with the kind `external`.",
+                pointer="/environment/id",
+            )
+        family, options = families[self.id], self.options.model_dump(exclude_none=True)
+        for name in options:
+            if name not in family.options:
+                detail = f"{self.id} has no option {shown(name)}. It takes {listed(family.options)}."
+                raise InvalidInput(detail, pointer=f"/environment/options/{name}")
+        if "desc" in options:
+            # As squares: from strings, Gymnasium cannot read a map that is one square wide.
+            options["desc"] = [list(row) for row in options["desc"]]
+        return gymnasium.make(self.id, disable_env_checker=True, **options), family.actions
+
+
+def _ends(table: dict[int, Any], starts: list[int]) -> set[int]:
+    """The states in which an episode can only be over. CliffWalking's table lets the agent walk on from its goal."""
+    outcomes = {state: [each for listing in table[state].values() for each in listing] for state in table}
+    reached, waiting = set(starts), list(starts)
+    while waiting:
+        onward = {state for _, state, _, terminated in outcomes[waiting.pop()] if not terminated} - reached
+        reached |= onward
+        waiting += onward
+    return {state for listing in outcomes.values() for _, state, _, terminated in listing if terminated} - reached

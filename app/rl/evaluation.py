@@ -1,0 +1,35 @@
+"""Episodes of a greedy policy, which teach it nothing."""
+
+import math
+
+import numpy as np
+
+from app.errors import OverLimit
+from app.rl import loop
+from app.rl.fields import Reply
+from app.rl.layouts import Indexes
+from app.rl.learner import EVALUATING, new_clock
+from app.rl.requests import EvaluateRequest
+from app.rl.session import Session
+
+
+def evaluate(session: Session, policy: Indexes, request: EvaluateRequest) -> Reply:
+    """Reads only what never changes in a session, so other calls can go on meanwhile."""
+    world, max_steps, most_steps = session.world, session.rule.max_steps, session.limits.max_rl_evaluation_steps
+    clock = new_clock(session.request.seed if request.seed is None else request.seed, EVALUATING)
+    returns, route = np.zeros(request.episodes), np.zeros(max_steps + 1, np.int64)
+    truncated, route_length = loop.play(world.dynamics, policy, max_steps, clock, returns, route, most_steps)
+    if clock["episodes"] < len(returns):
+        raise OverLimit(
+            f"The first {clock['episodes']:,} episodes took over {most_steps:,} steps, the limit "
+            "max_rl_evaluation_steps. Ask for fewer.",
+            pointer="/episodes",
+        )
+    return {
+        "episodes": len(returns),
+        "mean_return": float(returns.mean()),
+        "standard_error": float(returns.std(ddof=1)) / math.sqrt(len(returns)) if len(returns) > 1 else None,
+        "mean_steps": int(clock["steps"]) / len(returns),
+        "truncated": truncated,
+        "route": [world.states.labels[state] for state in route[:route_length].tolist()],
+    }

@@ -1,0 +1,296 @@
+"""Acting and learning, compiled. `_absorb` is the one update that stepping, training and `learn` share.
+
+It is one file because numba's cache does not notice a change to a function that is called from another file.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from app.compiled import compiled_inline
+from app.rl.layouts import DYNA_Q, EXPECTED_SARSA, NO_ACTION, Dynamics, Floats, Indexes, Records, Rule, Tables
+
+QUIET_EPISODES = 1_000
+# Bounds the cost of a planning step. A pair with more outcomes than this learns from real steps alone.
+MOST_MEMORIES_OF_A_PAIR = 32
+_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+
+
+@compiled_inline
+def _uniform(clock: Any) -> float:
+    """SplitMix64: its whole state is one number, so it is stored with every step."""
+    clock.random += _STRIDE
+    bits = clock.random
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@compiled_inline
+def _below(clock: Any, count: int) -> int:
+    return int(_uniform(clock) * count) if count > 1 else 0
+
+
+@compiled_inline
+def fill_uniform(clock: Any, skipped: int, numbers: Floats) -> None:
+    clock.random += np.uint64(skipped) * _STRIDE
+    for index in range(len(numbers)):
+        numbers[index] = _uniform(clock)
+
+
+@compiled_inline
+def _draw_outcome(first: Indexes, outcomes: Any, clock: Any, cell: int) -> int:
+    low, count = int(first[cell]), int(first[cell + 1] - first[cell])
+    ticket = _uniform(clock) if count > 1 else 0.0
+    # A binary search without a branch on the ticket, which no processor could predict.
+    while count > 1:
+        half = count // 2
+        low += half * (ticket >= outcomes[low + half - 1].cumulative)
+        count -= half
+    return low
+
+
+@compiled_inline
+def epsilon_after(rule: Rule, episodes: int) -> float:
+    if rule.epsilon_episodes == 0:
+        return float(max(rule.epsilon_end, rule.epsilon_start * rule.epsilon_decay ** float(episodes)))
+    if episodes >= rule.epsilon_episodes:
+        return rule.epsilon_end
+    return rule.epsilon_start + (rule.epsilon_end - rule.epsilon_start) * episodes / rule.epsilon_episodes
+
+
+@compiled_inline
+def begin_episode(world: Dynamics, rule: Rule, clock: Any) -> None:
+    outcomes: Any = world.outcomes
+    clock.state = outcomes[_draw_outcome(world.first, outcomes, clock, len(world.first) - 2)].next_state
+    clock.epsilon = epsilon_after(rule, clock.episodes)
+    clock.episode_steps = 0
+    clock.episode_reward = 0.0
+    clock.episode_change = 0.0
+
+
+@compiled_inline
+def _best_value(cells: Any, state: int) -> float:
+    best = -np.inf
+    for action in range(cells.shape[1]):
+        if cells[state, action].offered:
+            best = max(best, cells[state, action].value)
+    return best
+
+
+@compiled_inline
+def _mean_value(cells: Any, state: int) -> float:
+    total, count = 0.0, 0
+    for action in range(cells.shape[1]):
+        if cells[state, action].offered:
+            total += cells[state, action].value
+            count += 1
+    return total / count
+
+
+@compiled_inline
+def choose(cells: Any, clock: Any, state: int) -> tuple[int, bool]:
+    """An ε-greedy action, and whether it was picked by exploring."""
+    explored = _uniform(clock) < clock.epsilon
+    least = -np.inf if explored else _best_value(cells, state)
+    candidates = 0
+    for action in range(cells.shape[1]):
+        candidates += cells[state, action].offered & (cells[state, action].value >= least)
+    place = _below(clock, candidates)
+    chosen, passed = 0, 0
+    for action in range(cells.shape[1]):
+        passed += cells[state, action].offered & (cells[state, action].value >= least)
+        chosen += passed <= place
+    return chosen, explored
+
+
+@compiled_inline
+def _target(cells: Any, rule: Rule, epsilon: float, reward: float, next_state: int, terminated: bool) -> float:
+    if terminated:
+        return reward
+    future = _best_value(cells, next_state)
+    if rule.algorithm == EXPECTED_SARSA:
+        future = (1 - epsilon) * future + epsilon * _mean_value(cells, next_state)
+    return reward + rule.gamma * future
+
+
+@compiled_inline
+def _move_towards(cell: Any, rule: Rule, clock: Any, target: float) -> None:
+    alpha = rule.alpha if rule.alpha > 0 else float(cell.visits) ** -0.6
+    change = alpha * (target - cell.value)
+    cell.value += change
+    clock.episode_change = max(clock.episode_change, abs(change))
+
+
+@compiled_inline
+def _mark_unsaved(cells: Any, unsaved: Indexes, clock: Any, state: int, action: int) -> None:
+    if not cells[state, action].unsaved:
+        cells[state, action].unsaved = True
+        unsaved[clock.n_unsaved] = state * cells.shape[1] + action
+        clock.n_unsaved += 1
+
+
+@compiled_inline
+def _remember(cell: Any, memories: Any, clock: Any, step: Any) -> None:
+    """Counts outcomes. The textbook's model keeps only the last one, which is wrong wherever there is chance."""
+    index, length = cell.memory, 0
+    while index and (memories[index].next_state != step.next_state or memories[index].terminated != step.terminated):
+        index, length = memories[index].link, length + 1
+    if index == 0:
+        if length == MOST_MEMORIES_OF_A_PAIR or clock.n_memories + 1 >= len(memories):
+            cell.unmodelled = True
+            return
+        clock.n_memories += 1
+        index = clock.n_memories
+        new = memories[index]
+        new.state, new.action, new.next_state = step.state, step.action, step.next_state
+        new.terminated, new.link = step.terminated, cell.memory
+        cell.memory = index
+    memory = memories[index]
+    memory.count += 1
+    memory.mean_reward += (step.reward - memory.mean_reward) / memory.count
+
+
+@compiled_inline
+def _recall(memories: Any, clock: Any, first: int) -> int:
+    """One memory of a chain, each as often as it happened."""
+    total, index = 0, first
+    while index:
+        total, index = total + memories[index].count, memories[index].link
+    ticket, index = _below(clock, total), first
+    while ticket >= memories[index].count:
+        ticket, index = ticket - memories[index].count, memories[index].link
+    return index
+
+
+@compiled_inline
+def _plan(cells: Any, unsaved: Indexes, memories: Any, rule: Rule, clock: Any) -> None:
+    for _ in range(rule.planning_steps):
+        pair = memories[1 + _below(clock, clock.n_memories)]
+        cell = cells[pair.state, pair.action]
+        if not cell.unmodelled:
+            memory = memories[_recall(memories, clock, cell.memory)]
+            target = _target(cells, rule, clock.epsilon, memory.mean_reward, memory.next_state, memory.terminated)
+            _move_towards(cell, rule, clock, target)
+            _mark_unsaved(cells, unsaved, clock, pair.state, pair.action)
+
+
+@compiled_inline
+def history_row(episodes_before: int, stride: int) -> int:
+    """History keeps every `stride`th episode from the first. Any other stays only until the next overwrites it."""
+    return (episodes_before + stride - 1) // stride
+
+
+@compiled_inline
+def _record_episode(history: Any, clock: Any) -> None:
+    if history_row(clock.episodes, clock.history_stride) == len(history):
+        for kept in range(len(history) // 2):
+            history[kept] = history[2 * kept]
+        clock.history_stride *= 2
+    row = history[history_row(clock.episodes, clock.history_stride)]
+    clock.episodes += 1
+    row.episode, row.total_reward, row.steps = clock.episodes, clock.episode_reward, clock.episode_steps
+    row.epsilon, row.max_change = clock.epsilon, clock.episode_change
+
+
+@compiled_inline
+def _absorb(world: Dynamics, tables: Tables, rule: Rule, step: Any) -> None:
+    """Learns from `step`, and writes the arithmetic into it."""
+    cells: Any = tables.cells
+    clock, cell = tables.clock, cells[step.state, step.action]
+    cell.visits += 1
+    step.q_before = cell.value
+    step.target = _target(cells, rule, clock.epsilon, step.reward, step.next_state, step.terminated)
+    step.td_error = step.target - step.q_before
+    _move_towards(cell, rule, clock, step.target)
+    step.q_after = cell.value
+    _mark_unsaved(cells, tables.unsaved, clock, step.state, step.action)
+    if rule.algorithm == DYNA_Q:
+        _remember(cell, tables.memories, clock, step)
+        _plan(cells, tables.unsaved, tables.memories, rule, clock)
+
+    clock.state = step.next_state
+    clock.steps += 1
+    clock.episode_steps += 1
+    clock.episode_reward += step.reward
+    clock.rewarded |= step.reward != 0
+    clock.found_best |= (step.reward >= world.best_reward) & (step.terminated >= world.best_terminates)
+    step.truncated |= clock.episode_steps >= rule.max_steps and not step.terminated
+    if step.terminated or step.truncated:
+        _record_episode(tables.history, clock)
+
+
+@compiled_inline
+def learn(world: Dynamics, tables: Tables, rule: Rule, steps: Any) -> None:
+    """Learns from steps that someone else took."""
+    for step in steps:
+        _absorb(world, tables, rule, step)
+        if step.terminated or step.truncated:
+            begin_episode(world, rule, tables.clock)
+
+
+@compiled_inline
+def run(
+    world: Dynamics,
+    tables: Tables,
+    rule: Rule,
+    log: Records,
+    n_steps: int,
+    n_episodes: int,
+    forced_action: int,
+    tolerance: float,
+    quiet: int,
+) -> tuple[int, bool]:
+    """Takes `n_steps`, unless `n_episodes` end or the values converge first. `log` has a row per step, or just one.
+
+    `quiet` counts the episodes in a row that changed no value by more than `tolerance`. It is returned, with
+    whether the values have converged.
+    """
+    outcomes: Any = world.outcomes
+    clock, last_episode = tables.clock, tables.clock.episodes + n_episodes
+    for index in range(n_steps):
+        step: Any = log[min(index, len(log) - 1)]
+        step.state, step.action, step.explored = clock.state, forced_action, False
+        if forced_action == NO_ACTION:
+            step.action, step.explored = choose(tables.cells, clock, step.state)
+        cell = step.state * tables.cells.shape[1] + step.action
+        outcome = outcomes[_draw_outcome(world.first, outcomes, clock, cell)]
+        step.reward, step.next_state = outcome.reward, outcome.next_state
+        step.terminated, step.truncated = outcome.terminated, False
+        _absorb(world, tables, rule, step)
+        if step.terminated or step.truncated:
+            learned = clock.rewarded and clock.found_best
+            quiet = quiet + 1 if learned and clock.episode_change <= tolerance else 0
+            epsilon_before = clock.epsilon
+            begin_episode(world, rule, clock)
+            if quiet >= QUIET_EPISODES and clock.epsilon >= epsilon_before:
+                return quiet, True
+            if clock.episodes == last_episode:
+                break
+    return quiet, False
+
+
+@compiled_inline
+def play(
+    world: Dynamics, policy: Indexes, max_steps: int, clock: Any, returns: Floats, route: Indexes, most_steps: int
+) -> tuple[int, int]:
+    """An episode of `policy` for each of `returns`, unless `most_steps` run out first. `clock` counts both.
+
+    Returns how many episodes were truncated, and how many states of the first were written to `route`.
+    """
+    outcomes: Any = world.outcomes
+    n_actions, truncated, route_length = (len(world.first) - 2) // len(policy), 0, 0
+    while clock.episodes < len(returns) and clock.steps <= most_steps:
+        outcome = outcomes[_draw_outcome(world.first, outcomes, clock, len(world.first) - 2)]
+        for taken in range(max_steps + 1):
+            state = outcome.next_state
+            if clock.episodes == 0:
+                route[taken], route_length = state, taken + 1
+            if outcome.terminated or taken == max_steps:
+                break
+            outcome = outcomes[_draw_outcome(world.first, outcomes, clock, state * n_actions + policy[state])]
+            returns[clock.episodes] += outcome.reward
+            clock.steps += 1
+        truncated += not outcome.terminated
+        clock.episodes += 1
+    return truncated, route_length

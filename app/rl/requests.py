@@ -1,0 +1,146 @@
+"""What can be asked of a session, over HTTP or its WebSocket."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from app.rl.agent import Agent, AgentChange
+from app.rl.environments import Environment
+from app.rl.fields import MOST_ITEMS, Amount, Label, Observation, examples
+from app.schema import Input, Name, Seed
+
+
+class NewSession(Input):
+    model_config = examples(
+        {"environment": {"kind": "line", "length": 5}, "agent": {"alpha": 0.5, "gamma": 0.9}},
+        {"name": "lake", "environment": {"kind": "gymnasium", "id": "FrozenLake-v1"}},
+    )
+
+    name: Name | None = None
+    environment: Environment
+    agent: Agent = Agent()
+    max_steps: int | None = Field(None, ge=1, le=1_000_000)
+    """An episode is truncated after so many steps: 1,000, a Gymnasium world's own limit, or never if external."""
+    seed: Seed = 0
+
+
+class SessionChange(Input):
+    model_config = examples({"agent": {"epsilon": 0.05}})
+
+    name: Name | None = None
+    """Taken from whichever session has it now. Null leaves this one without a name."""
+    agent: AgentChange | None = None
+
+
+class StepRequest(Input):
+    model_config = examples({"count": 10}, {"action": "right"})
+
+    count: int = Field(1, ge=1)
+    action: Label | None = None
+    """Taken instead of the agent's choice, by name or by number."""
+
+    @model_validator(mode="after")
+    def _forces_one_step(self) -> Self:
+        if self.action is not None and self.count > 1:
+            raise ValueError("a forced `action` is one step. Send `count` or `action`, not both")
+        return self
+
+
+class TrainRequest(Input):
+    model_config = examples({"episodes": 1000}, {})
+
+    episodes: int | None = Field(None, ge=1, le=10**12)
+    """Left out, training takes at most 100,000, with a `tolerance` of 0.0001."""
+    tolerance: float | None = Field(None, ge=0)
+    """Stop once ε has stopped falling, the reward was found, and 1,000 episodes in a row changed no value by more."""
+    max_seconds: float = Field(30.0, gt=0)
+    snapshot_every: int | None = Field(None, ge=1, le=10**12)
+    """Adds a copy of the table to the reply after every so many episodes."""
+
+
+class ResetRequest(Input):
+    model_config = examples({}, {"forget": True})
+
+    state: Observation | None = None
+    """Where the new episode begins, instead of the world's start."""
+    forget: bool = False
+    """Return to the session as it was created: its table, counts, history, agent and random numbers."""
+
+
+class CellValue(Input):
+    state: Observation
+    action: Label
+    value: Amount
+
+
+class TableEdit(Input):
+    model_config = examples({"cells": [{"state": 0, "action": "right", "value": 10}]})
+
+    cells: list[CellValue] = Field(max_length=MOST_ITEMS)
+
+
+class EvaluateRequest(Input):
+    model_config = examples({"episodes": 1000})
+
+    episodes: int = Field(100, ge=1, le=MOST_ITEMS)
+    seed: Seed | None = None
+    """The session's, if left out."""
+
+
+class ActRequest(Input):
+    model_config = examples({"state": "young"})
+
+    state: Observation
+
+
+class _ExperienceFields(Input):
+    decision_id: str | None = Field(None, max_length=200)
+    """From `act`. It stands for `state` and `action`."""
+    state: Observation | None = None
+    action: Label | None = None
+    reward: Amount | None = None
+    next_state: Observation | None = None
+    """Left out, the step ended its episode."""
+    terminated: bool | None = None
+    """The world ended the episode, so the next state has no value."""
+    truncated: bool = False
+    """The episode was cut short, and the next state keeps its value."""
+
+    def _check_one_step(self) -> None:
+        if {self.state is None, self.action is None} != {self.decision_id is not None}:
+            raise ValueError("send either `decision_id`, or both `state` and `action`")
+        if self.reward is None:
+            raise ValueError("`reward` is required; send 0 for none")
+        if self.next_state is None and not self.terminated and (self.truncated or self.terminated is False):
+            raise ValueError("a step that is not terminated needs its `next_state`")
+
+
+class Experience(_ExperienceFields):
+    """One step that the client took."""
+
+    @model_validator(mode="after")
+    def _is_one_step(self) -> Self:
+        self._check_one_step()
+        return self
+
+
+class LearnRequest(_ExperienceFields):
+    """One step that the client took, or a batch of them as `transitions`."""
+
+    model_config = examples({"state": "s", "action": "right", "reward": 5, "next_state": "t"})
+
+    transitions: list[Experience] | None = Field(None, max_length=MOST_ITEMS)
+    """Applied in order, and all or none."""
+
+    @model_validator(mode="after")
+    def _is_a_step_or_a_batch(self) -> Self:
+        if self.transitions is None:
+            self._check_one_step()
+        elif beside := sorted(self.model_dump(exclude_defaults=True, exclude={"transitions"})):
+            raise ValueError(f"`{beside[0]}` belongs inside each of `transitions`, not beside them")
+        return self
+
+    def experiences(self) -> list[Experience]:
+        if self.transitions is None:
+            return [Experience.model_construct(**{name: getattr(self, name) for name in Experience.model_fields})]
+        return self.transitions

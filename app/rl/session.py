@@ -1,0 +1,244 @@
+"""An agent in a world, and everything that changes it. A method that refuses has changed nothing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import compress
+
+import numpy as np
+import orjson
+
+from app.errors import Conflict, InvalidInput, LearndError, OverLimit, listed, shown
+from app.limits import Limits
+from app.rl import loop
+from app.rl.agent import Agent
+from app.rl.decisions import Decision, Decisions
+from app.rl.fields import Label, Observation, Reply
+from app.rl.layouts import DYNA_Q, NO_ACTION, NO_STATE, TRANSITION, Records
+from app.rl.learner import Learner
+from app.rl.policy import action_probabilities
+from app.rl.requests import ActRequest, Experience, LearnRequest, NewSession, StepRequest, TableEdit
+from app.rl.world import World, check_size
+
+NO_TOLERANCE = -1.0
+# For a world that was admitted once: a limit that has been lowered since must not lock its session away.
+NO_SIZE_LIMIT = 2**62
+_ENVIRONMENT_BYTES_SHOWN = 4_096
+
+
+class Session:
+    def __init__(self, request: NewSession, world: World, limits: Limits, agent: Agent | None = None) -> None:
+        """`agent` stands in for the request's."""
+        self.request, self.world, self.limits = request, world, limits
+        self.max_steps = request.max_steps or world.max_steps
+        self.learner = Learner(len(world.actions), request.seed)
+        self.decisions = Decisions()
+        # Counts the calls that changed what the agent knows or does, so that a training notices those of others.
+        self.revision = 0
+        self.set_agent(agent or request.agent.completed())
+        self.learner.add_states(world.offered, self.agent.initial_q)
+        loop.begin_episode(world.dynamics, self.rule, self.learner.clock)
+        self.environment = request.environment.model_dump(exclude_none=True)
+        # Every step stores and sends the description, so it must not grow with the world.
+        small = len(orjson.dumps(self.environment)) <= _ENVIRONMENT_BYTES_SHOWN
+        self._outline = {key: value for key, value in self.environment.items() if small or np.isscalar(value)}
+
+    @classmethod
+    def create(cls, request: NewSession, limits: Limits) -> "Session":
+        return cls(request, request.environment.build(limits.max_rl_cells), limits)
+
+    def as_created(self) -> "Session":
+        return Session(self.request, self.request.environment.build(NO_SIZE_LIMIT), self.limits)
+
+    def describe(self) -> Reply:
+        clock = self.learner.clock
+        return {
+            "environment": self._outline,
+            "agent": self.agent.model_dump(),
+            "max_steps": self.max_steps,
+            "seed": self.request.seed,
+            "n_states": self.learner.n_states,
+            "actions": self.world.actions,
+            "shape": self.world.shape,
+            "state": self._label(int(clock["state"])),
+            "episodes": int(clock["episodes"]),
+            "steps": int(clock["steps"]),
+            "epsilon": float(clock["epsilon"]),
+            "pending_decisions": len(self.decisions),
+            "warnings": self._warnings(),
+        }
+
+    def set_agent(self, agent: Agent) -> None:
+        self.agent, self.rule = agent, agent.rule(self.max_steps)
+        self.learner.clock["epsilon"] = loop.epsilon_after(self.rule, int(self.learner.clock["episodes"]))
+        self.revision += 1
+
+    def step(self, request: StepRequest) -> Reply:
+        self.require_table("step")
+        self._check_batch(request.count)
+        action = NO_ACTION
+        if request.action is not None:
+            with _at("/action"):
+                action = self._column(int(self.learner.clock["state"]), request.action)
+        log = np.zeros(request.count, TRANSITION)
+        self.run(log, request.count, request.count, action)
+        return self._transitions(log)
+
+    def run(
+        self, log: Records, steps: int, episodes: int, action: int, tolerance: float = NO_TOLERANCE, quiet: int = 0
+    ) -> tuple[int, bool]:
+        """As `loop.run`."""
+        self._prepare_to_learn(steps)
+        dynamics, tables = self.world.dynamics, self.learner.tables
+        return loop.run(dynamics, tables, self.rule, log, steps, episodes, action, tolerance, quiet)
+
+    def reset(self, state: Observation | None) -> None:
+        """Begins a new episode. The one that was under way is not counted."""
+        row = None if state is None else self._enter(state)
+        loop.begin_episode(self.world.dynamics, self.rule, self.learner.clock)
+        if row is not None:
+            self.learner.clock["state"] = row
+        self.revision += 1
+
+    def edit(self, request: TableEdit) -> None:
+        unseen: dict[Label, int] = {}
+        values = {}
+        for index, cell in enumerate(request.cells):
+            with _at(f"/cells/{index}", f"Cell {index}: "):
+                row = self._acting_row(cell.state, unseen)
+                values[row * len(self.world.actions) + self._column(row, cell.action)] = cell.value
+        self._add_states(unseen)
+        self.learner.set_values(values)
+        self.revision += 1
+
+    def act(self, request: ActRequest) -> Reply:
+        row = self._enter(request.state)
+        cells, clock = self.learner.tables.cells, self.learner.clock
+        column, explored = loop.choose(cells, clock, row)
+        return {
+            "decision_id": self.decisions.open(Decision(row, column, explored), self.limits.max_rl_pending_decisions),
+            "action": self.world.actions[column],
+            "probability": float(action_probabilities(cells[row : row + 1], clock["epsilon"])[0, column]),
+            "explored": explored,
+        }
+
+    def learn(self, request: LearnRequest) -> Reply:
+        experiences = request.experiences()
+        self._check_batch(len(experiences))
+        log = np.zeros(len(experiences), TRANSITION)
+        unseen: dict[Label, int] = {}
+        rewarded: set[int] = set()
+        for index, experience in enumerate(experiences):
+            with _at(f"/transitions/{index}", f"Transition {index}: ") if request.transitions else _at(None):
+                self._read_experience(experience, log[index], unseen, rewarded)
+        self._add_states(unseen)
+        for number in rewarded:
+            self.decisions.close(number)
+        self._prepare_to_learn(len(log))
+        loop.learn(self.world.dynamics, self.learner.tables, self.rule, log)
+        return self._transitions(log)
+
+    def require_table(self, wish: str) -> None:
+        if self.world.is_external:
+            raise InvalidInput(
+                f"`{wish}` needs a world with a transition table, and an external one has none. "
+                "Run the world in the client, with `act` and `learn`.",
+                code="no_transition_table",
+            )
+
+    def _read_experience(self, given: Experience, step: np.void, unseen: dict[Label, int], rewarded: set[int]) -> None:
+        if given.decision_id is not None:
+            number, decision = self.decisions.find(given.decision_id)
+            if number in rewarded:
+                raise Conflict(f"Decision {shown(given.decision_id)} is rewarded twice.", code="decision_rewarded")
+            rewarded.add(number)
+        else:
+            assert given.state is not None
+            assert given.action is not None
+            row = self._acting_row(given.state, unseen)
+            decision = Decision(row, self._column(row, given.action), explored=False)
+        step["state"], step["action"], step["explored"] = decision
+        step["reward"], step["truncated"] = given.reward or 0.0, given.truncated
+        if given.next_state is None:
+            step["next_state"], step["terminated"] = NO_STATE, True
+        elif given.terminated:
+            step["next_state"], step["terminated"] = self.world.states.row(given.next_state, unseen), True
+        else:
+            step["next_state"] = self._acting_row(given.next_state, unseen)
+
+    def _enter(self, state: Observation) -> int:
+        unseen: dict[Label, int] = {}
+        with _at("/state"):
+            row = self._acting_row(state, unseen)
+        self._add_states(unseen)
+        return row
+
+    def _acting_row(self, state: Observation, unseen: dict[Label, int]) -> int:
+        row = self.world.states.row(state, unseen)
+        if not self.world.is_external and not self.learner.cells["offered"][row].any():
+            raise InvalidInput(
+                f"State {shown(state)} offers no action: it is a wall, or a step into it is `terminated`."
+            )
+        return row
+
+    def _column(self, row: int, action: Label) -> int:
+        column = self.world.column(action)
+        if not self.world.is_external and not (offered := self.learner.cells["offered"][row])[column]:
+            others = listed(compress(self.world.actions, offered))
+            raise InvalidInput(f"State {shown(self._label(row))} does not offer {shown(action)}, only {others}.")
+        return column
+
+    def _add_states(self, unseen: dict[Label, int]) -> None:
+        if unseen:
+            check_size(self.learner.n_states + len(unseen), len(self.world.actions), self.limits.max_rl_cells)
+            self.world.states.add(unseen)
+            self.learner.add_states(np.ones((len(unseen), len(self.world.actions)), bool), self.agent.initial_q)
+
+    def _check_batch(self, count: int) -> None:
+        # An update reads the values of every action, and Dyna-Q makes many updates for each step.
+        reads = (1 + self.rule.planning_steps) * len(self.world.actions)
+        most = max(1, min(self.limits.max_rl_batch, self.limits.max_rl_batch * 1_000 // reads))
+        if count > most:
+            raise OverLimit(
+                f"One call takes at most {most:,} steps of this agent (the limit max_rl_batch), not {count:,}. "
+                "Send several calls, or use `train`."
+            )
+
+    def _prepare_to_learn(self, steps: int) -> None:
+        self.revision += 1
+        if self.rule.algorithm == DYNA_Q:
+            self.learner.reserve_memories(steps, self.limits.max_rl_cells)
+
+    def _label(self, row: int) -> Label | None:
+        return None if row == NO_STATE else self.world.states.labels[row]
+
+    def _transitions(self, log: Records) -> Reply:
+        steps = [dict(zip(TRANSITION.names or (), row.item(), strict=True)) for row in log]
+        for step in steps:
+            step["state"], step["next_state"] = self._label(step["state"]), self._label(step["next_state"])
+            step["action"] = self.world.actions[step["action"]]
+        return {"transitions": steps}
+
+    def _warnings(self) -> list[Reply]:
+        clock, best = self.learner.clock, self.world.dynamics.best_reward
+        if not clock["episodes"] or (clock["rewarded"] and clock["found_best"]):
+            return []
+        if self.world.is_external:
+            detail = "Every reward so far was 0, so the table does not yet tell one action from another."
+        elif clock["found_best"]:
+            detail = "Every reward so far was 0, and the world has no higher one to find."
+        else:
+            place = "at its goal" if self.world.dynamics.best_terminates else "on the way"
+            detail = (
+                f"The agent has never found the world's best reward ({best:g}, {place}), so its policy cannot aim "
+                "for it. Check that it can be reached; then train longer, or raise max_steps, epsilon or initial_q."
+            )
+        return [{"code": "reward_never_found", "detail": detail}]
+
+
+@contextmanager
+def _at(pointer: str | None, introduction: str = "") -> Iterator[None]:
+    """Tells a refusal where in the request its cause is."""
+    try:
+        yield
+    except LearndError as error:
+        raise type(error)(introduction + error.detail, code=error.code, pointer=pointer) from None

@@ -1,0 +1,83 @@
+"""The one form that every environment is compiled to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from app.errors import InvalidInput, OverLimit, listed, shown
+from app.rl.fields import Label
+from app.rl.layouts import OUTCOME, Dynamics, Indexes, Mask, Records
+from app.rl.states import States
+
+
+@dataclass(frozen=True)
+class World:
+    states: States
+    actions: Sequence[Label]
+    dynamics: Dynamics
+    max_steps: int | None = 1_000
+    """The length of an episode, where the session names none."""
+    shape: tuple[int, int] | None = None
+    """Rows and columns, if the states are the squares of a map."""
+    value_not_offered: float = 0.0
+    """What a Q table shows for an action that cannot be taken."""
+
+    @property
+    def is_external(self) -> bool:
+        return len(self.dynamics.first) == 2
+
+    @property
+    def offered(self) -> Mask:
+        """A row per state. Goals, holes and walls offer no action."""
+        return np.diff(self.dynamics.first[:-1]).reshape(-1, len(self.actions)) > 0
+
+    def column(self, action: Label) -> int:
+        if action not in self._columns:
+            raise InvalidInput(f"Unknown action {shown(action)}. The actions are {listed(self.actions, 25)}.")
+        return self._columns[action]
+
+    @cached_property
+    def _columns(self) -> dict[Label, int]:
+        columns = {action: column for column, action in enumerate(self.actions)}
+        if all(isinstance(action, str) for action in self.actions):
+            # Gymnasium's users know actions by number.
+            columns |= {column: column for column in range(len(self.actions))}
+        return columns
+
+
+def check_size(n_states: int, n_actions: int, max_cells: int) -> None:
+    if n_states * n_actions > max_cells:
+        raise OverLimit(
+            f"{n_states:,} states with {n_actions:,} actions need {n_states * n_actions:,} values, "
+            f"over the limit max_rl_cells of {max_cells:,}."
+        )
+
+
+def outcomes_of(next_state: ArrayLike, probability: ArrayLike, reward: ArrayLike, terminated: ArrayLike) -> Records:
+    outcomes = np.zeros(np.shape(next_state), OUTCOME)
+    outcomes["next_state"], outcomes["probability"] = next_state, probability
+    outcomes["reward"], outcomes["terminated"] = reward, terminated
+    return outcomes
+
+
+def tabulate(n_cells: int, cells: Indexes, outcomes: Records, starts: ArrayLike) -> Dynamics:
+    """`outcomes[i]` belongs to `cells[i]`. An episode begins in any of `starts`, with equal chance."""
+    possible = np.flatnonzero(outcomes["probability"] > 0)
+    order = possible[np.argsort(cells[possible], kind="stable")]
+    cells, outcomes = cells[order], outcomes[order]
+    best_reward = float(outcomes["reward"].max(initial=-np.inf))
+    best_terminates = bool(outcomes["terminated"][outcomes["reward"] == best_reward].any())
+
+    cells = np.append(cells, np.full(np.size(starts), n_cells))
+    outcomes = np.concatenate([outcomes, outcomes_of(starts, 1, 0, False)], dtype=OUTCOME)
+    counts = np.bincount(cells)
+    first = np.append(0, np.cumsum(counts))
+    outcomes["probability"] /= np.bincount(cells, outcomes["probability"])[cells]
+    # Summed cell by cell: one running sum over the table would lose the digits of small probabilities.
+    for count in np.unique(counts):
+        places = first[:-1][counts == count, None] + np.arange(count)
+        outcomes["cumulative"][places] = np.cumsum(outcomes["probability"][places], axis=1)
+    return Dynamics(first, outcomes, best_reward, best_terminates)

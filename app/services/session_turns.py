@@ -1,0 +1,108 @@
+"""One call at a time on each RL session, in a thread, and on disk before it returns."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+from app.errors import LearndError
+from app.limits import Limits
+from app.rl.fields import Reply
+from app.rl.session import Session
+from app.rl.stored import StoredSession
+from app.storage.database import Database
+from app.storage.registry import Entry, Registry
+
+T = TypeVar("T")
+SessionEntry = Entry[StoredSession]
+
+# Most of a short call is waiting for the disk, and calls that wait together share a commit.
+_SHORT_CALLS = 16
+
+
+@dataclass
+class _Use:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    users: int = 0
+
+
+class SessionTurns:
+    def __init__(self, database: Database, limits: Limits) -> None:
+        self.registry = Registry(database, "session", partial(StoredSession.load, limits=limits))
+        self.threads = ThreadPoolExecutor(_SHORT_CALLS, "rl")
+        self._uses: dict[SessionEntry, _Use] = {}
+        # The bytes of the loaded sessions that nobody is using, the one used longest ago first.
+        self._idle: dict[SessionEntry, int] = {}
+        self._idle_bytes = 0
+        self._limits = limits
+
+    @contextmanager
+    def in_use(self, entry: SessionEntry) -> Iterator[asyncio.Lock]:
+        """Keeps the session in memory."""
+        use = self._uses.setdefault(entry, _Use())
+        use.users += 1
+        self._idle_bytes -= self._idle.pop(entry, 0)
+        try:
+            yield use.lock
+        finally:
+            use.users -= 1
+            if not use.users:
+                del self._uses[entry]
+                self.set_aside(entry)
+
+    def set_aside(self, entry: SessionEntry) -> None:
+        if entry.loaded is None or entry in self._uses or not self.registry.find(entry.id):
+            return
+        self._idle_bytes += entry.loaded.nbytes - self._idle.pop(entry, 0)
+        self._idle[entry] = entry.loaded.nbytes
+        while self._idle_bytes > self._limits.max_rl_loaded_bytes and len(self._idle) > 1:
+            oldest = next(iter(self._idle))
+            self._idle_bytes -= self._idle.pop(oldest)
+            self.registry.unload(oldest)
+
+    async def take(self, entry: SessionEntry, work: Callable[[], T], threads: Executor | None = None) -> T:
+        """Waiting for the turn occupies no thread. It lasts until `work` is done, even if the caller is cancelled."""
+
+        async def turn() -> T:
+            with self.in_use(entry) as lock:
+                async with lock:
+                    return await asyncio.get_running_loop().run_in_executor(threads or self.threads, work)
+
+        return await asyncio.shield(turn())
+
+    async def read(self, entry: SessionEntry, view: Callable[[Session], T]) -> T:
+        return await self.take(entry, lambda: view(self.loaded(entry).session))
+
+    async def change(self, entry: SessionEntry, work: Callable[[Session], T]) -> tuple[T, Reply]:
+        """What `work` returned, and the session's description after it."""
+
+        def change_and_save() -> tuple[T, Reply]:
+            stored = self.loaded(entry)
+            # A session that refuses has changed nothing.
+            with self._reloaded_on_failure(entry, harmless=(LearndError,)):
+                result = work(stored.session)
+            with self._reloaded_on_failure(entry):
+                if stored.needs_snapshot:
+                    self.registry.replace(entry, stored.session.describe(), stored.snapshot(), stored)
+                else:
+                    self.registry.append(entry, stored.session.describe(), stored.journal_entry())
+            return result, entry.record
+
+        return await self.take(entry, change_and_save)
+
+    def loaded(self, entry: SessionEntry) -> StoredSession:
+        """For the holder of the turn. The session may have been deleted while the turn was awaited."""
+        return self.registry.content(self.registry.get(entry.id))
+
+    @contextmanager
+    def _reloaded_on_failure(self, entry: SessionEntry, harmless: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+        """Memory may be ahead of the disk, so the next call reads what was acknowledged."""
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(error, harmless):
+                self.registry.unload(entry)
+            raise

@@ -1,0 +1,213 @@
+"""The use cases of reinforcement learning. They run on the event loop, and hand everything slow to threads."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+from app.errors import Busy, Conflict, OverLimit
+from app.limits import Limits
+from app.rl import planning, views
+from app.rl.evaluation import evaluate
+from app.rl.fields import Reply
+from app.rl.layouts import Indexes
+from app.rl.policy import greedy_actions
+from app.rl.requests import (
+    ActRequest,
+    EvaluateRequest,
+    LearnRequest,
+    NewSession,
+    ResetRequest,
+    SessionChange,
+    StepRequest,
+    TableEdit,
+    TrainRequest,
+)
+from app.rl.session import Session
+from app.rl.stored import StoredSession
+from app.rl.training import Training
+from app.rl.warm_up import warm_up
+from app.services.session_turns import SessionEntry, SessionTurns
+from app.storage.database import Database
+
+T = TypeVar("T")
+
+# Of each kind, training and analysis: so that neither can crowd out the other, or the short calls.
+_LONG_CALLS = 2
+_CONVERGENCE_CHECK_SECONDS = 5
+
+
+class Run(NamedTuple):
+    """A training under way."""
+
+    training: Training
+    reply: asyncio.Task[Reply]
+
+
+class SessionService:
+    def __init__(self, database: Database, limits: Limits) -> None:
+        self._limits = limits
+        self._turns = SessionTurns(database, limits)
+        self._registry = self._turns.registry
+        self._trainers = ThreadPoolExecutor(_LONG_CALLS, "rl-training")
+        self._analysts = ThreadPoolExecutor(_LONG_CALLS, "rl-analysis")
+        self._runs: dict[SessionEntry, list[Run]] = {}
+        self._analysts.submit(warm_up)
+
+    def get(self, reference: str) -> SessionEntry:
+        return self._registry.get(reference)
+
+    def entries(self) -> list[SessionEntry]:
+        return self._registry.entries()
+
+    def describe(self, entry: SessionEntry, record: Reply | None = None) -> Reply:
+        """As of `record`, or else as of now."""
+        return entry.describe() | (record or {}) | {"training": entry in self._runs}
+
+    async def describe_now(self, entry: SessionEntry) -> Reply:
+        """With what a training has done but not yet saved."""
+        return self.describe(entry, await self.read(entry, Session.describe) if entry in self._runs else None)
+
+    async def read(self, entry: SessionEntry, view: Callable[[Session], T]) -> T:
+        return await self._turns.read(entry, view)
+
+    async def create(self, request: NewSession) -> Reply:
+        def add() -> SessionEntry:
+            stored = StoredSession(Session.create(request, self._limits))
+            return self._registry.add(stored.session.describe(), stored.snapshot(), stored, request.name)
+
+        entry = await asyncio.get_running_loop().run_in_executor(self._turns.threads, add)
+        self._turns.set_aside(entry)
+        return self.describe(entry)
+
+    async def update(self, entry: SessionEntry, request: SessionChange) -> Reply:
+        if change := request.agent:
+            await self._turns.change(entry, lambda session: session.set_agent(session.agent.changed(change)))
+        if "name" in request.model_fields_set:
+            await self._turns.take(entry, lambda: self._registry.rename(entry, request.name))
+        return await self.describe_now(entry)
+
+    async def delete(self, entry: SessionEntry) -> None:
+        await self.stop(entry)
+        await self._turns.take(entry, lambda: self._registry.delete(entry))
+
+    async def step(self, entry: SessionEntry, request: StepRequest) -> Reply:
+        reply, record = await self._turns.change(entry, lambda session: session.step(request))
+        return reply | {"session": self.describe(entry, record)}
+
+    async def act(self, entry: SessionEntry, request: ActRequest) -> Reply:
+        return (await self._turns.change(entry, lambda session: session.act(request)))[0]
+
+    async def learn(self, entry: SessionEntry, request: LearnRequest) -> Reply:
+        reply, record = await self._turns.change(entry, lambda session: session.learn(request))
+        return reply | {"session": self.describe(entry, record)}
+
+    async def edit(self, entry: SessionEntry, request: TableEdit) -> Reply:
+        def edited(session: Session) -> Reply:
+            session.edit(request)
+            return views.q_table(session)
+
+        return (await self._turns.change(entry, edited))[0]
+
+    async def reset(self, entry: SessionEntry, request: ResetRequest) -> Reply:
+        if not request.forget:
+            _, record = await self._turns.change(entry, lambda session: session.reset(request.state))
+            return self.describe(entry, record)
+
+        def start_afresh(session: Session) -> StoredSession:
+            fresh = session.as_created()
+            if request.state is not None:
+                fresh.reset(request.state)
+            return StoredSession(fresh)
+
+        # Made first, because a request that is refused must not have stopped a training.
+        stored = await self.read(entry, start_afresh)
+        await self.stop(entry)
+        record = stored.session.describe()
+        await self._turns.take(entry, lambda: self._registry.replace(entry, record, stored.snapshot(), stored))
+        return self.describe(entry, record)
+
+    async def evaluate(self, entry: SessionEntry, request: EvaluateRequest) -> Reply:
+        return await self._analyse(entry, "evaluate", lambda session, _, policy: evaluate(session, policy, request))
+
+    async def optimum(self, entry: SessionEntry, seconds: float | None = None) -> Reply:
+        limit = seconds or self._limits.max_rl_planning_seconds
+        return await self._analyse(
+            entry, "optimal", lambda session, gamma, policy: planning.optimum(session.world, gamma, policy, limit)
+        )
+
+    def start_training(self, entry: SessionEntry, request: TrainRequest) -> Run:
+        """The training runs to its end and is saved, whether or not anyone waits for it."""
+        if sum(map(len, self._runs.values())) >= self._limits.max_rl_trainings:
+            raise Busy(f"{self._limits.max_rl_trainings} trainings are running, the limit max_rl_trainings.")
+        training = Training(request, self._limits)
+        run = Run(training, asyncio.create_task(self._train(entry, training)))
+        self._runs.setdefault(entry, []).append(run)
+        return run
+
+    async def stop(self, entry: SessionEntry) -> Reply:
+        """Returns once the session's trainings have ended, and are saved."""
+        await _ended(list(self._runs.get(entry, [])))
+        return self.describe(entry)
+
+    def stop_all(self) -> None:
+        for run in self._all_runs():
+            run.training.stop()
+
+    async def close(self) -> None:
+        await _ended(self._all_runs())
+        for threads in (self._trainers, self._analysts, self._turns.threads):
+            await asyncio.to_thread(threads.shutdown, cancel_futures=True)
+
+    def _all_runs(self) -> list[Run]:
+        return [run for runs in self._runs.values() for run in runs]
+
+    async def _train(self, entry: SessionEntry, training: Training) -> Reply:
+        try:
+            with self._turns.in_use(entry):
+                record = await self._take_turns(entry, training)
+                warnings = record["warnings"]
+                if training.stopped == "converged":
+                    warnings = [*warnings, *await self._shortfall(entry)]
+        finally:
+            self._runs[entry] = [run for run in self._runs[entry] if run.training is not training]
+            if not self._runs[entry]:
+                del self._runs[entry]
+        return training.reply() | {"warnings": warnings, "session": self.describe(entry, record)}
+
+    async def _take_turns(self, entry: SessionEntry, training: Training) -> Reply:
+        trained = await self.read(entry, training.begin)
+
+        def still_trained(session: Session) -> Session:
+            if session is not trained:
+                raise Conflict("This training was lost: meanwhile the session forgot, or a write to it failed.")
+            return session
+
+        while not training.stopped:
+            await self._turns.take(
+                entry, lambda: training.take_turn(still_trained(self._turns.loaded(entry).session)), self._trainers
+            )
+        return (await self._turns.change(entry, still_trained))[1]
+
+    async def _shortfall(self, entry: SessionEntry) -> list[Reply]:
+        try:
+            return planning.shortfall_warnings(await self.optimum(entry, _CONVERGENCE_CHECK_SECONDS))
+        except OverLimit:
+            detail = "The values have stopped changing, but the world is too large for a quick check. See /optimal."
+            return [{"code": "optimum_not_checked", "detail": detail}]
+
+    async def _analyse(self, entry: SessionEntry, wish: str, work: Callable[[Session, float, Indexes], Reply]) -> Reply:
+        """Gives `work` today's γ and greedy policy, and lets the session go on meanwhile."""
+
+        def copied(session: Session) -> tuple[Session, float, Indexes]:
+            session.require_table(wish)
+            return session, session.rule.gamma, greedy_actions(session.learner.cells)
+
+        return await asyncio.get_running_loop().run_in_executor(self._analysts, work, *await self.read(entry, copied))
+
+
+async def _ended(runs: list[Run]) -> None:
+    for run in runs:
+        run.training.stop()
+    if runs:
+        await asyncio.wait([run.reply for run in runs])
