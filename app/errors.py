@@ -68,9 +68,14 @@ def listed(values: Iterable[object], most: int = 12) -> str:
     return ", ".join([*first[:most], "…"] if len(first) > most else first)
 
 
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    return next((by_folded[match] for match in get_close_matches(name[:200].casefold(), by_folded, n=1)), None)
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest of the `known` names, or else all of them."""
-    by_folded = {candidate.casefold(): candidate for candidate in known}
-    if nearest := get_close_matches(name[:200].casefold(), by_folded, n=1):
-        return f"Did you mean {shown(by_folded[nearest[0]])}?"
-    return f"Known: {listed(by_folded.values(), 25)}." if by_folded else "None is expected here."
+    names = list(known)
+    if (match := nearest(name, names)) is not None:
+        return f"Did you mean {shown(match)}?"
+    return f"Known: {listed(names, 25)}." if names else "None is expected here."

@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 import app as package
-from app.api import datasets, rl, rl_live, service
+from app.api import classifiers, datasets, metrics, models, regressors, rl, rl_live, service
 from app.api.access import Access, allowed_origins
 from app.api.body_limit import BodyLimit
 from app.api.document import DocumentedApp
@@ -37,8 +37,8 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     handle_errors(api)
-    for router in (datasets.router, rl.router, rl_live.router, service.router):
-        api.include_router(router)
+    for resource in (datasets, classifiers, regressors, models, metrics, rl, rl_live, service):
+        api.include_router(resource.router)
     # The last one added is the first to see a request.
     api.add_middleware(Idempotency)
     api.add_middleware(BodyLimit, max_bytes=settings.max_body_bytes)

@@ -29,3 +29,7 @@ class Settings(BaseSettings, Limits):
     """Origins of the web pages that may call the service, separated by commas."""
     access_log: bool = False
     """Log a line for every request."""
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**self.model_dump(include=set(Limits.model_fields)))

@@ -75,3 +75,9 @@ def json_or_file(model: type[BaseModel] | None) -> dict[str, Any]:
 def documented_models() -> list[type[BaseModel]]:
     """The models that `json_or_file` refers to, which FastAPI cannot know of."""
     return sorted(_documented, key=lambda model: model.__name__)
+
+
+def query_parameters(model: type[BaseModel]) -> dict[str, Any]:
+    """The `openapi_extra` of a route that reads its own query string, where most requests have none."""
+    properties = model.model_json_schema()["properties"]
+    return {"parameters": [{"name": name, "in": "query", "schema": schema} for name, schema in properties.items()]}

@@ -67,8 +67,7 @@ def derive_dataset(dataset: str, body: DeriveRequest, services: ServicesDep) -> 
 @router.get("", response_model=Page[Dataset])
 def list_datasets(query: Annotated[DatasetQuery, Query()], services: ServicesDep) -> Response:
     """Newest first."""
-    datasets = services.datasets.describe_all(query.builtin)
-    return Json({"items": query.of(datasets), "total": len(datasets)})
+    return query.reply(services.datasets.describe_all(query.builtin))
 
 
 @router.get("/{dataset}", response_model=Dataset)

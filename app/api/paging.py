@@ -34,8 +34,8 @@ class Paging(BaseModel):
     def size(self) -> int:
         return _PAGE_SIZE if self.limit is None else self.limit
 
-    def of(self, items: Sequence[T]) -> Sequence[T]:
-        return items[self.offset : self.offset + self.size]
+    def reply(self, items: Sequence[object]) -> Response:
+        return Json({"items": items[self.offset : self.offset + self.size], "total": len(items)})
 
 
 class RowQuery(Paging):

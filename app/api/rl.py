@@ -61,7 +61,7 @@ def _slice(paging: Paging) -> slice:
 def list_environments(paging: PagingDep) -> Response:
     """The kinds of world, each with the JSON Schema of its `environment`."""
     kinds = describe_kinds()
-    return Json({"items": paging.of(kinds), "total": len(kinds)})
+    return paging.reply(kinds)
 
 
 @router.post("/sessions", status_code=201, response_model=replies.Session, openapi_extra=_documented(NewSession))
@@ -75,7 +75,7 @@ async def create_session(request: Request, services: ServicesDep) -> Response:
 async def list_sessions(paging: PagingDep, services: ServicesDep) -> Response:
     """Newest first, each as it was last saved."""
     entries = services.sessions.entries()
-    return Json({"items": [services.sessions.describe(entry) for entry in paging.of(entries)], "total": len(entries)})
+    return paging.reply([services.sessions.describe(entry) for entry in entries])
 
 
 @router.get("/sessions/{session}", response_model=replies.Session)

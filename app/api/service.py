@@ -22,4 +22,4 @@ async def get_health() -> Health:
 
 @router.get("/v1/limits")
 async def get_limits(services: ServicesDep) -> Limits:
-    return Limits(**services.limits.model_dump(include=set(Limits.model_fields)))
+    return services.limits

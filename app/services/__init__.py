@@ -1,8 +1,13 @@
 """The use cases. They know nothing of HTTP, and every transport calls them."""
 
-from app.limits import Limits
+import asyncio
+
+from app.ml.parallel import native_threads
 from app.services.datasets import DatasetService
+from app.services.models import ModelService
+from app.services.predictions import PredictionService
 from app.services.sessions import SessionService
+from app.services.trainings import TrainingService
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.replies import Replies
@@ -10,12 +15,18 @@ from app.storage.replies import Replies
 
 class Services:
     def __init__(self, settings: Settings) -> None:
-        self.limits: Limits = settings
+        self.limits = settings.limits
         self._database = Database(None if settings.in_memory else settings.data_dir)
         self.replies = Replies(self._database)
         self.datasets = DatasetService(self._database, self.limits)
+        self.models = ModelService(self._database, self.datasets)
+        self.trainings = TrainingService(self.models, self.datasets, settings)
+        self.predictions = PredictionService(self.models, self.datasets, self.limits)
         self.sessions = SessionService(self._database, self.limits)
+        # Requests already run side by side, and BLAS threads that spin would take the processor from them.
+        native_threads().limit(limits=1)
 
     async def close(self) -> None:
+        await asyncio.to_thread(self.trainings.close)
         await self.sessions.close()
         self._database.close()

@@ -6,6 +6,7 @@ from functools import cache
 
 from app.errors import Conflict, NotFound
 from app.limits import Limits
+from app.schema import Notice
 from app.storage.database import Database
 from app.storage.registry import Entry, Record, Registry
 from app.tables.builtin import BUILTIN_NAMES, builtin_table
@@ -45,6 +46,13 @@ class DatasetService:
         """The id and table of a stored or built-in dataset. That id resolves to the same table while it exists."""
         entry = self._entry(reference)
         return entry.id, self._registry.content(entry)
+
+    def given(self, dataset: str | InlineTable) -> tuple[str | None, Table, list[Notice]]:
+        """As `resolve`, for a request's `dataset`. An inline table has no id, and warnings that nobody has seen yet."""
+        if isinstance(dataset, str):
+            return *self.resolve(dataset), []
+        reading = read_inline(dataset, self._limits)
+        return None, reading.table, reading.warnings
 
     def describe(self, reference: str) -> Record:
         return self._entry(reference).describe()

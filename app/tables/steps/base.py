@@ -11,7 +11,7 @@ from app.errors import InvalidInput, shown
 from app.schema import Input, Notice
 from app.tables.table import Column, Table
 
-Score = Callable[[str, Table], Table]
+Score = Callable[[str, Table], tuple[Table, list[Notice]]]
 """From a model's id or name and a table, to the model's answers as columns."""
 
 

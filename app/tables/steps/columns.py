@@ -58,4 +58,6 @@ class Apply(BaseStep):
     model: str
 
     def run(self, table: Table, context: Context) -> Table:
-        return beside(table, context.score(self.model, table).columns(), context.notices)
+        answers, warnings = context.score(self.model, table)
+        context.notices.extend(warnings)
+        return beside(table, answers.columns(), context.notices)

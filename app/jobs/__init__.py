@@ -1,0 +1,1 @@
+"""Runs a function elsewhere, with progress, a time-out and a way to cancel."""

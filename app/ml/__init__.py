@@ -1,0 +1,1 @@
+"""Preprocessing, learning, validation, and the frozen models that come of them."""

@@ -1,0 +1,10 @@
+"""One file per algorithm. Its declaration gives the routes' schemas, OpenAPI and `/v1/algorithms`."""
+
+from typing import Any
+
+from app.ml.algorithms.base import Algorithm
+from app.ml.discovery import subclasses_in
+
+
+def algorithms_of(family: str) -> dict[str, Algorithm[Any]]:
+    return {each.name: each() for each in subclasses_in(__name__, Algorithm) if each.family == family}

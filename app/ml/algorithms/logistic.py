@@ -1,0 +1,83 @@
+"""Logistic regression."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from sklearn.linear_model import LogisticRegression
+
+from app.errors import InvalidInput, listed
+from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, Positive, Shape, Supervised, unless_converged
+from app.ml.frozen.base import link_for
+from app.ml.frozen.linear import Linear
+from app.schema import Input
+
+_SOLVERS = {
+    "l2": ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"),
+    "l1": ("saga", "liblinear"),
+    "elasticnet": ("saga",),
+    "none": ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"),
+}
+_PATIENT_MAX_ITER = 1_000
+# scikit-learn 1.10 takes the penalty's strength as alpha, which is 1 / C.
+_TAKES_ALPHA = "alpha" in LogisticRegression().get_params()
+
+
+class LogisticParams(Input):
+    penalty: Literal["l2", "l1", "elasticnet", "none"] | None = "l2"
+    C: Positive = 1.0
+    """Smaller means a stronger penalty."""
+    l1_ratio: float | None = Field(None, ge=0, le=1)
+    """The share of l1 in `elasticnet`; 0.5 if left out."""
+    solver: Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"] | None = None
+    """If left out, one that fits the penalty."""
+    max_iter: Count = 100
+    """If left out, up to 1,000 where 100 do not converge."""
+    tol: Positive = 1e-4
+    fit_intercept: bool = True
+    class_weight: ClassWeight = None
+
+    @model_validator(mode="after")
+    def _fit_the_penalty(self) -> Self:
+        solvers = _SOLVERS[self.penalty or "none"]
+        if self.solver not in (None, *solvers):
+            raise ValueError(f"the solver '{self.solver}' lacks the penalty '{self.penalty}'; use {listed(solvers)}")
+        if self.l1_ratio is not None and self.penalty != "elasticnet":
+            raise ValueError("`l1_ratio` belongs to the penalty 'elasticnet'")
+        return self
+
+
+class Logistic(Supervised[LogisticParams]):
+    """A weighted sum of the features, turned into probabilities. Quick, readable, and strong on text."""
+
+    family = "classifier"
+    name = "logistic"
+    params = LogisticParams
+    complexity = 0
+
+    def fit(self, params: LogisticParams, examples: Examples) -> Fitted:
+        penalty = params.penalty or "none"
+        solver = params.solver or _SOLVERS[penalty][0]
+        if solver == "liblinear" and len(examples.all_classes) > 2:
+            detail = f"The solver 'liblinear' takes two classes, not {len(examples.all_classes)}. Leave `solver` out."
+            raise InvalidInput(detail, pointer="/params/solver")
+        inverse_strength = np.inf if penalty == "none" else params.C
+        mix = {"l1": 1.0, "elasticnet": 0.5}.get(penalty, 0.0) if params.l1_ratio is None else params.l1_ratio
+        max_iter = params.max_iter if "max_iter" in params.model_fields_set else _PATIENT_MAX_ITER
+        arguments = examples.arguments(params, without=["penalty", "C"])
+        arguments |= {"alpha": 1 / inverse_strength} if _TAKES_ALPHA else {"C": inverse_strength}
+        arguments |= {"solver": solver, "l1_ratio": mix, "max_iter": max_iter, "random_state": examples.seed}
+        estimator = LogisticRegression(**arguments).fit(examples.x, examples.y)
+        bias, n_iter = np.broadcast_to(estimator.intercept_, len(estimator.coef_)), int(estimator.n_iter_.max())
+
+        def summary() -> dict[str, Any]:
+            coefficients, intercepts = zip(*map(examples.encoder.coefficients, estimator.coef_, bias), strict=True)
+            return {"coefficients": list(coefficients), "intercept": list(intercepts), "n_iter": n_iter}
+
+        used = {"solver": solver, "max_iter": params.max_iter if n_iter < params.max_iter else max_iter}
+        form = Linear(weights=estimator.coef_.T, bias=bias, link=link_for(len(examples.classes)))
+        warnings = unless_converged(n_iter, max_iter)
+        return Fitted(form, params.model_copy(update=used), estimator.predict_proba, summary, warnings)
+
+    def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
+        return [{}, {"C": 10.0}] if shape.has_text else [{}]

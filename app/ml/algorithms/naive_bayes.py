@@ -1,0 +1,58 @@
+"""Naive Bayes, with the distribution that suits each column."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
+
+from app.ml.algorithms.base import Examples, Fitted, Positive, Shape, Supervised
+from app.ml.frozen.gaussian import Gaussian
+from app.ml.frozen.linear import Linear
+from app.ml.stored import Array, Matrix, dense
+from app.schema import Input
+
+
+class NaiveBayesParams(Input):
+    var_smoothing: Positive = 1e-9
+    """For numbers: this share of the largest variance is added to all."""
+    alpha: Positive = 1.0
+    """For categories and text: added to every count (Laplace smoothing)."""
+
+
+class NaiveBayes(Supervised[NaiveBayesParams]):
+    """Takes the features as independent within a class: normal numbers, counted categories and words."""
+
+    family = "classifier"
+    name = "naive_bayes"
+    params = NaiveBayesParams
+    needs_scaling = False
+    complexity = 1
+
+    def fit(self, params: NaiveBayesParams, examples: Examples) -> Fitted:
+        encoder, x, y = examples.encoder, examples.x, examples.y
+        priors = np.bincount(y) / len(y)
+        numbers = dense(x[:, : encoder.n_numeric])
+        normal = GaussianNB(var_smoothing=params.var_smoothing).fit(numbers, y) if numbers.var(axis=0).any() else None
+        # A multinomial over one category's one-hot columns is scikit-learn's CategoricalNB.
+        counted, weights = [], np.zeros((encoder.width, len(priors)))
+        for feature in np.unique(encoder.owners[encoder.n_numeric :]):
+            own = np.flatnonzero(encoder.owners == feature)
+            columns = slice(own[0], own[-1] + 1)
+            estimator = MultinomialNB(alpha=params.alpha).fit(x[:, columns], y)
+            counted.append((columns, estimator))
+            weights[columns] = estimator.feature_log_prob_.T
+        nothing = np.zeros((len(priors), 0))
+        means, variances = (normal.theta_, normal.var_) if normal else (nothing, nothing)
+
+        def reference(rows: Matrix) -> Array:
+            parts = [estimator.predict_joint_log_proba(rows[:, columns]) for columns, estimator in counted]
+            parts += [normal.predict_joint_log_proba(dense(rows[:, : encoder.n_numeric]))] if normal else []
+            scores = np.zeros((rows.shape[0], 1)) + sum(parts) - (len(parts) - 1) * np.log(priors)
+            return np.asarray(softmax(scores, axis=1))
+
+        form = Gaussian(means=means, variances=variances, counted=Linear(weights=weights, bias=np.log(priors)))
+        return Fitted(form, params, reference, lambda: {"priors": priors.tolist()})
+
+    def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
+        return [{"alpha": 0.1}] if shape.is_only_text else []

@@ -1,0 +1,70 @@
+"""Random forests."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+from sklearn import ensemble
+
+from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, Params, Shape, Share, Supervised
+from app.ml.algorithms.decision_tree import ClassCriterion, GrowthParams, MaxFeatures, NumberCriterion
+from app.ml.explain import shares_by_feature
+from app.ml.float32_trees import Float32View
+from app.ml.frozen.trees import Trees
+
+_AUTO_UP_TO_ROWS = 50_000
+
+
+class _ForestParams(GrowthParams):
+    n_estimators: Annotated[Count, Field(le=10_000)] = 100
+    bootstrap: bool = True
+    max_samples: Count | Share | None = None
+    """The rows that each tree draws: a count, a share, or null for as many as there are."""
+
+
+class ForestClassifierParams(_ForestParams):
+    criterion: ClassCriterion = "gini"
+    max_features: MaxFeatures = "sqrt"
+    class_weight: ClassWeight | Literal["balanced_subsample"] = None
+
+
+class ForestRegressorParams(_ForestParams):
+    criterion: NumberCriterion = "squared_error"
+
+
+class _Forest(Supervised[Params]):
+    name = "random_forest"
+    needs_scaling = False
+    complexity = 5
+
+    def fit(self, params: Params, examples: Examples) -> Fitted:
+        kind = ensemble.RandomForestClassifier if examples.classes else ensemble.RandomForestRegressor
+        view = Float32View(examples.x, examples.encoder.n_numeric)
+        forest = kind(**examples.arguments(params), random_state=examples.seed, n_jobs=examples.threads)
+        nodes = view.nodes([each.tree_ for each in forest.fit(view.of(examples.x), examples.y).estimators_])
+        forest.n_jobs = 1
+        return Fitted(
+            Trees.of(nodes, bias=0 * nodes[0].values[0], divisor=len(nodes)),
+            params,
+            lambda x: examples.reference(forest)(view.of(x)),
+            lambda: {"importances": shares_by_feature(examples.encoder, forest.feature_importances_)},
+        )
+
+    def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
+        if shape.n_rows > _AUTO_UP_TO_ROWS or shape.is_only_text or (shape.has_text and shape.n_rows > 2_000):
+            return []
+        # A regression forest weighs every column at every split, which only a small table can afford.
+        return [{"max_features": "sqrt"}] if not shape.n_classes and (shape.has_text or shape.cells > 20_000) else [{}]
+
+
+class ForestClassifier(_Forest[ForestClassifierParams]):
+    """The average vote of many trees, each grown on a random draw of rows and columns."""
+
+    family = "classifier"
+    params = ForestClassifierParams
+
+
+class ForestRegressor(_Forest[ForestRegressorParams]):
+    """The average of many trees, each grown on a random draw of rows."""
+
+    family = "regressor"
+    params = ForestRegressorParams

@@ -1,0 +1,167 @@
+"""Support vector machines."""
+
+from itertools import combinations
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn import svm
+from sklearn.base import clone
+from sklearn.model_selection import StratifiedKFold
+
+from app.ml.algorithms.base import ClassWeight, Examples, Fitted, NonNegative, Positive, Shape, Supervised
+from app.ml.frozen.base import Form
+from app.ml.frozen.kernel import Kernel, KernelMachine
+from app.ml.frozen.linear import Linear
+from app.ml.standard_target import StandardTarget
+from app.ml.stored import Array, Matrix, dense
+from app.schema import Input
+
+_CALIBRATION_ROWS = 5_000
+_CALIBRATION_FOLDS = 5
+
+
+class _SvmParams(Input):
+    kernel: Kernel = "rbf"
+    C: Positive = 1.0
+    """Larger means a narrower margin and fewer errors on the training rows."""
+    gamma: Literal["scale", "auto"] | Positive = "scale"
+    degree: int = Field(3, ge=0, le=100)
+    """Of the `poly` kernel."""
+    coef0: float = 0.0
+    tol: Positive = 1e-3
+
+
+class SvmClassifierParams(_SvmParams):
+    class_weight: ClassWeight = None
+
+
+class SvmRegressorParams(_SvmParams):
+    epsilon: NonNegative = 0.1
+    """Errors below this cost nothing. In standard deviations of the target."""
+
+
+def _suits(shape: Shape) -> list[dict[str, Any]]:
+    return [{}] if shape.n_rows <= 2_000 and shape.n_classes <= 10 and not shape.has_text else []
+
+
+def _machine(estimator: Any, **fields: Any) -> KernelMachine:
+    return KernelMachine(
+        kernel=estimator.kernel,
+        gamma=estimator._gamma,
+        degree=estimator.degree,
+        coef0=estimator.coef0,
+        vectors=estimator.support_vectors_,
+        **fields,
+    )
+
+
+def _planes(estimator: Any) -> Array:
+    return np.atleast_2d(dense(estimator.coef_))
+
+
+class SvmClassifier(Supervised[SvmClassifierParams]):
+    """The widest margin between classes, straight or curved by a kernel. Slow beyond some 20,000 rows."""
+
+    family = "classifier"
+    name = "svm"
+    params = SvmClassifierParams
+    complexity = 2
+
+    def fit(self, params: SvmClassifierParams, examples: Examples) -> Fitted:
+        estimator = svm.SVC(**examples.arguments(params), break_ties=True).fit(examples.x, examples.y)
+        sharpness = _sharpness(estimator, examples)
+        form = _machine(
+            estimator,
+            duals=dense(estimator.dual_coef_).T,
+            intercepts=estimator.intercept_,
+            class_starts=np.cumsum([0, *estimator.n_support_]) if len(examples.classes) > 2 else None,
+            sharpness=sharpness,
+        )
+
+        def reference(x: Matrix) -> Array:
+            return np.asarray(softmax(sharpness * _scores(estimator, x), axis=1))
+
+        return Fitted(form, params, reference, lambda: _classifier_summary(estimator, examples))
+
+    def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
+        return _suits(shape)
+
+
+def _scores(estimator: Any, x: Matrix) -> Array:
+    decisions = estimator.decision_function(x)
+    return np.asarray(decisions if decisions.ndim == 2 else np.column_stack([-decisions, decisions]))
+
+
+def _sharpness(fitted: Any, examples: Examples) -> float:
+    """Temperature calibration on out-of-fold scores. It keeps their order, so the likeliest class is the SVM's own."""
+    x, y = examples.x, examples.y
+    rows = np.arange(len(y))
+    if len(y) > _CALIBRATION_ROWS:
+        drawn = np.random.default_rng(examples.seed).choice(rows, _CALIBRATION_ROWS, replace=False)
+        rows = np.union1d(drawn, np.unique(y, return_index=True)[1])
+    # A class with one row is in every training fold, so that all folds score the same classes.
+    counts = np.bincount(y[rows])
+    alone, rows = rows[counts[y[rows]] == 1], rows[counts[y[rows]] > 1]
+    if len(rows) == 0:
+        return 1.0
+    scores = np.zeros((len(rows), len(counts)))
+    for train, test in StratifiedKFold(min(_CALIBRATION_FOLDS, counts.max())).split(rows, y[rows]):
+        teaching = np.concatenate([rows[train], alone])
+        scores[test] = _scores(clone(fitted).fit(x[teaching], y[teaching]), x[rows[test]])
+
+    def loss(log_sharpness: float) -> float:
+        return float(-log_softmax(np.exp(log_sharpness) * scores, axis=1)[np.arange(len(rows)), y[rows]].mean())
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-10, 10), options={"xatol": 1e-10}).x))
+
+
+def _classifier_summary(estimator: Any, examples: Examples) -> dict[str, Any]:
+    summary = {"n_support": estimator.n_support_.tolist(), "support_rows": examples.rows[estimator.support_].tolist()}
+    if estimator.kernel == "linear":
+        planes = _planes(estimator)
+        coefficients, intercepts = zip(*map(examples.encoder.coefficients, planes, estimator.intercept_), strict=True)
+        margins = (2 / np.linalg.norm(planes, axis=1)).tolist()
+        # The class that a positive value speaks for comes first.
+        pairs = list(combinations(examples.classes, 2)) if len(planes) > 1 else [examples.classes[::-1]]
+        summary |= {"coefficients": list(coefficients), "intercept": list(intercepts), "pairs": pairs}
+        summary["margin"] = margins if len(planes) > 1 else margins[0]
+    return summary
+
+
+class SvmRegressor(Supervised[SvmRegressorParams]):
+    """A smooth curve through a tube around the standardised target. Slow beyond some 20,000 rows."""
+
+    family = "regressor"
+    name = "svm"
+    params = SvmRegressorParams
+    complexity = 2
+
+    def fit(self, params: SvmRegressorParams, examples: Examples) -> Fitted:
+        target = StandardTarget(examples.y)
+        estimator = svm.SVR(**params.model_dump()).fit(examples.x, target.values)
+        intercepts = target.restored(estimator.intercept_)
+        if len(estimator.support_):
+            form: Form = _machine(estimator, duals=dense(estimator.dual_coef_).T * target.spread, intercepts=intercepts)
+        else:
+            form = Linear(weights=np.zeros((examples.encoder.width, 1)), bias=intercepts)
+
+        def summary() -> dict[str, Any]:
+            found = {"n_support": len(estimator.support_), "support_rows": examples.rows[estimator.support_].tolist()}
+            if params.kernel == "linear":
+                coefficients, intercept = examples.encoder.coefficients(
+                    _planes(estimator)[0] * target.spread, intercepts[0]
+                )
+                found |= {
+                    "coefficients": coefficients,
+                    "intercept": intercept,
+                    "margin": 2 * params.epsilon * target.spread,
+                }
+            return found
+
+        return Fitted(form, params, lambda x: target.restored(estimator.predict(x))[:, None], summary)
+
+    def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
+        return _suits(shape)

@@ -1,0 +1,103 @@
+"""What a model says about itself, apart from its summary."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from app.ml.metrics import Metrics
+from app.schema import Notice, Output, Scalar
+from app.tables.table import ColumnType
+
+Status = Literal["queued", "training", "ready", "failed"]
+Diagnosis = Literal["good_fit", "overfitting", "underfitting"]
+
+
+class Progress(Output):
+    done: int = 0
+    total: int = 1
+    stage: str = "waiting for a worker"
+
+
+class Failure(Output):
+    code: str
+    detail: str
+    pointer: str | None = None
+
+
+class FeatureName(Output):
+    name: str
+    type: ColumnType
+
+
+class Ignored(Output):
+    name: str
+    reason: str
+
+
+class Choice(Output):
+    algorithm: str
+    params: dict[str, Any]
+
+
+class Trial(Choice):
+    score: float | None
+    """The mean over the folds."""
+    train_score: float | None = None
+
+
+class SearchReport(Output):
+    metric: str
+    folds: int | None = None
+    best: Choice
+    trials: list[Trial]
+
+
+class TradeOff(Output):
+    threshold: float
+    selected: float
+    """The share of rows that are predicted positive."""
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    accuracy: float
+
+
+class Evaluation(Output):
+    method: Literal["holdout", "cv", "none"]
+    folds: int | None = None
+    test_size: float | None = None
+    train: Metrics
+    """On the rows that the model learned from."""
+    test: Metrics | None
+    """On rows that had no part in the fit or in the choice of parameters."""
+    baseline: Metrics
+    """Of always predicting the commonest class, or the mean."""
+    diagnosis: Diagnosis | None
+    advice: str
+    """The diagnosis in plain words."""
+    thresholds: list[TradeOff] | None = None
+    """With two classes, what each threshold gives on held-out rows."""
+
+
+class Description(Output):
+    family: str
+    algorithm: str
+    params: dict[str, Any]
+    status: Status = "queued"
+    progress: Progress = Field(default_factory=Progress)
+    error: Failure | None = None
+    dataset: str | None = None
+    """Null for an inline table, which is not kept."""
+    n_rows: int
+    target: str | None = None
+    features: list[FeatureName] = Field(default_factory=list)
+    ignored: list[Ignored] = Field(default_factory=list)
+    preprocess: dict[str, str] = Field(default_factory=dict)
+    seed: int
+    classes: list[Scalar] | None = None
+    positive: Scalar | None = None
+    threshold: float | None = None
+    """If set, `positive` is predicted at or above this probability."""
+    evaluation: Evaluation | None = None
+    search: SearchReport | None = None
+    warnings: list[Notice] = Field(default_factory=list)

@@ -1,0 +1,202 @@
+"""Fitted preprocessing: from a model's inputs to the matrix that its algorithm sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from scipy import sparse
+
+from app.ml.features import FIRST_LEVEL, Feature
+from app.ml.inputs import Inputs
+from app.ml.stored import Array, Floats, Indices, Matrix, Stored, require, within
+from app.ml.text import Bag
+
+_DATE_PARTS = ("month", "day", "weekday", "hour")
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of the matrix."""
+
+    feature: int
+    kind: Literal["number", "date", "level", "term"]
+    name: str
+    """`age`, `sold.month`, `island=Dream` or `review:好吃`."""
+    value: str = ""
+    """The level or the term."""
+
+
+class Levels(Stored):
+    """One-hot columns for a category."""
+
+    names: list[str]
+    slots: Indices
+    """For each code, the column that it sets, or -1 for none."""
+
+
+class Vocabulary(Stored):
+    """TF-IDF columns for text (sublinear counts, rows of length 1), or 0/1 columns for items."""
+
+    terms: list[str]
+    idf: Floats | None
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {term: place for place, term in enumerate(self.terms)}
+
+    def transform(self, bag: Bag) -> Matrix:
+        counts, n_rows = bag.counts, bag.counts.shape[0]
+        used, inverse = np.unique(counts.indices, return_inverse=True)
+        places = np.array([self._places.get(bag.terms[term], -1) for term in used.tolist()], np.int32)[inverse]
+        known = places >= 0
+        rows = np.repeat(np.arange(n_rows, dtype=np.int32), np.diff(counts.indptr))[known]
+        weights = np.ones(len(rows))
+        if self.idf is not None:
+            weights = (1 + np.log(counts.data[known])) * self.idf[places[known]]
+            weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
+        return sparse.csr_array((weights, (rows, places[known])), shape=(n_rows, len(self.terms)))
+
+
+class Encoder(Stored):
+    """The matrix has the numbers and date parts first, then each category's levels, then each text's terms."""
+
+    features: list[Feature] = Field(min_length=1)
+    fill: Floats
+    offset: Floats
+    scale: Floats
+    """A numeric column is (value or fill - offset) / scale."""
+    levels: list[Levels]
+    vocabularies: list[Vocabulary]
+    is_sparse: bool
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        require(len(self.fill) == len(self.offset) == len(self.scale) == len(self._numeric_columns), "numbers differ")
+        require((self.scale > 0).all(), "a scale is not positive")
+        for position, levels in zip(self._level_features, self.levels, strict=True):
+            require(len(levels.slots) == FIRST_LEVEL + len(self.features[position].levels), "levels differ")
+            require(within(levels.slots, len(levels.names), start=-1), "a level is out of range")
+        for _, each in zip(self._bag_features, self.vocabularies, strict=True):
+            require(each.idf is None or (len(each.idf) == len(each.terms) and (each.idf > 0).all()), "terms differ")
+        return self
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        columns = list(self._numeric_columns)
+        for at, levels in zip(self._level_features, self.levels, strict=True):
+            columns += [Column(at, "level", f"{self.features[at].name}={name}", name) for name in levels.names]
+        for at, vocabulary in zip(self._bag_features, self.vocabularies, strict=True):
+            columns += [Column(at, "term", f"{self.features[at].name}:{term}", term) for term in vocabulary.terms]
+        return columns
+
+    @cached_property
+    def owners(self) -> Array:
+        """For each column, the position of the feature that it comes from."""
+        sizes = [len(each.names) for each in self.levels] + [len(each.terms) for each in self.vocabularies]
+        indicators = np.repeat(np.array(self._level_features + self._bag_features, np.intp), sizes)
+        return np.concatenate([np.array([column.feature for column in self._numeric_columns], np.intp), indicators])
+
+    @property
+    def n_numeric(self) -> int:
+        return len(self.fill)
+
+    @property
+    def width(self) -> int:
+        return len(self.owners)
+
+    def transform(self, inputs: Inputs) -> Matrix:
+        numbers = numeric_block(self._numeric_features, self._dates, inputs.values)
+        numbers = np.where(np.isnan(numbers), self.fill, numbers)
+        numbers -= self.offset
+        numbers /= self.scale
+        if not self.levels and not self.vocabularies:
+            return np.ascontiguousarray(numbers)
+        starts, lookup, n_levels = self._level_lookup
+        hot = lookup[inputs.values[:, self._level_features].astype(np.intp) + starts]
+        is_set = hot >= 0
+        rows, places = np.nonzero(is_set)[0], hot[is_set]
+        bags = [each.transform(inputs.bags[at]) for at, each in zip(self._bag_features, self.vocabularies, strict=True)]
+        if self.is_sparse:
+            one_hot = (np.ones(len(rows)), (rows.astype(np.int32), places))
+            levels = sparse.csr_array(one_hot, shape=(len(inputs), n_levels))
+            return sparse.hstack([sparse.csr_array(numbers), levels, *bags], format="csr")
+        x = np.zeros((len(inputs), self.width))
+        x[:, : self.n_numeric] = numbers
+        x[rows, places + self.n_numeric] = 1
+        if bags:
+            x[:, self.n_numeric + n_levels :] = sparse.hstack(bags).toarray()
+        return x
+
+    def in_data_units(self, column: int, value: float) -> float:
+        return float(value * self.scale[column] + self.offset[column]) if column < self.n_numeric else float(value)
+
+    def coefficients(self, weights: Array, intercept: float) -> tuple[dict[str, float], float]:
+        """A linear function of the matrix, as one of the data in its own units."""
+        own = weights.copy()
+        own[: self.n_numeric] /= self.scale
+        names = (column.name for column in self.columns)
+        return dict(zip(names, own.tolist(), strict=True)), float(intercept - own[: self.n_numeric] @ self.offset)
+
+    @cached_property
+    def _numeric_columns(self) -> list[Column]:
+        own = [
+            Column(at, "date" if self.features[at].type == "datetime" else "number", self.features[at].name)
+            for at in self._numeric_features.tolist()
+        ]
+        return own + [Column(at, "number", f"{self.features[at].name}.{part}") for at, part in self._dates]
+
+    @cached_property
+    def _numeric_features(self) -> Array:
+        return numeric_positions(self.features)
+
+    @cached_property
+    def _dates(self) -> list[tuple[int, str]]:
+        return date_parts(self.features)
+
+    @cached_property
+    def _level_features(self) -> list[int]:
+        return [at for at, feature in enumerate(self.features) if feature.has_levels]
+
+    @cached_property
+    def _bag_features(self) -> list[int]:
+        return [at for at, feature in enumerate(self.features) if feature.type in ("text", "items")]
+
+    @cached_property
+    def _level_lookup(self) -> tuple[Array, Array, int]:
+        """All categories in one table, so that a row costs one look-up: where each starts, the table, its width."""
+        lookup, width = [np.zeros(0, np.int32)], 0
+        for levels in self.levels:
+            lookup.append(np.where(levels.slots < 0, -1, levels.slots + width))
+            width += len(levels.names)
+        return np.cumsum([len(part) for part in lookup])[:-1], np.concatenate(lookup), width
+
+
+def numeric_positions(features: Sequence[Feature]) -> Array:
+    return np.flatnonzero([feature.is_numeric for feature in features])
+
+
+def date_parts(features: Sequence[Feature]) -> list[tuple[int, str]]:
+    dates = [(at, feature) for at, feature in enumerate(features) if feature.type == "datetime"]
+    return [(at, part) for at, feature in dates for part in _DATE_PARTS if part != "hour" or not feature.whole]
+
+
+def numeric_block(positions: Array, dates: Sequence[tuple[int, str]], values: Array) -> Array:
+    block = values if len(positions) == values.shape[1] else values.take(positions, axis=1)
+    return np.column_stack([block, *(_date_part(values[:, at], part) for at, part in dates)]) if dates else block
+
+
+def _date_part(days: Array, part: str) -> Array:
+    whole = np.floor(np.nan_to_num(days)).astype(np.int64)
+    months = whole.astype("datetime64[D]").astype("datetime64[M]")
+    if part == "month":
+        values = months.astype(np.int64) % 12 + 1
+    elif part == "day":
+        values = whole - months.astype("datetime64[D]").astype(np.int64) + 1
+    elif part == "weekday":
+        values = (whole + 3) % 7 + 1  # Monday is 1, and 1970 began on a Thursday.
+    else:
+        values = np.round((days - whole) * 86_400) // 3600
+    return np.where(np.isnan(days), np.nan, values)

@@ -1,0 +1,45 @@
+"""Dense layers of a neural network."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from scipy.special import expit
+
+from app.ml.frozen.base import Form
+from app.ml.frozen.linear import Linear
+from app.ml.stored import Array, Matrix, require
+
+Activation = Literal["relu", "tanh", "logistic", "identity"]
+
+_ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
+    "relu": lambda scores: np.maximum(scores, 0),
+    "tanh": np.tanh,
+    "logistic": expit,
+    "identity": lambda scores: scores,
+}
+
+
+class Layers(Form):
+    kind: Literal["layers"] = "layers"
+    layers: list[Linear] = Field(min_length=1)
+    activation: Activation
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        require(all(after.accepts(len(before.bias)) for before, after in pairwise(self.layers)), "layers differ")
+        return self
+
+    def answer(self, x: Matrix) -> Array:
+        for layer in self.layers[:-1]:
+            x = _ACTIVATIONS[self.activation](layer.answer(x))
+        return self.layers[-1].answer(x)
+
+    def accepts(self, width: int) -> bool:
+        return self.layers[0].accepts(width)
+
+    @property
+    def cost(self) -> int:
+        return sum(layer.cost for layer in self.layers)

@@ -1,0 +1,31 @@
+"""Weighted sums."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from app.ml.frozen.base import Form, Link, linked
+from app.ml.stored import Array, FloatRows, Floats, Matrix, require
+
+
+class Linear(Form):
+    kind: Literal["linear"] = "linear"
+    weights: FloatRows
+    """A row per input, a column per score."""
+    bias: Floats
+    link: Link = "identity"
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        require(self.weights.shape[1] == len(self.bias) > 0, "weights and bias differ")
+        return self
+
+    def answer(self, x: Matrix) -> Array:
+        return linked(x @ self.weights + self.bias, self.link)
+
+    def accepts(self, width: int) -> bool:
+        return len(self.weights) == width
+
+    @property
+    def cost(self) -> int:
+        return self.weights.size

@@ -1,0 +1,52 @@
+"""Answers from the nearest training rows."""
+
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.ml.distances import Space
+from app.ml.frozen.base import Form
+from app.ml.nearest import NearestIndex
+from app.ml.stored import Array, FloatRows, Indices, Matrix, Points, require, row_chunks
+
+
+class Neighbors(Form):
+    """The mean of the neighbours' values. Class shares are the mean of one-hot rows."""
+
+    kind: Literal["neighbors"] = "neighbors"
+    points: Points
+    values: FloatRows
+    rows: Indices
+    """Each point's row in the dataset."""
+    space: Space
+    k: int = Field(ge=1)
+    weights: Literal["uniform", "distance"]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        require(self.k <= self.points.shape[0] == len(self.values) == len(self.rows), "points and values differ")
+        return self
+
+    @cached_property
+    def index(self) -> NearestIndex:
+        return NearestIndex(self.points, self.space, self.k)
+
+    def answer(self, x: Matrix) -> Array:
+        chunks = row_chunks(x.shape[0], self.k * self.values.shape[1])
+        return np.concatenate([self._mean(*self.index.query(x[rows])) for rows in chunks])
+
+    def accepts(self, width: int) -> bool:
+        return bool(self.points.shape[1] == width)
+
+    @property
+    def cost(self) -> int:
+        return int(self.points.size + 5 * len(self.rows))
+
+    def _mean(self, distances: Array, indices: Array) -> Array:
+        if self.weights == "uniform":
+            return np.asarray(self.values[indices].mean(axis=1))
+        exact = distances == 0
+        weights = np.where(exact.any(axis=1, keepdims=True), exact, 1 / np.where(exact, 1, distances))
+        return np.asarray(np.einsum("ik,ikv->iv", weights, self.values[indices]) / weights.sum(axis=1, keepdims=True))

@@ -1,0 +1,125 @@
+"""One tree or many, as flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.compiled import compiled
+from app.ml.frozen.base import Form, Link, linked
+from app.ml.stored import Array, FloatRows, Floats, Indices, Matrix, dense, require, row_chunks, within
+
+LEAF = -1
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """One tree as a library holds it, with an entry per node."""
+
+    is_leaf: Array
+    columns: Array
+    thresholds: Array
+    left: Array
+    right: Array
+    values: Array
+
+
+class Trees(Form):
+    """The sum of the leaves that a row reaches, divided by `divisor`, plus `bias`."""
+
+    kind: Literal["trees"] = "trees"
+    roots: Indices
+    columns: Indices
+    """The column that a node tests, or LEAF."""
+    thresholds: Floats
+    """A value at or below it goes left."""
+    left: Indices
+    """For a leaf, its row in `leaves`."""
+    right: Indices
+    leaves: FloatRows
+    """A column per score; or a single one, and then the trees take turns at the scores."""
+    bias: Floats
+    divisor: float = Field(1, gt=0)
+    link: Link = "identity"
+    shown_thresholds: Floats | None = None
+    """For a tree that explains itself: in the data's units, without the noise of float32."""
+
+    @classmethod
+    def of(cls, trees: Sequence[Nodes], **fields: Any) -> "Trees":
+        sizes = [len(tree.is_leaf) for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+        shifts = np.repeat(roots.astype(np.int32), sizes)
+
+        def joined(name: str, dtype: type) -> Array:
+            return np.concatenate([getattr(tree, name) for tree in trees], dtype=dtype, casting="unsafe")
+
+        is_leaf = joined("is_leaf", bool)
+        return cls(
+            roots=roots,
+            columns=np.where(is_leaf, LEAF, joined("columns", np.int32)),
+            thresholds=np.where(is_leaf, 0, joined("thresholds", np.float64)),
+            left=np.where(is_leaf, np.cumsum(is_leaf, dtype=np.int32) - 1, joined("left", np.int32) + shifts),
+            right=np.where(is_leaf, 0, joined("right", np.int32) + shifts),
+            leaves=np.concatenate([tree.values[tree.is_leaf] for tree in trees]),
+            **fields,
+        )
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        n_nodes = len(self.columns)
+        per_node = (self.thresholds, self.left, self.right, self.shown_thresholds)
+        require(all(each is None or len(each) == n_nodes for each in per_node), "nodes differ")
+        require(len(self.roots) > 0 and within(self.roots, n_nodes), "a root is out of range")
+        require(self.columns.min() >= LEAF, "a column is out of range")
+        require(len(self.bias) > 0 and self.leaves.shape[1] in (1, len(self.bias)), "leaves and bias differ")
+        require(within(self.left[self.columns == LEAF], len(self.leaves)), "a leaf is out of range")
+        splits = np.flatnonzero(self.columns != LEAF)
+        for children in (self.left[splits], self.right[splits]):
+            # Children come after their parent, so no walk can loop.
+            require(within(children, n_nodes) and (children > splits).all(), "a branch is out of range")
+        return self
+
+    def answer(self, x: Matrix) -> Array:
+        sums = np.zeros((x.shape[0], len(self.bias)))
+        for rows in [slice(None)] if isinstance(x, np.ndarray) else row_chunks(*x.shape):
+            values = np.ascontiguousarray(dense(x[rows]))
+            _add_leaves(
+                values, self.roots, self.columns, self.thresholds, self.left, self.right, self.leaves, sums[rows]
+            )
+        return linked(sums / self.divisor + self.bias, self.link)
+
+    def accepts(self, width: int) -> bool:
+        return bool(self.columns.max() < width)
+
+    @cached_property
+    def cost(self) -> int:
+        return len(self.roots) * (10 * (len(self.columns) // len(self.roots)).bit_length() + len(self.leaves[0]))
+
+    def path(self, row: Array) -> list[tuple[int, bool]]:
+        """The splits that a row passes in the first tree, and whether it goes left at each."""
+        steps, node = [], int(self.roots[0])
+        while self.columns[node] != LEAF:
+            goes_left = bool(row[self.columns[node]] <= self.thresholds[node])
+            steps.append((node, goes_left))
+            node = int(self.left[node] if goes_left else self.right[node])
+        return steps
+
+
+@compiled
+def _add_leaves(
+    x: Array, roots: Array, columns: Array, thresholds: Array, left: Array, right: Array, leaves: Array, sums: Array
+) -> None:
+    n_values = leaves.shape[1]
+    # A block of rows goes through one tree at a time, so that both stay in the cache.
+    for start in range(0, x.shape[0], 1024):
+        for tree in range(len(roots)):
+            first_score = tree % sums.shape[1] if n_values == 1 else 0
+            for row in range(start, min(start + 1024, x.shape[0])):
+                node = roots[tree]
+                while columns[node] != LEAF:
+                    node = left[node] if x[row, columns[node]] <= thresholds[node] else right[node]
+                for value in range(n_values):
+                    sums[row, first_score + value] += leaves[left[node], value]

@@ -1,0 +1,159 @@
+"""Scores of predictions. A figure that is undefined, like precision when nothing was predicted, is None."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from scipy.stats import rankdata
+
+from app.errors import InvalidInput, OverLimit, listed, shown
+from app.ml.stored import Array
+from app.schema import Output, Scalar
+
+ClassificationFigure = Literal["accuracy", "error_rate", "precision", "recall", "f1", "roc_auc", "log_loss"]
+RegressionFigure = Literal["mse", "rmse", "mae", "r2"]
+LOWER_IS_BETTER = frozenset({"error_rate", "log_loss", "mse", "rmse", "mae"})
+
+
+class ClassFigures(Output):
+    label: Scalar
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    support: int
+    """Rows that truly have this class."""
+
+
+class ClassificationMetrics(Output):
+    n_rows: int
+    accuracy: float
+    error_rate: float
+    precision: float | None
+    """Of the positive class, or with more than two classes the macro average, as are `recall` and `f1`."""
+    recall: float | None
+    f1: float | None
+    positive: Scalar | None
+    classes: list[Scalar]
+    confusion_matrix: list[list[int]]
+    """A row per true class, a column per predicted class."""
+    per_class: list[ClassFigures]
+    roc_auc: float | None = None
+    """With more than two classes, the macro average of each against the rest."""
+    log_loss: float | None = None
+
+
+class RegressionMetrics(Output):
+    n_rows: int
+    mse: float | None
+    rmse: float | None
+    mae: float | None
+    r2: float | None
+
+
+Metrics = ClassificationMetrics | RegressionMetrics
+
+
+def label_text(label: Scalar) -> str:
+    """A label as a file or a JSON key spells it."""
+    if isinstance(label, bool):
+        return str(label).lower()
+    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
+
+
+def positive_class(classes: Sequence[Scalar], asked: Scalar | None) -> int | None:
+    """Its place among two classes: the one asked for, or 1 or true, or else the last. None with more classes."""
+    texts = [label_text(label) for label in classes]
+    if asked is None:
+        usual = (place for place, text in enumerate(texts) if text in ("1", "true"))
+        return next(usual, len(texts) - 1) if len(texts) <= 2 else None
+    if len(texts) > 2:
+        raise InvalidInput(f"`positive` needs two classes, and there are {len(texts)}.", pointer="/positive")
+    if label_text(asked) not in texts:
+        detail = f"`positive` is {shown(asked)}, which is not among the classes: {listed(classes)}."
+        raise InvalidInput(detail, pointer="/positive")
+    return texts.index(label_text(asked))
+
+
+def label_metrics(
+    actual: Sequence[Scalar], predicted: Sequence[Scalar], positive: Scalar | None, max_classes: int
+) -> ClassificationMetrics:
+    """Scores labels as they were given. `positive` need not occur: a batch can be all negatives."""
+    labels = [*actual, *predicted]
+    if len({float if type(label) is int else type(label) for label in labels}) > 1:
+        raise InvalidInput("`y_true` and `y_pred` mix strings, numbers or booleans. Give all labels in one type.")
+    classes: list[Any] = sorted(set(labels))
+    if len(classes) > max_classes:
+        raise OverLimit(f"There are {len(classes):,} labels, over the limit max_classes ({max_classes:,}).")
+    if len(classes) == 1 and type(positive) is type(classes[0]):
+        classes = sorted({*classes, positive})
+    elif classes == [0] and positive is None:
+        classes.append(type(classes[0])(1))
+    places = {label: place for place, label in enumerate(classes)}
+    coded = np.array([places[label] for label in labels]).reshape(2, -1)
+    return classification_metrics(coded[0], coded[1], classes, positive_class(classes, positive))
+
+
+def classification_metrics(
+    actual: Array, predicted: Array, classes: Sequence[Scalar], positive: int | None, probabilities: Array | None = None
+) -> ClassificationMetrics:
+    """`actual`, `predicted` and `positive` are places in `classes`."""
+    n_classes = len(classes)
+    confusion = np.bincount(actual * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, n_classes)
+    hits, support, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        figures = np.array([hits / claimed, hits / support, 2 * hits / (support + claimed)])
+    # As in scikit-learn, an average counts an undefined figure as 0, and skips a class that does not occur at all.
+    overall = (
+        np.nan_to_num(figures[:, support + claimed > 0]).mean(axis=1) if positive is None else figures[:, positive]
+    )
+    return ClassificationMetrics(
+        n_rows=len(actual),
+        accuracy=hits.sum() / len(actual),
+        error_rate=(len(actual) - hits.sum()) / len(actual),
+        **_named(overall),
+        positive=None if positive is None else classes[positive],
+        classes=list(classes),
+        confusion_matrix=confusion.tolist(),
+        per_class=[
+            ClassFigures(label=label, support=count, **_named(own))
+            for label, count, own in zip(classes, support.tolist(), figures.T, strict=True)
+        ],
+        roc_auc=None if probabilities is None else _roc_auc(actual, probabilities, support, positive),
+        log_loss=None if probabilities is None else log_loss(actual, probabilities),
+    )
+
+
+def regression_metrics(actual: Array, predicted: Array) -> RegressionMetrics:
+    with np.errstate(all="ignore"):
+        errors = predicted - actual
+        mse = np.mean(errors**2)
+        return RegressionMetrics(
+            n_rows=len(actual),
+            mse=_defined(mse),
+            rmse=_defined(np.sqrt(mse)),
+            mae=_defined(np.mean(abs(errors))),
+            r2=_defined(1 - mse / actual.var()) if actual.min() < actual.max() else None,
+        )
+
+
+def log_loss(actual: Array, probabilities: Array) -> float:
+    tiny = np.finfo(float).eps
+    return float(-np.log(probabilities[np.arange(len(actual)), actual].clip(tiny, 1 - tiny)).mean())
+
+
+def _roc_auc(actual: Array, probabilities: Array, support: Array, positive: int | None) -> float | None:
+    areas = []
+    for label in range(len(support)) if positive is None else [positive]:
+        inside, outside = int(support[label]), len(actual) - int(support[label])
+        if inside and outside:
+            rank_sum = rankdata(probabilities[:, label])[actual == label].sum()
+            areas.append((rank_sum - inside * (inside + 1) / 2) / (inside * outside))
+    return float(np.mean(areas)) if areas else None
+
+
+def _named(figures: Array) -> dict[str, float | None]:
+    return dict(zip(("precision", "recall", "f1"), map(_defined, figures), strict=True))
+
+
+def _defined(figure: float) -> float | None:
+    return float(figure) if np.isfinite(figure) else None

@@ -1,0 +1,125 @@
+"""A frozen model: everything that is needed to answer, and nothing that can run."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from pydantic import model_validator
+
+from app.errors import InvalidInput, shown
+from app.ml.description import Description
+from app.ml.encoder import Encoder
+from app.ml.frozen import AnyForm
+from app.ml.frozen.base import Form
+from app.ml.inputs import InputReader, Inputs
+from app.ml.row_schema import row_schema
+from app.ml.rows import JsonRows, Rows
+from app.ml.stored import Array, Stored, require, row_chunks
+from app.tables.table import ColumnType
+
+Reply = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The options of a prediction."""
+
+    explain: bool = False
+    threshold: float | None = None
+
+
+class FrozenModel(Stored):
+    description: Description
+    summary: dict[str, Any]
+    request: dict[str, Any]
+    """How it was trained, less the name and the dataset."""
+
+    @abstractmethod
+    def results(self) -> pl.DataFrame:
+        """An item per training row, with its index in `row`; or whatever else the family lists."""
+
+    @abstractmethod
+    def rehearse(self) -> None:
+        """Answers once. That loads compiled code, and shows whether an imported model's parts fit together."""
+
+    @abstractmethod
+    def row_schema(self) -> dict[str, Any]:
+        """The JSON Schema of one thing to ask about."""
+
+    def flattened(self, results: pl.DataFrame) -> pl.DataFrame:
+        """`results` for a spreadsheet, where a list of numbers is better as a column each."""
+        return results
+
+    def results_of(self, kind: str) -> pl.DataFrame:
+        raise InvalidInput(
+            f"A {self.description.family} has one kind of results, and no {shown(kind)}: leave out `of`."
+        )
+
+
+class TableModel(FrozenModel):
+    """Answers rows of a table."""
+
+    encoder: Encoder
+    form: AnyForm
+    source_columns: dict[str, ColumnType]
+    """All columns of the training table, by which a file's header or layout is recognised."""
+
+    column_types: ClassVar[dict[str, ColumnType]] = {}
+    """For those of `as_columns` whose type is not that of their values, as cluster numbers are categories."""
+
+    @model_validator(mode="after")
+    def _form_fits_encoder(self) -> Self:
+        require(self.form.accepts(self.encoder.width), "the form does not fit the features")
+        return self
+
+    @cached_property
+    def reader(self) -> InputReader:
+        return InputReader(self.encoder.features)
+
+    @abstractmethod
+    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+        """The family's fields of a prediction."""
+
+    @abstractmethod
+    def as_columns(self, reply: Reply) -> pl.DataFrame:
+        """A reply's answers, to stand beside the rows."""
+
+    def answer(self, rows: Rows, asked: Asked) -> Reply:
+        inputs, warnings = self.reader.read(rows)
+        return self.reply(inputs, asked) | {"warnings": warnings}
+
+    def outputs(self, inputs: Inputs) -> Array:
+        return outputs_of(self.encoder, self.form, inputs) if len(inputs) else self._for_gaps[:0]
+
+    def row_schema(self) -> dict[str, Any]:
+        return row_schema(self.encoder.features)
+
+    def rehearse(self) -> None:
+        self.row_schema()
+        self.results()
+        self.as_columns(self.reply(self._gaps, Asked()))
+
+    @cached_property
+    def _gaps(self) -> Inputs:
+        return self.reader.read(JsonRows([dict.fromkeys(self.reader.names)], self.reader.names))[0]
+
+    @cached_property
+    def _for_gaps(self) -> Array:
+        return self.outputs(self._gaps)
+
+
+def outputs_of(encoder: Encoder, form: Form, inputs: Inputs) -> Array:
+    """The one path from inputs to answers, in validation as in service."""
+    chunks = list(row_chunks(len(inputs), min(encoder.width, 256) if encoder.is_sparse else encoder.width))
+    with np.errstate(all="ignore"):
+        if len(chunks) == 1:
+            outputs = form.answer(encoder.transform(inputs))
+        else:
+            outputs = np.concatenate([form.answer(encoder.transform(inputs.take(rows))) for rows in chunks])
+    if not np.isfinite(outputs).all():
+        row = int(np.isfinite(outputs).all(axis=1).argmin())
+        raise InvalidInput(f"Row {row} has no finite answer: its numbers are too large for this model.")
+    return outputs

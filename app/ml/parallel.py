@@ -1,0 +1,64 @@
+"""Spreads a training's fits over the cores, and counts them for its progress."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+from app.ml.description import Progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_THREADS_PAY_FROM_CELLS = 200_000
+
+
+@cache
+def native_threads() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+class Work:
+    def __init__(self, report: Callable[[Progress], None], cells: int, max_bytes: int) -> None:
+        """`cells` is the size of the table: it bounds how many fits run at once, and whether one gets many threads."""
+        self._report, self._lock = report, threading.Lock()
+        self._cores: int = cpu_count()
+        self._at_once = max(1, min(self._cores, max_bytes // max(1, cells * 80)))
+        self._is_large = cells >= _THREADS_PAY_FROM_CELLS
+        self._done, self._total = 0, 1
+
+    def expect(self, steps: int) -> None:
+        self._total += steps
+
+    def begin(self, stage: str) -> None:
+        self._report(Progress(done=min(self._done, self._total - 1), total=self._total, stage=stage))
+
+    def finished(self) -> Progress:
+        return Progress(done=self._total, total=self._total, stage="done")
+
+    def each(self, stage: str, step: Callable[[Item, int], Result], items: Sequence[Item]) -> list[Result]:
+        """`step` is given an item and the number of threads that it may use."""
+        self.begin(stage)
+
+        def counted(item: Item, threads: int = 1) -> Result:
+            result = step(item, threads)
+            with self._lock:
+                self._done += 1
+                self.begin(stage)
+            return result
+
+        if min(len(items), self._at_once) <= 1:
+            # OpenMP threads spin while they wait for each other, which on small work costs more than it gains.
+            with native_threads().limit(limits=self._cores if self._is_large else 1):
+                return [counted(item, self._cores) for item in items]
+        # OpenMP's limit is set for one thread at a time, that of BLAS for the process.
+        one_each = native_threads().select(user_api="openmp").limit
+        with (
+            native_threads().limit(limits=1),
+            ThreadPoolExecutor(self._at_once, initializer=lambda: one_each(limits=1)) as pool,
+        ):
+            return list(pool.map(counted, items))

@@ -1,0 +1,16 @@
+"""Imported once by the fork server, so that every worker starts with the libraries and numba ready.
+
+Nothing here may run Polars or OpenMP: their threads do not survive a fork.
+"""
+
+import numpy as np
+
+from app.ml import worker
+from app.ml.distances import Space
+from app.ml.nearest import NearestIndex
+from app.ml.parallel import native_threads
+
+__all__ = ["worker"]
+
+native_threads()
+NearestIndex(np.zeros((1, 1)), Space(metric="manhattan"), 1).query(np.zeros((1, 1)))

@@ -1,0 +1,145 @@
+"""Typed objects that hold NumPy arrays, and their form on disk: safetensors with one JSON document inside."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+import numpy as np
+import orjson
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    SerializationInfo,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+)
+from safetensors import SafetensorError
+from scipy import sparse
+
+from app.errors import InvalidInput
+
+FORMAT_VERSION = 1
+
+T = TypeVar("T")
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any
+"""A row per example: a C-ordered float64 array, or a `scipy.sparse.csr_array`."""
+
+
+class Stored(BaseModel):
+    """May have come from an imported file, so validators check whatever compiled code will rely on."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def require(condition: object, what: str) -> None:
+    if not condition:
+        raise ValueError(what)
+
+
+def within(indices: Array, stop: int, start: int = 0) -> bool:
+    return bool(indices.size == 0 or (indices.min() >= start and indices.max() < stop))
+
+
+def dense(x: Matrix) -> Array:
+    values: Array = x if isinstance(x, np.ndarray) else x.toarray()
+    return values
+
+
+def row_chunks(n_rows: int, cells_per_row: int, most_cells: int = 2**21) -> Iterator[slice]:
+    """Bounds the working memory of a batch."""
+    size = max(1, most_cells // max(1, cells_per_row))
+    return (slice(start, start + size) for start in range(0, n_rows, size))
+
+
+def _put(array: Array, info: SerializationInfo) -> str:
+    assert info.context is not None
+    name = f"array{len(info.context)}"
+    info.context[name] = array
+    return name
+
+
+def _array(dtype: type, ndim: int) -> Callable[[Any, ValidationInfo], Array]:
+    def validate(value: Any, info: ValidationInfo) -> Array:
+        if info.context is not None:
+            require(isinstance(value, str) and value in info.context, "an array is missing")
+            value = info.context[value]
+            require(value.dtype == dtype, "an array has the wrong type")
+        # safetensors scrambles other layouts, and numba would compile again for each.
+        array: Array = np.require(value, dtype, ["C", "A", "W"])
+        require(array.ndim == ndim, "an array has the wrong shape")
+        require(array.dtype.kind != "f" or np.isfinite(array).all(), "a number is not finite")
+        return array
+
+    return validate
+
+
+Floats = Annotated[Array, PlainValidator(_array(np.float64, 1)), PlainSerializer(_put)]
+FloatRows = Annotated[Array, PlainValidator(_array(np.float64, 2)), PlainSerializer(_put)]
+Indices = Annotated[Array, PlainValidator(_array(np.int32, 1)), PlainSerializer(_put)]
+Flags = Annotated[Array, PlainValidator(_array(np.bool_, 1)), PlainSerializer(_put)]
+Hashes = Annotated[Array, PlainValidator(_array(np.uint64, 1)), PlainSerializer(_put)]
+
+
+def _put_matrix(x: Matrix, info: SerializationInfo) -> Any:
+    if isinstance(x, np.ndarray):
+        return _put(x, info)
+    indices, starts = (_put(part.astype(np.int32, copy=False), info) for part in (x.indices, x.indptr))
+    return {"values": _put(x.data, info), "indices": indices, "starts": starts, "width": x.shape[1]}
+
+
+def _matrix(value: Any, info: ValidationInfo) -> Matrix:
+    if sparse.issparse(value):
+        return sparse.csr_array(value)
+    if not isinstance(value, dict):
+        return _array(np.float64, 2)(value, info)
+    values = _array(np.float64, 1)(value.get("values"), info)
+    indices, starts = (_array(np.int32, 1)(value.get(part), info) for part in ("indices", "starts"))
+    width = value.get("width")
+    require(isinstance(width, int) and 0 < width < 2**31 and within(indices, width), "a column is out of range")
+    require(len(starts) > 1 and within(starts, len(values) + 1) and (np.diff(starts) >= 0).all(), "rows overlap")
+    return sparse.csr_array((values, indices, starts), shape=(len(starts) - 1, width))
+
+
+Points = Annotated[Matrix, PlainValidator(_matrix), PlainSerializer(_put_matrix)]
+
+
+def save(content: Stored) -> bytes:
+    arrays: dict[str, Array] = {"format": np.array([FORMAT_VERSION], np.int32)}
+    document = orjson.dumps(content.model_dump(context=arrays), option=orjson.OPT_SERIALIZE_NUMPY)
+    arrays["document"] = np.frombuffer(document, np.uint8)
+    return safetensors.numpy.save(arrays | {"sha256": _digest(arrays)})
+
+
+def load(data: bytes, kind: TypeAdapter[T]) -> T:
+    try:
+        arrays = safetensors.numpy.load(data)
+        version, digest = arrays["format"].item(), arrays.pop("sha256")
+        if version > FORMAT_VERSION:
+            detail = f"This model has format {version}, and this learnd reads up to {FORMAT_VERSION}. Upgrade learnd."
+            raise InvalidInput(detail, code="newer_format")
+        require(np.array_equal(digest, _digest(arrays)), "its checksum does not match")
+        return kind.validate_python(orjson.loads(arrays["document"].tobytes()), context=arrays)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise damaged(str(error)) from None
+
+
+def damaged(reason: str) -> InvalidInput:
+    detail = f"This is not a whole learnd model ({reason[:200]}). Send the bytes of GET /v1/models/{{model}}/export."
+    return InvalidInput(detail, code="damaged_model")
+
+
+def _digest(arrays: dict[str, Array]) -> Array:
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        digest.update(f"{name}{arrays[name].dtype}{arrays[name].shape}".encode())
+        digest.update(arrays[name].reshape(-1).data)
+    return np.frombuffer(digest.digest(), np.uint8)

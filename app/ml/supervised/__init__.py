@@ -1,0 +1,1 @@
+"""Learning from a target: splits, search, scores and diagnosis."""

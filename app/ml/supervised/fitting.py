@@ -1,0 +1,80 @@
+"""One algorithm with its preprocessing, fitted on some of the rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app.ml.algorithms.base import Examples, Fitted, Supervised
+from app.ml.encoder import Encoder
+from app.ml.features import Feature
+from app.ml.frozen.linear import Linear
+from app.ml.inputs import Inputs
+from app.ml.model import outputs_of
+from app.ml.preprocess import Scale, fit_encoder
+from app.ml.requests import SupervisedRequest
+from app.ml.stored import Array
+from app.ml.supervised.targets import UNLABELLED, Target, spread
+from app.schema import Input
+
+
+@dataclass(frozen=True)
+class Candidate:
+    algorithm: Supervised[Any]
+    params: Input
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    encoder: Encoder
+    fitted: Fitted
+    scale: Scale
+    present: Array
+    """The classes that were among its rows."""
+    average: Array
+    """The mean row of its matrix."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """What all fits of one training share."""
+
+    request: SupervisedRequest
+    features: Sequence[Feature]
+    inputs: Inputs
+    target: Target
+    max_bytes: int
+
+    def fit(self, candidate: Candidate, rows: Array, threads: int) -> Pipeline:
+        algorithm, target = candidate.algorithm, self.target
+        present = np.unique(target.y[rows]) if target.classes else np.zeros(0, np.intp)
+        if algorithm.learns_from_unlabelled:
+            rows = np.sort(np.concatenate([rows, np.flatnonzero(target.y == UNLABELLED)]))
+        y = target.y[rows]
+        if target.classes:
+            y = np.where(y == UNLABELLED, UNLABELLED, np.searchsorted(present, y))
+        recipe = algorithm.recipe(candidate.params, self.request.preprocess.scale, self.max_bytes)
+        inputs = self.inputs.take(rows)
+        encoder = fit_encoder(self.features, inputs, recipe)
+        x = encoder.transform(inputs)
+        average = np.asarray(x.mean(axis=0))
+        if len(present) == 1:
+            certain = Linear(weights=np.zeros((encoder.width, 1)), bias=np.ones(1))
+            return Pipeline(encoder, Fitted(certain, candidate.params, certain.answer), recipe.scale, present, average)
+        examples = Examples(
+            x=x,
+            y=y,
+            classes=[target.classes[place] for place in present.tolist()],
+            all_classes=target.classes,
+            rows=rows,
+            encoder=encoder,
+            seed=self.request.seed,
+            threads=threads,
+            max_bytes=self.max_bytes,
+        )
+        return Pipeline(encoder, algorithm.fit(candidate.params, examples), recipe.scale, present, average)
+
+    def outputs(self, pipeline: Pipeline, rows: Array) -> Array:
+        outputs = outputs_of(pipeline.encoder, pipeline.fitted.form, self.inputs.take(rows))
+        return spread(outputs, pipeline.present, len(self.target.classes))

@@ -1,0 +1,216 @@
+"""Frozen classifiers and regressors."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from pydantic import model_validator
+
+from app.errors import InvalidInput, OverLimit, listed, shown
+from app.ml.explain import contributions, tree_paths
+from app.ml.features import FIRST_LEVEL, MISSING, UNSEEN, Feature
+from app.ml.frozen.neighbors import Neighbors
+from app.ml.frozen.trees import Trees
+from app.ml.inputs import Inputs
+from app.ml.metrics import Metrics, classification_metrics, positive_class, regression_metrics
+from app.ml.model import Asked, Reply, TableModel
+from app.ml.rows import Rows
+from app.ml.seen import SeenRows
+from app.ml.stored import Array, Flags, FloatRows, Floats, Indices, require, within
+from app.ml.supervised.targets import UNLABELLED, class_texts, decide, spread
+from app.schema import Notice, Scalar
+
+_MOST_EXPLAINED_ROWS = 10_000
+_MOST_EXPLAINING_COST = 5e10
+
+
+class SupervisedModel(TableModel):
+    average: Floats
+    """The mean row of the matrix, from which contributions are measured."""
+    seen: SeenRows
+    result_rows: Indices
+    result_actual: Floats
+    result_outputs: FloatRows
+    result_is_test: Flags
+
+    @model_validator(mode="after")
+    def _results_agree(self) -> Self:
+        results = (self.result_rows, self.result_actual, self.result_outputs, self.result_is_test)
+        require(len(set(map(len, results))) == 1 and self.result_rows.min() >= 0, "results differ in length")
+        require(len(self.average) == self.encoder.width and self.description.target is not None, "parts are missing")
+        return self
+
+    @property
+    def target(self) -> str:
+        return str(self.description.target)
+
+    def evaluate(self, rows: Rows, asked: Asked, among: Array | None = None) -> tuple[Metrics, list[Notice]]:
+        """Scores the rows that have a target, of those that `among` marks."""
+        inputs, warnings = self.reader.read(rows)
+        among = np.ones(len(rows), bool) if among is None else among
+        metrics = self._score(rows, inputs, among, asked, warnings)
+        if n_unlabelled := int(among.sum()) - metrics.n_rows:
+            detail = f"{n_unlabelled:,} rows have no {shown(self.target)}, and were left out."
+            warnings.append(Notice(code="rows_without_target", detail=detail))
+        return metrics, warnings
+
+    @abstractmethod
+    def _score(self, rows: Rows, inputs: Inputs, among: Array, asked: Asked, warnings: list[Notice]) -> Metrics: ...
+
+    @abstractmethod
+    def _neighbor_targets(self, values: Array) -> Array: ...
+
+    def _scorable(self, is_labelled: Array) -> Array:
+        if not is_labelled.any():
+            raise InvalidInput(f"No row has a value for the target {shown(self.target)}, so nothing can be scored.")
+        return np.flatnonzero(is_labelled)
+
+    def _result_frame(self, actual: Any, prediction: Any) -> pl.DataFrame:
+        split = pl.Series(["train", "test"]).gather(self.result_is_test.astype(np.uint32))
+        return pl.DataFrame({"row": self.result_rows, "actual": actual, "prediction": prediction, "split": split})
+
+    def _explanations(self, inputs: Inputs, outputs: Array) -> list[dict[str, Any]]:
+        """`outputs` says which of the form's outputs to explain, for each row."""
+        form = self.form
+        is_tree = isinstance(form, Trees) and form.shown_thresholds is not None
+        runs = 1 if is_tree or isinstance(form, Neighbors) else 4 * len(self.encoder.features)
+        most = int(
+            np.clip(_MOST_EXPLAINING_COST / (runs * (form.cost + 30 * self.encoder.width)), 1, _MOST_EXPLAINED_ROWS)
+        )
+        if len(inputs) > most:
+            raise OverLimit(f"This model explains {most:,} rows at a time, not {len(inputs):,}.", pointer="/explain")
+        if not len(inputs):
+            return []
+        x = self.encoder.transform(inputs)
+        if isinstance(form, Trees) and form.shown_thresholds is not None:
+            return tree_paths(form, form.shown_thresholds, self.encoder, x)
+        if isinstance(form, Neighbors):
+            return [{"neighbors": self._neighbors(form, *found)} for found in zip(*form.index.query(x), strict=True)]
+        return contributions(form.answer, self.encoder, self.average, x, outputs)
+
+    def _neighbors(self, form: Neighbors, distances: Array, places: Array) -> list[dict[str, Any]]:
+        found = zip(form.rows[places], distances, self._neighbor_targets(form.values[places]).tolist(), strict=True)
+        return [{"row": int(row), "distance": float(distance), "actual": actual} for row, distance, actual in found]
+
+
+class Regressor(SupervisedModel):
+    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+        self._refuse_threshold(asked)
+        reply: Reply = {"predictions": self.outputs(inputs)[:, 0]}
+        if asked.explain:
+            reply["explanations"] = self._explanations(inputs, np.zeros(len(inputs), np.intp))
+        return reply
+
+    def as_columns(self, reply: Reply) -> pl.DataFrame:
+        return pl.DataFrame({"prediction": reply["predictions"]})
+
+    def results(self) -> pl.DataFrame:
+        predictions = self.result_outputs[:, 0]
+        errors = pl.Series("error", predictions - self.result_actual)
+        return self._result_frame(self.result_actual, predictions).with_columns(errors)
+
+    def _score(self, rows: Rows, inputs: Inputs, among: Array, asked: Asked, warnings: list[Notice]) -> Metrics:
+        self._refuse_threshold(asked)
+        is_boolean = rows.column(self.target).dtype == pl.Boolean
+        actual = rows.typed(self.target, "boolean" if is_boolean else "number").cast(pl.Float64).to_numpy()
+        scored = self._scorable(among & ~np.isnan(actual))
+        return regression_metrics(actual[scored], self.outputs(inputs.take(scored))[:, 0])
+
+    def _neighbor_targets(self, values: Array) -> Array:
+        return values[:, 0]
+
+    @staticmethod
+    def _refuse_threshold(asked: Asked) -> None:
+        if asked.threshold is not None:
+            raise InvalidInput("`threshold` is for a classifier with two classes.", pointer="/threshold")
+
+
+class Classifier(SupervisedModel):
+    present: Indices
+    """The classes that the form answers for: all, unless the rows it was fitted on lacked some."""
+
+    @model_validator(mode="after")
+    def _classes_agree(self) -> Self:
+        n_classes = len(self.classes)
+        require(n_classes >= 2 and self.result_outputs.shape[1] == n_classes, "classes differ")
+        require(within(self.present, n_classes) and within(self.result_actual, n_classes, UNLABELLED), "classes differ")
+        return self
+
+    @property
+    def classes(self) -> list[Scalar]:
+        return self.description.classes or []
+
+    @cached_property
+    def _labels(self) -> Array:
+        return np.array(self.classes, object)
+
+    @cached_property
+    def _positive(self) -> int | None:
+        return positive_class(self.classes, self.description.positive)
+
+    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+        probabilities = self._probabilities(inputs)
+        decided = decide(probabilities, self._positive, self._threshold(asked))
+        reply = {"predictions": self._labels[decided].tolist(), "classes": self.classes, "probabilities": probabilities}
+        if asked.explain:
+            places = np.searchsorted(self.present, decided).clip(max=len(self.present) - 1)
+            reply["explanations"] = self._explanations(inputs, places)
+        return reply
+
+    def as_columns(self, reply: Reply) -> pl.DataFrame:
+        prediction = pl.Series("prediction", reply["predictions"], pl.Series(self.classes).dtype)
+        return pl.DataFrame([prediction, *self._probability_columns(reply["probabilities"])])
+
+    def results(self) -> pl.DataFrame:
+        labels = pl.Series(self.classes)
+        actual = labels.gather(pl.Series(self.result_actual.astype(np.int64)).replace(UNLABELLED, None))
+        prediction = labels.gather(decide(self.result_outputs, self._positive, self.description.threshold))
+        return self._result_frame(actual, prediction).with_columns(
+            (actual == prediction).alias("correct"), pl.Series("probabilities", self.result_outputs).arr.to_list()
+        )
+
+    def flattened(self, results: pl.DataFrame) -> pl.DataFrame:
+        return results.drop("probabilities").hstack(self._probability_columns(self.result_outputs))
+
+    def _probability_columns(self, probabilities: Array) -> list[pl.Series]:
+        return list(map(pl.Series, (f"probability_{text}" for text in class_texts(self.classes)), probabilities.T))
+
+    def _probabilities(self, inputs: Inputs) -> Array:
+        return spread(self.outputs(inputs), self.present, len(self.classes))
+
+    def _threshold(self, asked: Asked) -> float | None:
+        if asked.threshold is not None and self._positive is None:
+            detail = f"`threshold` needs two classes, and this model has {len(self.classes)}."
+            raise InvalidInput(detail, pointer="/threshold")
+        return self.description.threshold if asked.threshold is None else asked.threshold
+
+    def _score(self, rows: Rows, inputs: Inputs, among: Array, asked: Asked, warnings: list[Notice]) -> Metrics:
+        actual, new = self._actual(rows)
+        scored = self._scorable(among & (actual != UNLABELLED))
+        probabilities = self._probabilities(inputs.take(scored))
+        predicted = decide(probabilities, self._positive, self._threshold(asked))
+        if new:
+            detail = f"The target holds classes that the model does not know, and so cannot predict: {listed(new)}."
+            warnings.append(Notice(code="unseen_class", detail=detail))
+        probabilities = np.pad(probabilities, ((0, 0), (0, len(new))))
+        return classification_metrics(actual[scored], predicted, [*self.classes, *new], self._positive, probabilities)
+
+    def _actual(self, rows: Rows) -> tuple[Array, list[Scalar]]:
+        """Each row's place among the classes, and the classes that are new. Those come after the known ones."""
+        kind = type(self.classes[0])
+        column = rows.typed(self.target, "boolean" if kind is bool else "category" if kind is str else "number")
+        known = Feature(name=self.target, type="category", levels=class_texts(self.classes))
+        labels = column.drop_nulls().unique().sort().to_list()
+        codes = dict(zip(labels, map(known.code_of, class_texts(labels)), strict=True))
+        new = [label for label, code in codes.items() if code == UNSEEN]
+        if len(new) > max(20, len(self.classes)):
+            detail = f"The target {shown(self.target)} holds {len(new):,} values that are not classes: {listed(new)}."
+            raise InvalidInput(detail)
+        places = {label: UNLABELLED if code == MISSING else code - FIRST_LEVEL for label, code in codes.items()}
+        places |= {label: place for place, label in enumerate(new, len(self.classes))}
+        return column.replace_strict(places, default=UNLABELLED, return_dtype=pl.Int64).to_numpy(), new
+
+    def _neighbor_targets(self, values: Array) -> Array:
+        return np.asarray(self._labels[self.present[values.argmax(axis=1)]])

@@ -1,0 +1,117 @@
+"""Choosing among candidates, by cross-validation inside the rows that may teach."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from app.errors import InvalidInput, OverLimit
+from app.ml.algorithms.base import Algorithm, Shape, Supervised
+from app.ml.description import Choice, SearchReport, Trial
+from app.ml.metrics import LOWER_IS_BETTER
+from app.ml.parallel import Work
+from app.ml.requests import Search, SupervisedRequest
+from app.ml.stored import Array
+from app.ml.supervised.fitting import Candidate, Task
+from app.ml.supervised.splits import Split, Splitter
+from app.schema import faults_of
+
+_TRAIN_SCORE_ROWS = 10_000
+
+
+def candidates_of(
+    request: SupervisedRequest, algorithms: Mapping[str, Algorithm[Any]], shape: Shape, max_trials: int
+) -> list[Candidate]:
+    algorithm, grid = algorithms[request.algorithm], request.search.grid if request.search else {}
+    if not isinstance(algorithm, Supervised):
+        if grid:
+            raise InvalidInput("A grid holds one algorithm's parameters: name the `algorithm`.", pointer="/search/grid")
+        offered = [each for each in algorithms.values() if isinstance(each, Supervised)]
+        # The first best trial wins, so the simplest go first.
+        offered.sort(key=lambda each: each.complexity)
+        return [Candidate(each, each.params(**params)) for each in offered for params in each.auto_trials(shape)]
+    if request.search and not grid:
+        raise InvalidInput('`search` needs a `grid`, like {"max_depth": [2, 4, 8]}.', pointer="/search/grid")
+    if (n_trials := math.prod(map(len, grid.values()))) > max_trials:
+        detail = f"The grid has {n_trials:,} combinations, over the limit max_search_trials ({max_trials:,})."
+        raise OverLimit(detail, pointer="/search/grid")
+    fixed = request.params.model_dump(exclude_unset=True)
+    if both := [name for name in grid if name in fixed]:
+        raise InvalidInput(f"`{both[0]}` is in both `params` and `search.grid`.", pointer="/search/grid")
+    return [_candidate(algorithm, fixed | dict(zip(grid, values, strict=True))) for values in product(*grid.values())]
+
+
+def _candidate(algorithm: Supervised[Any], params: dict[str, Any]) -> Candidate:
+    try:
+        return Candidate(algorithm, algorithm.params.model_validate(params))
+    except ValidationError as error:
+        pointer, message = faults_of(error.errors(), params)[0]
+        raise InvalidInput(
+            f"search.grid{pointer.replace('/', '.')}: {message}", pointer=f"/search/grid{pointer}"
+        ) from None
+
+
+@dataclass(frozen=True)
+class Chooser:
+    task: Task
+    candidates: Sequence[Candidate]
+    search: Search | None
+    """None if there is nothing to choose."""
+    splitter: Splitter
+    work: Work
+    most_rows: int | None
+    """If set, larger tables choose on a sample of this size."""
+
+    @property
+    def n_fits(self) -> int:
+        return len(self.candidates) * self.search.folds if self.search else 0
+
+    def choose(self, rows: Array, stage: str, reported: bool = False) -> tuple[Candidate, SearchReport | None]:
+        if self.search is None:
+            return self.candidates[0], None
+        metric, splits = self.search.metric, self._splits(self.search, rows)
+        if not splits:
+            return self.candidates[0], None
+
+        def run(trial: tuple[Candidate, Split], threads: int) -> list[float | None]:
+            candidate, (train, test) = trial
+            pipeline = self.task.fit(candidate, train, threads)
+            scored = [test, self._sample(train, _TRAIN_SCORE_ROWS)] if reported else [test]
+            return [getattr(self.task.target.score(each, self.task.outputs(pipeline, each)), metric) for each in scored]
+
+        found = np.array(self.work.each(stage, run, list(product(self.candidates, splits))), float)
+        found = found.reshape(len(self.candidates), len(splits), -1)
+        # A fold where the metric is undefined for all says nothing. A trial where it alone is undefined has failed.
+        defined = ~np.isnan(found[:, :, 0]).all(axis=0)
+        if not defined.any():
+            detail = f"The metric {metric} is undefined in every fold: there are too few rows. Choose another."
+            raise InvalidInput(detail, pointer="/search/metric")
+        means = np.nan_to_num(found[:, defined], nan=np.inf if metric in LOWER_IS_BETTER else 0).mean(axis=1)
+        merits = means[:, 0] * (-1 if metric in LOWER_IS_BETTER else 1)
+        best = int(np.isclose(merits, merits.max(), rtol=1e-12, atol=0).argmax())
+        trials = [
+            Trial(**_choice(each).model_dump(), score=scores[0], train_score=scores[-1])
+            for each, scores in zip(self.candidates, means.tolist(), strict=True)
+        ]
+        report = SearchReport(metric=metric, folds=len(splits), best=_choice(self.candidates[best]), trials=trials)
+        return self.candidates[best], report if reported else None
+
+    def _splits(self, search: Search, rows: Array) -> list[Split]:
+        rows = self._sample(rows, self.most_rows or len(rows))
+        most = self.splitter.most_folds(rows)
+        if "folds" in search.model_fields_set and search.folds > most:
+            detail = f"`search.folds` is {search.folds}, but the training rows allow {most} at most."
+            raise InvalidInput(detail, pointer="/search/folds")
+        return self.splitter.folds(rows, min(search.folds, most)) if self.splitter.n_units(rows) > 1 else []
+
+    def _sample(self, rows: Array, most: int) -> Array:
+        random = np.random.default_rng(self.splitter.seed)
+        return rows if len(rows) <= most else np.sort(random.choice(rows, most, replace=False))
+
+
+def _choice(candidate: Candidate) -> Choice:
+    return Choice(algorithm=candidate.algorithm.name, params=candidate.params.model_dump(exclude_unset=True))

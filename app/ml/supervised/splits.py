@@ -1,0 +1,87 @@
+"""Dividing rows into those that teach and those that test. On plain tables the splits are scikit-learn's."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
+
+from app.ml.stored import Array
+
+Split = tuple[Array, Array]
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Its arrays have an entry for every row of the table, and splits are indices into that table."""
+
+    seed: int
+    strata: Array | None = None
+    groups: Array | None = None
+    order: Array | None = None
+
+    def n_units(self, rows: Array) -> int:
+        """How many parts the rows can be divided into at most."""
+        keys = self.groups if self.order is None else self.order
+        return len(rows) if keys is None else len(np.unique(keys[rows]))
+
+    def most_folds(self, rows: Array) -> int:
+        return self.n_units(rows) - (self.order is not None)
+
+    def holdout(self, rows: Array, test_size: float) -> Split:
+        if self.order is not None:
+            return self._in_order(self.order, rows, np.array([1 - test_size]))[0]
+        units, unit_of_row = self._units(rows)
+        places = np.arange(len(units))
+        if self.strata is None:
+            return self._rows_of(rows, unit_of_row, *self._divide(places, test_size, None))
+        strata = self.strata[units]
+        # A class with one row is better learned than tested.
+        alone = np.bincount(strata)[strata] == 1
+        if (~alone).sum() < 2:
+            alone[:] = False
+        train, test = self._divide(places[~alone], test_size, strata[~alone])
+        return self._rows_of(rows, unit_of_row, np.concatenate([train, places[alone]]), test)
+
+    def folds(self, rows: Array, n_folds: int) -> list[Split]:
+        if self.order is not None:
+            return self._in_order(self.order, rows, np.arange(1, n_folds + 1) / (n_folds + 1))
+        units, unit_of_row = self._units(rows)
+        strata = None if self.strata is None else self.strata[units]
+        can_stratify = strata is not None and np.bincount(strata).max() >= n_folds
+        folds = (StratifiedKFold if can_stratify else KFold)(n_folds, shuffle=True, random_state=self.seed)
+        return [self._rows_of(rows, unit_of_row, *split) for split in folds.split(units, strata)]
+
+    def _divide(self, places: Array, test_size: float, strata: Array | None) -> Split:
+        n_test = min(int(np.ceil(test_size * len(places))), len(places) - 1)
+        if strata is not None:
+            counts = np.unique(strata, return_counts=True)[1]
+            if counts.min() < 2 or len(counts) > min(n_test, len(places) - n_test):
+                strata = None
+        train, test = train_test_split(places, test_size=n_test, random_state=self.seed, stratify=strata)
+        return train, test
+
+    def _units(self, rows: Array) -> tuple[Array, Array | None]:
+        """A row that stands for each group, and each row's place among those."""
+        if self.groups is None:
+            return rows, None
+        _, first, unit_of_row = np.unique(self.groups[rows], return_index=True, return_inverse=True)
+        return rows[first], unit_of_row
+
+    @staticmethod
+    def _rows_of(rows: Array, unit_of_row: Array | None, train: Array, test: Array) -> Split:
+        if unit_of_row is None:
+            return rows[train], rows[test]
+        is_test = np.isin(unit_of_row, test)
+        return rows[~is_test], rows[is_test]
+
+    @staticmethod
+    def _in_order(order: Array, rows: Array, shares: Array) -> list[Split]:
+        """Each block tests what came before it. A cut never falls between rows of the same moment."""
+        rows = rows[np.argsort(order[rows], kind="stable")]
+        possible = np.flatnonzero(np.diff(order[rows])) + 1
+        wanted = np.searchsorted(possible, np.floor(shares * len(rows) + 1e-9), side="right") - 1
+        # Each block keeps at least one moment.
+        steps = np.arange(len(shares))
+        chosen = np.maximum.accumulate((wanted - steps).clip(0, len(possible) - len(shares))) + steps
+        return [(rows[:start], rows[start:stop]) for start, stop in pairwise([*possible[chosen], len(rows)])]

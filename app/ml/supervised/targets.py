@@ -1,0 +1,116 @@
+"""The target column, and what differs between predicting a class and predicting a number."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from app.errors import InvalidInput, OverLimit, listed, shown
+from app.ml.features import LARGEST_NUMBER
+from app.ml.metrics import Metrics, classification_metrics, label_text, positive_class, regression_metrics
+from app.ml.stored import Array
+from app.schema import Scalar
+from app.tables.convert import convert
+from app.tables.table import Table
+
+UNLABELLED = -1
+
+
+class Target(ABC):
+    y: Array
+    """For every row of the table: the number (NaN if it has none), or the class's place (UNLABELLED if it has none)."""
+    classes: Sequence[Scalar] = ()
+    positive: int | None = None
+
+    @abstractmethod
+    def baseline(self, rows: Array) -> Array:
+        """The output for every row of a model that learns from `rows` and has no features."""
+
+    @abstractmethod
+    def score(self, rows: Array, outputs: Array, threshold: float | None = None) -> Metrics: ...
+
+
+@dataclass
+class Numbers(Target):
+    y: Array
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> "Numbers":
+        column = table.values(name)
+        try:
+            y = (
+                (column if column.dtype == pl.Boolean else convert(table.column(name), "number").alias(""))
+                .cast(pl.Float64)
+                .to_numpy()
+            )
+        except InvalidInput as error:
+            detail = f"A regressor predicts numbers. {error.detail} To predict a category, use /v1/classifiers."
+            raise InvalidInput(detail, pointer="/target") from None
+        if (abs(y) > LARGEST_NUMBER).any():
+            raise InvalidInput(f"The target {shown(name)} holds numbers beyond ±{LARGEST_NUMBER:g}.", pointer="/target")
+        return cls(y)
+
+    def baseline(self, rows: Array) -> Array:
+        return np.array([self.y[rows].mean()])
+
+    def score(self, rows: Array, outputs: Array, threshold: float | None = None) -> Metrics:
+        return regression_metrics(self.y[rows], outputs[:, 0])
+
+
+@dataclass
+class Classes(Target):
+    y: Array
+    classes: Sequence[Scalar]
+    positive: int | None
+
+    @classmethod
+    def of(cls, table: Table, name: str, positive: Scalar | None, max_classes: int) -> "Classes":
+        column, kind = table.values(name), table.types[name]
+        if kind in ("datetime", "items"):
+            raise InvalidInput(
+                f"The target {shown(name)} is of type {kind}, which holds no classes.", pointer="/target"
+            )
+        if name in table.quoted:
+            column = convert(column, "category")
+        labels = column.drop_nulls().unique().sort()
+        n_labelled = len(column) - column.null_count()
+        advice = "To predict a number, use /v1/regressors." if kind == "number" else "Group them with `recode` first."
+        found = f"The target {shown(name)} has {len(labels):,} different values in {n_labelled:,} rows"
+        if len(labels) < 2:
+            detail = f"The target {shown(name)} has one class only, {listed(labels)}. A classifier needs two or more."
+            raise InvalidInput(detail, pointer="/target")
+        if len(labels) > max(20, n_labelled / 2) or (len(labels) > 20 and column.dtype == pl.Float64):
+            raise InvalidInput(f"{found}, so they are not classes. {advice}", pointer="/target")
+        if len(labels) > max_classes:
+            raise OverLimit(f"{found}, over the limit max_classes ({max_classes:,}). {advice}", pointer="/target")
+        y = (column.rank("dense").cast(pl.Int64) - 1).fill_null(UNLABELLED).to_numpy()
+        return cls(y, labels.to_list(), positive_class(labels.to_list(), positive))
+
+    def baseline(self, rows: Array) -> Array:
+        return np.bincount(self.y[rows], minlength=len(self.classes)) / len(rows)
+
+    def score(self, rows: Array, outputs: Array, threshold: float | None = None) -> Metrics:
+        predicted = decide(outputs, self.positive, threshold)
+        return classification_metrics(self.y[rows], predicted, self.classes, self.positive, outputs)
+
+
+def decide(probabilities: Array, positive: int | None, threshold: float | None) -> Array:
+    """Each row's class: the likeliest, unless a threshold says otherwise."""
+    if threshold is None or positive is None:
+        return np.asarray(probabilities.argmax(axis=1))
+    return np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
+
+
+def spread(outputs: Array, present: Array, n_classes: int) -> Array:
+    """Probabilities of the classes that a fit has met, among all classes."""
+    if len(present) == n_classes:
+        return outputs
+    full = np.zeros((len(outputs), n_classes))
+    full[:, present] = outputs
+    return full
+
+
+def class_texts(classes: Sequence[Scalar]) -> list[str]:
+    return [label_text(label) for label in classes]

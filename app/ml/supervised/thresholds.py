@@ -1,0 +1,40 @@
+"""From the probability of the positive class to a decision."""
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.ml.description import TradeOff
+from app.ml.metrics import classification_metrics
+from app.ml.requests import MinPrecision, MinRecall
+from app.ml.stored import Array
+
+
+def threshold_meeting(goal: MinRecall | MinPrecision, is_positive: Array, probabilities: Array) -> float:
+    """The highest threshold with the recall asked for, or the one with most recall at the precision asked for."""
+    if not is_positive.any():
+        raise InvalidInput("No held-out row is positive, so no `threshold` can be found.", pointer="/threshold")
+    order = np.argsort(-probabilities, kind="stable")
+    # Rows of equal probability are selected together, so only the last of each run is a possible cut.
+    cuts = np.flatnonzero(np.diff(probabilities[order], append=-1))
+    hits = np.cumsum(is_positive[order])[cuts]
+    if isinstance(goal, MinRecall):
+        return float(probabilities[order[cuts[(hits / hits[-1] >= goal.min_recall).argmax()]]])
+    precision = hits / (cuts + 1)
+    if precision.max() < goal.min_precision:
+        raise InvalidInput(
+            f"No threshold gives min_precision {goal.min_precision:g} on held-out rows; the most is "
+            f"{np.floor(precision.max() * 1000) / 1000:g}. Ask for less, or train a better model.",
+            code="threshold_unreachable",
+            pointer="/threshold/min_precision",
+        )
+    return float(probabilities[order[cuts[np.where(precision >= goal.min_precision, hits, -1).argmax()]]])
+
+
+def trade_offs(is_positive: Array, probabilities: Array, chosen: float | None) -> list[TradeOff]:
+    table = []
+    for threshold in sorted({step / 20 for step in range(1, 20)} | ({chosen} if chosen is not None else set())):
+        selected = probabilities >= threshold
+        metrics = classification_metrics(is_positive.astype(np.intp), selected.astype(np.intp), [False, True], 1)
+        figures = metrics.model_dump(include={"precision", "recall", "f1", "accuracy"})
+        table.append(TradeOff(threshold=threshold, selected=selected.mean(), **figures))
+    return table

@@ -1,0 +1,120 @@
+"""A supervised training from start to end: validate, choose, fit, score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.ml.description import Evaluation, SearchReport
+from app.ml.requests import MinPrecision, MinRecall
+from app.ml.stored import Array
+from app.ml.supervised.diagnosis import diagnose
+from app.ml.supervised.fitting import Candidate, Pipeline
+from app.ml.supervised.search import Chooser
+from app.ml.supervised.splits import Split
+from app.ml.supervised.thresholds import threshold_meeting, trade_offs
+from app.ml.supervised.validation import Scheme
+
+Threshold = float | MinRecall | MinPrecision | None
+
+_THRESHOLD_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Scored:
+    rows: Array
+    outputs: Array
+
+    @classmethod
+    def pooled(cls, parts: list["Scored"]) -> "Scored":
+        return cls(np.concatenate([part.rows for part in parts]), np.concatenate([part.outputs for part in parts]))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    candidate: Candidate
+    served: Pipeline
+    served_rows: Array
+    search: SearchReport | None
+    threshold: float | None
+    evaluation: Evaluation
+    train: Scored
+    test: Scored | None
+
+
+class Training:
+    def __init__(self, chooser: Chooser, scheme: Scheme, rows: Array) -> None:
+        self._chooser, self._scheme, self._rows = chooser, scheme, rows
+        self._task, self._work = chooser.task, chooser.work
+
+    def run(self, wanted: Threshold) -> Outcome:
+        method, splits = self._scheme.method, self._scheme.splits
+        teaching = splits[0][0] if method == "holdout" else self._rows
+        refits = method == "holdout" and self._task.request.validation.refit
+        outer = splits if method == "cv" else []
+        finds_threshold = isinstance(wanted, MinRecall | MinPrecision)
+        threshold_fits = _THRESHOLD_FOLDS * (finds_threshold and not outer)
+        self._work.expect((len(outer) + 1) * (self._chooser.n_fits + 1) + refits + threshold_fits)
+
+        # Each outer fold chooses for itself, so that its test rows have no say.
+        fold_choices = [self._chooser.choose(train, "validating the choice")[0] for train, _ in outer]
+        held_out = self._held_out("validating", fold_choices, outer)
+        candidate, search = self._chooser.choose(teaching, "choosing", reported=True)
+        if isinstance(wanted, MinRecall | MinPrecision):
+            wanted = self._threshold(wanted, held_out or self._out_of_fold(candidate, teaching))
+        fitted_on = [teaching, self._rows] if refits else [teaching]
+        pipelines = self._work.each(
+            "fitting", lambda rows, threads: self._task.fit(candidate, rows, threads), fitted_on
+        )
+
+        self._work.begin("scoring")
+        train = self._scored(pipelines[0], teaching)
+        test = self._scored(pipelines[0], splits[0][1]) if method == "holdout" else held_out
+        evaluation = self._evaluation(train, test, wanted)
+        return Outcome(candidate, pipelines[-1], fitted_on[-1], search, wanted, evaluation, train, test)
+
+    def _scored(self, pipeline: Pipeline, rows: Array) -> Scored:
+        return Scored(rows, self._task.outputs(pipeline, rows))
+
+    def _held_out(self, stage: str, candidates: list[Candidate], splits: list[Split]) -> Scored | None:
+        def run(fold: tuple[Candidate, Split], threads: int) -> Scored:
+            candidate, (train, test) = fold
+            return self._scored(self._task.fit(candidate, train, threads), test)
+
+        return (
+            Scored.pooled(self._work.each(stage, run, list(zip(candidates, splits, strict=True)))) if splits else None
+        )
+
+    def _out_of_fold(self, candidate: Candidate, rows: Array) -> Scored | None:
+        splitter = self._scheme.splitter
+        n_folds = min(_THRESHOLD_FOLDS, splitter.most_folds(rows))
+        splits = splitter.folds(rows, n_folds) if splitter.n_units(rows) > 1 else []
+        return self._held_out("finding the threshold", [candidate] * len(splits), splits)
+
+    def _threshold(self, goal: MinRecall | MinPrecision, held_out: Scored | None) -> float:
+        if held_out is None:
+            raise InvalidInput("There are too few rows to find a `threshold` on.", pointer="/threshold")
+        return threshold_meeting(goal, *self._positives(held_out))
+
+    def _positives(self, scored: Scored) -> tuple[Array, Array]:
+        target = self._task.target
+        return target.y[scored.rows] == target.positive, scored.outputs[:, target.positive]
+
+    def _evaluation(self, train: Scored, test: Scored | None, threshold: float | None) -> Evaluation:
+        target, scheme = self._task.target, self._scheme
+        splits = scheme.splits or [(self._rows, self._rows)]
+        baseline = Scored.pooled([Scored(new, np.tile(target.baseline(old), (len(new), 1))) for old, new in splits])
+        on_train = target.score(train.rows, train.outputs, threshold)
+        on_test = target.score(test.rows, test.outputs, threshold) if test else None
+        diagnosis, advice = diagnose(on_train, on_test)
+        return Evaluation(
+            method=scheme.method,
+            folds=len(splits) if scheme.method == "cv" else None,
+            test_size=self._task.request.validation.test_size if scheme.method == "holdout" else None,
+            train=on_train,
+            test=on_test,
+            baseline=target.score(baseline.rows, baseline.outputs),
+            diagnosis=diagnosis,
+            advice=advice,
+            thresholds=trade_offs(*self._positives(test), threshold) if test and target.positive is not None else None,
+        )
