@@ -60,8 +60,7 @@ def _slice(paging: Paging) -> slice:
 @router.get("/environments", response_model=Page[replies.EnvironmentKind])
 def list_environments(paging: PagingDep) -> Response:
     """The kinds of world, each with the JSON Schema of its `environment`."""
-    kinds = describe_kinds()
-    return paging.reply(kinds)
+    return paging.reply(describe_kinds())
 
 
 @router.post("/sessions", status_code=201, response_model=replies.Session, openapi_extra=_documented(NewSession))
@@ -74,8 +73,7 @@ async def create_session(request: Request, services: ServicesDep) -> Response:
 @router.get("/sessions", response_model=Page[replies.Session])
 async def list_sessions(paging: PagingDep, services: ServicesDep) -> Response:
     """Newest first, each as it was last saved."""
-    entries = services.sessions.entries()
-    return paging.reply([services.sessions.describe(entry) for entry in entries])
+    return paging.reply([services.sessions.describe(entry) for entry in services.sessions.entries()])
 
 
 @router.get("/sessions/{session}", response_model=replies.Session)
@@ -142,7 +140,7 @@ async def get_policy(entry: EntryDep, paging: PagingDep, services: ServicesDep) 
     return Json(await services.sessions.read(entry, lambda session: views.policy(session, _slice(paging))))
 
 
-@router.post("/sessions/{session}/evaluate", response_model=replies.Evaluation)
+@router.post("/sessions/{session}/evaluate", response_model=replies.PolicyEvaluation)
 async def evaluate_session(entry: EntryDep, services: ServicesDep, body: EvaluateRequest | None = None) -> Response:
     """Runs the greedy policy, and changes nothing."""
     return Json(await services.sessions.evaluate(entry, body or EvaluateRequest()))

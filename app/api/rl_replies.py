@@ -97,7 +97,7 @@ class PolicyItem(Output):
     """Of each action, under today's ε."""
 
 
-class Evaluation(Output):
+class PolicyEvaluation(Output):
     episodes: int
     mean_return: float
     """Undiscounted."""

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from app.errors import InvalidInput
-from app.rl.fields import Amount, Probability
+from app.rl.fields import Amount, Probability, needs_tag
 from app.rl.layouts import DYNA_Q, EXPECTED_SARSA, Q_LEARNING, Rule
 from app.schema import Input
 
@@ -40,7 +40,12 @@ class LinearSchedule(_Schedule):
 
 Algorithm = Literal["q_learning", "expected_sarsa", "dyna_q"]
 Alpha = Annotated[float, Field(gt=0, le=1)] | Literal["visits"]
-Epsilon = Probability | Annotated[ExponentialSchedule | LinearSchedule, Field(discriminator="schedule")]
+Schedule = Annotated[
+    ExponentialSchedule | LinearSchedule,
+    Field(discriminator="schedule"),
+    needs_tag("schedule", "exponential", "linear"),
+]
+Epsilon = Probability | Schedule
 InitialQ = Amount | Literal["random"]
 PlanningSteps = Annotated[int, Field(ge=0, le=1_000)]
 

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
-from app.errors import shown
+from app.errors import listed, shown
 
 # An update moves a value by at most one reward beyond the largest so far, so no run can overflow from here.
 _LARGEST = 1e15
@@ -19,6 +19,17 @@ Reply = dict[str, Any]
 
 def examples(*bodies: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": list(bodies)})
+
+
+def needs_tag(tag: str, *choices: str) -> BeforeValidator:
+    """For a union. Pydantic's own message for a missing tag does not say what would work."""
+
+    def check(given: Any) -> Any:
+        if isinstance(given, dict) and tag not in given:
+            raise ValueError(f"an object needs `{tag}`, one of {listed(choices)}")
+        return given
+
+    return BeforeValidator(check)
 
 
 def _distinct(labels: list[Label]) -> list[Label]:

@@ -13,7 +13,7 @@ from app.rl.requests import TrainRequest
 from app.rl.session import NO_TOLERANCE, Session
 
 _EPISODES, _TOLERANCE = 100_000, 0.0001
-_TURN_SECONDS = 0.02
+_TURN_SECONDS = 0.01
 # What a snapshot costs beside its values, counted in values.
 _SNAPSHOT_OVERHEAD = 10
 

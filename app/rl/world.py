@@ -1,5 +1,6 @@
 """The one form that every environment is compiled to."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,13 +64,20 @@ def outcomes_of(next_state: ArrayLike, probability: ArrayLike, reward: ArrayLike
     return outcomes
 
 
-def tabulate(n_cells: int, cells: Indexes, outcomes: Records, starts: ArrayLike) -> Dynamics:
-    """`outcomes[i]` belongs to `cells[i]`. An episode begins in any of `starts`, with equal chance."""
+def tabulate(
+    n_cells: int, cells: Indexes, outcomes: Records, starts: ArrayLike, goal_reward: float = -math.inf
+) -> Dynamics:
+    """`outcomes[i]` belongs to `cells[i]`. An episode begins in any of `starts`, with equal chance.
+
+    A map's `goal_reward` is there to be found even if the goal is walled in, and no outcome pays it.
+    """
     possible = np.flatnonzero(outcomes["probability"] > 0)
     order = possible[np.argsort(cells[possible], kind="stable")]
     cells, outcomes = cells[order], outcomes[order]
-    best_reward = float(outcomes["reward"].max(initial=-np.inf))
-    best_terminates = bool(outcomes["terminated"][outcomes["reward"] == best_reward].any())
+    best_reward = float(outcomes["reward"].max(initial=goal_reward))
+    best_terminates = best_reward == goal_reward or bool(
+        outcomes["terminated"][outcomes["reward"] == best_reward].any()
+    )
 
     cells = np.append(cells, np.full(np.size(starts), n_cells))
     outcomes = np.concatenate([outcomes, outcomes_of(starts, 1, 0, False)], dtype=OUTCOME)

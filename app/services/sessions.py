@@ -166,13 +166,11 @@ class SessionService:
         try:
             with self._turns.in_use(entry):
                 record = await self._take_turns(entry, training)
-                warnings = record["warnings"]
-                if training.stopped == "converged":
-                    warnings = [*warnings, *await self._shortfall(entry)]
         finally:
             self._runs[entry] = [run for run in self._runs[entry] if run.training is not training]
             if not self._runs[entry]:
                 del self._runs[entry]
+        warnings = await self._shortfall(entry) if training.stopped == "converged" else record["warnings"]
         return training.reply() | {"warnings": warnings, "session": self.describe(entry, record)}
 
     async def _take_turns(self, entry: SessionEntry, training: Training) -> Reply:

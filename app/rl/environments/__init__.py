@@ -9,15 +9,15 @@ from app.rl.environments.grid import GridEnvironment
 from app.rl.environments.line import LineEnvironment
 from app.rl.environments.mdp import MdpEnvironment
 from app.rl.environments.toy_text import GymnasiumEnvironment
-from app.rl.fields import Reply
+from app.rl.fields import Reply, needs_tag
 
 _Kind = LineEnvironment | GridEnvironment | MdpEnvironment | GymnasiumEnvironment | ExternalEnvironment
-Environment = Annotated[_Kind, Field(discriminator="kind")]
+_KINDS = {get_args(model.model_fields["kind"].annotation)[0]: model for model in get_args(_Kind)}
+Environment = Annotated[_Kind, Field(discriminator="kind"), needs_tag("kind", *_KINDS)]
 
 
 def describe_kinds() -> list[Reply]:
-    schemas = [kind.model_json_schema() for kind in get_args(_Kind)]
     return [
-        {"kind": schema["properties"]["kind"]["const"], "description": schema["description"], "schema": schema}
-        for schema in schemas
+        {"kind": kind, "description": model.__doc__, "schema": model.model_json_schema()}
+        for kind, model in _KINDS.items()
     ]

@@ -47,12 +47,14 @@ class GridEnvironment(Input):
         directions = (np.arange(len(_ACTIONS))[:, None] + turns) % len(_ACTIONS)
         landing = _neighbours(floor, walls, height, width)[:, directions]
         paid = np.select([goals, holes], [self.goal_reward, self.hole_reward], self.step_reward)
+        extras = self._extras(walls)
         moved = landing != floor[:, None, None]
-        reward = paid[landing] + self._extras(walls)[landing] * moved
+        reward = paid[landing] + extras[landing] * moved
         outcomes = outcomes_of(landing, chances, reward, (goals | holes)[landing]).ravel()
 
         cells = np.repeat(floor[:, None] * len(_ACTIONS) + np.arange(len(_ACTIONS)), len(turns))
-        dynamics = tabulate(len(squares) * len(_ACTIONS), cells, outcomes, np.flatnonzero(squares == b"S"))
+        best_goal = float((paid + extras)[goals].max(initial=-np.inf))
+        dynamics = tabulate(len(squares) * len(_ACTIONS), cells, outcomes, np.flatnonzero(squares == b"S"), best_goal)
         return World(NumberedStates(len(squares)), _ACTIONS, dynamics, shape=(height, width))
 
     def _extras(self, walls: Mask) -> Floats:

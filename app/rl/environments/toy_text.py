@@ -80,10 +80,12 @@ class GymnasiumEnvironment(Input):
             for probability, next_state, reward, terminated in outcomes
         ]
         cells, *columns = zip(*listing, strict=True)
+        has_own_goal = any("G" in row for row in self.options.desc or ())
+        goal_reward = (self.options.reward_schedule or [1.0])[0] if has_own_goal else -np.inf
         return World(
             NumberedStates(len(source.P)),
             actions,
-            tabulate(len(source.P) * len(actions), np.array(cells), outcomes_of(*columns), starts),
+            tabulate(len(source.P) * len(actions), np.array(cells), outcomes_of(*columns), starts, goal_reward),
             max_steps=made.spec.max_episode_steps or World.max_steps,
             shape=(source.nrow, source.ncol) if hasattr(source, "nrow") else getattr(source, "shape", None),
         )
