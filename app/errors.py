@@ -1,5 +1,6 @@
 """What can go wrong with a request, in words for its sender. The API turns these into problem documents."""
 
+import reprlib
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
@@ -59,7 +60,7 @@ class StorageFailed(LearndError):
 
 def shown(value: object, width: int = 60) -> str:
     """A user's value as it appears in a message: quoted, on one line, and short."""
-    text = repr(value)
+    text = reprlib.repr(value) if isinstance(value, list | dict) else repr(value)  # These may nest without end.
     return text if len(text) <= width else text[: width - 1] + "…"
 
 

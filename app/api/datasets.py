@@ -57,11 +57,7 @@ def merge_datasets(body: MergeRequest, services: ServicesDep) -> Response:
 @router.post("/{dataset}/derive", status_code=201, response_model=Dataset)
 def derive_dataset(dataset: str, body: DeriveRequest, services: ServicesDep) -> Response:
     """Make a new dataset from this one, step by step."""
-    return _created(
-        services.datasets.derive(
-            dataset, body.steps, lambda model, table: services.predictions.answer_columns(model, table), body.name
-        )
-    )
+    return _created(services.datasets.derive(dataset, body.steps, services.predictions.answer_columns, body.name))
 
 
 @router.get("", response_model=Page[Dataset])

@@ -11,11 +11,12 @@ from app.schema import Notice
 from app.tables.cells import at_row, clean_cells, clean_text, counted, spread_sample
 from app.tables.convert import canonical, natural_type
 from app.tables.infer import Typing
-from app.tables.numbers import DecimalMark, find_decimal_mark
+from app.tables.numbers import OTHER_MARK, DecimalMark, find_decimal_mark
 from app.tables.reading import ReadAs, Reading, ReadOptions, abridged
 from app.tables.table import Column, ColumnType, Table, each_column
 
 Expected = Mapping[str, ColumnType] | None
+_EITHER_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _TOTAL = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|average|mean|[合总總小共] *[计計]|汇总|总和|平均值?)[:：]?")
 
 
@@ -34,7 +35,7 @@ class Source:
 def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnType], expected: Expected) -> Reading:
     names = _named(source, options.column_names(), expected)
     series = dict(zip(names, (column.alias("") for column in source.columns), strict=True))
-    decimal = source.decimal or _decimal_mark(series, source.read_as, options, expected)
+    decimal = source.decimal or _decimal_mark(series, source, options, expected)
     read_as = source.read_as.model_copy(update={"decimal": decimal.mark})
     if expected is not None:
         return Reading(Table.of([_untyped(*named) for named in series.items()]), read_as, source.notices)
@@ -80,17 +81,26 @@ def _named(source: Source, stated: list[str] | None, expected: Expected) -> list
 
 
 def _decimal_mark(
-    series: Mapping[str, pl.Series], read_as: ReadAs, options: ReadOptions, expected: Expected
+    series: Mapping[str, pl.Series], source: Source, options: ReadOptions, expected: Expected
 ) -> DecimalMark:
     texts = [
         cells
         for name, cells in series.items()
         if cells.dtype == pl.String and (expected is None or expected.get(name) == "number")
     ][:200]
-    samples = [spread_sample(cells, min(1_000, 10_000 // len(texts))) for cells in texts]
+    samples = [spread_sample(cells, min(500, 4_000 // len(texts))) for cells in texts]
     # Spreadsheets separate with semicolons where the comma is the decimal mark.
-    with_commas = read_as.delimiter == ";" and any("," in text for sample in samples for text in sample)
-    return find_decimal_mark(samples, options.decimal, "," if with_commas else ".")
+    doubtful = [text for sample in samples for text in sample if _EITHER_WAY.fullmatch(text)]
+    if source.read_as.delimiter != ";" or not doubtful:
+        return find_decimal_mark(samples, options.decimal)
+    decimal = find_decimal_mark(samples, options.decimal, "," if any("," in text for text in doubtful) else ".")
+    if not decimal.settled and (decimal.mark == "." or expected is not None):
+        detail = (
+            f"In {shown(doubtful[0])}, {decimal.mark!r} was taken for the decimal mark. "
+            f"If it separates thousands, send the file with decimal={OTHER_MARK[decimal.mark]}"
+        )
+        source.notices.append(Notice(code="ambiguous_numbers", detail=detail))
+    return decimal
 
 
 def _untyped(name: str, series: pl.Series) -> Column:

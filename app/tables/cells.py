@@ -11,6 +11,8 @@ from app.errors import shown
 # Unicode's spaces, and what is as invisible: NUL padding, the zero-width space, direction marks, a stray BOM.
 PADDING = " \t\n\r\v\f\0\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200C)))
 PADDING += "\u200e\u200f\u202a\u202c\u202d"
+SHORT = 500
+"""Up to this many cells, Python is done before Polars has started. That counts when there are 10,000 columns."""
 LARGEST_EXACT = 2**53
 """Up to here, a float holds every whole number."""
 
@@ -34,6 +36,16 @@ def clean_text(value: str) -> str:
 
 def clean_cells(cells: pl.Series) -> pl.Series:
     """`clean_text` of every cell, with null for a blank."""
+    if len(cells) <= SHORT:
+        return pl.Series([(cell and clean_text(cell)) or None for cell in cells.to_list()], dtype=pl.String)
+    if len(cells) > 20_000 and cells.head(4_000).n_unique() < 2_000:
+        distinct = cells.unique()
+        cleaned = _cleaned(distinct)
+        return cells if cleaned.equals(distinct) else cells.replace_strict(distinct, cleaned)
+    return _cleaned(cells)
+
+
+def _cleaned(cells: pl.Series) -> pl.Series:
     cells = cells.str.strip_chars(PADDING)
     sizes = cells.str.len_bytes()
     if sizes.sum() != cells.str.len_chars().sum():
@@ -78,6 +90,10 @@ def cell_text(value: object, decimal: str = ".") -> str:
 
 def by_distinct(cells: pl.Series, read: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
     """Applies Python code to a column at the cost of its distinct values."""
+    if len(cells) <= SHORT:
+        texts = cells.to_list()
+        known = {text: read(text) for text in set(texts) - {None}}
+        return pl.Series(list(map(known.get, texts)), dtype=dtype)
     distinct = cells.drop_nulls().unique()
     if distinct.is_empty():
         return pl.Series(dtype=dtype).extend_constant(None, len(cells))
@@ -87,7 +103,7 @@ def by_distinct(cells: pl.Series, read: Callable[[str], object], dtype: pl.DataT
 
 def spread_sample(cells: pl.Series, size: int = 200) -> list[str]:
     """Clean values from all over a column, without its blanks."""
-    present = cells.drop_nulls()
+    present = cells.drop_nulls() if cells.has_nulls() else cells
     if len(present) > size:
         # Steps of the golden ratio cover the column evenly and fall in with no period of the data.
         present = present.gather([int(step * 0.6180339887 % 1 * len(present)) for step in range(size)])

@@ -8,6 +8,7 @@ from itertools import islice
 from clevercsv import Detector
 
 from app.errors import InvalidInput, shown
+from app.schema import Notice
 from app.tables.cells import clean_text, is_missing_word
 from app.tables.numbers import is_number
 from app.tables.records import ONE_COLUMN, WHITESPACE, Records
@@ -46,6 +47,9 @@ def find_delimiter(head: str, expected: Collection[str]) -> str:
     if not lines or lines[0] in expected or _is_one_number_a_line(lines):
         return ONE_COLUMN
     splits = {mark: _rows(head, mark) for mark in _MARKS if mark in head}
+    for mark, rows in splits.items():
+        if len(expected) > 1 and any({*map(clean_text, row)}.issuperset(expected) for row in rows[:30]):
+            return mark
     scores = {mark: _evenness(rows) for mark, rows in splits.items() if _is_table(rows)}
     best = [mark for mark, score in scores.items() if score == max(scores.values())]
     if not best:
@@ -62,6 +66,18 @@ def find_delimiter(head: str, expected: Collection[str]) -> str:
         if dialect and dialect.delimiter in best:
             return str(dialect.delimiter)
     return best[0]
+
+
+def doubts(head: str, delimiter: str) -> list[Notice]:
+    """For the two findings that could as well be the other way round: `Room 12` and `1,5`."""
+    rows = _rows(head, delimiter) if delimiter in (WHITESPACE, ONE_COLUMN) else []
+    if delimiter == WHITESPACE and len(rows[-1]) == 2 and not all(map(is_number, rows[-1])):
+        detail = f"{shown(' '.join(rows[-1]))} was read as two cells. If it is one, send delimiter=none."
+    elif delimiter == ONE_COLUMN and rows and _is_one_number_a_line([clean_text(row[0]) for row in rows]):
+        detail = "Each line was read as one number. If its commas separate cells, send delimiter=comma."
+    else:
+        return []
+    return [Notice(code="delimiter_guessed", detail=detail)]
 
 
 def _is_table(rows: Rows) -> bool:
@@ -96,7 +112,7 @@ def _is_numeric_table(rows: Rows) -> bool:
     numeric = [all(is_number(cell) or is_missing_word(cell) for cell in cells) for cells in zip(*body, strict=False)]
     if len(rows[0]) == len(rows[-1]) and _evenness(rows) > 0.9:
         return any(numeric)
-    return len(numeric) > 1 and 3 * sum(numeric) > 2 * len(numeric)
+    return len(numeric) > 1 and 3 * sum(numeric) >= 2 * len(numeric)
 
 
 def _is_word_table(rows: Rows, lines: list[str]) -> bool:

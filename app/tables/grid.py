@@ -1,6 +1,7 @@
 """From the rows of a text file or a sheet to named columns of text."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -35,6 +36,11 @@ class Plan:
     header: bool
     skipped_rows: int
     notices: list[Notice]
+
+    @property
+    def named_width(self) -> int:
+        """A row that reaches the last name is not short, whatever separators trail the header."""
+        return extent(self.names) or len(self.names)
 
 
 @dataclass
@@ -74,7 +80,7 @@ def plan_table(records: Iterable[Record], options: ReadOptions, limits: Limits, 
     line, top = head[start.row]
     # Whoever has names of their own for the columns most likely has a file without any.
     named_elsewhere = stated or (known and all(re.fullmatch(r"c\d+", name) for name in known))
-    header = start.header and (start.sure or not named_elsewhere)
+    header = start.header and not (named_elsewhere and not start.sure)
     notices = []
     if titles := [record for record in head[: start.row] if any(record.cells)]:
         first = next(filter(None, titles[0].cells))
@@ -89,7 +95,9 @@ def plan_table(records: Iterable[Record], options: ReadOptions, limits: Limits, 
     names = [" ".join(name.splitlines()) for name in top] if header else [""] * len(top)
     if not header:
         names += [""] * (_usual_width(head[start.row :], len(stated or ())) - len(names))
-    return Plan(names, line + header, header, line - 1, notices)
+    # A header can span lines, so data starts where the next record does.
+    data = head[start.row + header :]
+    return Plan(names, data[0].line if data else sys.maxsize, header, line - 1, notices)
 
 
 def _usual_width(records: Sequence[Record], at_least: int) -> int:
@@ -98,18 +106,18 @@ def _usual_width(records: Sequence[Record], at_least: int) -> int:
 
 
 def collect(records: Iterable[Record], plan: Plan, limits: Limits) -> Body:
-    width, body = len(plan.names), Body(pl.DataFrame())
+    width, named_width, body = len(plan.names), plan.named_width, Body(pl.DataFrame())
 
     def rows() -> Iterator[list[str]]:
         for line, cells in records:
             if line < plan.first_line:
                 continue
-            if not any(cell.strip(PADDING) for cell in cells):
+            if not "".join(cells).strip(PADDING):
                 body.blank_rows += 1
             elif len(cells) == width:
                 yield cells
             elif len(cells) < width:
-                body.short_rows += len(cells) < (extent(plan.names) or width)
+                body.short_rows += len(cells) < named_width
                 yield cells + [""] * (width - len(cells))
             elif any(map(clean_text, cells[width:])):
                 raise _too_long(line, cells, plan)
@@ -178,7 +186,9 @@ def basket_source(records: Iterable[Record], read_as: ReadAs, options: ReadOptio
         else:
             items += basket
             lengths.append(len(basket))
-            check_size(len(lengths), 1, limits)
+            if len(lengths) > limits.max_rows:
+                break
+    check_size(len(lengths), 1, limits)
     baskets = lists_of(pl.Series(items, dtype=pl.String), pl.Series(lengths, dtype=pl.Int64))
     read_as = read_as.model_copy(update={"header": bool(options.header), "layout": "baskets"})
     return Source([BASKET_COLUMN], [baskets], read_as, _skipped(blank_rows))

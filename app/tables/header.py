@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from app.tables.cells import is_missing_word
@@ -54,42 +54,58 @@ def _count_titles(table: Sequence[Row], after_gap: Sequence[bool], header: bool 
     """Only what cannot be a data row counts as a title."""
     extents = Counter(map(extent, table))
     width = max(extents, key=lambda cells: (extents[cells] * (cells > 1), cells))
-    full = (
-        index for index, row in enumerate(table[:_MOST_TITLES]) if _n_filled(row) > min(width - 1, max(2, width / 2))
-    )
-    first = next(full, 0)
+    sparse = min(width - 1, max(2, width / 2))
+    first = next((index for index, row in enumerate(table[:_MOST_TITLES]) if _n_filled(row) > sparse), 0)
     if first and not _are_titles(table, first, after_gap[first], header):
         first = 0
     if header is False:
         return first
-    # Export details as wide as the table end at a blank row.
-    details = all(row[0].endswith((":", "：")) or row[0].startswith("#") for row in table[first : first + 1])
-    if details or not _by_kinds(table, first):
-        gaps = (index for index in range(first + 1, min(len(table), _MOST_TITLES)) if after_gap[index])
-        later = next(gaps, None)
-        if later and _n_filled(table[later]) >= width and _by_kinds(table, later):
-            return later
+    if later := _below_details(table, first, after_gap, width):
+        return later
     # Group names over the column names have blanks or repeats.
     if first + 2 < len(table) and len(set(table[first + 1]) - {""}) > len(set(table[first]) - {""}):
-        return first + bool(_by_kinds(table, first + 1) and not _has_values(table[first]))
+        return first + (_is_plain_header(table, first + 1) and not _has_values(table[first]))
     return first
+
+
+def _below_details(table: Sequence[Row], first: int, after_gap: Sequence[bool], width: int) -> int | None:
+    """The header under export details that are as wide as the table, as in `Exported:,2024-01-05`."""
+    top, later_rows = table[first], range(first + 1, min(len(table), _MOST_TITLES))
+    labelled = top[0].endswith((":", "：")) or top[0].startswith("#")
+    if labelled or width == 1 or _has_values(top) or not _by_kinds(table, first):
+        later = next((index for index in later_rows if after_gap[index]), None)
+        if later and _n_filled(table[later]) >= width and _is_plain_header(table, later):
+            return later
+    # With no blank row to end them, they must be unfit for both a header and a data row.
+    if width == 2 and any(_kind(cell) in ("number", "date") for cell in top[1:]):
+        unfit = takewhile(lambda index: _kind(table[index][0]) == "word", later_rows)
+        later = max(unfit, default=None)
+        if later and _kind(top[0]) == "word" != _usual_kind([row[0] for row in table[later + 1 :]]):
+            return later if _n_filled(table[later]) == width and _is_plain_header(table, later) else None
+    return None
 
 
 def _has_values(row: Row) -> bool:
     return any(_kind(cell) in ("number", "date") and not _is_year(cell) for cell in row[:_COLUMNS_JUDGED])
 
 
+def _is_plain_header(table: Sequence[Row], index: int) -> bool:
+    """A header beyond doubt, which a data row with one odd cell is not."""
+    return not _has_values(table[index]) and bool(_by_kinds(table, index))
+
+
 def _are_titles(table: Sequence[Row], count: int, gap_below: bool, header: bool | None) -> bool:
-    verdict = _by_kinds(table, count)
-    if verdict and header is not False:
+    above, verdict = table[:count], _by_kinds(table, count)
+    lone = all(_n_filled(row) == 1 and row[0] and _kind(row[0]) == "word" for row in above)
+    if verdict and header is not False and (lone or gap_below or _is_plain_header(table, count)):
         return True
-    lone = all(_n_filled(row) == 1 and row[0] and _kind(row[0]) == "word" for row in table[:count])
     first_cells = [row[0] for row in table[count:]]
-    if any(row[0] in first_cells for row in table[:count] if row[0]):
+    if any(row[0] in first_cells for row in above if row[0]):
         return False
     if verdict is None and header is not False:
         return (lone or gap_below) and _by_words(table[count], table[count + 1 :])[0]
-    return lone and header is not True and (gap_below or _usual_kind(first_cells) != "word")
+    unpadded = all(len(row) == 1 for row in above) and len(table[count]) > 2
+    return lone and header is not True and (gap_below or unpadded or _usual_kind(first_cells) != "word")
 
 
 @lru_cache(maxsize=4_096)
@@ -128,16 +144,17 @@ def _by_kinds(table: Sequence[Row], index: int) -> bool | None:
     top, below = table[index], table[index + 1 :]
     if not below:
         return False if _has_values(top) else None
-    alike, unlike = [], 0
+    alike, unlike, gap_words = [], 0, 0
     for cell, cells in _columns(top, below):
         usual = _usual_kind(cells)
+        gap_words += usual != "word" and cell != "" and _kind(cell) == "gap"
         if usual != "word" and _kind(cell) != "gap":
             if _kind(cell) == usual or (_kind(cell), usual) == ("number", "measure"):
                 alike.append((cell, cells))
             else:
                 unlike += 1
     if not alike:
-        return True if unlike else None
+        return True if unlike else False if gap_words else None
     return unlike >= len(alike) + (_recurs(top, below) > 0) or _are_numbered_names(alike, bool(unlike) or not top[0])
 
 
@@ -179,4 +196,4 @@ def _by_words(top: Row, below: Sequence[Row]) -> tuple[bool, bool]:
     if strange:
         return True, True
     sentence = any(len(cell) > 40 or re.search(r"\w[.!。！]$|，", cell) for cell, _ in columns)
-    return not sentence, not below
+    return not sentence, False

@@ -10,6 +10,9 @@ import polars as pl
 from app.errors import shown
 from app.schema import Notice
 from app.tables.cells import (
+    GAP_SIGNS,
+    GAP_WORDS,
+    SHORT,
     SPREADSHEET_ERRORS,
     at_row,
     at_rows,
@@ -37,8 +40,10 @@ from app.tables.table import Column, ColumnType
 
 # 007, an account number too long for a float, a telephone number.
 _CODE = r"^(?:[0０][0-9０-９]+|[0-9]{16,}|\+[0-9]{10,})$"
+_ADDRESS = re.compile(r"(?:(?:[01]?\d?\d|2[0-4]\d|25[0-5])\b\.?){4}")
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?([^\W\d_]{1,8}(?:/\w{1,4})?[²³]?|°[CF]?|[℃㎡‰])")
 _DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|day)(?:$|[\W_])|日期")
+_QUIET_GAPS = list((GAP_WORDS | GAP_SIGNS) - SPREADSHEET_ERRORS)
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -58,7 +63,8 @@ class Typing:
         mark = self.decimal.mark
         if to == "number" and values.dtype == pl.String:
             values = clean_cells(values)
-            if unit := _shared_unit(spread_sample(values)):
+            # Beside 800, the k of 1.2k is no mere unit.
+            if (unit := _shared_unit(spread_sample(values))) and not magnitude(plain_numbers(values, mark)):
                 values = clean_cells(values.str.strip_suffix(unit))
             mark = self._mark_for(values)
         column = converted(
@@ -102,7 +108,14 @@ class Typing:
         if (mark == "," and not self.decimal.settled) or not plain_numbers(cells.head(20), mark).count():
             return None
         values = plain_numbers(cells, mark)
-        if values.count() < cells.count() or cells.str.contains(_CODE).any():
+        if values.count() < cells.count():
+            unread = clean_cells(cells.filter(values.is_null() & cells.is_not_null()).unique())
+            if not unread.is_in(_QUIET_GAPS).all():
+                return None
+        suspects = cells
+        if len(cells) > SHORT and magnitude(values) < 1e9:
+            suspects = cells.filter(cells.str.starts_with("0") & ~cells.str.starts_with(f"0{mark}"))
+        if suspects.str.contains(_CODE).any():
             return None
         return self._number_column(narrowed(values))
 
@@ -118,13 +131,15 @@ class Typing:
         counts = Counter(sample)
 
         def mostly(fits: Callable[[str], bool]) -> bool:
-            return 2 * sum(count for text, count in counts.items() if fits(text)) > len(sample)
+            fitting = [count for text, count in counts.items() if fits(text)]
+            # Many different numbers beside one common word, such as "not measured", are still numbers.
+            return 2 * sum(fitting) >= max(len(sample), 1) or len(fitting) >= max(5, 0.8 * len(counts))
 
         if mostly(lambda text: text.lower() in _BOOLEANS):
             values = by_distinct(cells, lambda text: _BOOLEANS.get(text.lower()), pl.Boolean())
             fits = self._strays_are_few(cells, values, "true or false")
             return Column(self.name, "boolean", values) if fits else None
-        if mostly(is_number):
+        if mostly(is_number) and not mostly(lambda text: bool(_ADDRESS.fullmatch(text))):
             return self._numbers(cells)
         if mostly(is_date):
             return self._dates(cells)
@@ -162,7 +177,7 @@ class Typing:
     def _mark_for(self, cells: pl.Series) -> str:
         """The file's decimal mark, unless only the other one fits this column."""
         mark, other = self.decimal.mark, OTHER_MARK[self.decimal.mark]
-        if self.decimal.stated:
+        if self.decimal.fixed and self.decimal.settled:
             return mark
         marked = cells.filter(
             cells.str.contains("[,，]" if mark == "." else "[.,]" if not self.decimal.settled else "[.]")
@@ -170,7 +185,9 @@ class Typing:
         if marked.is_empty():
             return mark
         fitting = {each: read_numbers(cells, each).values.count() for each in OTHER_MARK}
-        if fitting[other] > fitting[mark]:
+        if fitting[other] > fitting[mark] and self.decimal.fixed:
+            self._note("decimal_mark", f"has numbers written with {other!r}. To read them, send decimal={other}")
+        elif fitting[other] > fitting[mark]:
             if self.decimal.settled:
                 self._note("decimal_mark", f"was read with {other!r} as its decimal mark, unlike the other columns.")
             return other

@@ -13,6 +13,7 @@ from app.schema import Input, Name
 from app.tables.assemble import Source, assemble
 from app.tables.cells import LARGEST_EXACT, at_row, cell_text, counted
 from app.tables.convert import lists_of
+from app.tables.numbers import DecimalMark
 from app.tables.reading import ReadAs, Reading, ReadOptions
 from app.tables.table import ColumnType, check_size
 
@@ -73,8 +74,9 @@ def inline_source(inline: InlineTable, read_as: ReadAs, options: ReadOptions, li
         [row.get(name) for row in rows] if form is dict else [row[position] for row in rows]
         for position, name in enumerate(names)
     )
-    decimal = options.decimal or "."
-    return Source(names, [series_from_json(*named, decimal) for named in zip(names, cells, strict=True)], read_as)
+    decimal = DecimalMark(options.decimal or ".", settled=bool(options.decimal))
+    columns = [series_from_json(name, values, decimal.mark) for name, values in zip(names, cells, strict=True)]
+    return Source(names, columns, read_as, decimal=decimal)
 
 
 def _keys(rows: list[dict[str, Any]], stated: list[str] | None) -> list[str]:

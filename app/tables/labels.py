@@ -60,7 +60,8 @@ def _is_prose(sample: list[str], n_levels: int, n_values: int) -> bool:
     # A Chinese word has about two characters.
     unspaced = fmean(len(_UNSPACED_LETTER.findall(text)) for text in texts) / 2
     length = fmean(map(len, words)) + unspaced
-    grammar = fmean(bool(_GRAMMAR.search(text)) for text in texts)
+    grammatical = sum(bool(_GRAMMAR.search(text)) for text in texts)
+    grammar = grammatical / len(texts) if grammatical > 1 else 0
     if n_levels <= 100 and n_levels <= n_values / 2:
         # A few values that recur are labels ("Neither agree nor disagree") unless they are whole sentences.
         return length >= 8 or (length >= 3.5 and grammar >= 0.5 and n_levels > 5) or (length >= 5 and grammar >= 0.5)

@@ -20,12 +20,14 @@ def _spelling(decimal: str) -> re.Pattern[str]:
     return re.compile(
         rf"(?P<sign>[-+]?)(?:(?P<before>[$€£¥₹₩]) ?)?(?P<inner_sign>-?)(?={point}?\d)"
         rf"(?P<whole>{thousands}{lakhs}|\d*)(?:{point}(?P<fraction>\d*))?(?P<exponent>[eE][-+]?\d+)?"
-        r"(?P<late_sign>-?)(?: ?(?P<after>[$€£¥₹₩元%]))?",
+        r"(?P<scale>[万萬亿億]?)(?P<late_sign>-?)(?: ?(?P<after>[$€£¥₹₩元%]))?",
         re.ASCII,
     )
 
 
 _SPELLINGS = {decimal: _spelling(decimal) for decimal in OTHER_MARK}
+_SCALES = {"": 1, "万": 1e4, "萬": 1e4, "亿": 1e8, "億": 1e8}
+_FEW = 1_000
 _GROUP_MARKS = str.maketrans("", "", ",. '’")
 
 
@@ -48,8 +50,8 @@ def parse_number(text: str, decimal: str) -> Number | None:
         return None
     unit = match["before"] or match["after"] or ""
     value = float(f"{signs}{match['whole'].translate(_GROUP_MARKS)}.{match['fraction'] or 0}{match['exponent'] or ''}")
-    if unit == "%":
-        value = float(f"{value / 100:.15g}")
+    if match["scale"] or unit == "%":
+        value = float(f"{value * _SCALES[match['scale']] / (100 if unit == '%' else 1):.15g}")
     return Number(value, unit, bracketed or bool(match["late_sign"])) if math.isfinite(value) else None
 
 
@@ -67,9 +69,10 @@ def marks_shown(sample: Iterable[str]) -> set[str]:
             continue
         fitting = [decimal for decimal in OTHER_MARK if parse_number(text, decimal)]
         balance += 1 if fitting else -1
-        if len(fitting) == 1:
+        # 192.168.100.200 is no proof of a decimal comma.
+        if fitting == ["."] or (fitting == [","] and "," in half_width(text)):
             marks.update(fitting)
-    return marks if balance > 0 else set()
+    return marks if balance >= 0 else set()
 
 
 @dataclass(frozen=True)
@@ -77,15 +80,15 @@ class DecimalMark:
     mark: str = "."
     settled: bool = True
     """Stated, or proved by the file's own numbers."""
-    stated: bool = True
-    """No column may differ."""
+    fixed: bool = True
+    """No column may differ: the mark was stated, or typed numbers have been spelled with it."""
 
 
 def find_decimal_mark(samples: Iterable[Iterable[str]], stated: str | None, usual: str = ".") -> DecimalMark:
     if stated:
         return DecimalMark(stated)
     proved = {mark for sample in samples for mark in marks_shown(sample)}
-    return DecimalMark(proved.pop(), stated=False) if len(proved) == 1 else DecimalMark(usual, False, False)
+    return DecimalMark(proved.pop(), fixed=False) if len(proved) == 1 else DecimalMark(usual, False, False)
 
 
 def plain_numbers(cells: pl.Series, decimal: str) -> pl.Series:
@@ -108,6 +111,12 @@ class Numbers(NamedTuple):
 def read_numbers(cells: pl.Series, decimal: str) -> Numbers:
     """Reads clean cells. One that is no number gives null."""
     values = plain_numbers(cells, decimal)
+    if values.null_count() > cells.null_count() + _FEW:
+        grouped = cells.str.contains(
+            rf"^-?[1-9][0-9]{{0,2}}(?:[{OTHER_MARK[decimal]} ][0-9]{{3}})+(?:[{decimal}][0-9]*)?$"
+        )
+        digits = blanked(cells, ~grouped).str.replace_many([OTHER_MARK[decimal], " "], ["", ""])
+        values = values.fill_null(plain_numbers(digits, decimal))
     units = {""} if values.count() else set()
     spelled: list[Number] = []
 

@@ -51,7 +51,7 @@ def to_csv(frame: pl.DataFrame) -> bytes:
 def _needs_quotes(frame: pl.DataFrame) -> bool:
     """A spreadsheet that splits at semicolons or tabs would find a formula behind one; so would a reader find cells."""
     risky = r"[;\t|]" if frame.width == 1 else r"[;\t] *[=+\-@]"
-    return any(series.str.contains(risky).any() for series in frame if series.dtype == pl.String)
+    return any(map(any, frame.select(pl.col(pl.String).str.contains(risky).any()).rows()))
 
 
 def _csv_ready(values: pl.Series) -> pl.Series:

@@ -40,7 +40,7 @@ class Records:
                 n_lines = 1 if end == line.end() else len(_LINE_END.findall(text, position, end))
             else:
                 cells, end, n_lines = self._split(line[1]), line.end(), 1
-            if len(self._edge_cells) < 1_000 and cells:
+            if number <= 1_000 and cells:
                 self._edge_cells.update((cells[0], cells[-1]))
                 self._width = max(self._width, len(cells))
             yield Record(number, cells)

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from io import BytesIO
 from itertools import islice, zip_longest
 from typing import Literal
@@ -42,7 +43,7 @@ def read_workbook(
         plan = plan_table(_records(sheet, decimal.mark), options, limits, expected)
         source = table_source(plan, collect(_records(sheet, decimal.mark), plan, limits), read_as, options, expected)
     source.notices += notices
-    source.decimal = decimal
+    source.decimal = replace(decimal, fixed=True)
     return source
 
 

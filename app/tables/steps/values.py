@@ -113,7 +113,7 @@ class Cast(BaseStep):
 
     def run(self, table: Table, context: Context) -> Table:
         before = table.described(self.column)
-        decimal = DecimalMark(self.decimal) if self.decimal else DecimalMark(settled=False, stated=False)
+        decimal = DecimalMark(self.decimal) if self.decimal else DecimalMark(settled=False, fixed=False)
         typing = Typing(self.column, decimal, self.day_first)
         after = typing.declared(before.values, self.type, misfits_missing=self.misfits == "missing")
         context.notices += typing.notices

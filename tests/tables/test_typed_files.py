@@ -1,0 +1,178 @@
+"""Workbooks, Parquet and JSON."""
+
+import json
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from io import BytesIO
+
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+import xlwt
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.errors import LearndError, OverLimit
+from app.limits import Limits
+from tests.tables.helpers import cells, read, refusal, table_of, warned
+
+
+def saved(save):
+    save(file := BytesIO())
+    return file.getvalue()
+
+
+def xlsx(merged=(), **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    for area in merged:
+        book.active.merge_cells(area)
+    return saved(book.save)
+
+
+def test_a_sheet_with_a_title_and_every_kind_of_cell():
+    rows = [
+        [],
+        [None, "销售表"],
+        [None, "n", "code", "day", "ok", "at", "x"],
+        [None, 1, "007", date(2024, 3, 5), True, time(8, 30), 1.234],
+        [None, 2, 12, datetime(2024, 3, 6, 9), False, time(9), "2,5"],
+    ]
+    reading = read(xlsx(data=rows))
+    assert cells(reading) == {
+        "n": [1, 2],
+        "code": ["007", "12"],
+        "day": ["2024-03-05T00:00:00", "2024-03-06T09:00:00"],
+        "ok": [True, False],
+        "at": ["08:30:00", "09:00:00"],
+        "x": [1.234, 2.5],
+    }
+    assert (reading.read_as.format, reading.read_as.skipped_rows) == ("xlsx", 2)
+
+
+def test_a_cell_merged_downwards_fills_its_rows():
+    file = xlsx(["A2:A3"], data=[["class", "n"], ["one", 1], [None, 2], [None, 3]])
+    assert cells(read(file))["class"] == ["one", "one", None]
+
+
+def test_sheets():
+    file = xlsx(notes=[["Read me"]], first=[["a", "b"], [1, 2]], second=[["c", "d"], [3, 4], [5, 6]])
+    assert cells(read(file)) == {"a": [1], "b": [2]}
+    assert "'second'" in warned(read(file))["other_sheets"]
+    assert cells(read(file, sheet="second")) == cells(read(file, sheet="3")) == {"c": [3, 5], "d": [4, 6]}
+    assert "'second'" in refusal(read, file, sheet="secnd")
+    assert "empty" in refusal(read, xlsx(blank=[]))
+
+
+def test_the_old_excel_format():
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for row, values in enumerate([["名", "n"], ["甲", 1], ["乙", 2.5]]):
+        for position, value in enumerate(values):
+            sheet.write(row, position, value)
+    assert cells(read(saved(book.save))) == {"名": ["甲", "乙"], "n": [1, 2.5]}
+
+
+def test_a_far_off_cell_is_refused_before_it_takes_the_memory():
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["ZZ1000000"] = 1
+    assert "max_cells" in refusal(read, saved(book.save))
+
+
+@pytest.mark.parametrize(
+    "file",
+    [xlsx(data=[["a"], ["x" * 30_000]]), saved(pl.DataFrame({"a": ["x" * 30_000]}).write_parquet)],
+    ids=["xlsx", "parquet"],
+)
+def test_the_unpacked_size_is_limited(file):
+    with pytest.raises(OverLimit, match="max_unpacked_bytes"):
+        read(file, limits=Limits(max_unpacked_bytes=25_000))
+
+
+PARQUET = saved(
+    pl.DataFrame(
+        {
+            "^small$": pl.Series([0.1, float("nan")], dtype=pl.Float32),
+            "*": pl.Series([2**64 - 1, 1], dtype=pl.UInt64),
+            "money": [Decimal("1.50"), None],
+            "kind": pl.Series(["a", " "], dtype=pl.Categorical),
+            "at": [datetime(2024, 1, 2, 3, tzinfo=UTC), None],
+            "bag": [[1, 2, 2], []],
+            "huge": [1.0, float("inf")],
+        }
+    ).write_parquet
+)
+
+
+def test_parquet():
+    reading = read(PARQUET)
+    assert cells(reading) == {
+        "^small$": [0.1, None],
+        "*": ["18446744073709551615", "1"],
+        "money": [1.5, None],
+        "kind": ["a", None],
+        "at": ["2024-01-02T03:00:00", None],
+        "bag": [["1", "2"], []],
+        "huge": [1, None],
+    }
+    assert "inf in row 1" in warned(reading)["unreadable_values"]
+    assert "'s'" in refusal(read, saved(pl.DataFrame({"s": [{"a": 1}]}).write_parquet))
+
+
+@given(st.sampled_from([PARQUET, xlsx(data=[["a"], [1]])]), st.floats(0, 1), st.binary(min_size=1, max_size=4))
+def test_a_damaged_file_gives_a_table_or_a_refusal(file, place, noise):
+    start = int(place * len(file))
+    try:
+        read(file[:start] + noise + file[start + len(noise) :])
+    except LearndError as error:
+        assert error.detail  # noqa: PT017
+
+
+FRAME = {"名": ["甲", "乙"], "n": [1.5, None]}
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        *(pd.DataFrame(FRAME).to_json(orient=orient) for orient in ("records", "split", "columns", "index")),
+        pd.DataFrame(FRAME).to_json(orient="records", lines=True, force_ascii=False).encode("gbk"),
+        json.dumps(FRAME, indent=2).encode("utf-8-sig"),
+        json.dumps({"count": 2, "results": [{"名": "甲", "n": 1.5}, {"名": "乙"}]}),
+    ],
+)
+def test_json_files(file):
+    assert cells(read(file)) == FRAME
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        ('{"a": 1}\n{"a": }\n', "line 2"),
+        ('[\n{"a": 1},\n]', "JSON at line"),
+        ('[{"a": 1}, {"a": {"b": 2}}]', "'a' has the nested value {'b': 2} in row 1"),
+        ('[{"a": 1}, [2]]', "Row 1"),
+        ("[[1, 2], [3]]", "Row 1"),
+        ("[]", "no cells"),
+        pytest.param("[" * 1_020 + "]" * 1_020, "nested", id="deep"),
+    ],
+)
+def test_json_refusals(file, cause):
+    assert cause in refusal(read, file)
+
+
+def test_a_decimal_comma_in_json_text_does_not_change_the_numbers_beside_it():
+    file = '[{"x": 1.234}, {"x": "2,5"}]'
+    assert "decimal=," in warned(read(file))["decimal_mark"]
+    assert cells(read(file, decimal=",")) == {"x": [1.234, 2.5]}
+
+
+def test_json_cells():
+    table = table_of({"zip": "category"}, zip=[10115, 80331], mixed=[1, "a"], quoted=["1", "2"], big=[2**63 - 1, 1])
+    assert cells(table) == {"zip": [10115, 80331], "mixed": ["1", "a"], "quoted": [1, 2], "big": [2**63 - 1, 1]}
+    assert table.types == {"zip": "category", "mixed": "category", "quoted": "number", "big": "number"}
+    assert table.quoted == {"quoted"}
