@@ -28,6 +28,12 @@ class Limits(BaseModel):
     """The default and the longest `timeout_s` of a training."""
     max_training_bytes: PositiveInt = 4 * 2**30
     """Memory that a training may plan to use for its largest arrays."""
+    max_itemsets: PositiveInt = 2_000_000
+    """Frequent itemsets of a ruleset."""
+    max_rules: PositiveInt = 10_000_000
+    """Rules of a ruleset."""
+    max_json_recommendations: PositiveInt = 5_000_000
+    """Baskets times `limit` in one JSON reply. A CSV reply takes any dataset."""
     max_rl_cells: PositiveInt = 2_000_000
     """States times actions in an RL session; also the values in one reply's snapshots, and Dyna-Q's memories."""
     max_rl_batch: PositiveInt = 100_000

@@ -3,9 +3,10 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from urllib.parse import quote
 
+import polars as pl
 from fastapi import APIRouter, Body, Depends, Header, Request, Response
 from pydantic import BaseModel, ValidationError
 
@@ -16,10 +17,13 @@ from app.api.routing import ServicesDep, new_router
 from app.errors import Forbidden, InvalidInput
 from app.ml.families import FAMILIES
 from app.ml.model import Asked
+from app.schema import Notice
 from app.services import Services
 from app.services.models import ModelEntry
 from app.services.predictions import File, Question
 from app.storage.registry import Record
+
+Options = TypeVar("Options", bound=BaseModel)
 
 _DEFAULT_WAIT_S = 30
 _SMALL_BODY_BYTES = 16_384
@@ -54,15 +58,36 @@ def family_router(family: str, examples: Sequence[dict[str, Any]]) -> APIRouter:
     return router
 
 
+def csv_with_warnings(frame: pl.DataFrame, warnings: Sequence[Notice]) -> Response:
+    response = csv_reply(frame)
+    for notice in warnings[:5]:
+        response.headers.append("learnd-warning", f"{notice.code}: {quote(notice.detail[:200], safe=' ,.:()')}")
+    return response
+
+
+def file_options(request: Request, options: type[Options]) -> Options:
+    try:
+        return options.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        raise InvalidInput("; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())) from None
+
+
+def json_body(request: Request, data: bytes) -> Any:
+    if request.scope["query_string"]:
+        raise InvalidInput("Options in the URL are for a file. With JSON, put them in the body.")
+    return parse_json(data)
+
+
+def check_may_name(request: Request, dataset: object) -> None:
+    if isinstance(dataset, str) and request.scope["state"].get("own_rows_only"):
+        raise Forbidden("This key may only predict on rows that it sends itself, not on a stored dataset.")
+
+
 def add_answer_route(router: APIRouter, family: str, verb: str, reply: type[BaseModel]) -> None:
     def answer(services: Services, entry: ModelEntry, question: Question, request: Request) -> Response:
         if not wants_csv(request):
             return Json(services.predictions.predict(entry, question))
-        frame, warnings = services.predictions.predict_table(entry, question)
-        response = csv_reply(frame)
-        for notice in warnings[:5]:
-            response.headers.append("learnd-warning", f"{notice.code}: {quote(notice.detail[:200], safe=' ,.:()')}")
-        return response
+        return csv_with_warnings(*services.predictions.predict_table(entry, question))
 
     description = "Answers JSON rows, a dataset or a file. `Accept: text/csv` puts the answers beside the rows."
     add = router.post(
@@ -110,17 +135,11 @@ def _endpoint(
 def _question(request: Request, data: bytes) -> Question:
     labelled = media_type(request) == "application/json"
     if not labelled and not (is_json(request, data) and (b'"rows"' in data or b'"dataset"' in data)):
-        try:
-            query = FileQuery.model_validate(dict(request.query_params))
-        except ValidationError as error:
-            raise InvalidInput("; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())) from None
+        query = file_options(request, FileQuery)
         keep = query.keep.split(",") if query.keep else None
         return Question(File(data, query), Asked(query.explain, query.threshold), keep)
-    if request.scope["query_string"]:
-        raise InvalidInput("Options in the URL are for a file. With JSON, put them in the body.")
-    given = parse_json(data)
+    given = json_body(request, data)
     body = validated(RowsRequest, {"rows": given} if isinstance(given, list) else given)
-    if isinstance(body.dataset, str) and request.scope["state"].get("own_rows_only"):
-        raise Forbidden("This key may only predict on rows that it sends itself, not on a stored dataset.")
+    check_may_name(request, body.dataset)
     source = (body.rows or []) if body.dataset is None else body.dataset
     return Question(source, Asked(body.explain, body.threshold), body.keep)

@@ -23,11 +23,8 @@ def choose_features(
     table: Table, named: Sequence[str] | None, exclude: Sequence[str], reserved: Mapping[str, str]
 ) -> tuple[list[Feature], list[Ignored]]:
     """`reserved` gives the reason why a column is no feature unless it is named."""
-    for field, names in (("features", named or ()), ("exclude", exclude)):
-        for position, name in enumerate(names):
-            table.column(name, f"/{field}/{position}")
+    check_columns(table, named, exclude)
     if named is not None:
-        _check_named(named, exclude)
         return [describe_feature(table, name) for name in named], []
     excluded = set(exclude)
     offered = [name for name in table.types if name not in excluded]
@@ -44,9 +41,16 @@ def choose_features(
     return [describe_feature(table, name) for name in offered if not reasons[name]], ignored
 
 
-def _check_named(named: Sequence[str], exclude: Sequence[str]) -> None:
+def why_useless(table: Table, name: str) -> str | None:
+    return _constant(table, name) or _identifier(table, name)
+
+
+def check_columns(table: Table, named: Sequence[str] | None, exclude: Sequence[str]) -> None:
+    for field, names in (("features", named or ()), ("exclude", exclude)):
+        for position, name in enumerate(names):
+            table.column(name, f"/{field}/{position}")
     seen = set(exclude)
-    for position, name in enumerate(named):
+    for position, name in enumerate(named or ()):
         if name in seen:
             where = "in both `features` and `exclude`" if name in exclude else "in `features` twice"
             raise InvalidInput(f"Column {shown(name)} is {where}.", pointer=f"/features/{position}")

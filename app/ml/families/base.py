@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import or_
-from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
 
-from pydantic import BeforeValidator, Discriminator, Field, TypeAdapter, create_model
-from pydantic_core import PydanticCustomError
+from pydantic import TypeAdapter
 
-from app.errors import InvalidInput, shown, suggestion
+from app.errors import InvalidInput
 from app.limits import Limits
 from app.ml.algorithms import algorithms_of
 from app.ml.algorithms.base import Algorithm
@@ -18,6 +16,7 @@ from app.ml.description import Description, Progress
 from app.ml.model import FrozenModel
 from app.ml.requests import TrainingRequest
 from app.ml.stored import Array
+from app.ml.typed_params import typed_by_algorithm
 from app.tables.table import Table
 
 Request = TypeVar("Request", bound=TrainingRequest)
@@ -52,32 +51,11 @@ class Family(ABC, Generic[Request]):
     @cached_property
     def request_type(self) -> Any:
         """The request with `params` typed by `algorithm`."""
-        variants = [self._request_for(algorithm) for algorithm in self.algorithms.values()]
-        union = Annotated[reduce(or_, variants), Discriminator("algorithm")] if variants[1:] else variants[0]
-        return Annotated[union, BeforeValidator(self._with_algorithm)]
+        return typed_by_algorithm(self.request, self.algorithms, self.default_algorithm, f"{self.name}_request")
 
     @cached_property
     def requests(self) -> TypeAdapter[Request]:
         return TypeAdapter(self.request_type)
-
-    def _request_for(self, algorithm: Algorithm[Any]) -> Any:
-        name: Any = Literal[algorithm.name]
-        return create_model(
-            f"{algorithm.name}_{self.name}_request".title().replace("_", ""),
-            __base__=self.request,
-            __doc__=algorithm.description,
-            algorithm=(name, algorithm.name if algorithm.name == self.default_algorithm else ...),
-            params=(algorithm.params, Field(default_factory=algorithm.params)),
-        )
-
-    def _with_algorithm(self, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        name = given.get("algorithm", self.default_algorithm)
-        if not isinstance(name, str) or name not in self.algorithms:
-            message = f"Unknown algorithm {shown(name)}. {suggestion(str(name), self.algorithms)}"
-            raise PydanticCustomError("unknown_algorithm", "{message}", {"field": "algorithm", "message": message})
-        return given | {"algorithm": name}
 
 
 def how_trained(request: TrainingRequest) -> dict[str, Any]:
