@@ -34,6 +34,8 @@ class Limits(BaseModel):
     """Rules of a ruleset."""
     max_json_recommendations: PositiveInt = 5_000_000
     """Baskets times `limit` in one JSON reply. A CSV reply takes any dataset."""
+    max_pairwise_rows: PositiveInt = 100_000
+    """Rows for work that compares them pair by pair: `hierarchical`, `tsne`, and `dbscan` or `lof` on wide tables."""
     max_rl_cells: PositiveInt = 2_000_000
     """States times actions in an RL session; also the values in one reply's snapshots, and Dyna-Q's memories."""
     max_rl_batch: PositiveInt = 100_000

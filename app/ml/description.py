@@ -41,8 +41,10 @@ class Choice(Output):
 
 class Trial(Choice):
     score: float | None
-    """The mean over the folds."""
+    """The mean over the folds, or a clustering's silhouette."""
     train_score: float | None = None
+    inertia: float | None = Field(None, exclude_if=lambda inertia: inertia is None)
+    """Of a clustering: the sum of squared distances to the clusters' centres, for an elbow plot."""
 
 
 class SearchReport(Output):

@@ -29,7 +29,7 @@ def choose_features(
     excluded = set(exclude)
     offered = [name for name in table.types if name not in excluded]
     reasons = {name: reserved.get(name) or _constant(table, name) for name in offered}
-    identifiers = {name: why for name in offered if not reasons[name] and (why := _identifier(table, name))}
+    identifiers = {name: why for name in offered if not reasons[name] and (why := identifier_reason(table, name))}
     # In a handful of rows any column may differ in every one.
     if table.frame.height >= _TINY_TABLE or not all((reasons | identifiers).values()):
         reasons |= identifiers
@@ -42,7 +42,7 @@ def choose_features(
 
 
 def why_useless(table: Table, name: str) -> str | None:
-    return _constant(table, name) or _identifier(table, name)
+    return _constant(table, name) or identifier_reason(table, name)
 
 
 def check_columns(table: Table, named: Sequence[str] | None, exclude: Sequence[str]) -> None:
@@ -67,7 +67,7 @@ def _constant(table: Table, name: str) -> str | None:
     return "constant: it is the same in every row" if is_constant else None
 
 
-def _identifier(table: Table, name: str) -> str | None:
+def identifier_reason(table: Table, name: str) -> str | None:
     values = table.values(name).drop_nulls()
     if table.types[name] == "category":
         differs = len(values) > 1 and values.n_unique() > _NEARLY_EVERY_ROW * len(values)

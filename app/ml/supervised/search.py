@@ -1,24 +1,22 @@
 """Choosing among candidates, by cross-validation inside the rows that may teach."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
-from app.errors import InvalidInput, OverLimit
+from app.errors import InvalidInput
 from app.ml.algorithms.base import Algorithm, Shape, Supervised
 from app.ml.description import Choice, SearchReport, Trial
+from app.ml.grid import combinations
 from app.ml.metrics import LOWER_IS_BETTER
 from app.ml.parallel import Work
 from app.ml.requests import Search, SupervisedRequest
 from app.ml.stored import Array
 from app.ml.supervised.fitting import Candidate, Task
 from app.ml.supervised.splits import Split, Splitter
-from app.schema import faults_of
 
 _TRAIN_SCORE_ROWS = 10_000
 
@@ -36,23 +34,7 @@ def candidates_of(
         return [Candidate(each, each.params(**params)) for each in offered for params in each.auto_trials(shape)]
     if request.search and not grid:
         raise InvalidInput('`search` needs a `grid`, like {"max_depth": [2, 4, 8]}.', pointer="/search/grid")
-    if (n_trials := math.prod(map(len, grid.values()))) > max_trials:
-        detail = f"The grid has {n_trials:,} combinations, over the limit max_search_trials ({max_trials:,})."
-        raise OverLimit(detail, pointer="/search/grid")
-    fixed = request.params.model_dump(exclude_unset=True)
-    if both := [name for name in grid if name in fixed]:
-        raise InvalidInput(f"`{both[0]}` is in both `params` and `search.grid`.", pointer="/search/grid")
-    return [_candidate(algorithm, fixed | dict(zip(grid, values, strict=True))) for values in product(*grid.values())]
-
-
-def _candidate(algorithm: Supervised[Any], params: dict[str, Any]) -> Candidate:
-    try:
-        return Candidate(algorithm, algorithm.params.model_validate(params))
-    except ValidationError as error:
-        pointer, message = faults_of(error.errors(), params)[0]
-        raise InvalidInput(
-            f"search.grid{pointer.replace('/', '.')}: {message}", pointer=f"/search/grid{pointer}"
-        ) from None
+    return [Candidate(algorithm, params) for params in combinations(request.params, grid, max_trials)]
 
 
 @dataclass(frozen=True)
