@@ -7,7 +7,20 @@ from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 import app as package
-from app.api import classifiers, datasets, metrics, models, regressors, rl, rl_live, service
+from app.api import (
+    classifiers,
+    clusterers,
+    datasets,
+    detectors,
+    metrics,
+    models,
+    reducers,
+    regressors,
+    rl,
+    rl_live,
+    rulesets,
+    service,
+)
 from app.api.access import Access, allowed_origins
 from app.api.body_limit import BodyLimit
 from app.api.document import DocumentedApp
@@ -37,7 +50,20 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     handle_errors(api)
-    for resource in (datasets, classifiers, regressors, models, metrics, rl, rl_live, service):
+    for resource in (
+        datasets,
+        classifiers,
+        regressors,
+        clusterers,
+        reducers,
+        detectors,
+        models,
+        metrics,
+        rl,
+        rl_live,
+        rulesets,
+        service,
+    ):
         api.include_router(resource.router)
     # The last one added is the first to see a request.
     api.add_middleware(Idempotency)

@@ -6,6 +6,7 @@ from app.ml.parallel import native_threads
 from app.services.datasets import DatasetService
 from app.services.models import ModelService
 from app.services.predictions import PredictionService
+from app.services.recommendations import RecommendationService
 from app.services.sessions import SessionService
 from app.services.trainings import TrainingService
 from app.settings import Settings
@@ -22,6 +23,7 @@ class Services:
         self.models = ModelService(self._database, self.datasets)
         self.trainings = TrainingService(self.models, self.datasets, settings)
         self.predictions = PredictionService(self.models, self.datasets, self.limits)
+        self.recommendations = RecommendationService(self.models, self.datasets, self.limits)
         self.sessions = SessionService(self._database, self.limits)
         # Requests already run side by side, and BLAS threads that spin would take the processor from them.
         native_threads().limit(limits=1)

@@ -107,6 +107,11 @@ class Examples:
     threads: int
     max_bytes: int
 
+    @property
+    def label_counts(self) -> dict[str, int]:
+        n_labelled = int((self.y >= 0).sum())
+        return {"n_labelled": n_labelled, "n_unlabelled": len(self.y) - n_labelled}
+
     def arguments(self, params: Input, without: Sequence[str] = ()) -> dict[str, Any]:
         """The parameters as scikit-learn takes them, which knows the classes by their places."""
         arguments = params.model_dump(exclude=set(without))

@@ -1,0 +1,19 @@
+"""Association rules."""
+
+from app.limits import Limits
+from app.ml.algorithms.base import Algorithm
+from app.ml.rules.baskets import Baskets
+from app.ml.rules.eclat import frequent_itemsets
+from app.ml.rules.rules import RuleParams, Rules, rules_of
+
+
+class AssociationRules(Algorithm[RuleParams]):
+    """Items that are often together, as rules like "who buys nappies buys beer", with support, confidence and lift."""
+
+    family = "ruleset"
+    name = "association_rules"
+    params = RuleParams
+
+    def mine(self, params: RuleParams, baskets: Baskets, limits: Limits) -> Rules:
+        itemsets = frequent_itemsets(baskets, params.min_support, params.max_length, limits.max_itemsets)
+        return rules_of(itemsets, params, limits.max_rules)

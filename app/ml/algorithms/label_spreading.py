@@ -1,0 +1,113 @@
+"""Label spreading."""
+
+import math
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from scipy import sparse
+
+from app.errors import OverLimit
+from app.ml.algorithms.base import Count, Examples, Fitted, Positive, Supervised, at_most, unless_converged
+from app.ml.distances import Space
+from app.ml.frozen.spread_labels import SpreadLabels, squared_distances
+from app.ml.nearest import NearestIndex
+from app.ml.spreading import Spreader
+from app.ml.stored import Matrix, row_chunks
+from app.ml.supervised.targets import UNLABELLED
+from app.schema import Input, Notice
+
+_BYTES_PER_LINK = 80
+_BYTES_PER_SHARE = 48
+
+
+class LabelSpreadingParams(Input):
+    kernel: Literal["knn", "rbf"] = "knn"
+    """`knn` links each row to its nearest ones. `rbf` links all rows, and so suits a few thousand at most."""
+    n_neighbors: Count = 10
+    """Of `knn`, a row itself included. If left out, half of the rows where there are under 20."""
+    gamma: Positive = 20.0
+    """Of `rbf`: a link weighs exp(-gamma * distance²)."""
+    alpha: float = Field(0.9, gt=0, lt=1)
+    """How much a row takes from its neighbours, against its own label."""
+    max_iter: Count | None = None
+    """If left out, until it converges."""
+    tol: Positive = 1e-7
+    """It has converged once no row's values grow by this share in a round."""
+
+    @model_validator(mode="after")
+    def _fit_the_kernel(self) -> Self:
+        name, other = ("gamma", "rbf") if self.kernel == "knn" else ("n_neighbors", "knn")
+        if getattr(self, name) != type(self).model_fields[name].default:
+            raise ValueError(f"`{name}` belongs to the kernel '{other}', not '{self.kernel}'")
+        return self
+
+
+class LabelSpreading(Supervised[LabelSpreadingParams]):
+    """A few labels flow from row to neighbouring row, through the rows that have none. For classes that form clumps."""
+
+    family = "classifier"
+    name = "label_spreading"
+    params = LabelSpreadingParams
+    learns_from_unlabelled = True
+
+    def fit(self, params: LabelSpreadingParams, examples: Examples) -> Fitted:
+        n_rows, is_knn = len(examples.y), params.kernel == "knn"
+        if is_knn:
+            # With all rows as neighbours, every answer would be the same.
+            most = n_rows if "n_neighbors" in params.model_fields_set else n_rows // 2
+            params = at_most(
+                params, "n_neighbors", most, f"a fit has {n_rows} rows once validation has taken its share"
+            )
+        _check_memory(params, examples)
+        # The earlier of equally near rows wins, and a label must not be lost among unlabelled copies of its row.
+        order = np.argsort(examples.y == UNLABELLED, kind="stable")
+        x, y = examples.x[order], examples.y[order]
+        affinity = _nearest_links(x, params.n_neighbors) if is_knn else _all_links(x, params.gamma)
+        seeds = (y[:, None] == np.arange(len(examples.classes))).astype(float)
+        spread = Spreader(params.alpha, params.tol, params.max_iter).spread(x, affinity, seeds)
+        form = SpreadLabels(
+            points=x,
+            values=spread.shares,
+            rows=examples.rows[order],
+            space=Space(),
+            k=min(params.n_neighbors, n_rows),
+            weights="uniform",
+            is_reached=spread.is_reached,
+            gamma=None if is_knn else params.gamma,
+        )
+        n_unreached = int((~spread.is_reached).sum())
+        summary = examples.label_counts | {"n_unreached": n_unreached, "n_iter": spread.n_iter}
+        warnings = [] if spread.converged else unless_converged(spread.n_iter, spread.n_iter)
+        if n_unreached:
+            detail = (
+                f"No label reaches {n_unreached:,} of the {n_rows:,} rows, such as row "
+                f"{form.rows[~spread.is_reached].min()}. They take after the closest rows that one does reach. "
+                f"Label some of them, or {'raise `n_neighbors`' if is_knn else 'lower `gamma`'}."
+            )
+            warnings.append(Notice(code="unreached_rows", detail=detail))
+        return Fitted(form, params, form.answer, summary.copy, warnings)
+
+
+def _check_memory(params: LabelSpreadingParams, examples: Examples) -> None:
+    n_rows, for_shares = len(examples.y), len(examples.classes) * _BYTES_PER_SHARE
+    if params.kernel == "knn":
+        most, advice = examples.max_bytes // (params.n_neighbors * _BYTES_PER_LINK + for_shares), "fewer `n_neighbors`"
+    else:
+        most, advice = math.isqrt(examples.max_bytes // _BYTES_PER_LINK), "the kernel 'knn'"
+    if n_rows > most:
+        raise OverLimit(
+            f"A graph of {n_rows:,} rows is over the limit max_training_bytes ({examples.max_bytes:,}). "
+            f"{most:,} rows would fit: take a sample, or {advice}."
+        )
+
+
+def _nearest_links(x: Matrix, k: int) -> Matrix:
+    nearest = NearestIndex(x, Space(), k).query(x)[1]
+    links = (np.ones(nearest.size), nearest.ravel().astype(np.int32), np.arange(0, nearest.size + 1, k))
+    return sparse.csr_array(links, shape=(len(nearest), len(nearest)))
+
+
+def _all_links(x: Matrix, gamma: float) -> Matrix:
+    chunks = row_chunks(x.shape[0], x.shape[0])
+    return sparse.vstack([sparse.csr_array(np.exp(-gamma * squared_distances(x[rows], x))) for rows in chunks], "csr")

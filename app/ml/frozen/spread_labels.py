@@ -1,0 +1,53 @@
+"""Answers from the class shares that labels left on the training rows as they spread."""
+
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+from sklearn.metrics.pairwise import euclidean_distances
+
+from app.ml.frozen.neighbors import Neighbors
+from app.ml.stored import Array, Flags, Matrix, require, row_chunks
+
+_LAST_RESORT = 1e-100
+
+
+class SpreadLabels(Neighbors):
+    """The mean over the nearest points, or with `gamma` over all of them by a bell curve of their distance."""
+
+    kind: Literal["spread_labels"] = "spread_labels"  # type: ignore[assignment]
+    is_reached: Flags
+    """The other points had their shares filled in, and count only where no reached point is near."""
+    gamma: float | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _holds_shares(self) -> Self:
+        require(len(self.is_reached) == len(self.values), "points and flags differ")
+        require((self.values >= 0).all() and np.allclose(self.values.sum(axis=1), 1), "shares do not add up")
+        return self
+
+    def answer(self, x: Matrix) -> Array:
+        if self.gamma is None:
+            return super().answer(x)
+        # As a softmax, the weights of a distant row do not all vanish: its nearest point has the say.
+        chunks = (squared_distances(x[rows], self.points) for rows in row_chunks(x.shape[0], len(self.values)))
+        weights = (
+            softmax(np.log(self._say) - self.gamma * (each - each.min(axis=1)[:, None]), axis=1) for each in chunks
+        )
+        return np.concatenate([each @ self.values for each in weights])
+
+    def _mean(self, distances: Array, indices: Array) -> Array:
+        say = self._say[indices]
+        return np.asarray(np.einsum("ik,ikv->iv", say, self.values[indices]) / say.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def _say(self) -> Array:
+        return np.where(self.is_reached, 1, _LAST_RESORT)
+
+
+def squared_distances(a: Matrix, b: Matrix) -> Array:
+    return np.asarray(euclidean_distances(a, b, squared=True) if sparse.issparse(a) else cdist(a, b, "sqeuclidean"))

@@ -1,0 +1,117 @@
+"""Baskets, and how a table's rows become them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from app.errors import InvalidInput, listed
+from app.ml.stored import Array, Matrix, Stored
+from app.schema import Notice
+from app.tables.cells import counted
+from app.tables.convert import converted
+from app.tables.table import Table
+
+Role = Literal["items", "flag", "value"]
+"""What a cell gives: the items that it lists, the column's name if it is true or 1, or `column=value`."""
+
+
+@dataclass(frozen=True)
+class Baskets:
+    items: list[str]
+    holds: Matrix
+    """Sparse and boolean: a row per basket, a column per item."""
+    ids: pl.Series | None = None
+    """From a long table, each basket's value in the basket column."""
+    warnings: list[Notice] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return int(self.holds.shape[0])
+
+
+class LongLayout(Stored):
+    """A row per item in a basket. Baskets come in the order of their first rows."""
+
+    basket: str
+    item: str
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.basket, self.item]
+
+    def read(self, table: Table) -> Baskets:
+        keys = table.values(self.basket, "/basket")
+        cells = table.values(self.item, "/item")
+        if self.basket == self.item or isinstance(keys.dtype, pl.List):
+            raise InvalidInput("`basket` must name a column of single values, and `item` another.", pointer="/basket")
+        cells, known = cells.filter(keys.is_not_null()), keys.drop_nulls()
+        ids = known.unique(maintain_order=True)
+        owners = known.replace_strict(ids, np.arange(len(ids)), return_dtype=pl.Int32).to_numpy()
+        rows, items = _cells(self.item, cells, "items" if isinstance(cells.dtype, pl.List) else "value")
+        detail = f"Left out for having no {listed([self.basket])}: {counted(keys.null_count(), 'row')}."
+        warnings = [Notice(code="rows_without_basket", detail=detail)] if keys.has_nulls() else []
+        return Baskets(*_joined([_coded(owners[rows], items, "")], len(ids)), ids.alias(self.basket), warnings)
+
+
+class RowLayout(Stored):
+    """A row per basket."""
+
+    roles: dict[str, Role]
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.roles)
+
+    def read(self, table: Table) -> Baskets:
+        has_one_list = list(self.roles.values()).count("items") == 1
+        parts = []
+        for name, role in self.roles.items():
+            if role == "flag":
+                rows = _flags(name, table.values(name)).arg_true().to_numpy()
+                parts.append((rows, np.zeros(len(rows), np.int32), [name]))
+            else:
+                prefix = "" if role == "items" and has_one_list else f"{name}="
+                parts.append(_coded(*_cells(name, table.values(name), role), prefix))
+        return Baskets(*_joined(parts, table.frame.height))
+
+
+Layout = LongLayout | RowLayout
+_Part = tuple[Array, Array, list[str]]
+"""Pairs of a basket and a place among the names, and those names."""
+
+
+def is_flag(values: pl.Series) -> bool:
+    return values.dtype == pl.Boolean or (values.dtype == pl.Int64 and values.is_between(0, 1).all())
+
+
+def _flags(name: str, values: pl.Series) -> pl.Series:
+    return values.cast(pl.Boolean) if is_flag(values) else converted(name, values, "boolean").values
+
+
+def _cells(name: str, values: pl.Series, role: Role) -> tuple[Array, pl.Series]:
+    """Every item as text, and the row that it stands in."""
+    if role != "items":
+        texts = converted(name, values, "category").values
+        return texts.is_not_null().arg_true().to_numpy(), texts.drop_nulls()
+    lists = values if values.dtype == pl.List(pl.String) else converted(name, values, "items").values
+    lengths = lists.list.len().fill_null(0)
+    items = lists.filter(lengths > 0).explode()
+    rows = np.repeat(np.arange(len(lists), dtype=np.int32), lengths.to_numpy())
+    return rows[items.is_not_null().to_numpy()], items.drop_nulls()
+
+
+def _coded(rows: Array, items: pl.Series, prefix: str) -> _Part:
+    names = items.unique().sort()
+    return rows, items.cast(pl.Enum(names)).to_physical().to_numpy(), [prefix + name for name in names.to_list()]
+
+
+def _joined(parts: Sequence[_Part], n_baskets: int) -> tuple[list[str], Matrix]:
+    """An item that a basket repeats counts once."""
+    items = sorted({name for _, _, names in parts for name in names})
+    places = {name: place for place, name in enumerate(items)}
+    rows = np.concatenate([rows for rows, _, _ in parts], dtype=np.int32)
+    columns = np.concatenate([np.array([places[name] for name in names], np.int32)[codes] for _, codes, names in parts])
+    return items, sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=(n_baskets, len(items)))

@@ -1,0 +1,156 @@
+"""Eclat: the baskets that hold an itemset are the intersection of those of two shorter ones.
+
+Bitsets over all baskets would take items times baskets. So each item in turn gets bitsets over its own baskets, for the
+commoner items that it is frequent with. Those never have more bits than the baskets have entries.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import bdtrc
+
+from app.compiled import compiled, compiled_inline
+from app.errors import OverLimit
+from app.ml.rules.baskets import Baskets
+from app.ml.rules.itemsets import MOST_ITEMS_IN_A_SET, Itemsets
+from app.ml.stored import Array, Matrix
+
+_TOO_MANY = -1
+_SAMPLE_BASKETS = 10_000
+_SAMPLED_FROM_BASKETS = 100_000
+_CHANCE_OF_A_FLUKE = 1e-12
+
+
+def least_count(min_support: float, n_baskets: int) -> int:
+    """A quotient is rounded once, so 7 / 25 is the very float 0.28. The product 0.28 * 25 is over 7."""
+    near = math.floor(min_support * n_baskets)
+    return next(count for count in range(max(1, near - 1), near + 3) if count / n_baskets >= min_support)
+
+
+def frequent_itemsets(baskets: Baskets, min_support: float, max_length: int | None, max_itemsets: int) -> Itemsets:
+    min_count, longest = least_count(min_support, len(baskets)), min(max_length or math.inf, MOST_ITEMS_IN_A_SET)
+    explodes = _sample_explodes(baskets.holds, min_count, int(longest), max_itemsets)
+    found = None if explodes else _mine(baskets.holds, min_count, int(longest), max_itemsets)
+    if found is None:
+        raise OverLimit(
+            f"At min_support {min_support:g} ({min_count:,} of {len(baskets):,} baskets) there are more itemsets than "
+            f"the limit max_itemsets ({max_itemsets:,}). Raise `min_support`, or "
+            f"{'lower `max_length`' if max_length else 'set a `max_length` such as 3'}.",
+            pointer="/params/min_support",
+        )
+    frequent, (parents, lasts, counts) = found
+    items = [baskets.items[item] for item in frequent.tolist()]
+    return Itemsets(n_baskets=len(baskets), items=items, parents=parents, lasts=lasts, counts=counts)
+
+
+def _sample_explodes(holds: Matrix, min_count: int, max_length: int, most: int) -> bool:
+    """Reaching the limit takes long on many baskets. A sample gets there sooner, with a count too high for chance."""
+    n_baskets = holds.shape[0]
+    if n_baskets < _SAMPLED_FROM_BASKETS:
+        return False
+    chances = bdtrc(np.arange(_SAMPLE_BASKETS + 1), _SAMPLE_BASKETS, min_count / n_baskets)
+    sample = holds[np.random.default_rng(0).integers(n_baskets, size=_SAMPLE_BASKETS)]
+    return _mine(sample, int((chances < _CHANCE_OF_A_FLUKE).argmax()) + 1, max_length, most) is None
+
+
+def _mine(holds: Matrix, min_count: int, max_length: int, most: int) -> tuple[Array, Array] | None:
+    """The frequent items, rarest first, and the tree's parents, last items and counts. None if it outgrows `most`."""
+    totals = np.bincount(holds.indices, minlength=holds.shape[1])
+    frequent = np.argsort(totals, kind="stable")[(totals < min_count).sum() :]
+    size = n_items = len(frequent)
+    if size > most:
+        return None
+    by_item = holds.tocsc()[:, frequent]
+    by_basket = by_item.tocsr()
+    holders, starts = by_item.indices.astype(np.int32, copy=False), by_basket.indptr.astype(np.int64)
+    codes = by_basket.indices.astype(np.int32, copy=False)
+    tree = np.empty((3, most), np.int32)
+    tree[:, :size] = np.full(size, -1), np.arange(size), totals[frequent]
+    tally, met = np.zeros(n_items, np.int32), np.empty(n_items, np.int32)
+    # All subsets of a frequent itemset are frequent, so one of this length proves that there are too many.
+    too_long = min((most + 1).bit_length(), MOST_ITEMS_IN_A_SET + 1)
+    for item in range(n_items if max_length > 1 else 0):
+        own = holders[by_item.indptr[item] : by_item.indptr[item + 1]]
+        seen = met[: _count_partners(item, own, starts, codes, tally, met)]
+        partners = np.sort(seen[tally[seen] >= min_count])
+        first, size = size, size + len(partners)
+        if size > most:
+            return None
+        tree[0, first:size], tree[1, first:size], tree[2, first:size] = item, partners, tally[partners]
+        tally[seen] = 0
+        if len(partners) > 1 and max_length > 2:
+            bits = np.empty((len(partners) * min(max_length, too_long), (len(own) + 63) // 64), np.uint64)
+            bits[: len(partners)], tally[partners] = 0, np.arange(1, len(partners) + 1)
+            _set_bits(item, own, starts, codes, tally, bits)
+            tally[partners] = 0
+            if (size := _descend(tree, first, size, bits, min_count, max_length, too_long)) == _TOO_MANY:
+                return None
+    return frequent, tree[:, :size].copy()
+
+
+@compiled
+def _count_partners(item: int, own: Array, starts: Array, codes: Array, tally: Array, met: Array) -> int:
+    """Tallies the commoner items in the item's own baskets, and lists them in `met`. Each basket is in rising order."""
+    n_met = 0
+    for basket in own:
+        at = starts[basket + 1] - 1
+        while codes[at] > item:
+            if tally[codes[at]] == 0:
+                met[n_met] = codes[at]
+                n_met += 1
+            tally[codes[at]] += 1
+            at -= 1
+    return n_met
+
+
+@compiled
+def _set_bits(item: int, own: Array, starts: Array, codes: Array, rows_from_one: Array, bits: Array) -> None:
+    for place in range(len(own)):
+        at, bit = starts[own[place] + 1] - 1, np.uint64(1) << np.uint64(place & 63)
+        while codes[at] > item:
+            row = rows_from_one[codes[at]] - 1
+            if row >= 0:
+                bits[row, place >> 6] |= bit
+            at -= 1
+
+
+@compiled_inline
+def _intersect(first: Array, second: Array, both: Array) -> int:
+    count = 0
+    for at in range(len(both)):
+        both[at] = word = first[at] & second[at]
+        # The compiler knows these lines as a count of bits, and uses the processor's own.
+        word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
+        word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
+        word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+        count += int(np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56)))
+    return count
+
+
+@compiled
+def _descend(tree: Array, first: int, size: int, bits: Array, min_count: int, max_length: int, too_long: int) -> int:
+    """Adds all that begins with one of the pairs from `first` on, whose bitsets lead `bits`. Returns the new size.
+
+    An itemset's children lie side by side in the tree, in the order of their last items.
+    """
+    # For each length: the next itemset to extend, the end of its siblings, and the way from one to its row of bits.
+    levels, length = np.empty((too_long + 3, 3), np.int64), 2
+    levels[2, 0], levels[2, 1], levels[2, 2] = first, size, -first
+    while length >= 2:
+        node, stop, shift = levels[length, 0], levels[length, 1], levels[length, 2]
+        if node + 1 >= stop:
+            length -= 1
+            continue
+        levels[length, 0] += 1
+        first, next_shift = size, stop + shift - size
+        for sibling in range(node + 1, stop):
+            count = _intersect(bits[node + shift], bits[sibling + shift], bits[size + next_shift])
+            if count >= min_count:
+                if size == tree.shape[1] or length + 1 >= too_long:
+                    return _TOO_MANY
+                tree[0, size], tree[1, size], tree[2, size] = node, tree[1, sibling], count
+                size += 1
+        if size - first > 1 and length + 1 < max_length:
+            length += 1
+            levels[length, 0], levels[length, 1], levels[length, 2] = first, size, next_shift
+    return size

@@ -1,0 +1,97 @@
+"""Frequent itemsets as a tree: each is an earlier one and one item more."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field, model_validator
+
+from app.compiled import compiled
+from app.ml.stored import Array, Indices, Stored, require, within
+
+MOST_ITEMS_IN_A_SET = 60
+"""Subsets are bit masks. No limit on the number of itemsets lets one grow so long."""
+
+
+class Itemsets(Stored):
+    """The first ones are the single items, in the order of `items`."""
+
+    n_baskets: int = Field(ge=1, lt=2**31)
+    items: list[str]
+    """The frequent ones, rarest first."""
+    parents: Indices
+    """The itemset without its last item, or -1 for a single item."""
+    lasts: Indices
+    counts: Indices
+
+    @model_validator(mode="after")
+    def _is_a_tree(self) -> Self:
+        n_items, parents = len(self.items), self.parents
+        require(len(set(self.items)) == n_items <= len(parents) == len(self.lasts) == len(self.counts), "sizes differ")
+        require(within(self.lasts, n_items) and within(self.counts, self.n_baskets + 1, 1), "a number is out of range")
+        require((parents[:n_items] == -1).all() and (self.lasts[:n_items] == np.arange(n_items)).all(), "items differ")
+        require(within(parents[n_items:], len(self)) and (parents < np.arange(len(self))).all(), "itemsets loop")
+        require(within(self.lengths, MOST_ITEMS_IN_A_SET + 1), "an itemset is too long")
+        return self
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    @cached_property
+    def lengths(self) -> Array:
+        return _lengths(self.parents)
+
+    @cached_property
+    def alphabetical(self) -> Array:
+        """Each item's place in the order of the names."""
+        return np.argsort(sorted(range(len(self.items)), key=self.items.__getitem__)).astype(np.int32)
+
+    def members(self, nodes: Array) -> tuple[Array, Array]:
+        """The items of these itemsets in a row, as places in the order of the names; and where each set starts."""
+        starts = np.concatenate([[0], np.cumsum(self.lengths[nodes], dtype=np.int64)])
+        return _members(nodes.astype(np.int32), starts, self.parents, self.lasts, self.alphabetical), starts
+
+    def names(self, nodes: Array) -> list[list[str]]:
+        members, starts = self.members(nodes)
+        names = [self._sorted_items[place] for place in members.tolist()]
+        return [names[starts[at] : starts[at + 1]] for at in range(len(nodes))]
+
+    def as_lists(self) -> pl.Series:
+        """All of them. As an Enum, an item takes a few bytes however long its name is."""
+        nodes = np.arange(len(self), dtype=np.int32)
+        names = pl.Series(self._sorted_items, dtype=pl.Enum(self._sorted_items))
+        pairs = pl.DataFrame({"set": np.repeat(nodes, self.lengths), "item": names.gather(self.members(nodes)[0])})
+        return pairs.set_sorted("set").group_by("set", maintain_order=True).agg("item")["item"]
+
+    @cached_property
+    def _sorted_items(self) -> list[str]:
+        return sorted(self.items)
+
+
+def grouped(keys: Array, n_keys: int) -> tuple[Array, Array]:
+    """Positions in the order of their keys, and where each key's begin."""
+    starts = np.concatenate([[0], np.cumsum(np.bincount(keys, minlength=n_keys))])
+    return np.argsort(keys, kind="stable").astype(np.int32), starts
+
+
+@compiled
+def _lengths(parents: Array) -> Array:
+    lengths = np.empty_like(parents)
+    for node in range(len(parents)):
+        lengths[node] = 1 if parents[node] < 0 else lengths[parents[node]] + 1
+    return lengths
+
+
+@compiled
+def _members(nodes: Array, starts: Array, parents: Array, lasts: Array, places: Array) -> Array:
+    members = np.empty(starts[-1], np.int32)
+    for at in range(len(nodes)):
+        node = nodes[at]
+        for end in range(starts[at], starts[at + 1]):
+            place, gap = places[lasts[node]], end
+            while gap > starts[at] and members[gap - 1] > place:
+                members[gap] = members[gap - 1]
+                gap -= 1
+            members[gap], node = place, parents[node]
+    return members

@@ -1,0 +1,100 @@
+"""Which of a table's columns give items, and how."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from app.errors import InvalidInput, shown
+from app.ml.description import Ignored
+from app.ml.feature_choice import check_columns, why_useless
+from app.ml.requests import TrainingRequest
+from app.ml.rules.baskets import Layout, LongLayout, Role, RowLayout, is_flag
+from app.ml.rules.rules import RuleParams
+from app.schema import Input, Notice
+from app.tables.table import Table
+
+_NO_ITEMS_IN = {
+    "number": "numbers other than 0 and 1 are no items: `bin` them, or name the column in `features`",
+    "datetime": "dates are no items, unless the column is named in `features`",
+    "text": "prose is no item: if it lists items, give the column the type `items`",
+}
+
+
+class LongColumns(Input):
+    basket: str | None = None
+    """In a long table, which has a row per item bought, the column that tells the baskets apart."""
+    item: str | None = None
+    """In a long table, the column that names the item."""
+
+    @property
+    def long_layout(self) -> LongLayout | None:
+        return None if self.basket is None or self.item is None else LongLayout(basket=self.basket, item=self.item)
+
+    @model_validator(mode="after")
+    def _go_together(self) -> Self:
+        if (self.basket is None) != (self.item is None):
+            raise ValueError("a long table needs both `basket` and `item`")
+        return self
+
+
+class RulesetRequest(LongColumns, TrainingRequest):
+    params: RuleParams
+    features: list[str] | None = Field(None, min_length=1)
+    """The columns that give items. If left out: lists of items, categories, and columns of true/false or 0/1."""
+    exclude: list[str] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _has_one_layout(self) -> Self:
+        if self.long_layout and (self.features or self.exclude):
+            raise ValueError("a long table is read by `basket` and `item` alone: leave out `features` and `exclude`")
+        return self
+
+
+def choose_layout(request: RulesetRequest, table: Table) -> tuple[Layout, list[Ignored]]:
+    if layout := request.long_layout:
+        for pointer, name in (("/basket", layout.basket), ("/item", layout.item)):
+            if not table.values(name, pointer).count():
+                raise InvalidInput(f"Column {shown(name)} has no values.", pointer=pointer)
+        return layout, []
+    check_columns(table, request.features, request.exclude)
+    excluded = set(request.exclude)
+    offered = request.features or [name for name in table.types if name not in excluded]
+    roles = {name: _role(table, name) for name in offered}
+    reasons = {} if request.features else {name: _why_left_out(table, name, role) for name, role in roles.items()}
+    ignored = [Ignored(name=name, reason=reason) for name, reason in reasons.items() if reason]
+    if len(ignored) == len(offered):
+        left_out = "".join(f" {shown(each.name)} is left out ({each.reason})." for each in ignored[:3])
+        detail = f"No column gives items.{left_out} For a table with a row per item, name `basket` and `item`."
+        raise InvalidInput(detail, code="no_features", pointer="/features")
+    return RowLayout(roles={name: role for name, role in roles.items() if not reasons.get(name)}), ignored
+
+
+def _role(table: Table, name: str) -> Role:
+    if table.types[name] == "items":
+        return "items"
+    return "flag" if table.types[name] != "category" and is_flag(table.values(name)) else "value"
+
+
+def _why_left_out(table: Table, name: str, role: Role) -> str | None:
+    if name == table.label:
+        return "it is the dataset's label"
+    # An item that is in every basket counts, whichever way the baskets are written.
+    return (why_useless(table, name) or _NO_ITEMS_IN.get(table.types[name])) if role == "value" else None
+
+
+def misread_baskets(layout: Layout, table: Table) -> list[Notice]:
+    """A file of baskets can pass for a table: its columns share their values, and each has more gaps than the last."""
+    if not isinstance(layout, RowLayout):
+        return []
+    columns = [table.values(name) for name in table.types if table.types[name] == "category"]
+    gaps = [column.null_count() for column in columns]
+    if len(columns) < 3 or gaps != sorted(gaps) or gaps[0] == gaps[-1]:
+        return []
+    first, second = (column.cast(str) for column in columns[-3:-1])
+    if (first == second).any() or not set(first.drop_nulls()) & set(second.drop_nulls()):
+        return []
+    detail = (
+        "Each row seems to be a list of items, but was read as a table, so the same item in two columns counts as two. "
+        "Upload the file again with layout=baskets."
+    )
+    return [Notice(code="looks_like_baskets", detail=detail)]

@@ -1,0 +1,99 @@
+"""For each basket, the most confident rule that leads to each item it lacks."""
+
+import numpy as np
+
+from app.compiled import compiled
+from app.ml.rules.itemsets import grouped
+from app.ml.rules.rules import Rules, falling
+from app.ml.stored import Array, row_chunks
+
+_UNOFFERED = np.iinfo(np.int32).max
+_HELD = -1
+
+
+class Recommender:
+    """Walks only the part of the itemsets' tree that a basket holds, so the number of other rules costs nothing."""
+
+    def __init__(self, rules: Rules) -> None:
+        itemsets, measures = rules.itemsets, rules.measures()
+        # The figures of a rule with a wider consequent are not those of any one item.
+        useful = np.flatnonzero((measures["lift"] > 1) & (rules.consequents < len(itemsets.items)))
+        by_name = -itemsets.alphabetical[rules.consequents[useful]]
+        self._ranked = useful[falling(measures["confidence"][useful], measures["lift"][useful], by_name)]
+        self._offered = rules.consequents[self._ranked]
+        self._offers = grouped(rules.antecedents[self._ranked], len(itemsets))
+        leads_to_a_rule = np.diff(self._offers[1]) > 0
+        for length in range(itemsets.lengths.max(initial=0), 1, -1):
+            leads_to_a_rule[itemsets.parents[leads_to_a_rule & (itemsets.lengths == length)]] = True
+        branches = np.flatnonzero(leads_to_a_rule & (itemsets.parents >= 0)).astype(np.int32)
+        order, starts = grouped(itemsets.parents[branches], len(itemsets))
+        self._children = (branches[order], starts)
+        self._lasts, self._n_items = itemsets.lasts, len(itemsets.items)
+        self._n_offered = int(np.count_nonzero(np.bincount(self._offered)))
+        self.cost = len(branches) + len(useful) + self._n_items
+        """The most steps that one basket can take."""
+
+    def best_rules(self, starts: Array, items: Array, limit: int) -> tuple[Array, Array]:
+        """The rules for all baskets in a row, and how many each has. An item below 0 is in no rule."""
+        starts, items, width = starts.astype(np.int64), items.astype(np.int32), max(1, min(limit, self._n_offered))
+        chosen, sizes = [np.zeros(0, np.int32)], [np.zeros(0, np.int64)]
+        for rows in row_chunks(len(starts) - 1, width):
+            bounds = starts[rows.start : rows.stop + 1]
+            ranks = np.full((len(bounds) - 1, width), _UNOFFERED, np.int32)
+            best = np.full(self._n_items, _UNOFFERED, np.int32)
+            _recommend(bounds, items, self._children, self._lasts, self._offers, self._offered, best, ranks)
+            chosen.append(ranks[ranks != _UNOFFERED])
+            sizes.append((ranks != _UNOFFERED).sum(axis=1))
+        return self._ranked[np.concatenate(chosen)], np.concatenate(sizes)
+
+
+_Groups = tuple[Array, Array]
+
+
+@compiled
+def _recommend(
+    starts: Array,
+    items: Array,
+    children: _Groups,
+    lasts: Array,
+    offers: _Groups,
+    offered: Array,
+    best: Array,
+    out: Array,
+) -> None:
+    """`best` holds, for each item, the lowest rank of a rule that offers it to the basket at hand."""
+    pending, touched = np.empty(len(best) + len(children[0]), np.int32), np.empty_like(best)
+    for basket in range(len(out)):
+        n_touched = 0
+        for item in items[starts[basket] : starts[basket + 1]]:
+            if item >= 0 and best[item] != _HELD:
+                best[item], pending[n_touched], touched[n_touched] = _HELD, item, item
+                n_touched += 1
+        n_pending = n_touched
+        while n_pending:
+            n_pending -= 1
+            node = pending[n_pending]
+            for at in range(offers[1][node], offers[1][node + 1]):
+                rank = offers[0][at]
+                if best[offered[rank]] == _UNOFFERED:
+                    touched[n_touched] = offered[rank]
+                    n_touched += 1
+                best[offered[rank]] = min(best[offered[rank]], rank)
+            for at in range(children[1][node], children[1][node + 1]):
+                if best[lasts[children[0][at]]] == _HELD:
+                    pending[n_pending] = children[0][at]
+                    n_pending += 1
+        for item in touched[:n_touched]:
+            if best[item] != _HELD:
+                _insert(best[item], out[basket])
+            best[item] = _UNOFFERED
+
+
+@compiled
+def _insert(rank: int, lowest: Array) -> None:
+    if rank < lowest[-1]:
+        place = len(lowest) - 1
+        while place > 0 and lowest[place - 1] > rank:
+            lowest[place] = lowest[place - 1]
+            place -= 1
+        lowest[place] = rank

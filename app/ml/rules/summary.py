@@ -1,0 +1,71 @@
+"""What a ruleset says of itself: its sizes, its strongest rules in words, and what to try if it has none."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from app.ml.rules.eclat import least_count
+from app.ml.rules.rules import RuleParams, Rules
+from app.schema import Notice
+
+_SHOWN = 10
+
+
+def summary_of(rules: Rules, n_items: int, params: RuleParams) -> dict[str, Any]:
+    itemsets = rules.itemsets
+    commonest = np.argsort(-itemsets.counts[: len(itemsets.items)], kind="stable")[:_SHOWN]
+    return {
+        "n_baskets": itemsets.n_baskets,
+        "n_items": n_items,
+        "n_itemsets": len(itemsets),
+        "n_rules": len(rules),
+        "min_count": least_count(params.min_support, itemsets.n_baskets),
+        "top_items": [
+            {"item": itemsets.items[item], "support": count / itemsets.n_baskets, "count": count}
+            for item, count in zip(commonest.tolist(), itemsets.counts[commonest].tolist(), strict=True)
+        ],
+        "top_rules": _in_words(rules),
+    }
+
+
+def _in_words(rules: Rules) -> list[str]:
+    top = slice(_SHOWN)
+    sides = (rules.itemsets.names(side[top]) for side in (rules.antecedents, rules.consequents))
+    return [
+        f"{' + '.join(given)} → {' + '.join(wanted)}: in {count:,} of {round(count / confidence):,} baskets "
+        f"({confidence:.0%}), {lift:.2f} times as often as in all baskets"
+        for given, wanted, _, confidence, lift, count in zip(*sides, *rules.measures(top).values(), strict=True)
+    ]
+
+
+def hint_unless_rules(rules: Rules, largest_basket: int, params: RuleParams) -> list[Notice]:
+    if len(rules):
+        return []
+    return [Notice(code="no_rules", detail=f"No rule was found. {_hint(rules, largest_basket, params)}")]
+
+
+def _hint(rules: Rules, largest_basket: int, params: RuleParams) -> str:
+    itemsets = rules.itemsets
+    if largest_basket < 2:
+        return (
+            "No basket holds two items, so no `min_support` would give one. For a table with a row per item, name "
+            "`basket` and `item`; for a file with a basket per line, upload it with layout=baskets."
+        )
+    if params.max_length == 1:
+        return "A rule needs two items: raise `max_length`."
+    longer = slice(len(itemsets.items), None)
+    if len(itemsets) == len(itemsets.items):
+        needed = f"{least_count(params.min_support, itemsets.n_baskets):,} of the {itemsets.n_baskets:,} baskets"
+        return f"No two items are together in {needed}: lower `min_support` ({params.min_support:g})."
+    reached = (itemsets.counts[longer] / itemsets.counts[itemsets.parents[longer]]).max()
+    if reached >= params.min_confidence:
+        return (
+            f"Some are confident enough, but none reaches `min_lift` ({params.min_lift:g}): lower it, or `min_support`."
+        )
+    scale = 10 ** (1 - math.floor(math.log10(reached)))
+    also = ", and `min_lift` with it" if params.min_lift else ""
+    return (
+        f"Lower `min_confidence` from {params.min_confidence:g} to {math.floor(reached * scale) / scale:g} or less"
+        f"{also}. A lower `min_support` would admit rarer rules, which are often more confident."
+    )
