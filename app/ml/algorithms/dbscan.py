@@ -1,0 +1,98 @@
+"""DBSCAN."""
+
+import numpy as np
+
+from app.ml.algorithms.base import Count, DistanceParams, Positive, at_most
+from app.ml.distances import Metric
+from app.ml.frozen.density import CorePoints
+from app.ml.frozen.neighbors import Neighbors
+from app.ml.nearest import NearestIndex
+from app.ml.stored import Array, Matrix
+from app.ml.unsupervised.density import compares_all_pairs, dense_regions
+from app.ml.unsupervised.learning import (
+    NOISE,
+    Learned,
+    Unlabelled,
+    Unsupervised,
+    require_pairwise_rows,
+    with_text_metric,
+)
+from app.ml.unsupervised.pairs import Pairs
+from app.ml.unsupervised.reference import from_library_neighbors
+from app.schema import Notice
+
+_CURVE_ROWS = 5_000
+_CURVE_DISTANCES = 5_000_000
+_CURVE_ENDS_AT = 0.99
+_PAST_THE_KNEE = 1.25
+_FARTHEST_COSINE = 0.9
+
+
+class DbscanParams(DistanceParams):
+    metric: Metric = "euclidean"
+    """`cosine` if left out and all features are text. `haversine` takes degrees, and measures kilometres."""
+    eps: Positive | None = None
+    """The radius of a neighbourhood, after scaling. If left out, it is read from the k-distance curve."""
+    min_samples: Count = 5
+    """The rows within `eps`, itself included, that make a row a core point."""
+
+
+class Dbscan(Unsupervised[DbscanParams]):
+    """Dense regions of any shape. Rows outside them are noise, and have no cluster."""
+
+    family = "clusterer"
+    name = "dbscan"
+    params = DbscanParams
+
+    def fit(self, params: DbscanParams, data: Unlabelled) -> Learned:
+        params = with_text_metric(params, data)
+        if compares_all_pairs(data.x):
+            require_pairwise_rows("dbscan on so many columns", data.n_rows, data.limits, "reduce them with pca first")
+        if params.eps is None or "min_samples" not in params.model_fields_set:
+            params = at_most(params, "min_samples", data.n_rows, f"there are {data.n_rows} rows")
+        eps = params.eps or _eps_from_curve(params, data)
+        labels, is_core = dense_regions(data.x, params.space, eps, params.min_samples)
+        params, cores = params.model_copy(update={"eps": eps}), np.flatnonzero(is_core)
+        summary = {"eps": eps, "n_noise": int((labels == NOISE).sum()), "n_core_points": len(cores)}
+        if not len(cores):
+            detail = (
+                f"Every row is noise: none has {params.min_samples:,} rows within {eps:g}, measured after scaling. "
+                "Raise `eps` or leave it out, or lower `min_samples`."
+            )
+            warnings = [Notice(code="all_noise", detail=detail)]
+            return Learned(CorePoints(neighbors=None, eps=eps), params, labels, _all_noise, summary, warnings)
+        nearest = Neighbors(
+            points=data.x[cores], values=labels[cores, None], rows=cores, space=params.space, k=1, weights="uniform"
+        )
+
+        def within_eps(distances: Array, places: Array) -> Array:
+            is_on_edge = abs(distances - eps) < 1e-6 * (1 + eps)
+            return np.where(is_on_edge, np.nan, np.where(distances < eps, labels[cores[places]], NOISE))
+
+        form = CorePoints(neighbors=nearest, eps=eps)
+        return Learned(form, params, labels, from_library_neighbors(nearest, within_eps), summary)
+
+
+def _all_noise(x: Matrix) -> Array:
+    return np.full((x.shape[0], 1), NOISE)
+
+
+def _eps_from_curve(params: DbscanParams, data: Unlabelled) -> float:
+    """Sorted, the rows' distances to their kth neighbours rise slowly inside clusters, and then steeply."""
+    k = max(params.min_samples, 2)
+    rows = data.sample(int(np.clip(_CURVE_DISTANCES // k, 20, _CURVE_ROWS)))
+    curve = np.sort(NearestIndex(data.x, params.space, k).query(data.x[rows])[0][:, -1])
+    # A few far outliers would flatten the rest of the curve.
+    curve = curve[: int(_CURVE_ENDS_AT * len(curve)) + 1]
+    knee = curve[np.argmax(np.linspace(curve[0], curve[-1], len(curve)) - curve)]
+    # At the knee itself, the thinner parts of a cluster still come apart.
+    eps = knee * _PAST_THE_KNEE or _half_the_least_gap(params, data)
+    # Texts that share no term are at a cosine distance of 1, which must not count as near.
+    return float(f"{min(eps, _FARTHEST_COSINE) if params.metric == 'cosine' else eps:.3g}")
+
+
+def _half_the_least_gap(params: DbscanParams, data: Unlabelled) -> float:
+    """Where most rows have many exact copies, each pile of copies is a cluster."""
+    blocks = Pairs(data.x[data.sample(_CURVE_ROWS // 5)], params.space).blocks()
+    least = min(found[found > 0].min(initial=np.inf) for _, found in blocks)
+    return float(least / 2) if np.isfinite(least) else 0.5

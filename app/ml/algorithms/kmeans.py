@@ -1,0 +1,139 @@
+"""k-means."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from sklearn import cluster
+
+from app.errors import OverLimit
+from app.limits import Limits
+from app.ml.algorithms.base import Count, NonNegative, unless_converged
+from app.ml.distances import squared_norms
+from app.ml.features import LARGEST_NUMBER
+from app.ml.frozen.centres import Centres
+from app.ml.stored import Array, Matrix
+from app.ml.unsupervised import lloyd
+from app.ml.unsupervised.learning import Learned, Unlabelled, Unsupervised, require_memory
+from app.ml.unsupervised.pairs import count_distinct, too_many_clusters
+from app.schema import Input, Notice
+
+_MOST_CLUSTERS_TRIED = 10
+_MOST_TRACED_PER_STEP = 50_000
+_MOST_TRACED = 500_000
+
+Centre = list[Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]]
+
+
+class KmeansParams(Input):
+    n_clusters: Count | None = None
+    """If left out: as many as `init` lists, or else the number from 2 to 10 with the best silhouette."""
+    init: Literal["k-means++", "random"] | Annotated[list[Centre], Field(min_length=1)] = "k-means++"
+    """Or the centres to start from, over the number features and in their units. Their order numbers the clusters."""
+    n_init: Annotated[Count, Field(le=1_000)] = 10
+    max_iter: Count = 300
+    tol: NonNegative = 1e-4
+    algorithm: Literal["lloyd", "elkan"] = "lloyd"
+    trace: bool = False
+    """Adds every iteration's distances, labels and centres to the summary."""
+
+    @property
+    def k(self) -> int | None:
+        return self.n_clusters if isinstance(self.init, str) else len(self.init)
+
+    @model_validator(mode="after")
+    def _has_a_centre_per_cluster(self) -> Self:
+        if self.n_clusters not in (None, self.k):
+            raise ValueError(f"`init` lists {self.k} centres, but `n_clusters` is {self.n_clusters}")
+        return self
+
+
+class Kmeans(Unsupervised[KmeansParams]):
+    """Compact clusters around centres. Each row belongs to the nearest."""
+
+    family = "clusterer"
+    name = "kmeans"
+    params = KmeansParams
+    tried_on_rows = 20_000
+
+    def check(self, params: KmeansParams, n_rows: int, limits: Limits) -> None:
+        k = params.k or _MOST_CLUSTERS_TRIED
+        if params.trace and n_rows * k > _MOST_TRACED_PER_STEP:
+            raise OverLimit(
+                f"`trace` lists every distance of every step. For {k:,} clusters {_MOST_TRACED_PER_STEP // k:,} rows "
+                f"would fit, not {n_rows:,}: take a sample, or leave it out.",
+                pointer="/params/trace",
+            )
+
+    def default_trials(self, params: KmeansParams, data: Unlabelled) -> list[KmeansParams]:
+        if params.k is not None:
+            return []
+        most = min(count_distinct(data.x, _MOST_CLUSTERS_TRIED), data.n_rows - 1)
+        return [params.model_copy(update={"n_clusters": k}) for k in range(min(2, most), most + 1)]
+
+    def fit(self, params: KmeansParams, data: Unlabelled) -> Learned:
+        k = params.k or 1
+        _require_room(params, k, data)
+        if (n_distinct := count_distinct(data.x, k)) < k:
+            raise too_many_clusters(k, n_distinct)
+        fitted, start = _best_fit(params, k, data)
+        form = Centres(centres=fitted.cluster_centers_)
+        summary: dict[str, Any] = {"inertia": float(fitted.inertia_), "n_iter": int(fitted.n_iter_)}
+        warnings = unless_converged(fitted.n_iter_, params.max_iter)
+        if params.trace and start is not None:
+            n_steps = min(fitted.n_iter_, max(1, _MOST_TRACED // (k * (data.n_rows + data.encoder.n_numeric))))
+            summary["trace"] = lloyd.steps_from(start, n_steps, data)
+            if n_steps < fitted.n_iter_:
+                detail = f"`trace` lists the first {n_steps} of {fitted.n_iter_} iterations."
+                warnings.append(Notice(code="summary_cut", detail=detail))
+        return Learned(
+            form,
+            params.model_copy(update={"n_clusters": k}),
+            # By the form, so that a row between two centres gets the same cluster here as from `predict`.
+            form.answer(data.x)[:, 0],
+            lambda x: _reference(fitted, x),
+            summary,
+            warnings,
+            centres=form.centres,
+        )
+
+
+def _require_room(params: KmeansParams, k: int, data: Unlabelled) -> None:
+    for_centres = 8 * min(k, data.n_rows) * data.encoder.width * (3 + data.threads)
+    if params.algorithm == "elkan":
+        instead = 'use the `algorithm` "lloyd"'
+        require_memory("elkan", data.n_rows, lambda n_rows: 8 * min(k, n_rows) * 2 * n_rows, data.limits, instead)
+    if for_centres > data.limits.max_training_bytes:
+        raise OverLimit(
+            f"{k:,} centres of {data.encoder.width:,} columns are over the limit max_training_bytes. "
+            f"{min(k, data.n_rows) * data.limits.max_training_bytes // for_centres:,} clusters would fit.",
+            pointer="/params/n_clusters",
+        )
+
+
+def _best_fit(params: KmeansParams, k: int, data: Unlabelled) -> tuple[Any, Array | None]:
+    """The estimator, and its start if that was drawn here rather than inside the library."""
+    options = params.model_dump(include={"max_iter", "tol", "algorithm"}) | {"random_state": data.seed}
+    by_topic = data.is_only_text and k > 1 and "init" not in params.model_fields_set
+    if not isinstance(params.init, str):
+        starts = [lloyd.given_start(params.init, data)]
+    elif params.trace or by_topic:
+        starts = lloyd.drawn_starts(params.init, params.n_init, k, data)
+        starts += lloyd.topic_starts(k, data) if by_topic else []
+    else:
+        return cluster.KMeans(k, init=params.init, n_init=params.n_init, **options).fit(data.x), None
+    best: tuple[Any, Array | None] = (None, None)
+    for start in starts:
+        fitted = cluster.KMeans(k, init=start, n_init=1, **options).fit(data.x)
+        # The same clusters under other numbers must not win by a rounding error.
+        if best[0] is None or fitted.inertia_ < best[0].inertia_ * (1 - 1e-12):
+            best = fitted, start
+    return best
+
+
+def _reference(fitted: Any, x: Matrix) -> Array:
+    """But for rows so evenly between two centres that the library's rounding decides."""
+    nearest = np.sort(fitted.transform(x), axis=1)[:, :2] ** 2
+    rounding = 1e-12 * (squared_norms(x) + squared_norms(fitted.cluster_centers_).max())
+    is_clear = (np.diff(nearest, axis=1) > rounding[:, None]).all(axis=1)
+    return np.where(is_clear, fitted.predict(x), np.nan)[:, None]

@@ -1,0 +1,93 @@
+"""The local outlier factor."""
+
+import numpy as np
+
+from app.limits import Limits
+from app.ml.algorithms.base import Count, DistanceParams, at_most
+from app.ml.distances import Metric
+from app.ml.frozen.density import LocalDensity, mean_reach
+from app.ml.frozen.neighbors import Neighbors
+from app.ml.nearest import NearestIndex
+from app.ml.stored import Array
+from app.ml.unsupervised.density import compares_all_pairs
+from app.ml.unsupervised.learning import (
+    Contamination,
+    Learned,
+    Unlabelled,
+    Unsupervised,
+    anomaly_summary,
+    require_memory,
+    require_pairwise_rows,
+    with_text_metric,
+)
+from app.ml.unsupervised.reference import from_library_neighbors
+
+_AUTO_THRESHOLD = 1.5
+_BYTES_PER_NEIGHBOR = 48
+
+
+class LofParams(DistanceParams):
+    metric: Metric = "minkowski"
+    """`cosine` if left out and all features are text. `haversine` takes degrees, and measures kilometres."""
+    contamination: Contamination = 0.05
+    n_neighbors: Count = 20
+    """On 21 rows or fewer, half of them if left out."""
+
+
+class Lof(Unsupervised[LofParams]):
+    """A row is strange if its neighbours lie much more densely than it does. An ordinary row scores about 1."""
+
+    family = "detector"
+    name = "lof"
+    params = LofParams
+
+    def check(self, params: LofParams, n_rows: int, limits: Limits) -> None:
+        k = _adapted(params, n_rows).n_neighbors
+        require_memory(
+            "lof", n_rows, lambda rows: rows * min(k, rows) * _BYTES_PER_NEIGHBOR, limits, "lower `n_neighbors`"
+        )
+
+    def fit(self, params: LofParams, data: Unlabelled) -> Learned:
+        params = _adapted(with_text_metric(params, data), data.n_rows)
+        if compares_all_pairs(data.x):
+            require_pairwise_rows("lof on so many columns", data.n_rows, data.limits, "use isolation_forest")
+        distances, places = _other_rows(params, data)
+        radii = _never_zero(distances[:, -1])
+        densities = 1 / mean_reach(distances, radii[places])
+        nearest = Neighbors(
+            points=data.x,
+            values=np.column_stack([radii, densities]),
+            rows=np.arange(data.n_rows),
+            space=params.space,
+            k=params.n_neighbors,
+            weights="uniform",
+        )
+        form = LocalDensity(neighbors=nearest)
+        scores = form.factors(distances, places)
+        summary = anomaly_summary(scores, params.contamination, _AUTO_THRESHOLD)
+        return Learned(form, params, scores, from_library_neighbors(nearest, form.factors), summary)
+
+
+def _adapted(params: LofParams, n_rows: int) -> LofParams:
+    """If every row is every row's neighbour, all score about 1, and the outlier least of all."""
+    if "n_neighbors" not in params.model_fields_set and params.n_neighbors >= n_rows - 1:
+        return params.model_copy(update={"n_neighbors": n_rows // 2})
+    return at_most(params, "n_neighbors", n_rows - 1, f"a row has {n_rows - 1} others")
+
+
+def _other_rows(params: LofParams, data: Unlabelled) -> tuple[Array, Array]:
+    """The neighbours of each training row, which is not its own."""
+    k = params.n_neighbors
+    distances, places = NearestIndex(data.x, params.space, k + 1).query(data.x)
+    is_other = places != np.arange(data.n_rows)[:, None]
+    is_other[is_other.all(axis=1), -1] = False
+    return distances[is_other].reshape(-1, k), places[is_other].reshape(-1, k)
+
+
+def _never_zero(radii: Array) -> Array:
+    """More than k copies of a row are infinitely dense, so that any row beside them would top the list of anomalies.
+
+    Such a pile counts as being as dense as the table usually is.
+    """
+    usual = min(radii.mean(), np.median(radii[radii > 0])) if radii.any() else 1
+    return np.where(radii > 0, radii, usual)

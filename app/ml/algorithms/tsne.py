@@ -1,0 +1,103 @@
+"""t-SNE."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse
+from sklearn import decomposition, manifold
+
+from app.errors import InvalidInput
+from app.limits import Limits
+from app.ml.algorithms.base import Count
+from app.ml.distances import Space
+from app.ml.frozen.neighbors import Neighbors
+from app.ml.stored import Array, dense
+from app.ml.unsupervised.learning import (
+    Learned,
+    Unlabelled,
+    Unsupervised,
+    require_memory,
+    require_pairwise_rows,
+    require_spread,
+)
+from app.ml.unsupervised.reference import from_library_neighbors
+from app.schema import Input
+
+_NEIGHBORS = 5
+_SPARSE_REDUCED_TO = 50
+_TRUST_ROWS = 2_500
+_BYTES_PER_NEIGHBOR = 100
+
+
+class TsneParams(Input):
+    n_components: Literal[2, 3] = 2
+    perplexity: float = Field(30, ge=1)
+    """Roughly how many neighbours each row keeps near. On 30 rows or fewer, a third of them if left out."""
+    early_exaggeration: float = Field(12, ge=1, le=1_000)
+    learning_rate: Annotated[float, Field(gt=0, le=100_000)] | Literal["auto"] = "auto"
+    max_iter: Annotated[Count, Field(ge=300)] = 1_000
+    init: Literal["pca", "random"] = "pca"
+
+
+class Tsne(Unsupervised[TsneParams]):
+    """A map in two or three dimensions on which similar rows lie together."""
+
+    family = "reducer"
+    name = "tsne"
+    params = TsneParams
+
+    def check(self, params: TsneParams, n_rows: int, limits: Limits) -> None:
+        if "perplexity" in params.model_fields_set and params.perplexity >= n_rows:
+            detail = f"`perplexity` is {params.perplexity:g}, but must be below the number of rows ({n_rows})."
+            raise InvalidInput(detail, pointer="/params/perplexity")
+        require_pairwise_rows("tsne", n_rows, limits, "use pca")
+
+        def bytes_for(rows: int) -> float:
+            return rows * min(3 * params.perplexity, rows) * _BYTES_PER_NEIGHBOR
+
+        require_memory("tsne", n_rows, bytes_for, limits, "lower `perplexity`")
+
+    def fit(self, params: TsneParams, data: Unlabelled) -> Learned:
+        require_spread(data)
+        n_rows, x = data.n_rows, _dense_and_moderate(data)
+        if params.perplexity >= n_rows:
+            params = params.model_copy(update={"perplexity": max(1.0, (n_rows - 1) / 3)})
+        if min(x.shape) < params.n_components:
+            params = params.model_copy(update={"init": "random"})
+        fitted = manifold.TSNE(**params.model_dump(), random_state=data.seed)
+        coordinates = fitted.fit_transform(x).astype(np.float64)
+        form = Neighbors(
+            points=data.x,
+            values=coordinates,
+            rows=np.arange(n_rows),
+            space=Space(),
+            k=min(_NEIGHBORS, n_rows),
+            weights="distance",
+        )
+
+        def among(distances: Array, places: Array) -> Array:
+            weights = 1 / distances if distances.all() else distances == 0
+            return np.asarray(np.average(coordinates[places], axis=0, weights=weights))
+
+        summary = {"kl_divergence": float(fitted.kl_divergence_), "trustworthiness": _trust(data, coordinates)}
+        return Learned(form, params, coordinates, from_library_neighbors(form, among), summary)
+
+
+def _dense_and_moderate(data: Unlabelled) -> Array:
+    """The library holds distances in float32. A shift and a common scale change nothing else in the map."""
+    x = data.x
+    if sparse.issparse(x) and min(x.shape) > _SPARSE_REDUCED_TO:
+        x = decomposition.PCA(_SPARSE_REDUCED_TO, random_state=data.seed).fit_transform(x)
+    x = dense(x)
+    spread = np.ptp(x, axis=0).max()
+    is_moderate = 1e-4 < spread < 1e4 and abs(x).max() < 1e4 * spread
+    return x if is_moderate else (x - x.mean(axis=0)) / spread
+
+
+def _trust(data: Unlabelled, coordinates: Array) -> float | None:
+    """1 if the rows that are near on the map are near in the data too."""
+    rows = data.sample(_TRUST_ROWS)
+    x, k = data.x[rows], min(_NEIGHBORS, (len(rows) - 1) // 2)
+    x = x if sparse.issparse(x) else x - x[0]
+    return float(manifold.trustworthiness(x, coordinates[rows], n_neighbors=k)) if k else None

@@ -1,0 +1,40 @@
+"""The nearest of a few centres."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+from scipy.spatial.distance import cdist
+
+from app.ml.distances import squared_norms
+from app.ml.frozen.base import Form
+from app.ml.stored import Array, FloatRows, Matrix, require, row_chunks
+
+
+class Centres(Form):
+    """Answers with the centre's number. Of equally near ones the first wins."""
+
+    kind: Literal["centres"] = "centres"
+    centres: FloatRows
+
+    @model_validator(mode="after")
+    def _has_a_centre(self) -> Self:
+        require(len(self.centres) > 0, "there is no centre")
+        return self
+
+    def squared_distances(self, x: Matrix) -> Array:
+        if isinstance(x, np.ndarray):
+            return np.asarray(cdist(x, self.centres, "sqeuclidean"))
+        squares = squared_norms(x)[:, None] + squared_norms(self.centres) - 2 * (x @ self.centres.T)
+        return np.asarray(np.maximum(squares, 0))
+
+    def answer(self, x: Matrix) -> Array:
+        chunks = row_chunks(x.shape[0], len(self.centres), 2**18)
+        return np.concatenate([self.squared_distances(x[rows]).argmin(axis=1) for rows in chunks])[:, None]
+
+    def accepts(self, width: int) -> bool:
+        return bool(self.centres.shape[1] == width)
+
+    @property
+    def cost(self) -> int:
+        return self.centres.size

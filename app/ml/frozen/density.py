@@ -1,0 +1,72 @@
+"""Answers from how densely the training rows lie around a row."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.ml.frozen.base import Form
+from app.ml.frozen.neighbors import Neighbors
+from app.ml.stored import Array, Matrix, require, row_chunks
+
+_ROUNDING = 1e-12
+
+
+class CorePoints(Form):
+    """The cluster of the nearest core point within `eps`, else -1."""
+
+    kind: Literal["core_points"] = "core_points"
+    neighbors: Neighbors | None
+    """With each point's cluster as its value. None if every row was noise."""
+    eps: float = Field(gt=0)
+
+    @model_validator(mode="after")
+    def _has_clusters(self) -> Self:
+        require(self.neighbors is None or self.neighbors.values.shape[1] == 1, "clusters are missing")
+        return self
+
+    def answer(self, x: Matrix) -> Array:
+        if self.neighbors is None:
+            return np.full((x.shape[0], 1), -1.0)
+        distances, places = self.neighbors.index.query(x)
+        return np.where(distances[:, :1] <= self.eps * (1 + _ROUNDING), self.neighbors.values[places[:, 0]], -1.0)
+
+    def accepts(self, width: int) -> bool:
+        return self.neighbors is None or self.neighbors.accepts(width)
+
+    @property
+    def cost(self) -> int:
+        return 1 if self.neighbors is None else self.neighbors.cost
+
+
+class LocalDensity(Form):
+    """The local outlier factor: how many times denser a row's neighbours lie than the row itself."""
+
+    kind: Literal["local_density"] = "local_density"
+    neighbors: Neighbors
+    """Each point's values are the distance to its kth neighbour, and its density."""
+
+    @model_validator(mode="after")
+    def _has_densities(self) -> Self:
+        require(self.neighbors.values.shape[1] == 2, "densities are missing")
+        return self
+
+    def answer(self, x: Matrix) -> Array:
+        chunks = row_chunks(x.shape[0], self.neighbors.k)
+        return np.concatenate([self.factors(*self.neighbors.index.query(x[rows])) for rows in chunks])[:, None]
+
+    def factors(self, distances: Array, places: Array) -> Array:
+        radii, densities = self.neighbors.values.T
+        return np.asarray(densities[places].mean(axis=-1) * mean_reach(distances, radii[places]))
+
+    def accepts(self, width: int) -> bool:
+        return self.neighbors.accepts(width)
+
+    @property
+    def cost(self) -> int:
+        return self.neighbors.cost
+
+
+def mean_reach(distances: Array, radii: Array) -> Array:
+    """One over a row's density. A neighbour counts as no nearer than its own kth neighbour is to it."""
+    return np.asarray(np.maximum(distances, radii).mean(axis=-1))

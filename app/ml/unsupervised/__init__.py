@@ -1,0 +1,1 @@
+"""What clusterers, reducers and detectors share."""

@@ -1,0 +1,45 @@
+"""Latitudes and longitudes."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.errors import InvalidInput, listed, shown
+from app.ml.description import Ignored
+from app.ml.distances import Space
+from app.ml.features import Feature
+from app.ml.stored import Array
+
+_LATITUDE = re.compile(r"latitud|(?<![a-z])lat(?![a-z])|[纬緯]度", re.IGNORECASE)
+_LONGITUDE = re.compile(r"longitud|(?<![a-z])(lon|lng|long)(?![a-z])|[经經]度", re.IGNORECASE)
+
+
+def coordinates_among(features: Sequence[Feature], are_named: bool) -> tuple[list[Feature], list[Ignored]]:
+    """The latitude and the longitude. Unless the user named the features, their own names tell which they are."""
+    numbers = [feature for feature in features if feature.type == "number"]
+    latitudes, longitudes = ([each for each in numbers if kind.search(each.name)] for kind in (_LATITUDE, _LONGITUDE))
+    by_name = latitudes + longitudes if len(latitudes) == len(longitudes) == 1 and latitudes != longitudes else None
+    pair = list(features) if are_named else by_name or numbers
+    if len(pair) != 2 or any(each.type != "number" for each in pair):
+        found = listed(each.name for each in features)
+        detail = f"haversine needs two number columns in `features`, latitude and then longitude; there are {found}."
+        raise InvalidInput(detail, pointer="/features")
+    if by_name == pair[::-1]:
+        detail = f"haversine takes the latitude first: put {shown(pair[1].name)} before {shown(pair[0].name)}."
+        raise InvalidInput(detail, pointer="/features")
+    Space(metric="haversine").embed(np.array([each.span or (0, 0) for each in pair]).T)
+    reason = "haversine measures by latitude and longitude alone"
+    return pair, [Ignored(name=each.name, reason=reason) for each in features if each not in pair]
+
+
+def in_degrees(directions: Array, runs_to_360: bool) -> Array:
+    """The places that vectors from the Earth's centre point to, as latitude and longitude."""
+    x, y, z = directions.T
+    longitudes = np.degrees(np.arctan2(y, x))
+    return np.column_stack([np.degrees(np.arctan2(z, np.hypot(x, y))), longitudes % 360 if runs_to_360 else longitudes])
+
+
+def in_words(latitude: float, longitude: float) -> str:
+    east = (longitude + 180) % 360 - 180
+    return f"{abs(latitude):.2f}°{'S' if latitude < 0 else 'N'} {abs(east):.2f}°{'W' if east < 0 else 'E'}"

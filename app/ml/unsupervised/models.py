@@ -1,0 +1,121 @@
+"""Frozen clusterers, reducers and detectors."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from pydantic import model_validator
+
+from app.errors import InvalidInput
+from app.ml.inputs import Inputs
+from app.ml.model import Asked, Reply, TableModel
+from app.ml.stored import Array, FloatRows, Floats, Indices, Points, require, within
+from app.ml.unsupervised import dendrogram
+from app.ml.unsupervised.explanations import explanations_of
+from app.ml.unsupervised.learning import NOISE
+from app.ml.unsupervised.pairs import too_many_clusters
+from app.tables.table import ColumnType
+
+
+class UnsupervisedModel(TableModel):
+    average: Floats
+    """The mean row of the matrix, from which contributions are measured."""
+    sample_rows: Indices
+    sample: Points
+    """Those rows of the matrix, so that the model can be pictured after its dataset is gone."""
+
+    @model_validator(mode="after")
+    def _sample_fits(self) -> Self:
+        require(self.sample.shape == (len(self.sample_rows), self.encoder.width), "the sample differs")
+        require(len(self.average) == self.encoder.width, "the average row differs")
+        require(within(self.sample_rows, self.description.n_rows), "a sampled row is out of range")
+        return self
+
+    def _reply(self, inputs: Inputs, asked: Asked, **answers: Any) -> Reply:
+        if asked.threshold is not None:
+            raise InvalidInput("`threshold` is for a classifier with two classes.", pointer="/threshold")
+        if asked.explain:
+            answers["explanations"] = explanations_of(self.form, self.encoder, self.average, inputs)
+        return answers
+
+    def _require_results(self, values: Array) -> None:
+        require(len(values) == self.description.n_rows, "results differ in length")
+
+    def _with_rows(self, **columns: Any) -> pl.DataFrame:
+        return pl.DataFrame({"row": np.arange(self.description.n_rows), **columns})
+
+
+class Clusterer(UnsupervisedModel):
+    labels: Indices
+    merges: FloatRows | None = None
+
+    column_types: ClassVar[dict[str, ColumnType]] = {"prediction": "category"}
+
+    @model_validator(mode="after")
+    def _labels_agree(self) -> Self:
+        self._require_results(self.labels)
+        require(within(self.labels, len(self.labels), NOISE), "a cluster is out of range")
+        require(self.merges is None or dendrogram.is_tree(self.merges, len(self.labels)), "the merges are no tree")
+        return self
+
+    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+        labels = self.outputs(inputs)[:, 0].astype(np.int32).tolist()
+        return self._reply(inputs, asked, predictions=[None if label == NOISE else label for label in labels])
+
+    def as_columns(self, reply: Reply) -> pl.DataFrame:
+        return pl.Series("prediction", reply["predictions"], pl.Int64).to_frame()
+
+    def results(self) -> pl.DataFrame:
+        return self._with_rows(cluster=pl.Series(self.labels, dtype=pl.Int64).replace(NOISE, None))
+
+    def cut(self, n_clusters: int | None, distance_threshold: float | None) -> Reply:
+        """The training rows' clusters at another height of the same tree."""
+        if self.merges is None:
+            raise InvalidInput(f"A {self.description.algorithm} model has no tree to cut. Train a hierarchical one.")
+        n_clusters = n_clusters or dendrogram.clusters_below(self.merges, distance_threshold or 0)
+        if n_clusters > (most := dendrogram.count_leaves_apart(self.merges)):
+            raise too_many_clusters(n_clusters, most, "/n_clusters")
+        labels = dendrogram.cut(self.merges, n_clusters)
+        return {"labels": labels, "n_clusters": n_clusters, "sizes": np.bincount(labels)}
+
+
+class Reducer(UnsupervisedModel):
+    coordinates: FloatRows
+
+    @model_validator(mode="after")
+    def _coordinates_agree(self) -> Self:
+        self._require_results(self.coordinates)
+        require(self.coordinates.shape[1] > 0, "there are no coordinates")
+        return self
+
+    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+        return self._reply(inputs, asked, coordinates=self.outputs(inputs))
+
+    def as_columns(self, reply: Reply) -> pl.DataFrame:
+        return pl.DataFrame({f"coordinate_{n}": values for n, values in enumerate(reply["coordinates"].T, 1)})
+
+    def results(self) -> pl.DataFrame:
+        return self._with_rows(coordinates=pl.Series(self.coordinates).arr.to_list())
+
+    def flattened(self, results: pl.DataFrame) -> pl.DataFrame:
+        return results.drop("coordinates").hstack(self.as_columns({"coordinates": self.coordinates}))
+
+
+class Detector(UnsupervisedModel):
+    scores: Floats
+    threshold: float
+
+    @model_validator(mode="after")
+    def _scores_agree(self) -> Self:
+        self._require_results(self.scores)
+        return self
+
+    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+        scores = self.outputs(inputs)[:, 0]
+        return self._reply(inputs, asked, predictions=scores > self.threshold, scores=scores)
+
+    def as_columns(self, reply: Reply) -> pl.DataFrame:
+        return pl.DataFrame({"prediction": reply["predictions"], "score": reply["scores"]})
+
+    def results(self) -> pl.DataFrame:
+        return self._with_rows(anomaly=self.scores > self.threshold, score=self.scores)

@@ -1,0 +1,59 @@
+"""From a table to the matrix that an algorithm without a target sees."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.ml.description import Ignored
+from app.ml.encoder import Encoder, date_parts, numeric_block, numeric_positions
+from app.ml.feature_choice import choose_features
+from app.ml.features import Feature
+from app.ml.inputs import Inputs
+from app.ml.preprocess import Recipe, fit_encoder
+from app.ml.requests import TableRequest
+from app.ml.unsupervised.globe import coordinates_among
+from app.ml.unsupervised.learning import Unsupervised, space_of
+from app.ml.unsupervised.topics import topical
+from app.tables.table import Table
+
+_SCALED_FROM_RATIO = 5
+
+
+def features_of(request: TableRequest, table: Table) -> tuple[list[Feature], list[Ignored]]:
+    if table.frame.height < 2:
+        raise InvalidInput(f"Training needs two or more rows; there are {table.frame.height}.", pointer="/dataset")
+    reserved = {table.label: "the table's label: learning without labels leaves it out"} if table.label else {}
+    features, ignored = choose_features(table, request.features, request.exclude, reserved)
+    if space_of(request.params).metric != "haversine":
+        return features, ignored
+    coordinates, others = coordinates_among(features, are_named=request.features is not None)
+    return coordinates, ignored + others
+
+
+def recipe_for(
+    algorithm: Unsupervised[Any], request: TableRequest, features: Sequence[Feature], inputs: Inputs, max_bytes: int
+) -> Recipe:
+    recipe = algorithm.recipe(request.params, request.preprocess.scale, max_bytes)
+    if request.preprocess.scale == "auto" and recipe.scale != "none" and not _spreads_differ(features, inputs):
+        return replace(recipe, scale="none")
+    return recipe
+
+
+def encoder_for(features: Sequence[Feature], inputs: Inputs, recipe: Recipe, by_topic: bool) -> Encoder:
+    if by_topic:
+        bags = {at: topical(bag) if features[at].type == "text" else bag for at, bag in inputs.bags.items()}
+        inputs = Inputs(inputs.values, bags)
+    return fit_encoder(features, inputs, recipe)
+
+
+def _spreads_differ(features: Sequence[Feature], inputs: Inputs) -> bool:
+    numbers = numeric_block(numeric_positions(features), date_parts(features), inputs.values)
+    spreads = []
+    for column in map(np.ascontiguousarray, numbers.T):
+        known = column[~np.isnan(column)]
+        if len(known) and known.min() < known.max():
+            spreads.append(known.std())
+    return bool(spreads and max(spreads) > _SCALED_FROM_RATIO * min(spreads))

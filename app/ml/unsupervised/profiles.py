@@ -1,0 +1,170 @@
+"""What each cluster is like, in every column of the table, and what marks it out, in words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from app.ml.feature_choice import identifier_reason
+from app.ml.features import as_floats
+from app.ml.stored import Array
+from app.ml.unsupervised.globe import in_words
+from app.ml.unsupervised.learning import MOST_LISTED_NUMBERS
+from app.ml.unsupervised.topics import cluster_terms
+from app.tables.table import Table
+
+_MOST_PROFILES = 1_000
+_MOST_LEVELS = 20
+_MOST_MARKS = 4
+_MARKED_FROM = 0.5
+"""How far a cluster must lie from the other rows, in standard deviations of the column."""
+_BEYOND_CHANCE = 2.5
+"""In standard errors. It applies to columns that had no part in the clustering."""
+_TEXT_ROWS = 20_000
+_MOST_TEXT_ROWS_PER_CLUSTER = 2_000
+
+
+@dataclass
+class _Profile:
+    cluster: int
+    size: int
+    means: dict[str, float | None] = field(default_factory=dict)
+    dates: dict[str, str | None] = field(default_factory=dict)
+    shares: dict[str, dict[str, float]] = field(default_factory=dict)
+    terms: list[str] = field(default_factory=list)
+    marks: list[tuple[float, str]] = field(default_factory=list)
+    """With how strong each is."""
+
+
+class Profiler:
+    """Profiles every cluster, or the largest ones if there are too many for one reply."""
+
+    def __init__(self, table: Table, features: Sequence[str], labels: Array, sizes: Array) -> None:
+        self._table, self._features = table, features
+        numbers_each = sum(1 if kind == "number" else _MOST_LEVELS // 2 for kind in table.types.values())
+        most = int(np.clip(MOST_LISTED_NUMBERS // numbers_each, 10, _MOST_PROFILES))
+        clusters = np.sort(np.argsort(-sizes, kind="stable")[:most])
+        self._profiles = [_Profile(cluster, int(sizes[cluster])) for cluster in clusters.tolist()]
+        # Noise, whose label is the last index, and clusters without a profile share one more place.
+        places = np.full(len(sizes) + 1, len(clusters))
+        places[clusters] = np.arange(len(clusters))
+        self._places = places[labels]
+
+    def profiles(self, centres_on_globe: Array | None) -> list[dict[str, Any]]:
+        """On the globe, a cluster's place stands for the means of its coordinates, which fail at the date line."""
+        for name, kind in self._table.types.items():
+            if kind in ("number", "datetime"):
+                self._add_means(name, may_mark=centres_on_globe is None or name not in self._features)
+            elif kind == "text":
+                self._add_terms(name)
+            else:
+                self._add_shares(name)
+        if centres_on_globe is not None:
+            for profile in self._profiles:
+                place = centres_on_globe[profile.cluster].tolist()
+                profile.means |= dict(zip(self._features, place, strict=True))
+                profile.marks.append((np.inf, f"around {in_words(*place)}"))
+        return [self._written(profile) for profile in self._profiles]
+
+    def _written(self, profile: _Profile) -> dict[str, Any]:
+        marks = [words for _, words in sorted(profile.marks, key=lambda mark: -mark[0])[:_MOST_MARKS]]
+        if not marks and profile.size:
+            marks = [f"like the whole in {', '.join(self._features[:4])}{', …' if self._features[4:] else ''}"]
+        kinds = self._table.types.values()
+        return (
+            {"cluster": profile.cluster, "size": profile.size, "marks": marks}
+            | {"means": profile.means, "shares": profile.shares}
+            | ({"dates": profile.dates} if "datetime" in kinds else {})
+            | ({"terms": list(dict.fromkeys(profile.terms))} if "text" in kinds else {})
+        )
+
+    def _is_identifier(self, name: str) -> bool:
+        return name not in self._features and identifier_reason(self._table, name) is not None
+
+    def _strength(self, name: str, gap: float, spread: float, count: int, total: int) -> float:
+        """Of a cluster whose mean is `gap` from that of all rows; 0 if that is not worth a mention."""
+        if not 0 < count < total or not 0 < spread < np.inf:
+            return 0
+        # Measured from the other rows, or a cluster that is most of the table could never stand out.
+        strength = abs(gap) / spread * total / (total - count)
+        is_chance = name not in self._features and strength * np.sqrt(count * (total - count) / total) < _BEYOND_CHANCE
+        return 0 if is_chance or strength < _MARKED_FROM else float(strength)
+
+    def _add_means(self, name: str, may_mark: bool) -> None:
+        column, places, n_places = as_floats(self._table.values(name)), self._places, len(self._profiles) + 1
+        if column.has_nulls():
+            column, places = column.drop_nulls(), places[column.is_not_null().to_numpy()]
+        values, counts = column.to_numpy(), np.bincount(places, minlength=n_places)
+        with np.errstate(all="ignore"):
+            means = np.bincount(places, values, n_places) / counts
+            overall, spread = (values.mean(), values.std()) if len(values) else (0.0, 0.0)
+        is_date = self._table.types[name] == "datetime"
+        may_mark = may_mark and len(values) > 0 and values.min() < values.max() and not self._is_identifier(name)
+        for profile, mean, count in zip(self._profiles, means.tolist(), counts.tolist(), strict=False):
+            if is_date:
+                profile.dates[name] = _day(mean) if count else None
+            else:
+                profile.means[name] = mean if np.isfinite(mean) else None
+            if may_mark and (strength := self._strength(name, mean - overall, spread, count, len(values))):
+                side = (("low", "high"), ("early", "late"))[is_date][bool(mean > overall)]
+                own, whole = (_day(each) if is_date else _rounded(each, spread) for each in (mean, overall))
+                profile.marks.append((strength, f"{side} {name}: {own} against {whole} overall"))
+
+    def _add_shares(self, name: str) -> None:
+        if self._is_identifier(name):
+            return
+        cells = pl.DataFrame({"place": self._places, "level": self._table.values(name)}).drop_nulls()
+        known = np.bincount(cells["place"].to_numpy(), minlength=len(self._profiles) + 1).tolist()
+        if self._table.types[name] == "items":
+            cells = cells.filter(pl.col("level").list.len() > 0).explode("level")
+        counts = (
+            cells.group_by("place", pl.col("level").cast(pl.String))
+            .len()
+            .with_columns(overall=pl.col("len").sum().over("level") / sum(known))
+            .sort("len", "level", descending=[True, False])
+            .group_by("place")
+            .head(_MOST_LEVELS)
+            .partition_by("place", as_dict=True, include_key=False)
+        )
+        for place, profile in enumerate(self._profiles):
+            levels = counts[place,].rows() if (place,) in counts else []
+            profile.shares[name] = {level: count / known[place] for level, count, _ in levels}
+            # A level that one row holds says nothing of the others.
+            common = {level: overall for level, count, overall in levels if count >= min(2, known[place])}
+            self._mark_level(profile, name, common, known[place], sum(known))
+
+    def _mark_level(self, profile: _Profile, name: str, overall: Mapping[str, float], count: int, total: int) -> None:
+        marks = []
+        for level, usual in overall.items():
+            share = profile.shares[name][level]
+            # The spread of a rare level is so small that a handful of rows would make it a mark.
+            spread = max(np.sqrt(usual * (1 - usual)), 0.3)
+            if share > usual and (strength := self._strength(name, share - usual, spread, count, total)):
+                how = "all" if share == 1 else "mostly" if share > 0.5 else "more often"
+                marks.append((strength, f"{how} {name} = {level}: {share:.0%} against {usual:.0%} overall"))
+        profile.marks += sorted(marks)[-1:]
+
+    def _add_terms(self, name: str) -> None:
+        rows = np.random.default_rng(0).permutation(len(self._places))
+        each = min(_MOST_TEXT_ROWS_PER_CLUSTER, _TEXT_ROWS // (len(self._profiles) + 1))
+        turns = pl.DataFrame({"place": self._places[rows]}).select(pl.int_range(pl.len()).over("place")).to_series()
+        rows = np.sort(rows[turns.to_numpy() < each])
+        texts = self._table.values(name).gather(rows).fill_null("").to_list()
+        found = cluster_terms(texts, self._places[rows], range(len(self._profiles)))
+        for profile, terms in zip(self._profiles, found, strict=True):
+            profile.terms += terms
+            if terms and name in self._features:
+                profile.marks.append((np.inf, f"{name} mentions {', '.join(terms[:4])}"))
+
+
+def _day(days: float) -> str:
+    return (date(1970, 1, 1) + timedelta(days=int(np.floor(days)))).isoformat()
+
+
+def _rounded(value: float, spread: float) -> str:
+    """To the digits that matter in a column of this spread."""
+    decimals = 2 - int(np.floor(np.log10(spread)))
+    return f"{value:,.{max(decimals, 0)}f}" if decimals < 10 and abs(value) < 1e15 else f"{value:.3g}"

@@ -1,0 +1,56 @@
+"""How well clusters stand apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from app.ml.distances import Space
+from app.ml.stored import Array
+from app.ml.unsupervised.learning import NOISE, Unlabelled
+from app.ml.unsupervised.pairs import Pairs
+
+_EXACT_UP_TO_ROWS = 5_000
+_SAMPLE_ROWS = 3_000
+
+
+def silhouettes(data: Unlabelled, space: Space, clusterings: Sequence[Array]) -> list[float | None]:
+    """The mean silhouette of the rows that are not noise, for each clustering. None without two clusters."""
+    rows = data.sample(_EXACT_UP_TO_ROWS if data.n_rows <= _EXACT_UP_TO_ROWS else _SAMPLE_ROWS)
+    if len(rows) < data.n_rows:
+        rows = np.unique(np.concatenate([rows, *(_of_missed_clusters(labels, rows) for labels in clusterings)]))
+    tallies = [_Tally(labels[rows]) for labels in clusterings]
+    if defined := [tally for tally in tallies if tally.is_defined]:
+        for block, distances in Pairs(data.x[rows], space).blocks():
+            columns = np.ascontiguousarray(distances.T)
+            for tally in defined:
+                tally.add(block, columns)
+    return [tally.total / tally.sizes.sum() if tally.is_defined else None for tally in tallies]
+
+
+def _of_missed_clusters(labels: Array, sample: Array) -> Array:
+    """A sample that holds one cluster only would have no silhouette, so it gets a row of another."""
+    seen = np.unique(labels[sample])
+    return np.flatnonzero(~np.isin(labels, [NOISE, *seen]))[: 2 if (seen != NOISE).sum() < 2 else 0]
+
+
+class _Tally:
+    def __init__(self, labels: Array) -> None:
+        rows = np.flatnonzero(labels != NOISE)
+        _, places, self.sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
+        self.is_defined = 2 <= len(self.sizes) < len(rows)
+        self.total = 0.0
+        self._places = np.full(len(labels), NOISE)
+        self._places[rows] = places
+        self._members = sparse.csr_array((np.ones(len(rows)), (places, rows)), shape=(len(self.sizes), len(labels)))
+
+    def add(self, rows: Array, distances: Array) -> None:
+        """`distances` has a column for each of `rows`."""
+        own, columns = self._places[rows], np.arange(len(rows))
+        sums = self._members @ distances
+        inside = sums[own, columns] / np.maximum(self.sizes[own] - 1, 1)
+        sums[own, columns] = np.inf
+        outside = (sums / self.sizes[:, None]).min(axis=0)
+        larger = np.maximum(inside, outside)
+        counts = (own != NOISE) & (self.sizes[own] > 1) & (larger > 0)
+        self.total += float(((outside - inside)[counts] / larger[counts]).sum())

@@ -1,0 +1,29 @@
+"""Centres as users see them: over the number features, in the data's own units."""
+
+import numpy as np
+from scipy import sparse
+
+from app.ml.encoder import Encoder
+from app.ml.stored import Array, Matrix, dense
+
+
+def number_columns(encoder: Encoder) -> list[int]:
+    """Where the number features are in the matrix."""
+    owners = encoder.owners[: encoder.n_numeric].tolist()
+    return [column for column, owner in enumerate(owners) if encoder.features[owner].type == "number"]
+
+
+def number_names(encoder: Encoder) -> list[str]:
+    return [feature.name for feature in encoder.features if feature.type == "number"]
+
+
+def numbers_of(encoder: Encoder, x: Matrix) -> Array:
+    """The number features of rows of the matrix."""
+    columns = number_columns(encoder)
+    return np.asarray(dense(x[:, columns]) * encoder.scale[columns] + encoder.offset[columns])
+
+
+def cluster_means(x: Matrix, labels: Array, n_clusters: int) -> Matrix:
+    rows = np.flatnonzero(labels >= 0)
+    weights = 1 / np.bincount(labels[rows], minlength=n_clusters)[labels[rows]]
+    return sparse.csr_array((weights, (labels[rows], rows)), shape=(n_clusters, len(labels))) @ x
