@@ -21,8 +21,9 @@ class Dataset(Output):
                     "created_at": "2025-03-05T09:30:00.000000Z",
                     "n_rows": 3,
                     "columns": [
-                        {"name": "weight", "type": "number", "missing": 1, "distinct": 2}
-                        | {"min": 120, "max": 150, "mean": 135.0, "std": 21.2132, "top": None}
+                        ColumnProfile(
+                            name="weight", type="number", missing=1, distinct=2, min=120, max=150, mean=135, std=21.21
+                        ).model_dump()
                     ],
                     "read_as": ReadAs(format="csv", encoding="utf-8", delimiter=",", header=True).model_dump(),
                     "warnings": [],

@@ -9,7 +9,7 @@ from app.api.bodies import is_json, json_or_file, media_type, parse_json, sent_b
 from app.api.dataset_schemas import Dataset, DatasetQuery, DeriveRequest, GenerateRequest, MergeRequest, UploadOptions
 from app.api.paging import Page, RowQueryDep, rows_reply
 from app.api.replies import CSV_REPLY, Json
-from app.api.routing import Rename, ServicesDep, new_router
+from app.api.routing import NameChange, ServicesDep, new_router
 from app.storage.registry import Record
 from app.tables.inline import InlineTable
 
@@ -80,7 +80,7 @@ def list_rows(dataset: str, query: RowQueryDep, request: Request, services: Serv
 
 
 @router.patch("/{dataset}", response_model=Dataset)
-def rename_dataset(dataset: str, body: Rename, services: ServicesDep) -> Response:
+def rename_dataset(dataset: str, body: NameChange, services: ServicesDep) -> Response:
     """Give a dataset a name, taking it from the one that has it."""
     return Json(services.datasets.rename(dataset, body.name))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import polars as pl
 
@@ -53,7 +54,7 @@ def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnTyp
         return replace(column, quoted=quoted), typing.notices
 
     columns, notices = zip(*each_column(typed, names, n_rows), strict=True)
-    warnings = source.notices + _totals_row(source.columns, columns) + [note for notes in notices for note in notes]
+    warnings = [*source.notices, *_totals_row(source.columns, columns), *_rows_of_gaps(columns), *chain(*notices)]
     return Reading(Table.of(columns), read_as, abridged(warnings))
 
 
@@ -111,6 +112,19 @@ def _untyped(name: str, series: pl.Series) -> Column:
     except InvalidInput:  # The model may have no use for this column. If it has, `convert` refuses it.
         return Column(name, "category", series)
     return Column(name, natural_type(values) or "category", values)
+
+
+def _rows_of_gaps(columns: Sequence[Column]) -> list[Notice]:
+    """What is left of a row of units or a ruled line."""
+    if len(columns) < 2 or not all(column.values.has_nulls() for column in columns):
+        return []
+    rows = columns[0].values.is_null().arg_true()
+    for column in columns[1:]:
+        rows = rows.filter(column.values.gather(rows).is_null())
+        if rows.is_empty():
+            return []
+    detail = f"Kept {counted(len(rows), 'row')} with nothing but gaps, first row {rows[0]} (counting from 0)."
+    return [Notice(code="rows_of_gaps", detail=detail)]
 
 
 def _totals_row(raw: Sequence[pl.Series], columns: Sequence[Column]) -> list[Notice]:

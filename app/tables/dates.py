@@ -108,7 +108,9 @@ def read_dates(cells: pl.Series, day_first: bool | None) -> Dates:
 def _read_iso(cells: pl.Series) -> pl.Series | None:
     """The quick way, for a column in one ISO spelling throughout."""
     first = cells.drop_nulls().first()
-    if not isinstance(first, str) or not re.match(_ISO, first) or not cells.str.contains(_ISO).all():
+    if not isinstance(first, str) or not re.match(_ISO, first):
+        return None
+    if not cells.str.contains(_ISO).all():  # Polars would take 24-03-05 for the year 24.
         return None
     spelling = _ISO_FORMATS.get(len(first), "%Y-%m-%d{}%H:%M:%S%.f").format(first[10:11])
     values = cells.str.strptime(pl.Date if len(first) == 10 else _MICROSECONDS, spelling, strict=False, cache=False)

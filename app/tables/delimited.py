@@ -1,6 +1,7 @@
 """Reads delimited text: with Polars where the file is regular, and record by record where it is not."""
 
 import re
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -88,8 +89,11 @@ def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Bo
     start, width = _start_of_line(data, plan.first_line), len(plan.names)
     if delimiter == WHITESPACE or not separator.isascii() or start == len(data) or _LONE_CR.search(data, 0, start):
         return None
-    short_rows = _count_short_rows(np.frombuffer(data, np.uint8, offset=start), ord(separator), plan.named_width)
-    if short_rows == _IRREGULAR:
+    scan = cache(
+        lambda: _count_short_rows(np.frombuffer(data, np.uint8, offset=start), ord(separator), plan.named_width)
+    )
+    quoted = data.find(b'"', start) >= 0
+    if (quoted or b"\r" in data) and scan() == _IRREGULAR:
         return None
     most_rows = min(limits.max_rows, limits.max_cells // width) + 1
     try:
@@ -97,7 +101,7 @@ def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Bo
             data,
             has_header=False,
             separator=separator,
-            quote_char='"' if data.find(b'"', start) >= 0 else None,
+            quote_char='"' if quoted else None,
             skip_lines=plan.first_line - 1,
             schema=dict.fromkeys(map(str, range(width)), pl.String),
             missing_columns="insert",
@@ -110,7 +114,7 @@ def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Bo
     if frame.height == most_rows:
         return None
     filled = frame.filter(~pl.int_range(pl.len()).is_in(blank.implode())) if len(blank) else frame
-    return Body(filled, len(blank), short_rows)
+    return Body(filled, len(blank), scan() if filled.to_series(plan.named_width - 1).has_nulls() else 0)
 
 
 @compiled

@@ -17,6 +17,8 @@ _MARKS = "\t;|,"
 _NAMED = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE, "none": ONE_COLUMN}
 _NAMED |= {"comma": ",", "semicolon": ";", "pipe": "|"}
 _CHINESE_COMMA = "，"
+_MOST_CELLS = 500
+"""More of a row tells no more."""
 Rows = list[list[str]]
 
 
@@ -28,7 +30,7 @@ def stated_delimiter(given: str) -> str:
 
 
 def _rows(head: str, delimiter: str) -> Rows:
-    rows = (record.cells for record in Records(head, delimiter) if any(map(str.strip, record.cells)))
+    rows = (record.cells[:_MOST_CELLS] for record in Records(head, delimiter) if any(map(str.strip, record.cells)))
     return list(islice(rows, 100))
 
 

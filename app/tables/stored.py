@@ -23,9 +23,7 @@ def table_to_bytes(table: Table) -> bytes:
     # Columns are stored by position, so that no name can be taken for a pattern.
     frame = pl.DataFrame({str(position): table.values(name) for position, name in enumerate(table.types)})
     file = BytesIO()
-    frame.write_parquet(
-        file, compression="zstd", compression_level=1, statistics=False, metadata={_KEY: orjson.dumps(about).decode()}
-    )
+    frame.write_parquet(file, compression="lz4", statistics=False, metadata={_KEY: orjson.dumps(about).decode()})
     return file.getvalue()
 
 

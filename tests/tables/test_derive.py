@@ -50,10 +50,18 @@ def run(*steps, table=TABLE, score=None):
         ({"op": "recode", "column": N, "values": {"3": None}}, N, [None, 1, None, None]),
         ({"op": "recode", "column": N, "values": {"3.0": 0.5}}, N, [0.5, 1, None, 0.5]),
         ({"op": "recode", "column": N, "values": {"3": "many"}}, N, ["many", "1", None, "many"]),
-        ({"op": "recode", "column": DAY, "values": {"2024-01-01": "2023-01-01"}}, DAY, ["2024-01-03", "2023-01-01", None, "2024-01-04"]),
+        (
+            {"op": "recode", "column": DAY, "values": {"2024-01-01": "2023-01-01"}},
+            DAY,
+            ["2024-01-03", "2023-01-01", None, "2024-01-04"],
+        ),
         ({"op": "fill", "column": N, "value": 0.5}, N, [3, 1, 0.5, 3]),
         ({"op": "fill", "column": K, "value": 0}, K, ["b", "a", "b", "0"]),
-        ({"op": "fill", "column": DAY, "value": "2024-01-02"}, DAY, ["2024-01-03", "2024-01-01", "2024-01-02", "2024-01-04"]),
+        (
+            {"op": "fill", "column": DAY, "value": "2024-01-02"},
+            DAY,
+            ["2024-01-03", "2024-01-01", "2024-01-02", "2024-01-04"],
+        ),
         ({"op": "cast", "column": N, "type": "text"}, N, ["3", "1", None, "3"]),
         ({"op": "cast", "column": K, "type": "number", "misfits": "missing"}, K, [None] * 4),
         ({"op": "compute", "column": "y", "left": 6, "operator": "/", "right": N}, "y", [2, 6, None, 2]),
@@ -63,7 +71,7 @@ def run(*steps, table=TABLE, score=None):
         ({"op": "bin", "column": N, "edges": [1], "labels": ["low", "high"]}, N, ["high", "low", None, "high"]),
         ({"op": "bin", "column": N, "edges": [0, 2.5]}, N, [None, "[0, 2.5]", None, None]),
     ],
-)  # fmt: skip
+)
 def test_step(step, name, right):
     assert cells(run(step))[name] == right
 

@@ -104,10 +104,16 @@ def test_a_long_row_is_refused_by_line(file, line):
         ("1,5;2,5\n3,5;4,25\n", {"c1": [1.5, 3.5], "c2": [2.5, 4.25]}),
         (",a\n0,1.5\n1,2.5\n", {"c1": [0, 1], "a": [1.5, 2.5]}),
         ("land,2019,2020\nChad,1.5,2\nPeru,3,4\n", {"land": ["Chad", "Peru"], "2019": [1.5, 3], "2020": [2, 4]}),
-        ("x,2019,2020\ny,2001,2004\nx,1999,2003\n", {"c1": list("xyx"), "c2": [2019, 2001, 1999], "c3": [2020, 2004, 2003]}),
+        (
+            "x,2019,2020\ny,2001,2004\nx,1999,2003\n",
+            {"c1": list("xyx"), "c2": [2019, 2001, 1999], "c3": [2020, 2004, 2003]},
+        ),
         ("0,1\n0.5,1.5\n2.5,3.5\n", {"0": [0.5, 2.5], "1": [1.5, 3.5]}),
         ("店,1月,2月\n甲,3,4\n乙,5,6\n", {"店": ["甲", "乙"], "1月": [3, 5], "2月": [4, 6]}),
-        ("sky,play\nsun,no\nsun,no\nrain,yes\nrain,no\n", {"sky": ["sun", "sun", "rain", "rain"], "play": ["no", "no", "yes", "no"]}),
+        (
+            "sky,play\nsun,no\nsun,no\nrain,yes\nrain,no\n",
+            {"sky": ["sun", "sun", "rain", "rain"], "play": ["no", "no", "yes", "no"]},
+        ),
         ("sun,no\nsun,yes\nrain,no\n", {"c1": ["sun", "sun", "rain"], "c2": ["no", "yes", "no"]}),
         ("a,a,,a_2\n1,2,3,4\n", {"a": [1], "a_3": [2], "c3": [3], "a_2": [4]}),
         ('"net\nweight",b\n1,2\n', {"net weight": [1], "b": [2]}),
@@ -126,7 +132,7 @@ def test_a_long_row_is_refused_by_line(file, line):
         ('1.5  2 3\t"a b"\n2.5  ? 4\t"c d"\n', {"c1": [1.5, 2.5], "c2": [2, None], "c3": [3, 4], "c4": ["a b", "c d"]}),
         ("n,tags\n1,a;b;c\n2,d;e;f\n", {"n": [1, 2], "tags": ["a;b;c", "d;e;f"]}),
     ],
-)  # fmt: skip
+)
 def test_headers_and_delimiters(file, right):
     assert cells(read(file)) == right
 

@@ -44,10 +44,18 @@ def column(*values, name="x", **options):
         (["01/02/2024", "13/02/2024", "2024-02-14"], "datetime", ["2024-02-01", "2024-02-13", "2024-02-14"]),
         (["1/2/2024 1:05 PM", "1/13/2024"], "datetime", ["2024-01-02T13:05:00", "2024-01-13T00:00:00"]),
         (["2024-03-05 08:30", "2024-03-05T08:30:15"], "datetime", ["2024-03-05T08:30:00", "2024-03-05T08:30:15"]),
-        (["2024-03-05T08:30:00+08:00", "2024-03-05T01:00:00.5Z"], "datetime", ["2024-03-05T00:30:00", "2024-03-05T01:00:00.500"]),
-        (["2024年3月5日 下午3点20分", "2024年3月5日8时05分09秒"], "datetime", ["2024-03-05T15:20:00", "2024-03-05T08:05:09"]),
+        (
+            ["2024-03-05T08:30:00+08:00", "2024-03-05T01:00:00.5Z"],
+            "datetime",
+            ["2024-03-05T00:30:00", "2024-03-05T01:00:00.500"],
+        ),
+        (
+            ["2024年3月5日 下午3点20分", "2024年3月5日8时05分09秒"],
+            "datetime",
+            ["2024-03-05T15:20:00", "2024-03-05T08:05:09"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_read_without_a_warning(written, kind, right):
     reading = column(*written)
     assert (reading.table.types["x"], cells(reading)["x"], reading.warnings) == (kind, right, [])
@@ -83,6 +91,12 @@ def test_read_with_a_warning(written, right, code, words):
 
 def test_a_totals_row_without_a_label():
     assert "sums" in warned(read("k,x\na,1\nb,2\nc,3\nd,5\n,11\n"))["totals_row"]
+
+
+def test_a_row_of_nothing_but_gaps_is_kept_and_named():
+    reading = read("k,x\n-,-\na,1\n")
+    assert cells(reading) == {"k": [None, "a"], "x": [None, 1]}
+    assert "row 0" in warned(reading)["rows_of_gaps"]
 
 
 def test_one_odd_cell_far_down_is_found():
