@@ -76,9 +76,9 @@ def answers_while_training(server: Server) -> None:
 
 def optimum_cost(server: Server) -> None:
     for slip in (0, 0.2):
-        session = session_at(server, open_grid(500) | {"slip": slip})
+        session = session_at(server, open_grid(300) | {"slip": slip})
         (seconds,) = median_seconds(partial(server.get, f"{session}/optimal"), rounds=1)
-        print(f"optimal on 250,000 states, slip {slip}: {seconds:.1f} s")
+        print(f"optimal on 90,000 states, slip {slip}: {seconds:.1f} s")
 
 
 def returns_in_gymnasium(name: str, policy: list[dict[str, Any]], actions: list[str], episodes: int) -> list[float]:

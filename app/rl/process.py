@@ -85,7 +85,8 @@ class Process:
             system = (sparse.eye_array(self.n_states) - chain).tocsc()
             try:
                 # The diagonal dominates, and pivoting elsewhere would smear rounding errors over exact zeros.
-                return np.asarray(splu(system, diag_pivot_thresh=0).solve(rewards))
+                factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+                return np.asarray(factors.solve(rewards))
             except RuntimeError:
                 raise OverLimit("Episodes last too long for exact values in floating point. Lower gamma.") from None
         values, term = rewards.copy(), rewards

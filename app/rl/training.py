@@ -1,6 +1,7 @@
 """A call of `train`, in short turns between which other calls can use the session."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from app.rl.requests import TrainRequest
 from app.rl.session import NO_TOLERANCE, Session
 
 _EPISODES, _TOLERANCE = 100_000, 0.0001
-_TURN_SECONDS = 0.01
+_BURST_SECONDS = 0.003
+# Trainings of different sessions share a few threads.
+_TURN_SECONDS = 0.05
 # What a snapshot costs beside its values, counted in values.
 _SNAPSHOT_OVERHEAD = 10
 
@@ -52,7 +55,8 @@ class Training:
     def stop(self) -> None:
         self._stop_requested = True
 
-    def take_turn(self, session: Session) -> None:
+    def take_turn(self, session: Session, is_awaited: Callable[[], bool]) -> None:
+        """Ends early once the session `is_awaited` by another call."""
         if session.revision != self._revision:
             # Another call changed the session, so the quiet episodes so far prove nothing.
             self._quiet = 0
@@ -64,6 +68,8 @@ class Training:
                 self.stopped = "time"
             else:
                 self._burst(session)
+                if is_awaited():
+                    break
         self._revision = session.revision
         if self.episodes:
             self._last_episode = views.history(session, slice(-1, None))["items"][0]
@@ -84,7 +90,7 @@ class Training:
             self._log, self._burst_steps, episodes, NO_ACTION, self._tolerance, self._quiet
         )
         finished, taken = int(clock["episodes"]) - episodes_before, int(clock["steps"]) - steps_before
-        affordable = int(taken * _TURN_SECONDS / 4 / (time.perf_counter() - started + 1e-9))
+        affordable = int(taken * _BURST_SECONDS / (time.perf_counter() - started + 1e-9))
         self._burst_steps = max(1, min(affordable, 4 * self._burst_steps))
         self.episodes += finished
         self.steps += taken

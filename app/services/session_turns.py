@@ -24,29 +24,30 @@ _SHORT_CALLS = 16
 
 
 @dataclass
-class _Use:
+class Use:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     users: int = 0
+    waiting: int = 0
 
 
 class SessionTurns:
     def __init__(self, database: Database, limits: Limits) -> None:
         self.registry = Registry(database, "session", partial(StoredSession.load, limits=limits))
         self.threads = ThreadPoolExecutor(_SHORT_CALLS, "rl")
-        self._uses: dict[SessionEntry, _Use] = {}
+        self._uses: dict[SessionEntry, Use] = {}
         # The bytes of the loaded sessions that nobody is using, the one used longest ago first.
         self._idle: dict[SessionEntry, int] = {}
         self._idle_bytes = 0
         self._limits = limits
 
     @contextmanager
-    def in_use(self, entry: SessionEntry) -> Iterator[asyncio.Lock]:
+    def in_use(self, entry: SessionEntry) -> Iterator[Use]:
         """Keeps the session in memory."""
-        use = self._uses.setdefault(entry, _Use())
+        use = self._uses.setdefault(entry, Use())
         use.users += 1
         self._idle_bytes -= self._idle.pop(entry, 0)
         try:
-            yield use.lock
+            yield use
         finally:
             use.users -= 1
             if not use.users:
@@ -67,8 +68,10 @@ class SessionTurns:
         """Waiting for the turn occupies no thread. It lasts until `work` is done, even if the caller is cancelled."""
 
         async def turn() -> T:
-            with self.in_use(entry) as lock:
-                async with lock:
+            with self.in_use(entry) as use:
+                use.waiting += 1
+                async with use.lock:
+                    use.waiting -= 1
                     return await asyncio.get_running_loop().run_in_executor(threads or self.threads, work)
 
         return await asyncio.shield(turn())

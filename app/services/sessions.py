@@ -164,8 +164,8 @@ class SessionService:
 
     async def _train(self, entry: SessionEntry, training: Training) -> Reply:
         try:
-            with self._turns.in_use(entry):
-                record = await self._take_turns(entry, training)
+            with self._turns.in_use(entry) as use:
+                record = await self._take_turns(entry, training, is_awaited=lambda: use.waiting > 0)
         finally:
             self._runs[entry] = [run for run in self._runs[entry] if run.training is not training]
             if not self._runs[entry]:
@@ -173,7 +173,7 @@ class SessionService:
         warnings = await self._shortfall(entry) if training.stopped == "converged" else record["warnings"]
         return training.reply() | {"warnings": warnings, "session": self.describe(entry, record)}
 
-    async def _take_turns(self, entry: SessionEntry, training: Training) -> Reply:
+    async def _take_turns(self, entry: SessionEntry, training: Training, is_awaited: Callable[[], bool]) -> Reply:
         trained = await self.read(entry, training.begin)
 
         def still_trained(session: Session) -> Session:
@@ -181,10 +181,11 @@ class SessionService:
                 raise Conflict("This training was lost: meanwhile the session forgot, or a write to it failed.")
             return session
 
+        def turn() -> None:
+            training.take_turn(still_trained(self._turns.loaded(entry).session), is_awaited)
+
         while not training.stopped:
-            await self._turns.take(
-                entry, lambda: training.take_turn(still_trained(self._turns.loaded(entry).session)), self._trainers
-            )
+            await self._turns.take(entry, turn, self._trainers)
         return (await self._turns.change(entry, still_trained))[1]
 
     async def _shortfall(self, entry: SessionEntry) -> list[Reply]:
