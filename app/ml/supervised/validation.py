@@ -48,6 +48,9 @@ def settle_validation(
     splitter = Splitter(seed, target.y if target.classes else None, groups, order)
     is_small = len(rows) <= (_NESTED_CV_UP_TO_ROWS if searches else _CV_UP_TO_ROWS)
     method = asked.asked_method or ("cv" if is_small else "holdout")
+    if asked.asked_method is None and len(rows) == len(target.classes):
+        detail = "Each class has one labelled row, which cannot both teach and test. Label more rows to get a score."
+        method, warnings = "none", [*warnings, Notice(code="not_validated", detail=detail)]
     if method == "none":
         return Scheme(method, splitter, [], warnings)
     if splitter.n_units(rows) < 2:
