@@ -11,6 +11,7 @@ import uvicorn
 from pydantic import ValidationError
 
 from app import __version__
+from app.errors import StorageFailed
 from app.settings import Settings
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -21,14 +22,21 @@ def serve(**options: Any) -> None:
     # Imported here so that --help answers at once.
     from app.api.access import is_loopback
     from app.main import create_app
+    from app.storage.database import Database
 
     try:
         settings = Settings(**options)
     except ValidationError as error:
         faults = (f"--{str(each['loc'][0]).replace('_', '-')}: {each['msg']}" for each in error.errors())
         raise typer.BadParameter("; ".join(faults)) from None
+    try:
+        # Here the reason is one line. From inside uvicorn it would be the end of a traceback.
+        Database(settings.folder).close()
+    except (StorageFailed, OSError) as error:
+        typer.echo(f"learnd cannot use its data folder. {error}", err=True)
+        raise typer.Exit(1) from None
     if settings.api_key is None and not is_loopback(settings.host):
-        settings.api_key = _kept_key(settings)
+        settings.api_key = kept_key(settings)
         typer.echo(f"No key was set, so requests need the header\n\n  Authorization: Bearer {settings.api_key}\n")
     uvicorn.run(
         create_app(settings),
@@ -39,7 +47,7 @@ def serve(**options: Any) -> None:
     )
 
 
-def _kept_key(settings: Settings) -> str:
+def kept_key(settings: Settings) -> str:
     if settings.in_memory:
         return secrets.token_urlsafe(32)
     path = settings.data_dir / "api-key"

@@ -31,5 +31,9 @@ class Settings(BaseSettings, Limits):
     """Log a line for every request."""
 
     @property
+    def folder(self) -> Path | None:
+        return None if self.in_memory else self.data_dir
+
+    @property
     def limits(self) -> Limits:
         return Limits(**self.model_dump(include=set(Limits.model_fields)))

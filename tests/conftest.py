@@ -1,7 +1,9 @@
+import runpy
+
 import pytest
 from hypothesis import settings
 
-from tests.server import Server
+from tests.server import ROOT, Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -28,3 +30,16 @@ def new_server(tmp_path):
     yield start
     for server in started:
         server.kill()
+
+
+@pytest.fixture
+def example(api, monkeypatch, capsys):
+    """Runs a script of examples/ against the shared server, and gives what it printed."""
+    monkeypatch.setenv("LEARND_URL", api.url)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+
+    def run(name):
+        runpy.run_path(str(ROOT / "examples" / f"{name}.py"))["api"].close()
+        return capsys.readouterr().out
+
+    return run

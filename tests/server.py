@@ -28,14 +28,16 @@ class Server:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("LEARND_")}
         self.env |= {f"LEARND_{name.upper()}": str(value) for name, value in settings.items()}
 
+    def command(self):
+        return [sys.executable, "-m", "app", "serve", f"--port={self.port}", f"--data-dir={self.folder / 'data'}"]
+
     def start(self):
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
-        command = [sys.executable, "-m", "app", "serve", f"--port={self.port}", f"--data-dir={self.folder / 'data'}"]
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
-                command, cwd=ROOT, env=self.env, stdout=log, stderr=log, start_new_session=True
+                self.command(), cwd=ROOT, env=self.env, stdout=log, stderr=log, start_new_session=True
             )
         self.http = httpx.Client(base_url=self.url, timeout=300, trust_env=False, headers={"prefer": "wait=280"})
         wait_until(self._is_up, seconds=180)

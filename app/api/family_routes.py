@@ -133,6 +133,14 @@ def _endpoint(
 
 
 def _question(request: Request, data: bytes) -> Question:
+    question = _as_sent(request, data)
+    check_may_name(request, question.source)
+    if question.asked.explain and request.scope["state"].get("own_rows_only"):
+        raise Forbidden("This key may not ask to `explain`: an explanation can list training rows.")
+    return question
+
+
+def _as_sent(request: Request, data: bytes) -> Question:
     labelled = media_type(request) == "application/json"
     if not labelled and not (is_json(request, data) and (b'"rows"' in data or b'"dataset"' in data)):
         query = file_options(request, FileQuery)
@@ -140,6 +148,5 @@ def _question(request: Request, data: bytes) -> Question:
         return Question(File(data, query), Asked(query.explain, query.threshold), keep)
     given = json_body(request, data)
     body = validated(RowsRequest, {"rows": given} if isinstance(given, list) else given)
-    check_may_name(request, body.dataset)
     source = (body.rows or []) if body.dataset is None else body.dataset
     return Question(source, Asked(body.explain, body.threshold), body.keep)

@@ -19,7 +19,7 @@ from app.api.model_schemas import (
 )
 from app.api.paging import Page, PagingDep, rows_reply
 from app.api.replies import CSV_REPLY, Json, wants_csv
-from app.api.routing import Rename, ServicesDep, new_router
+from app.api.routing import NameChange, ServicesDep, new_router
 from app.errors import InvalidInput, shown, suggestion
 from app.ml.families import FAMILIES
 from app.schema import Name
@@ -72,7 +72,7 @@ def get_model(model: str, services: ServicesDep) -> Response:
 
 
 @router.patch("/models/{model}", response_model=Model)
-def rename_model(model: str, body: Rename, services: ServicesDep) -> Response:
+def rename_model(model: str, body: NameChange, services: ServicesDep) -> Response:
     """Gives a model a name, taking it from the one that has it. This promotes a model, or rolls one back."""
     return Json(services.models.rename(model, body.name))
 

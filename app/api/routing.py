@@ -74,6 +74,6 @@ async def _services(connection: HTTPConnection) -> Services:
 ServicesDep = Annotated[Services, Depends(_services)]
 
 
-class Rename(Input):
+class NameChange(Input):
     name: Name | None
     """Taken from whichever object has it now. Null leaves this one without a name."""

@@ -15,7 +15,7 @@ from typing import Any
 from app.errors import InvalidInput, LearndError, OverLimit
 
 _POLL_SECONDS = 0.05
-_NICENESS = 10
+_NICENESS = 5
 """Predictions get the processor first."""
 
 

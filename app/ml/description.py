@@ -64,7 +64,7 @@ class TradeOff(Output):
     accuracy: float
 
 
-class Evaluation(Output):
+class ModelEvaluation(Output):
     method: Literal["holdout", "cv", "none"]
     folds: int | None = None
     test_size: float | None = None
@@ -100,6 +100,6 @@ class Description(Output):
     positive: Scalar | None = None
     threshold: float | None = None
     """If set, `positive` is predicted at or above this probability."""
-    evaluation: Evaluation | None = None
+    evaluation: ModelEvaluation | None = None
     search: SearchReport | None = None
     warnings: list[Notice] = Field(default_factory=list)

@@ -17,7 +17,7 @@ from app.storage.replies import Replies
 class Services:
     def __init__(self, settings: Settings) -> None:
         self.limits = settings.limits
-        self._database = Database(None if settings.in_memory else settings.data_dir)
+        self._database = Database(settings.folder)
         self.replies = Replies(self._database)
         self.datasets = DatasetService(self._database, self.limits)
         self.models = ModelService(self._database, self.datasets)

@@ -32,6 +32,7 @@ _OTHER_FORMATS = {
     b"SQLite format 3": "an SQLite database",
     b"ARROW1\0": "an Arrow file",
 }
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252"]
 _MARKUP = re.compile(rb"\s*<(?:\?xml|!doctype|html|table|meta|head)\b", re.IGNORECASE)
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _CODE_FENCE = re.compile(rb"\s*```\w*(?=[\r\n])")
@@ -85,8 +86,9 @@ def _as_utf8(data: bytes, stated: str | None) -> tuple[bytes, str]:
     if stated:
         text, encoding = _transcoded(data, stated), stated
     else:
-        encodings = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252"]
-        match = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
+        matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
+        # The library ranks them. A word or two of Chinese reads as well in Big5 as in GBK, and then the order decides.
+        match = min(sorted(matches, key=lambda each: _ENCODINGS.index(each.encoding)), default=None)
         if match is None:
             raise _not_a_table("not text, or needs the option encoding")
         encoding = match.encoding

@@ -1,11 +1,24 @@
 """The default: a search over the algorithms that offer themselves for a table."""
 
+from typing import Any
+
+from pydantic import model_validator
+from pydantic_core import PydanticCustomError
+
 from app.ml.algorithms.base import Algorithm
 from app.schema import Input
 
 
 class AutoParams(Input):
     """`auto` takes none. To set parameters, name an algorithm."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_any(cls, given: Any) -> Any:
+        if given and isinstance(given, dict):
+            message = "`auto` takes no parameters: name the `algorithm` that these are for"
+            raise PydanticCustomError("unknown_field", message, {"field": next(iter(given))})
+        return given
 
 
 class _Auto(Algorithm[AutoParams]):

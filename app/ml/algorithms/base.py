@@ -1,6 +1,5 @@
 """What an algorithm declares, what it is given to learn from, and what it gives back."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -60,7 +59,7 @@ class Algorithm(ABC, Generic[Params]):
 
     @property
     def description(self) -> str:
-        return " ".join((inspect.getdoc(self) or "").split())
+        return " ".join(next(kind.__doc__ for kind in type(self).__mro__ if kind.__doc__).split())
 
     def recipe(self, params: Params, scale: Scale | Literal["auto"], max_bytes: int) -> Recipe:
         metric = params.metric if isinstance(params, DistanceParams) else None

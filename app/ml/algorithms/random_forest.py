@@ -11,7 +11,7 @@ from app.ml.explain import shares_by_feature
 from app.ml.float32_trees import Float32View
 from app.ml.frozen.trees import Trees
 
-_AUTO_UP_TO_ROWS = 50_000
+_AUTO_ROWS = range(10, 50_001)
 
 
 class _ForestParams(GrowthParams):
@@ -50,7 +50,7 @@ class _Forest(Supervised[Params]):
         )
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        if shape.n_rows > _AUTO_UP_TO_ROWS or shape.is_only_text or (shape.has_text and shape.n_rows > 2_000):
+        if shape.n_rows not in _AUTO_ROWS or shape.is_only_text or (shape.has_text and shape.n_rows > 2_000):
             return []
         # A regression forest weighs every column at every split, which only a small table can afford.
         return [{"max_features": "sqrt"}] if not shape.n_classes and (shape.has_text or shape.cells > 20_000) else [{}]

@@ -41,7 +41,7 @@ from app.tables.table import Table
 
 Request = TypeVar("Request", bound=SupervisedRequest)
 
-_AUTO_CHOOSES_ON_ROWS = 20_000
+_AUTO_CHOOSES_ON_ROWS = 10_000
 _SAMPLE_ROWS = 500
 
 

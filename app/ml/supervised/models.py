@@ -142,6 +142,10 @@ class Classifier(SupervisedModel):
     def classes(self) -> list[Scalar]:
         return self.description.classes or []
 
+    def rehearse(self) -> None:
+        require(self.outputs(self._gaps).shape[1] == len(self.present), "the form has other classes")
+        super().rehearse()
+
     @cached_property
     def _labels(self) -> Array:
         return np.array(self.classes, object)

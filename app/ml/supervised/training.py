@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.errors import InvalidInput
-from app.ml.description import Evaluation, SearchReport
+from app.ml.description import ModelEvaluation, SearchReport
 from app.ml.requests import MinPrecision, MinRecall
 from app.ml.stored import Array
 from app.ml.supervised.diagnosis import diagnose
@@ -37,7 +37,7 @@ class Outcome:
     served_rows: Array
     search: SearchReport | None
     threshold: float | None
-    evaluation: Evaluation
+    evaluation: ModelEvaluation
     train: Scored
     test: Scored | None
 
@@ -100,14 +100,14 @@ class Training:
         target = self._task.target
         return target.y[scored.rows] == target.positive, scored.outputs[:, target.positive]
 
-    def _evaluation(self, train: Scored, test: Scored | None, threshold: float | None) -> Evaluation:
+    def _evaluation(self, train: Scored, test: Scored | None, threshold: float | None) -> ModelEvaluation:
         target, scheme = self._task.target, self._scheme
         splits = scheme.splits or [(self._rows, self._rows)]
         baseline = Scored.pooled([Scored(new, np.tile(target.baseline(old), (len(new), 1))) for old, new in splits])
         on_train = target.score(train.rows, train.outputs, threshold)
         on_test = target.score(test.rows, test.outputs, threshold) if test else None
         diagnosis, advice = diagnose(on_train, on_test)
-        return Evaluation(
+        return ModelEvaluation(
             method=scheme.method,
             folds=len(splits) if scheme.method == "cv" else None,
             test_size=self._task.request.validation.test_size if scheme.method == "holdout" else None,

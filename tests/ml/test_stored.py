@@ -1,0 +1,73 @@
+"""A model file is data: a damaged or forged one is refused before compiled code reads it."""
+
+import numpy as np
+import orjson
+import pytest
+import safetensors.numpy
+
+from app.errors import InvalidInput
+from app.ml import stored
+from app.ml.families import load_model
+from tests.training import NO_VALIDATION, ask, saved, table_of
+
+RANDOM = np.random.default_rng(0)
+TABLE = table_of({"x": RANDOM.normal(size=30), "kind": list("abc") * 10, "y": RANDOM.integers(3, size=30)})
+
+
+def forged(data, change):
+    """With a checksum that fits, as someone who edits the file on purpose would give it."""
+    arrays = safetensors.numpy.load(data)
+    del arrays["sha256"]
+    document = orjson.loads(arrays["document"].tobytes())
+    change(document, arrays)
+    arrays["document"] = np.frombuffer(orjson.dumps(document), np.uint8)
+    return safetensors.numpy.save(arrays | {"sha256": stored._digest(arrays)})
+
+
+@pytest.fixture(scope="module")
+def tree():
+    return saved("classifier", TABLE, "decision_tree", validation=NO_VALIDATION)
+
+
+def test_any_changed_or_missing_byte_is_noticed(tree):
+    for place in RANDOM.integers(len(tree), size=300).tolist():
+        for data in (tree[:place], tree[:place] + bytes([tree[place] ^ 0x55]) + tree[place + 1 :]):
+            with pytest.raises(InvalidInput):
+                load_model(data)
+
+
+@pytest.mark.parametrize(
+    ("array", "value"), [("left", 0), ("right", 10**6), ("columns", 99), ("columns", -7), ("roots", -1)]
+)
+def test_a_tree_that_loops_or_points_outside_is_refused(tree, array, value):
+    def change(document, arrays):
+        arrays[document["form"][array]][0] = value
+
+    with pytest.raises(InvalidInput, match=r"out of range|does not fit"):
+        load_model(forged(tree, change))
+
+
+def test_a_newer_format_asks_for_an_upgrade(tree):
+    with pytest.raises(InvalidInput, match="Upgrade"):
+        load_model(forged(tree, lambda _, arrays: arrays["format"].fill(stored.FORMAT_VERSION + 1)))
+
+
+@pytest.mark.parametrize("algorithm", ["random_forest", "knn", "svm", "logistic", "naive_bayes", "mlp"])
+def test_with_any_array_cut_or_overwritten_a_model_is_refused_or_still_answers(algorithm):
+    data = saved("classifier", TABLE, algorithm, validation=NO_VALIDATION)
+    names = sorted(name for name in safetensors.numpy.load(data) if name.startswith("array"))
+    refused = 0
+    for name in names:
+        for damage in (
+            lambda a: a[:-1].copy(),
+            lambda a: a[..., :1].copy(),
+            lambda a: np.full_like(a, 10**6),
+            np.zeros_like,
+        ):
+            try:
+                model = load_model(forged(data, lambda _, arrays: arrays.update({name: damage(arrays[name])})))  # noqa: B023
+            except InvalidInput:
+                refused += 1
+            else:
+                assert ask(model, [[0.5, "a"]], explain=True)["probabilities"].shape == (1, 3)
+    assert refused > len(names)

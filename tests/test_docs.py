@@ -1,0 +1,88 @@
+"""The manual against the product: its commands run, its links lead somewhere, and its tables are complete."""
+
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+from sklearn.metrics import recall_score
+
+from app.limits import Limits
+from app.main import create_app
+from app.settings import Settings
+from tests.customers import customers
+from tests.server import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+@pytest.fixture
+def follow(api, tmp_path):
+    """Runs a page's curl commands in a folder with the given tables, and fails at the first refusal."""
+    if not shutil.which("curl") and not os.environ.get("CI"):
+        pytest.skip("curl is not installed")
+
+    def run(page, **tables):
+        for name, frame in tables.items():
+            frame.to_csv(tmp_path / f"{name}.csv", index=False)
+        blocks = [block for block in re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S) if "curl" in block]
+        script = "curl() { command curl -sS --fail-with-body --noproxy '*' -H 'Prefer: wait=280' \"$@\"; }\n" + "".join(
+            blocks
+        )
+        script = script.replace("localhost:8000", f"127.0.0.1:{api.port}")
+        done = subprocess.run(["bash", "-euo", "pipefail", "-c", script], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-1000:] + done.stderr
+        return done.stdout
+
+    return run
+
+
+def test_readme(follow):
+    assert '"predictions":["setosa"]' in follow("README.md")
+
+
+def test_how_to_catch_churn(follow, api, tmp_path):
+    follow("docs/how-to/churn.md", history=customers(4000), current=customers(1000, seed=1).drop(columns="Churn"))
+    new = customers(4000, seed=2)
+    reply = api.post("/v1/classifiers/churn/predict", content=new.to_csv(index=False))
+    assert recall_score(new.Churn, reply["predictions"], pos_label="Yes") == pytest.approx(0.8, abs=0.05)
+    scored = api.http.post("/v1/classifiers/churn/predict", json={"dataset": "current"}, headers={"accept": "text/csv"})
+    likeliest = pd.read_csv(io.BytesIO(scored.content)).nlargest(200, "probability_Yes")
+    assert set(pd.read_csv(tmp_path / "to-call.csv").customerID) == set(likeliest.customerID)
+
+
+def test_how_to_retrain_next_month(follow, api):
+    printed = follow("docs/how-to/next-month.md", january=customers(600), february=customers(800, seed=1))
+    assert printed.count('"n_rows":200,"n_seen":0') == 2
+    new, old = api.get("/v1/models/leavers/versions")["items"]
+    assert (new["name"], old["name"], new["n_rows"], old["n_rows"]) == (None, "leavers", 1200, 600)
+
+
+def test_the_openapi_document_is_current():
+    published = json.loads((ROOT / "openapi" / "openapi.json").read_text())
+    assert published == create_app(Settings()).openapi(), "Run: learnd openapi > openapi/openapi.json"
+
+
+def test_the_openapi_document_has_plain_names_and_no_loose_ends():
+    document = create_app(Settings()).openapi()
+    schemas = document["components"]["schemas"]
+    assert [name for name in schemas if name.startswith("app_")] == []
+    assert set(re.findall(r'"#/([^"]+)"', json.dumps(document))) <= {f"components/schemas/{name}" for name in schemas}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_page_setting_and_limit_is_listed():
+    readme, running = (ROOT / "README.md").read_text(), (ROOT / "docs" / "running.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+    assert [name for name in Settings.model_fields if f"`{name}`" not in running] == []
+    for name, default in Limits().model_dump().items():
+        assert name.endswith("_bytes") or f"| `{name}` | {default:,.0f} |" in running
