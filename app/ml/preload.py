@@ -7,10 +7,13 @@ import numpy as np
 
 from app.ml import worker
 from app.ml.distances import Space
+from app.ml.families import FAMILIES
 from app.ml.nearest import NearestIndex
 from app.ml.parallel import native_threads
 
 __all__ = ["worker"]
 
+# This imports every algorithm and builds its schema, which would cost each worker a third of a second.
+_REQUESTS = [family.requests for family in FAMILIES.values()]
 native_threads()
 NearestIndex(np.zeros((1, 1)), Space(metric="manhattan"), 1).query(np.zeros((1, 1)))

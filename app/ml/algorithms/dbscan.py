@@ -24,7 +24,9 @@ from app.schema import Notice
 _CURVE_ROWS = 5_000
 _CURVE_DISTANCES = 5_000_000
 _CURVE_ENDS_AT = 0.99
-_PAST_THE_KNEE = 1.25
+_PAST_THE_KNEE = (1.5, 1.25, 1.0)
+"""At the knee itself the thinner parts of a cluster still come apart, so wider radii are tried first."""
+_SIZEABLE = 0.05
 _FARTHEST_COSINE = 0.9
 
 
@@ -50,8 +52,7 @@ class Dbscan(Unsupervised[DbscanParams]):
             require_pairwise_rows("dbscan on so many columns", data.n_rows, data.limits, "reduce them with pca first")
         if params.eps is None or "min_samples" not in params.model_fields_set:
             params = at_most(params, "min_samples", data.n_rows, f"there are {data.n_rows} rows")
-        eps = params.eps or _eps_from_curve(params, data)
-        labels, is_core = dense_regions(data.x, params.space, eps, params.min_samples)
+        eps, labels, is_core = _first_that_parts([params.eps] if params.eps else _radii(params, data), params, data)
         params, cores = params.model_copy(update={"eps": eps}), np.flatnonzero(is_core)
         summary = {"eps": eps, "n_noise": int((labels == NOISE).sum()), "n_core_points": len(cores)}
         if not len(cores):
@@ -69,15 +70,29 @@ class Dbscan(Unsupervised[DbscanParams]):
             is_on_edge = abs(distances - eps) < 1e-6 * (1 + eps)
             return np.where(is_on_edge, np.nan, np.where(distances < eps, labels[cores[places]], NOISE))
 
+        detail = f"At an `eps` of {eps:g} all dense regions touch. A lower one may part them, as kmeans always will."
+        warnings = [Notice(code="one_cluster", detail=detail)] if labels.max() == 0 else []
         form = CorePoints(neighbors=nearest, eps=eps)
-        return Learned(form, params, labels, from_library_neighbors(nearest, within_eps), summary)
+        return Learned(form, params, labels, from_library_neighbors(nearest, within_eps), summary, warnings)
 
 
 def _all_noise(x: Matrix) -> Array:
     return np.full((x.shape[0], 1), NOISE)
 
 
-def _eps_from_curve(params: DbscanParams, data: Unlabelled) -> float:
+def _first_that_parts(radii: list[float], params: DbscanParams, data: Unlabelled) -> tuple[float, Array, Array]:
+    """The first radius at which one cluster does not swallow nearly all rows, or else the first of all."""
+    tried = []
+    for eps in radii:
+        labels, is_core = dense_regions(data.x, params.space, eps, params.min_samples)
+        tried.append((eps, labels, is_core))
+        sizes = np.bincount(labels[labels != NOISE])
+        if sizes.sum() - sizes.max(initial=0) >= _SIZEABLE * data.n_rows:
+            return tried[-1]
+    return tried[0]
+
+
+def _radii(params: DbscanParams, data: Unlabelled) -> list[float]:
     """Sorted, the rows' distances to their kth neighbours rise slowly inside clusters, and then steeply."""
     k = max(params.min_samples, 2)
     rows = data.sample(int(np.clip(_CURVE_DISTANCES // k, 20, _CURVE_ROWS)))
@@ -85,10 +100,10 @@ def _eps_from_curve(params: DbscanParams, data: Unlabelled) -> float:
     # A few far outliers would flatten the rest of the curve.
     curve = curve[: int(_CURVE_ENDS_AT * len(curve)) + 1]
     knee = curve[np.argmax(np.linspace(curve[0], curve[-1], len(curve)) - curve)]
-    # At the knee itself, the thinner parts of a cluster still come apart.
-    eps = knee * _PAST_THE_KNEE or _half_the_least_gap(params, data)
+    radii = [knee * factor for factor in _PAST_THE_KNEE] if knee else [_half_the_least_gap(params, data)]
     # Texts that share no term are at a cosine distance of 1, which must not count as near.
-    return float(f"{min(eps, _FARTHEST_COSINE) if params.metric == 'cosine' else eps:.3g}")
+    widest = _FARTHEST_COSINE if params.metric == "cosine" else np.inf
+    return sorted({float(f"{min(eps, widest):.3g}") for eps in radii}, reverse=True)
 
 
 def _half_the_least_gap(params: DbscanParams, data: Unlabelled) -> float:

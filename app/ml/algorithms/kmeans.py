@@ -54,7 +54,7 @@ class Kmeans(Unsupervised[KmeansParams]):
     family = "clusterer"
     name = "kmeans"
     params = KmeansParams
-    tried_on_rows = 20_000
+    tried_on_rows = 5_000
 
     def check(self, params: KmeansParams, n_rows: int, limits: Limits) -> None:
         k = params.k or _MOST_CLUSTERS_TRIED

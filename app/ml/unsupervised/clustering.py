@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.ml.stored import Array
-from app.ml.unsupervised.globe import in_degrees
+from app.ml.unsupervised.globe import places_of
 from app.ml.unsupervised.learning import NOISE, Learned, Unlabelled, listed_rows, space_of
 from app.ml.unsupervised.profiles import Profiler
 from app.ml.unsupervised.silhouette import silhouettes
@@ -17,9 +16,16 @@ from app.tables.table import Table
 def cluster_summary(learned: Learned, data: Unlabelled, table: Table, warnings: list[Notice]) -> dict[str, Any]:
     labels, space = learned.values, space_of(learned.params)
     sizes = np.bincount(labels[labels != NOISE], minlength=0 if learned.centres is None else len(learned.centres))
-    centres = _centres(learned, data, len(sizes))
+    on_globe = None
+    if learned.centres is not None:
+        centres = numbers_of(data.encoder, learned.centres)
+    elif space.metric == "haversine":
+        on_globe = places_of(cluster_means(space.embed(data.x), labels, len(sizes)), data.x[:, 1].max() > 180)
+        centres = on_globe[:, :2]
+    else:
+        centres = cluster_means(numbers_of(data.encoder, data.x), labels, len(sizes))
     profiler = Profiler(table, [feature.name for feature in data.encoder.features], labels, sizes)
-    profiles = profiler.profiles(centres if space.metric == "haversine" else None)
+    profiles = profiler.profiles(on_globe)
     if len(profiles) < len(sizes):
         detail = f"`profiles` describes the largest {len(profiles):,} of {len(sizes):,} clusters."
         warnings.append(Notice(code="summary_cut", detail=detail))
@@ -31,11 +37,3 @@ def cluster_summary(learned: Learned, data: Unlabelled, table: Table, warnings: 
         "silhouette": silhouettes(data, space, [labels])[0],
         "profiles": profiles,
     }
-
-
-def _centres(learned: Learned, data: Unlabelled, n_clusters: int) -> Array:
-    if learned.centres is not None:
-        return numbers_of(data.encoder, learned.centres)
-    if (space := space_of(learned.params)).metric == "haversine":
-        return in_degrees(cluster_means(space.embed(data.x), learned.values, n_clusters), data.x[:, 1].max() > 180)
-    return np.asarray(cluster_means(numbers_of(data.encoder, data.x), learned.values, n_clusters))

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.errors import InvalidInput, listed, shown
 from app.ml.description import Ignored
-from app.ml.distances import Space
+from app.ml.distances import EARTH_RADIUS_KM, Space
 from app.ml.features import Feature
 from app.ml.stored import Array
 
@@ -33,13 +33,15 @@ def coordinates_among(features: Sequence[Feature], are_named: bool) -> tuple[lis
     return pair, [Ignored(name=each.name, reason=reason) for each in features if each not in pair]
 
 
-def in_degrees(directions: Array, runs_to_360: bool) -> Array:
-    """The places that vectors from the Earth's centre point to, as latitude and longitude."""
-    x, y, z = directions.T
-    longitudes = np.degrees(np.arctan2(y, x))
-    return np.column_stack([np.degrees(np.arctan2(z, np.hypot(x, y))), longitudes % 360 if runs_to_360 else longitudes])
+def places_of(mean_directions: Array, runs_to_360: bool) -> Array:
+    """For means of points on the unit sphere: the latitude, the longitude, and how far the points lie from there."""
+    x, y, z = mean_directions.T
+    latitudes, longitudes = np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+    spreads_km = EARTH_RADIUS_KM * np.arccos(np.linalg.norm(mean_directions, axis=1).clip(max=1))
+    return np.column_stack([latitudes, longitudes % 360 if runs_to_360 else longitudes, spreads_km])
 
 
-def in_words(latitude: float, longitude: float) -> str:
+def in_words(latitude: float, longitude: float, spread_km: float) -> str:
     east = (longitude + 180) % 360 - 180
-    return f"{abs(latitude):.2f}°{'S' if latitude < 0 else 'N'} {abs(east):.2f}°{'W' if east < 0 else 'E'}"
+    place = f"{abs(latitude):.2f}°{'S' if latitude < 0 else 'N'} {abs(east):.2f}°{'W' if east < 0 else 'E'}"
+    return f"around {place}, typically {round(float(f'{spread_km:.2g}'), 3):,g} km from there"

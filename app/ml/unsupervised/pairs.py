@@ -33,30 +33,33 @@ class Pairs:
         """Some of `rows`, and their distances to every row."""
         rows = np.arange(self.n_rows) if rows is None else rows
         for chunk in row_chunks(len(rows), self.n_rows):
-            found = self._space.true_distance(self._embedded(rows[chunk]))
+            found = self._measure(rows[chunk], 0)
             found[np.arange(len(found)), rows[chunk]] = 0
             yield rows[chunk], found
 
     def condensed(self) -> Array:
         """In the order of SciPy's `pdist`."""
         distances, filled = np.empty(self.n_rows * (self.n_rows - 1) // 2), 0
-        for rows, found in self.blocks():
-            for row, line in zip(rows.tolist(), found, strict=True):
-                distances[filled : filled + self.n_rows - row - 1] = line[row + 1 :]
-                filled += self.n_rows - row - 1
+        for chunk in row_chunks(self.n_rows, self.n_rows, 2**20):
+            for turn, line in enumerate(self._measure(chunk, chunk.start), 1):
+                distances[filled : filled + len(line) - turn] = line[turn:]
+                filled += len(line) - turn
         return distances
 
-    def _embedded(self, rows: Array) -> Array:
-        queries, power = self._queries[rows], self._space.power
+    def _measure(self, rows: Array | slice, first: int) -> Array:
+        """From `rows` to the rows from `first` on."""
+        queries, points = self._queries[rows], self._points[first:] if first else self._points
         if self._by_products:
-            sizes = self._norms[1][rows, None] + self._norms[0]
-            squares = sizes - 2 * dense(self._points @ queries.T).T
+            sizes = self._norms[1][rows, None] + self._norms[0][first:]
+            squares = sizes - 2 * dense(points @ queries.T).T
             # The product leaves copies of a row a rounding error apart.
             squares[squares < 1e-14 * sizes] = 0
-            return np.asarray(np.sqrt(squares))
-        if sparse.issparse(queries):
-            return np.asarray(pairwise_distances(queries, self._points, metric="manhattan"))
-        return np.asarray(cdist(queries, self._points, "minkowski", p=power))
+            embedded = np.sqrt(squares)
+        elif sparse.issparse(queries):
+            embedded = pairwise_distances(queries, points, metric="manhattan")
+        else:
+            embedded = cdist(queries, points, "minkowski", p=self._space.power)
+        return self._space.true_distance(embedded)
 
 
 def count_distinct(x: Matrix, enough: int) -> int:

@@ -53,20 +53,20 @@ class Profiler:
         places[clusters] = np.arange(len(clusters))
         self._places = places[labels]
 
-    def profiles(self, centres_on_globe: Array | None) -> list[dict[str, Any]]:
-        """On the globe, a cluster's place stands for the means of its coordinates, which fail at the date line."""
+    def profiles(self, on_globe: Array | None) -> list[dict[str, Any]]:
+        """`on_globe` has each cluster's latitude, longitude and spread. Plain means would fail at the date line."""
         for name, kind in self._table.types.items():
             if kind in ("number", "datetime"):
-                self._add_means(name, may_mark=centres_on_globe is None or name not in self._features)
+                self._add_means(name, may_mark=on_globe is None or name not in self._features)
             elif kind == "text":
                 self._add_terms(name)
             else:
                 self._add_shares(name)
-        if centres_on_globe is not None:
+        if on_globe is not None:
             for profile in self._profiles:
-                place = centres_on_globe[profile.cluster].tolist()
-                profile.means |= dict(zip(self._features, place, strict=True))
-                profile.marks.append((np.inf, f"around {in_words(*place)}"))
+                place = on_globe[profile.cluster].tolist()
+                profile.means |= dict(zip(self._features, place[:2], strict=True))
+                profile.marks.append((np.inf, in_words(*place)))
         return [self._written(profile) for profile in self._profiles]
 
     def _written(self, profile: _Profile) -> dict[str, Any]:
@@ -88,8 +88,8 @@ class Profiler:
         """Of a cluster whose mean is `gap` from that of all rows; 0 if that is not worth a mention."""
         if not 0 < count < total or not 0 < spread < np.inf:
             return 0
-        # Measured from the other rows, or a cluster that is most of the table could never stand out.
-        strength = abs(gap) / spread * total / (total - count)
+        # Measured from the other rows, so that a large cluster can stand out too; but not from a handful of them.
+        strength = abs(gap) / spread * min(total / (total - count), 4)
         is_chance = name not in self._features and strength * np.sqrt(count * (total - count) / total) < _BEYOND_CHANCE
         return 0 if is_chance or strength < _MARKED_FROM else float(strength)
 

@@ -38,9 +38,8 @@ def is_filler(term: str) -> bool:
 
 
 def topical(bag: Bag) -> Bag:
-    """Without fillers, which make all rows alike, and terms of a single row, which make all rows differ."""
-    is_shared = np.bincount(bag.counts.indices, minlength=len(bag.terms)) > 1
-    kept = [at for at in np.flatnonzero(is_shared).tolist() if not is_filler(bag.terms[at])]
+    """Without the fillers, which make all rows alike, unless there is nothing else."""
+    kept = [at for at, term in enumerate(bag.terms) if not is_filler(term)]
     return Bag([bag.terms[at] for at in kept], bag.counts[:, kept]) if kept else bag
 
 

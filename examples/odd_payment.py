@@ -1,0 +1,18 @@
+"""One payment is large for the hour at which it was made. Both detectors single it out."""
+
+import os
+
+import httpx
+
+api = httpx.Client(base_url=os.environ.get("LEARND_URL", "http://127.0.0.1:8000"), timeout=60)
+
+by_day = [[9 + n % 9, 20 + n * 7 % 60] for n in range(99)]
+payments = {"columns": ["hour", "amount"], "rows": [*by_day, [3, 900]]}
+
+for algorithm in ("isolation_forest", "lof"):
+    body = {"dataset": payments, "algorithm": algorithm, "params": {"contamination": 0.01}}
+    model = api.post("/v1/detectors", json=body).json()["id"]
+    for item in api.get(f"/v1/models/{model}/results", params={"where": "anomaly:true"}).json()["items"]:
+        print(f"{algorithm}: row {item['row']} is an anomaly, with the score {item['score']:.2f}")
+    new = api.post(f"/v1/detectors/{model}/predict", json={"rows": [[12, 45], [2, 1200]]}).json()
+    print(f"{algorithm}: new payments {new['predictions']}")
