@@ -12,7 +12,7 @@ from app.ml.families.base import Family, Trained, how_trained, require_agreement
 from app.ml.rules.baskets import Baskets, Layout
 from app.ml.rules.layout_choice import RulesetRequest, choose_layout, misread_baskets
 from app.ml.rules.model import Ruleset
-from app.ml.rules.summary import hint_unless_rules, summary_of
+from app.ml.rules.summary import hints, summary_of
 from app.tables.table import Table
 
 _RECOUNTED_RULES = 10
@@ -35,8 +35,8 @@ class Rulesets(Family[RulesetRequest]):
         baskets = layout.read(table)
         report(Progress(done=1, total=2, stage="mining"))
         rules = AssociationRules().mine(request.params, baskets, limits)
-        hint = hint_unless_rules(rules, int(np.diff(baskets.holds.indptr).max()), request.params)
-        description.warnings += baskets.warnings + hint
+        advice = hints(rules, int(np.diff(baskets.holds.indptr).max()), request.params)
+        description.warnings += baskets.warnings + advice
         description.progress = Progress(done=2, total=2, stage="done")
         frequent = set(rules.itemsets.items)
         model = Ruleset(

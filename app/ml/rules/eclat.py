@@ -19,6 +19,10 @@ _TOO_MANY = -1
 _SAMPLE_BASKETS = 10_000
 _SAMPLED_FROM_BASKETS = 100_000
 _CHANCE_OF_A_FLUKE = 1e-12
+_LONG_BASKET = 64
+
+_Bounds = tuple[int, int, int]
+"""The least count, the greatest length, and the length that proves an explosion."""
 
 
 def least_count(min_support: float, n_baskets: int) -> int:
@@ -60,32 +64,55 @@ def _mine(holds: Matrix, min_count: int, max_length: int, most: int) -> tuple[Ar
     size = n_items = len(frequent)
     if size > most:
         return None
-    by_item = holds.tocsc()[:, frequent]
-    by_basket = by_item.tocsr()
-    holders, starts = by_item.indices.astype(np.int32, copy=False), by_basket.indptr.astype(np.int64)
-    codes = by_basket.indices.astype(np.int32, copy=False)
-    tree = np.empty((3, most), np.int32)
+    by_item, tree = holds.tocsc()[:, frequent], np.empty((3, most), np.int32)
     tree[:, :size] = np.full(size, -1), np.arange(size), totals[frequent]
-    tally, met = np.zeros(n_items, np.int32), np.empty(n_items, np.int32)
     # All subsets of a frequent itemset are frequent, so one of this length proves that there are too many.
     too_long = min((most + 1).bit_length(), MOST_ITEMS_IN_A_SET + 1)
-    for item in range(n_items if max_length > 1 else 0):
+    if max_length > 1:
+        is_crowded = by_item.nnz >= holds.shape[0] * max(_LONG_BASKET, n_items / 8)
+        size = (_grow_at_once if is_crowded else _grow_by_item)(by_item, tree, (min_count, max_length, too_long))
+    return None if size == _TOO_MANY else (frequent, tree[:, :size].copy())
+
+
+def _grow_by_item(by_item: Matrix, tree: Array, bounds: _Bounds) -> int:
+    by_basket, (min_count, max_length, _) = by_item.tocsr(), bounds
+    holders, starts = by_item.indices.astype(np.int32, copy=False), by_basket.indptr.astype(np.int64)
+    codes, size = by_basket.indices.astype(np.int32, copy=False), int(by_item.shape[1])
+    tally, met = np.zeros(size, np.int32), np.empty(size, np.int32)
+    for item in range(by_item.shape[1]):
         own = holders[by_item.indptr[item] : by_item.indptr[item + 1]]
         seen = met[: _count_partners(item, own, starts, codes, tally, met)]
         partners = np.sort(seen[tally[seen] >= min_count])
         first, size = size, size + len(partners)
-        if size > most:
-            return None
+        if size > tree.shape[1]:
+            return _TOO_MANY
         tree[0, first:size], tree[1, first:size], tree[2, first:size] = item, partners, tally[partners]
         tally[seen] = 0
         if len(partners) > 1 and max_length > 2:
-            bits = np.empty((len(partners) * min(max_length, too_long), (len(own) + 63) // 64), np.uint64)
-            bits[: len(partners)], tally[partners] = 0, np.arange(1, len(partners) + 1)
+            bits, tally[partners] = _bitsets(len(partners), len(own), bounds), np.arange(1, len(partners) + 1)
             _set_bits(item, own, starts, codes, tally, bits)
             tally[partners] = 0
-            if (size := _descend(tree, first, size, bits, min_count, max_length, too_long)) == _TOO_MANY:
-                return None
-    return frequent, tree[:, :size].copy()
+            if (size := _descend(tree, first, size, 2, bits, bounds)) == _TOO_MANY:
+                break
+    return size
+
+
+def _grow_at_once(by_item: Matrix, tree: Array, bounds: _Bounds) -> int:
+    """Where baskets are long and hold much of the range, bitsets over all of them are small, and beat a tally."""
+    n_baskets, n_items = by_item.shape
+    bits = _bitsets(n_items, n_baskets, bounds)
+    for item in range(n_items):
+        holds = np.zeros(bits.shape[1] * 64, bool)
+        holds[by_item.indices[by_item.indptr[item] : by_item.indptr[item + 1]]] = True
+        bits[item] = np.packbits(holds).view(np.uint64)
+    return _descend(tree, 0, n_items, 1, bits, bounds)
+
+
+def _bitsets(n_itemsets: int, n_baskets: int, bounds: _Bounds) -> Array:
+    """Empty ones, and after them room for as many again at each greater length."""
+    bits = np.empty((n_itemsets * min(bounds[1:]), (n_baskets + 63) // 64), np.uint64)
+    bits[:n_itemsets] = 0
+    return bits
 
 
 @compiled
@@ -128,15 +155,16 @@ def _intersect(first: Array, second: Array, both: Array) -> int:
 
 
 @compiled
-def _descend(tree: Array, first: int, size: int, bits: Array, min_count: int, max_length: int, too_long: int) -> int:
-    """Adds all that begins with one of the pairs from `first` on, whose bitsets lead `bits`. Returns the new size.
+def _descend(tree: Array, first: int, size: int, shortest: int, bits: Array, bounds: _Bounds) -> int:
+    """Adds all that begins with one of the itemsets from `first` on, whose bitsets lead `bits`. Returns the new size.
 
     An itemset's children lie side by side in the tree, in the order of their last items.
     """
+    min_count, max_length, too_long = bounds
     # For each length: the next itemset to extend, the end of its siblings, and the way from one to its row of bits.
-    levels, length = np.empty((too_long + 3, 3), np.int64), 2
-    levels[2, 0], levels[2, 1], levels[2, 2] = first, size, -first
-    while length >= 2:
+    levels, length = np.empty((too_long + 3, 3), np.int64), shortest
+    levels[length, 0], levels[length, 1], levels[length, 2] = first, size, -first
+    while length >= shortest:
         node, stop, shift = levels[length, 0], levels[length, 1], levels[length, 2]
         if node + 1 >= stop:
             length -= 1

@@ -20,16 +20,16 @@ class Recommender:
         useful = np.flatnonzero((measures["lift"] > 1) & (rules.consequents < len(itemsets.items)))
         by_name = -itemsets.alphabetical[rules.consequents[useful]]
         self._ranked = useful[falling(measures["confidence"][useful], measures["lift"][useful], by_name)]
-        self._offered = rules.consequents[self._ranked]
-        self._offers = grouped(rules.antecedents[self._ranked], len(itemsets))
-        leads_to_a_rule = np.diff(self._offers[1]) > 0
+        offered = rules.consequents[self._ranked]
+        ranks, starts = grouped(rules.antecedents[self._ranked], len(itemsets))
+        self._offers = (starts, ranks, offered[ranks])
+        leads_to_a_rule = np.diff(starts) > 0
         for length in range(itemsets.lengths.max(initial=0), 1, -1):
             leads_to_a_rule[itemsets.parents[leads_to_a_rule & (itemsets.lengths == length)]] = True
         branches = np.flatnonzero(leads_to_a_rule & (itemsets.parents >= 0)).astype(np.int32)
         order, starts = grouped(itemsets.parents[branches], len(itemsets))
-        self._children = (branches[order], starts)
-        self._lasts, self._n_items = itemsets.lasts, len(itemsets.items)
-        self._n_offered = int(np.count_nonzero(np.bincount(self._offered)))
+        self._children = (starts, branches[order], itemsets.lasts[branches[order]])
+        self._n_items, self._n_offered = len(itemsets.items), int(np.count_nonzero(np.bincount(offered)))
         self.cost = len(branches) + len(useful) + self._n_items
         """The most steps that one basket can take."""
 
@@ -41,59 +41,57 @@ class Recommender:
             bounds = starts[rows.start : rows.stop + 1]
             ranks = np.full((len(bounds) - 1, width), _UNOFFERED, np.int32)
             best = np.full(self._n_items, _UNOFFERED, np.int32)
-            _recommend(bounds, items, self._children, self._lasts, self._offers, self._offered, best, ranks)
+            _recommend(bounds, items, self._children, self._offers, best, ranks)
             chosen.append(ranks[ranks != _UNOFFERED])
             sizes.append((ranks != _UNOFFERED).sum(axis=1))
         return self._ranked[np.concatenate(chosen)], np.concatenate(sizes)
 
 
-_Groups = tuple[Array, Array]
+_Groups = tuple[Array, Array, Array]
+"""Where each itemset's entries start; the entries, which are its children or its rules' ranks; the item of each."""
 
 
 @compiled
-def _recommend(
-    starts: Array,
-    items: Array,
-    children: _Groups,
-    lasts: Array,
-    offers: _Groups,
-    offered: Array,
-    best: Array,
-    out: Array,
-) -> None:
+def _recommend(starts: Array, items: Array, children: _Groups, offers: _Groups, best: Array, out: Array) -> None:
     """`best` holds, for each item, the lowest rank of a rule that offers it to the basket at hand."""
-    pending, touched = np.empty(len(best) + len(children[0]), np.int32), np.empty_like(best)
+    pending, touched = np.empty(len(best) + len(children[1]), np.int32), np.empty_like(best)
     for basket in range(len(out)):
         n_touched = 0
         for item in items[starts[basket] : starts[basket + 1]]:
             if item >= 0 and best[item] != _HELD:
                 best[item], pending[n_touched], touched[n_touched] = _HELD, item, item
                 n_touched += 1
-        n_pending = n_touched
+        n_pending, worst_needed = n_touched, _UNOFFERED
         while n_pending:
             n_pending -= 1
-            node = pending[n_pending]
-            for at in range(offers[1][node], offers[1][node + 1]):
-                rank = offers[0][at]
-                if best[offered[rank]] == _UNOFFERED:
-                    touched[n_touched] = offered[rank]
+            node, n_new = pending[n_pending], 0
+            for at in range(offers[0][node], offers[0][node + 1]):
+                rank, item = offers[1][at], offers[2][at]
+                if rank > worst_needed:
+                    break
+                if best[item] == _UNOFFERED:
+                    touched[n_touched] = item
                     n_touched += 1
-                best[offered[rank]] = min(best[offered[rank]], rank)
-            for at in range(children[1][node], children[1][node + 1]):
-                if best[lasts[children[0][at]]] == _HELD:
-                    pending[n_pending] = children[0][at]
+                n_new += best[item] != _HELD
+                best[item] = min(best[item], rank)
+                # One antecedent's rules offer different items, so these alone would fill the list.
+                worst_needed = rank if n_new == out.shape[1] else worst_needed
+            for at in range(children[0][node], children[0][node + 1]):
+                if best[children[2][at]] == _HELD:
+                    pending[n_pending] = children[1][at]
                     n_pending += 1
-        for item in touched[:n_touched]:
-            if best[item] != _HELD:
-                _insert(best[item], out[basket])
-            best[item] = _UNOFFERED
+        _collect(touched[:n_touched], best, out[basket])
 
 
 @compiled
-def _insert(rank: int, lowest: Array) -> None:
-    if rank < lowest[-1]:
-        place = len(lowest) - 1
-        while place > 0 and lowest[place - 1] > rank:
-            lowest[place] = lowest[place - 1]
-            place -= 1
-        lowest[place] = rank
+def _collect(touched: Array, best: Array, lowest: Array) -> None:
+    """Puts the lowest ranks in order, and clears `best` for the next basket."""
+    n_kept = 0
+    for item in touched:
+        rank, best[item] = best[item], _UNOFFERED
+        if _HELD < rank < lowest[-1]:
+            place = n_kept
+            while place > 0 and lowest[place - 1] > rank:
+                lowest[place] = lowest[place - 1]
+                place -= 1
+            lowest[place], n_kept = rank, min(n_kept + 1, len(lowest) - 1)

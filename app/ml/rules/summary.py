@@ -1,4 +1,4 @@
-"""What a ruleset says of itself: its sizes, its strongest rules in words, and what to try if it has none."""
+"""What a ruleset says of itself: its sizes, its strongest rules in words, and hints if it has none or too many."""
 
 import math
 from typing import Any
@@ -10,6 +10,7 @@ from app.ml.rules.rules import RuleParams, Rules
 from app.schema import Notice
 
 _SHOWN = 10
+_MANY_RULES = 100_000
 
 
 def summary_of(rules: Rules, n_items: int, params: RuleParams) -> dict[str, Any]:
@@ -39,7 +40,13 @@ def _in_words(rules: Rules) -> list[str]:
     ]
 
 
-def hint_unless_rules(rules: Rules, largest_basket: int, params: RuleParams) -> list[Notice]:
+def hints(rules: Rules, largest_basket: int, params: RuleParams) -> list[Notice]:
+    if len(rules) > _MANY_RULES and not params.prune_redundant:
+        detail = (
+            f"{len(rules):,} rules are more than anyone can read. `prune_redundant` drops those that say no more than "
+            "a shorter one; a higher `min_support` or a lower `max_length` leaves fewer still."
+        )
+        return [Notice(code="many_rules", detail=detail)]
     if len(rules):
         return []
     return [Notice(code="no_rules", detail=f"No rule was found. {_hint(rules, largest_basket, params)}")]
