@@ -10,6 +10,7 @@ import app as package
 from app.api import (
     classifiers,
     clusterers,
+    console,
     datasets,
     detectors,
     metrics,
@@ -26,7 +27,7 @@ from app.api.body_limit import BodyLimit
 from app.api.document import DocumentedApp
 from app.api.idempotency import Idempotency
 from app.api.problems import handle_errors
-from app.api.rl_shutdown import on_exit_signal
+from app.api.shutdown import on_exit_signal
 from app.services import Services
 from app.settings import Settings
 
@@ -36,7 +37,7 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Services]]:
         services = Services(settings)
         try:
-            with on_exit_signal(services.sessions.stop_all):
+            with on_exit_signal(services.stop_work):
                 yield {"services": services}
         finally:
             await services.close()
@@ -46,6 +47,7 @@ def create_app(settings: Settings) -> FastAPI:
         version=package.__version__,
         summary=package.__doc__,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -63,6 +65,7 @@ def create_app(settings: Settings) -> FastAPI:
         rl_live,
         rulesets,
         service,
+        console,
     ):
         api.include_router(resource.router)
     # The last one added is the first to see a request.
@@ -70,7 +73,7 @@ def create_app(settings: Settings) -> FastAPI:
     api.add_middleware(BodyLimit, max_bytes=settings.max_body_bytes)
     api.add_middleware(Access, settings=settings)
     if origins := allowed_origins(settings):
-        exposed = ["location", "retry-after"]
+        exposed = ["location", "retry-after", "learnd-warning"]
         api.add_middleware(
             CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed
         )

@@ -1,5 +1,7 @@
 """Request bodies for the routes that take more than JSON."""
 
+import asyncio
+import sys
 from typing import Any, TypeVar
 
 import orjson
@@ -7,13 +9,21 @@ from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 
 from app.errors import InvalidInput, NotJson, listed
 
 Model = TypeVar("Model", bound=BaseModel)
 
 FILE_SCHEMA = {"type": "string", "format": "binary"}
+_ONE_FILE = "Send one file as the only field, `file` (curl -F file=@table.csv), and options in the URL (?name=sales)."
 _documented: set[type[BaseModel]] = set()
+
+
+class _FormInMemory(MultiPartParser):
+    """The file is about to be read whole, so a temporary copy on disk would only cost time."""
+
+    spool_max_size = sys.maxsize
 
 
 def parse_json(data: bytes) -> Any:
@@ -50,15 +60,17 @@ async def sent_bytes(request: Request) -> bytes:
     """The multipart field `file`, or else the raw body."""
     if media_type(request) != "multipart/form-data":
         return await request.body()
-    async with request.form() as form:
-        fields = [name for name, _ in form.multi_items()]
-        file = form.get("file")
+    try:
+        form = await _FormInMemory(request.headers, request.stream()).parse()
+    except MultiPartException as error:
+        raise InvalidInput(f"The form cannot be read: {error.message} {_ONE_FILE}") from None
+    try:
+        fields, file = [name for name, _ in form.multi_items()], form.get("file")
         if fields != ["file"] or not isinstance(file, UploadFile):
-            raise InvalidInput(
-                "Send one file as the form's only field, `file` (curl -F file=@table.csv), and options in the URL "
-                f"(?name=sales). This form has: {listed(fields) or 'nothing'}."
-            )
-        return await file.read()
+            raise InvalidInput(f"{_ONE_FILE} This form has: {listed(fields) or 'nothing'}.")
+        return await asyncio.to_thread(file.file.read)
+    finally:
+        await form.close()
 
 
 def json_or_file(model: type[BaseModel] | None) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from app import errors
 from app.api.replies import Json
@@ -92,6 +93,10 @@ def handle_errors(app: FastAPI) -> None:
         reply = problem(status, detail, status.name.lower())
         reply.headers.update(error.headers or {})
         return reply
+
+    @app.exception_handler(ClientDisconnect)
+    async def _abandoned(_request: Request, _error: ClientDisconnect) -> Response:
+        return problem(400, "The request ended before its body did.", "incomplete_body")
 
     @app.exception_handler(Exception)
     async def _unexpected(_request: Request, _error: Exception) -> Response:

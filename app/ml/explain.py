@@ -1,13 +1,13 @@
 """Why a model answers as it does, in the user's own columns and units."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from app.ml.encoder import Column, Encoder
+from app.ml.features import moment_text
 from app.ml.frozen.base import Form
 from app.ml.frozen.trees import Trees
 from app.ml.stored import Array, Matrix, dense, row_chunks
@@ -22,8 +22,7 @@ def condition(column: Column, threshold: float, goes_left: bool) -> str:
         return f"{column.name.removesuffix('=' + column.value)} {'!=' if goes_left else '='} {column.value}"
     sign = "<=" if goes_left else ">"
     if column.kind == "date":
-        moment = datetime(1970, 1, 1) + timedelta(seconds=int(np.floor(threshold * 86_400)))
-        return f"{column.name} {sign} {moment.isoformat(sep=' ').removesuffix(' 00:00:00')}"
+        return f"{column.name} {sign} {moment_text(threshold)}"
     return f"{column.name} {sign} {np.format_float_positional(threshold, trim='-')}"
 
 

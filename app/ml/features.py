@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, shown
@@ -48,6 +49,9 @@ class Feature(Stored):
             codes[_loose(level)] = UNSEEN if _loose(level) in codes else code
         return codes
 
+    def spelled(self, value: float) -> str:
+        return moment_text(value) if self.type == "datetime" else f"{value:.12g}"
+
     def code_of(self, value: str | None) -> int:
         """A level is recognised in another letter case or without its leading zeros, unless two levels would fit."""
         if value is None or value in self.codes:
@@ -66,6 +70,12 @@ def as_floats(column: pl.Series) -> pl.Series:
     if column.dtype.is_temporal():
         return column.cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6
     return column.cast(pl.Float64)
+
+
+def moment_text(days: float) -> str:
+    """Days since 1970 in ISO 8601, to the second, and without a time if that is midnight."""
+    moment = np.datetime64(round(days * 86_400), "s")
+    return str(moment).removesuffix("T00:00:00")
 
 
 def describe_feature(table: Table, name: str) -> Feature:

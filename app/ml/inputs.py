@@ -42,8 +42,7 @@ class InputReader:
         self.features = features
         self.names = [feature.name for feature in features]
         self._only_numbers = all(feature.type == "number" for feature in features)
-        spans = [feature.span if feature.type == "number" else None for feature in features]
-        low, high = np.array([span or (0.0, 0.0) for span in spans]).T
+        low, high = np.array([feature.span or (0.0, 0.0) for feature in features]).T
         margin = np.where(high > low, (high - low) * _FAR_OUTSIDE, LARGEST_NUMBER)
         self._lowest, self._highest = low - margin, high + margin
 
@@ -70,11 +69,11 @@ class InputReader:
     def _far_outside(self, values: Array, far: Array, position: int) -> Notice:
         feature, rows = self.features[position], np.flatnonzero(far[:, position])
         row = rows[abs(values[rows, position]).argmax()]
-        found = f"Column {shown(feature.name)} is {values[row, position]:.12g} in row {row}"
+        found = f"Column {shown(feature.name)} is {feature.spelled(values[row, position])} in row {row}"
         if abs(values[row, position]) > LARGEST_NUMBER or feature.span is None:
             raise InvalidInput(f"{found}, which is too large to compute with.")
         others = f" So are {len(rows) - 1:,} more rows." if len(rows) > 1 else ""
-        detail = f"{found}, far outside {feature.span[0]:.12g} to {feature.span[1]:.12g} as seen in training.{others}"
+        detail = f"{found}, far outside {' to '.join(map(feature.spelled, feature.span))} as seen in training.{others}"
         return Notice(code="out_of_range", detail=detail)
 
 

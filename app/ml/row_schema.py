@@ -1,10 +1,9 @@
 """The JSON Schema of one row to predict, from which a front end can build a form."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from typing import Any
 
-from app.ml.features import Feature
+from app.ml.features import Feature, moment_text
 
 _MOST_CHOICES = 1_000
 
@@ -25,8 +24,7 @@ def _property(feature: Feature) -> dict[str, Any]:
         span = [int(end) if feature.whole else end for end in feature.span or ()]
         return {"type": "integer" if feature.whole else "number"} | ({"x-range": span} if span else {})
     if feature.type == "datetime":
-        ends = [datetime(1970, 1, 1) + timedelta(seconds=round(days * 86_400)) for days in feature.span or ()]
-        dates = [(end.date() if feature.whole else end).isoformat() for end in ends]
+        dates = [moment_text(days) for days in feature.span or ()]
         return {"type": "string", "format": "date" if feature.whole else "date-time", "x-range": dates}
     if feature.type == "category" and 0 < len(feature.levels) <= _MOST_CHOICES:
         return {"type": "string", "enum": feature.levels}

@@ -28,6 +28,11 @@ class Services:
         # Requests already run side by side, and BLAS threads that spin would take the processor from them.
         native_threads().limit(limits=1)
 
+    def stop_work(self) -> None:
+        """So that the requests that wait for it get an answer before the server goes."""
+        self.trainings.stop_all()
+        self.sessions.stop_all()
+
     async def close(self) -> None:
         await asyncio.to_thread(self.trainings.close)
         await self.sessions.close()

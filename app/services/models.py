@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from app.errors import Conflict, NotFound, shown
+from app.errors import Conflict, NotFound, StorageFailed, shown
 from app.ml.description import Description, Failure, Progress
 from app.ml.families import load_model
 from app.ml.model import FrozenModel
@@ -87,7 +87,12 @@ class ModelService:
         return self.describe(self.registry.add(record_of(model.description, status="ready"), data, model, name))
 
     def fail(self, entry: ModelEntry, failure: Failure) -> None:
-        self.registry.replace(entry, entry.record | {"status": "failed", "error": failure.model_dump()})
+        record = entry.record | {"status": "failed", "error": failure.model_dump()}
+        try:
+            self.registry.replace(entry, record)
+        except StorageFailed:
+            # On disk it stays queued, which the next start takes for a failure too.
+            entry.record = record
 
     def results(self, reference: str, of: str | None, for_download: bool) -> pl.DataFrame:
         """A download has a column for each answer, and the rows' own columns while their dataset exists."""

@@ -43,7 +43,9 @@ class TrainingService:
         training = await asyncio.to_thread(self._submit, family, request)
         await asyncio.wait([asyncio.wrap_future(training.outcome)], timeout=wait_s)
         if training.cancelled.is_set():
-            raise Conflict("The training was stopped before it finished.", code="cancelled")
+            raise Conflict(
+                "The training was stopped: its model was deleted, or the server is ending.", code="cancelled"
+            )
         if training.outcome.done() and (error := training.outcome.result()):
             await asyncio.to_thread(self._models.registry.delete, training.entry)
             raise error
@@ -71,9 +73,12 @@ class TrainingService:
         if training := self._unfinished.get(entry.id):
             _cancel(training)
 
-    def close(self) -> None:
+    def stop_all(self) -> None:
         for training in list(self._unfinished.values()):
             _cancel(training)
+
+    def close(self) -> None:
+        self.stop_all()
         self._queue.shutdown()
 
     def _submit(self, family: str, request: TrainingRequest) -> _Training:

@@ -22,8 +22,6 @@ _CHUNK_BYTES = 16 * 2**20
 
 @dataclass(eq=False)
 class Entry(Generic[T]):
-    """Only the registry changes an entry."""
-
     id: str
     name: str | None
     created_at: str

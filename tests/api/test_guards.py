@@ -60,3 +60,9 @@ def test_a_repeated_post_happens_once_also_at_the_same_time_and_after_a_restart(
     assert [*others, upload()] == [first] * 4
     assert api.get("/v1/datasets")["total"] == 1
     assert api.refusal("/v1/datasets", content=TABLE + b"3,4\n", headers=once)["code"] == "idempotency_key_reused"
+
+
+def test_a_form_that_is_not_one_file_is_refused(api):
+    assert "'name'" in api.refusal("/v1/datasets", files={"file": TABLE}, data={"name": "x"})["detail"]
+    for kind in ("multipart/form-data", "multipart/form-data; boundary=x"):
+        assert "curl -F" in api.refusal("/v1/datasets", content=TABLE, headers={"content-type": kind})["detail"]

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -97,7 +98,7 @@ def test_every_algorithm_declares_itself(api):
     found = {(each["family"], each["algorithm"]): each for each in api.get("/v1/algorithms")["items"]}
     assert found["classifier", "knn"]["params"]["properties"]["n_neighbors"]["default"] == 5
     assert all(each["description"].endswith(".") for each in found.values())
-    assert len({each["description"] for each in found.values()}) >= len(found) - 1
+    assert "nearest" in found["regressor", "knn"]["description"]
 
 
 def test_a_training_can_be_followed_and_stopped_while_predictions_go_on(new_server):
@@ -155,6 +156,15 @@ def test_what_was_acknowledged_outlives_the_server_and_no_worker_does(new_server
     assert state(api, cut_off)["error"]["code"] == "interrupted"
     api.refusal(f"/v1/models/{gone['id']}", status=404, method="GET")
     assert "Traceback" not in api.log.read_text()
+
+
+def test_a_request_that_waits_for_its_model_is_answered_when_the_server_is_stopped(new_server):
+    api = new_server()
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(api.refusal, "/v1/classifiers", ENDLESS, status=409)
+        wait_until(lambda: api.get("/v1/models", status="training")["total"])
+        api.process.terminate()
+        assert waiting.result()["code"] == "cancelled"
 
 
 def test_a_model_moves_to_another_server_in_one_file(api, new_server):

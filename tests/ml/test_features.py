@@ -66,6 +66,21 @@ def test_dates_give_a_trend_and_their_parts():
     assert ask(model, [["2025-01-01"], ["2025年1月1日"]])["predictions"] == approx([30 + 1 + 365.5] * 2)
 
 
+def test_a_date_far_from_those_of_training_draws_a_warning():
+    model = trained("regressor", table_of({"on": ["2024-01-01", "2024-01-05", "2024-01-31"], "y": [1, 2, 3]}), "ridge")
+    assert ask(model, [["2024-02-05"]])["warnings"] == []
+    (warning,) = ask(model, [["2042-02-05"]])["warnings"]
+    assert "2042-02-05 in row 0, far outside 2024-01-01 to 2024-01-31" in warning.detail
+
+
+@pytest.mark.parametrize(
+    ("y", "code"), [(list(range(30)) * 2, "many_classes"), (["a", "b"] * 29 + ["a", "c"], "rare_classes")]
+)
+def test_a_doubtful_target_draws_a_warning(y, code):
+    model = trained("classifier", table_of({"x": RANDOM.normal(size=60), "y": y}), "decision_tree")
+    assert codes(model.description.warnings) == [code]
+
+
 def test_a_date_to_predict_is_read_in_the_order_of_its_training_column():
     table = table_of({"on": ["25/01/2024", "26/02/2024", "27/03/2024"], "y": [1, 2, 3]})
     model = trained("regressor", table, "linear", validation=NO_VALIDATION)

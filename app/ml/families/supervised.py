@@ -135,7 +135,8 @@ class _Supervised(Family[Request]):
             seed=request.seed,
             classes=list(target.classes) or None,
             positive=None if target.positive is None else target.classes[target.positive],
-            warnings=[Notice(code="rows_without_target", detail=left_out)] if n_left_out else [],
+            warnings=[Notice(code="rows_without_target", detail=left_out)] * bool(n_left_out)
+            + target.doubts(request.target),
         )
         return _Plan(description, features, target, labelled, candidates)
 

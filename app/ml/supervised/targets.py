@@ -11,11 +11,13 @@ from app.errors import InvalidInput, OverLimit, listed, shown
 from app.ml.features import LARGEST_NUMBER
 from app.ml.metrics import Metrics, classification_metrics, label_text, positive_class, regression_metrics
 from app.ml.stored import Array
-from app.schema import Scalar
+from app.schema import Notice, Scalar
 from app.tables.convert import convert
 from app.tables.table import Table
 
 UNLABELLED = -1
+_MANY_CLASSES = 20
+_USE_A_REGRESSOR = "To predict a number, use /v1/regressors."
 
 
 class Target(ABC):
@@ -23,6 +25,9 @@ class Target(ABC):
     """For every row of the table: the number (NaN if it has none), or the class's place (UNLABELLED if it has none)."""
     classes: Sequence[Scalar] = ()
     positive: int | None = None
+
+    def doubts(self, name: str) -> list[Notice]:
+        return []
 
     @abstractmethod
     def baseline(self, rows: Array) -> Array:
@@ -76,17 +81,26 @@ class Classes(Target):
             column = convert(column, "category")
         labels = column.drop_nulls().unique().sort()
         n_labelled = len(column) - column.null_count()
-        advice = "To predict a number, use /v1/regressors." if kind == "number" else "Group them with `recode` first."
+        advice = _USE_A_REGRESSOR if kind == "number" else "Group them with `recode` first."
         found = f"The target {shown(name)} has {len(labels):,} different values in {n_labelled:,} rows"
         if len(labels) < 2:
             detail = f"The target {shown(name)} has one class only, {listed(labels)}. A classifier needs two or more."
             raise InvalidInput(detail, pointer="/target")
-        if len(labels) > max(20, n_labelled / 2) or (len(labels) > 20 and column.dtype == pl.Float64):
+        if len(labels) > _MANY_CLASSES and (len(labels) > n_labelled / 2 or column.dtype == pl.Float64):
             raise InvalidInput(f"{found}, so they are not classes. {advice}", pointer="/target")
         if len(labels) > max_classes:
             raise OverLimit(f"{found}, over the limit max_classes ({max_classes:,}). {advice}", pointer="/target")
         y = (column.rank("dense").cast(pl.Int64) - 1).fill_null(UNLABELLED).to_numpy()
         return cls(y, labels.to_list(), positive_class(labels.to_list(), positive))
+
+    def doubts(self, name: str) -> list[Notice]:
+        if len(self.classes) > _MANY_CLASSES and type(self.classes[0]) is int:
+            detail = f"Each of the {len(self.classes)} numbers in {shown(name)} counts as a class. {_USE_A_REGRESSOR}"
+            return [Notice(code="many_classes", detail=detail)]
+        counts = np.bincount(self.y[self.y != UNLABELLED])
+        single = [self.classes[place] for place in np.flatnonzero(counts == 1).tolist()]
+        detail = f"These classes have one row each, which is too few to both learn and test them: {listed(single)}."
+        return [Notice(code="rare_classes", detail=detail)] if single else []
 
     def baseline(self, rows: Array) -> Array:
         return np.bincount(self.y[rows], minlength=len(self.classes)) / len(rows)

@@ -1,4 +1,4 @@
-"""Ends RL trainings as soon as the server is told to stop.
+"""Ends long work as soon as the server is told to stop.
 
 uvicorn waits for running requests before it tells the application, and then cancels them without a reply.
 """
