@@ -29,6 +29,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Spreader:
+    space: Space
     alpha: float
     tol: float
     max_iter: int | None
@@ -44,7 +45,7 @@ class Spreader:
                 shares = self._settle(both_ways, shares, ~has_shares)[0]
                 has_shares = shares.any(axis=1)
         if not has_shares.all():
-            nearest = NearestIndex(x[has_shares], Space(), 1).query(x[~has_shares])[1][:, 0]
+            nearest = NearestIndex(x[has_shares], self.space, 1).query(x[~has_shares])[1][:, 0]
             shares[~has_shares] = shares[has_shares][nearest]
         return Spread(shares, is_reached, n_iter, converged)
 

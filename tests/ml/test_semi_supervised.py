@@ -129,7 +129,7 @@ def test_two_labels_are_enough_and_minus_one_is_one_of_them(algorithm):
     model = trained(x, [{0: -1, 50: 1}.get(row) for row in range(100)], algorithm)
     assert answer(model, x)["predictions"] == (2 * y - 1).tolist()
     assert model.description.evaluation.test is None
-    assert codes(model) == ["not_validated"]
+    assert "not_validated" in codes(model)
 
 
 def test_labels_travel_further_than_a_float_can_fade():
@@ -171,7 +171,10 @@ def test_a_label_is_not_lost_among_copies_of_its_row():
 def test_text_learns_from_unlabelled_rows(algorithm, params):
     random = np.random.default_rng(0)
     texts = [" ".join(f"{'ab'[row % 2]}{word}" for word in random.zipf(1.2, 12) % 400) for row in range(200)]
-    model = trained(pd.DataFrame({"note": texts}), ["a", "b"] * 4 + [None] * 192, algorithm, params)
+    without_a_known_word = [f"once{row}" for row in range(12)]
+    model = trained(
+        pd.DataFrame({"note": texts + without_a_known_word}), ["a", "b"] * 4 + [None] * 204, algorithm, params
+    )
     assert model.encoder.is_sparse
     assert answer(model, pd.DataFrame({"note": texts}))["predictions"] == ["a", "b"] * 100
 
@@ -190,6 +193,8 @@ def test_defaults_adapt_to_a_tiny_table_and_explicit_values_do_not():
 def test_warnings_and_limits():
     x, known, _ = blobs()
     assert codes(trained(x, with_gaps(known), "self_training", {"threshold": 0.99999})) == ["no_confident_rows"]
+    lopsided = trained(np.arange(60.0)[:, None] % 7, ["a"] * 19 + ["b"] + [None] * 40, "self_training")
+    assert "one_sided_labels" in codes(lopsided)
     assert "not_converged" in codes(trained(x, with_gaps(known), "label_spreading", {"max_iter": 2}))
     with pytest.raises(OverLimit, match="100 rows would fit"):
         trained(x, with_gaps(known), "label_spreading", {"kernel": "rbf"}, Limits(max_training_bytes=800_000))

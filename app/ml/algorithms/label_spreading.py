@@ -63,14 +63,17 @@ class LabelSpreading(Supervised[LabelSpreadingParams]):
         # The earlier of equally near rows wins, and a label must not be lost among unlabelled copies of its row.
         order = np.argsort(examples.y == UNLABELLED, kind="stable")
         x, y = examples.x[order], examples.y[order]
-        affinity = _nearest_links(x, params.n_neighbors) if is_knn else _all_links(x, params.gamma)
+        # An empty text is nearer to most texts than they are to each other. For the rest, cosine keeps the order.
+        is_text = all(feature.type == "text" for feature in examples.encoder.features)
+        space = Space(metric="cosine" if is_text and is_knn else "euclidean")
+        affinity = _nearest_links(x, space, params.n_neighbors) if is_knn else _all_links(x, params.gamma)
         seeds = (y[:, None] == np.arange(len(examples.classes))).astype(float)
-        spread = Spreader(params.alpha, params.tol, params.max_iter).spread(x, affinity, seeds)
+        spread = Spreader(space, params.alpha, params.tol, params.max_iter).spread(x, affinity, seeds)
         form = SpreadLabels(
             points=x,
             values=spread.shares,
             rows=examples.rows[order],
-            space=Space(),
+            space=space,
             k=min(params.n_neighbors, n_rows),
             weights="uniform",
             is_reached=spread.is_reached,
@@ -102,8 +105,8 @@ def _check_memory(params: LabelSpreadingParams, examples: Examples) -> None:
         )
 
 
-def _nearest_links(x: Matrix, k: int) -> Matrix:
-    nearest = NearestIndex(x, Space(), k).query(x)[1]
+def _nearest_links(x: Matrix, space: Space, k: int) -> Matrix:
+    nearest = NearestIndex(x, space, k).query(x)[1]
     links = (np.ones(nearest.size), nearest.ravel().astype(np.int32), np.arange(0, nearest.size + 1, k))
     return sparse.csr_array(links, shape=(len(nearest), len(nearest)))
 

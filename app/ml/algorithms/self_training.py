@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from pydantic import Field, TypeAdapter, model_validator
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, shown
 from app.ml.algorithms import algorithms_of
 from app.ml.algorithms.base import Count, Examples, Fitted, Supervised
 from app.ml.preprocess import Recipe, Scale
@@ -15,6 +15,7 @@ from app.ml.supervised.targets import UNLABELLED
 from app.ml.typed_params import typed_by_algorithm
 from app.schema import Input, Notice
 
+_ONE_SIDED_FROM_ROWS = 20
 _BASES = {
     name: each
     for name, each in algorithms_of("classifier").items()
@@ -82,13 +83,27 @@ class SelfTraining(Supervised[SelfTrainingParams]):
             own = {"n_pseudo_labelled": sum(added), "added_per_round": added}
             return fitted.summary() | examples.label_counts | own
 
+        used = params.model_copy(update={"base": params.base.model_copy(update={"params": fitted.params})})
+        return Fitted(fitted.form, used, fitted.reference, summary, fitted.warnings + _doubts(params, examples, y))
+
+
+def _doubts(params: SelfTrainingParams, examples: Examples, y: Array) -> list[Notice]:
+    given = y[examples.y == UNLABELLED]
+    counts = np.bincount(given[given != UNLABELLED])
+    if len(given) and not counts.any():
         detail = (
             f"No unlabelled row got a probability above the threshold ({params.threshold:g}), so the model learned "
             "from the labelled rows alone. Lower `params.threshold`, or label more rows."
         )
-        idle = [Notice(code="no_confident_rows", detail=detail)] if len(unlabelled) and not added else []
-        used = params.model_copy(update={"base": params.base.model_copy(update={"params": fitted.params})})
-        return Fitted(fitted.form, used, fitted.reference, summary, fitted.warnings + idle)
+        return [Notice(code="no_confident_rows", detail=detail)]
+    if np.count_nonzero(counts) == 1 and counts.sum() >= _ONE_SIDED_FROM_ROWS:
+        detail = (
+            f"All {counts.sum():,} rows that the model labelled for itself got the class "
+            f"{shown(examples.classes[counts.argmax()])}, which tilts it that way. Raise `params.threshold`, "
+            'give the base a `class_weight` of "balanced", or try label_spreading.'
+        )
+        return [Notice(code="one_sided_labels", detail=detail)]
+    return []
 
 
 def _sure(confidence: Array, params: SelfTrainingParams) -> Array:
