@@ -1,5 +1,9 @@
 """DBSCAN."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
 import numpy as np
 
 from app.ml.algorithms.base import Count, DistanceParams, Positive, at_most
@@ -27,6 +31,9 @@ _CURVE_ENDS_AT = 0.99
 _PAST_THE_KNEE = (1.5, 1.25, 1.0)
 """At the knee itself the thinner parts of a cluster still come apart, so wider radii are tried first."""
 _SIZEABLE = 0.05
+_FRAGMENT_BELOW = 0.01
+_FEW_FRAGMENTS = 5
+_MOST_WIDENINGS = 5
 _FARTHEST_COSINE = 0.9
 
 
@@ -52,8 +59,9 @@ class Dbscan(Unsupervised[DbscanParams]):
             require_pairwise_rows("dbscan on so many columns", data.n_rows, data.limits, "reduce them with pca first")
         if params.eps is None or "min_samples" not in params.model_fields_set:
             params = at_most(params, "min_samples", data.n_rows, f"there are {data.n_rows} rows")
-        eps, labels, is_core = _first_that_parts([params.eps] if params.eps else _radii(params, data), params, data)
-        params, cores = params.model_copy(update={"eps": eps}), np.flatnonzero(is_core)
+        regions = _Regions.at(params.eps, params, data) if params.eps else _chosen(params, data)
+        eps, labels, cores = regions.eps, regions.labels, np.flatnonzero(regions.is_core)
+        params = params.model_copy(update={"eps": eps})
         summary = {"eps": eps, "n_noise": int((labels == NOISE).sum()), "n_core_points": len(cores)}
         if not len(cores):
             detail = (
@@ -80,16 +88,50 @@ def _all_noise(x: Matrix) -> Array:
     return np.full((x.shape[0], 1), NOISE)
 
 
-def _first_that_parts(radii: list[float], params: DbscanParams, data: Unlabelled) -> tuple[float, Array, Array]:
-    """The first radius at which one cluster does not swallow nearly all rows, or else the first of all."""
+@dataclass(frozen=True)
+class _Regions:
+    eps: float
+    labels: Array
+    is_core: Array
+
+    @classmethod
+    def at(cls, eps: float, params: DbscanParams, data: Unlabelled) -> Self:
+        return cls(eps, *dense_regions(data.x, params.space, eps, params.min_samples))
+
+    @cached_property
+    def shares(self) -> Array:
+        return np.bincount(self.labels[self.labels != NOISE]) / len(self.labels)
+
+    @property
+    def n_main(self) -> int:
+        return int((self.shares >= _FRAGMENT_BELOW).sum())
+
+
+def _chosen(params: DbscanParams, data: Unlabelled) -> _Regions:
+    """At the first radius at which one cluster does not swallow nearly all rows, or else at the first of all."""
     tried = []
-    for eps in radii:
-        labels, is_core = dense_regions(data.x, params.space, eps, params.min_samples)
-        tried.append((eps, labels, is_core))
-        sizes = np.bincount(labels[labels != NOISE])
-        if sizes.sum() - sizes.max(initial=0) >= _SIZEABLE * data.n_rows:
-            return tried[-1]
-    return tried[0]
+    for eps in _radii(params, data):
+        tried.append(regions := _Regions.at(eps, params, data))
+        if regions.shares.sum() - regions.shares.max(initial=0) >= _SIZEABLE:
+            return _without_fragments(regions, params, data)
+    return _without_fragments(tried[0], params, data)
+
+
+def _without_fragments(regions: _Regions, params: DbscanParams, data: Unlabelled) -> _Regions:
+    """On many rows, a cluster's fringe crumbles into tiny ones. They are taken in while the main ones stay apart."""
+    for _ in range(_MOST_WIDENINGS):
+        if not regions.n_main or len(regions.shares) - regions.n_main <= _FEW_FRAGMENTS:
+            break
+        wider = _Regions.at(_rounded(2 * regions.eps, params), params, data)
+        if wider.n_main != regions.n_main or wider.shares.max() > regions.shares.max() + _SIZEABLE:
+            break
+        regions = wider
+    return regions
+
+
+def _rounded(eps: float, params: DbscanParams) -> float:
+    """Texts that share no term are at a cosine distance of 1, which must not count as near."""
+    return float(f"{min(eps, _FARTHEST_COSINE) if params.metric == 'cosine' else eps:.3g}")
 
 
 def _radii(params: DbscanParams, data: Unlabelled) -> list[float]:
@@ -101,9 +143,7 @@ def _radii(params: DbscanParams, data: Unlabelled) -> list[float]:
     curve = curve[: int(_CURVE_ENDS_AT * len(curve)) + 1]
     knee = curve[np.argmax(np.linspace(curve[0], curve[-1], len(curve)) - curve)]
     radii = [knee * factor for factor in _PAST_THE_KNEE] if knee else [_half_the_least_gap(params, data)]
-    # Texts that share no term are at a cosine distance of 1, which must not count as near.
-    widest = _FARTHEST_COSINE if params.metric == "cosine" else np.inf
-    return sorted({float(f"{min(eps, widest):.3g}") for eps in radii}, reverse=True)
+    return sorted({_rounded(eps, params) for eps in radii}, reverse=True)
 
 
 def _half_the_least_gap(params: DbscanParams, data: Unlabelled) -> float:

@@ -167,4 +167,4 @@ def _day(days: float) -> str:
 def _rounded(value: float, spread: float) -> str:
     """To the digits that matter in a column of this spread."""
     decimals = 2 - int(np.floor(np.log10(spread)))
-    return f"{value:,.{max(decimals, 0)}f}" if decimals < 10 and abs(value) < 1e15 else f"{value:.3g}"
+    return f"{value:z,.{max(decimals, 0)}f}" if decimals < 10 and abs(value) < 1e15 else f"{value:.3g}"

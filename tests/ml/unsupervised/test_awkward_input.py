@@ -160,6 +160,13 @@ def test_a_chosen_eps_finds_the_moons_despite_an_outlier(seed):
     assert groups(again.labels) == groups(model.labels)
 
 
+def test_a_chosen_eps_leaves_few_fragments_around_large_blobs():
+    x, y = datasets.make_blobs(15_000, centers=[[0, 0], [12, 0], [0, 12]], random_state=0)
+    model = train("clusterer", x, "dbscan")
+    assert model.summary["n_clusters"] <= 8
+    assert metrics.adjusted_rand_score(y, model.labels) > 0.98
+
+
 @pytest.mark.parametrize(
     ("second_spread", "params", "scale"),
     [(4.9, {}, "none"), (5.1, {}, "standard"), (0, {}, "none"), (50, {"metric": "cosine"}, "none")],

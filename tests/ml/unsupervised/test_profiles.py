@@ -1,6 +1,5 @@
 """What a clusterer says of its clusters, and of text."""
 
-
 import numpy as np
 import pytest
 from sklearn import metrics
