@@ -36,6 +36,10 @@ class Limits(BaseModel):
     """Baskets times `limit` in one JSON reply. A CSV reply takes any dataset."""
     max_pairwise_rows: PositiveInt = 100_000
     """Rows for work that compares them pair by pair: `hierarchical`, `tsne`, and `dbscan` or `lof` on wide tables."""
+    max_queued_pictures: PositiveInt = 100
+    """Pictures that are being drawn or waiting their turn."""
+    max_picture_seconds: PositiveFloat = 30
+    """Time to render one picture as SVG or PNG."""
     max_rl_cells: PositiveInt = 2_000_000
     """States times actions in an RL session; also the values in one reply's snapshots, and Dyna-Q's memories."""
     max_rl_batch: PositiveInt = 100_000

@@ -5,6 +5,7 @@ import asyncio
 from app.ml.parallel import native_threads
 from app.services.datasets import DatasetService
 from app.services.models import ModelService
+from app.services.plots import PlotService
 from app.services.predictions import PredictionService
 from app.services.recommendations import RecommendationService
 from app.services.sessions import SessionService
@@ -25,6 +26,7 @@ class Services:
         self.predictions = PredictionService(self.models, self.datasets, self.limits)
         self.recommendations = RecommendationService(self.models, self.datasets, self.limits)
         self.sessions = SessionService(self._database, self.limits)
+        self.plots = PlotService(self.datasets, self.models, self.sessions, self.trainings.processes, self.limits)
         # Requests already run side by side, and BLAS threads that spin would take the processor from them.
         native_threads().limit(limits=1)
 
@@ -34,6 +36,7 @@ class Services:
         self.sessions.stop_all()
 
     async def close(self) -> None:
+        await asyncio.to_thread(self.plots.close)
         await asyncio.to_thread(self.trainings.close)
         await self.sessions.close()
         self._database.close()

@@ -34,7 +34,7 @@ class _Training:
 class TrainingService:
     def __init__(self, models: ModelService, datasets: DatasetService, settings: Settings) -> None:
         self._models, self._datasets, self._limits = models, datasets, settings.limits
-        self._processes = Processes(preload=["app.ml.preload"])
+        self.processes = Processes(preload=["app.ml.preload"])
         self._queue = ThreadPoolExecutor(settings.workers, thread_name_prefix="training")
         self._unfinished: dict[str, _Training] = {}
 
@@ -108,7 +108,7 @@ class TrainingService:
 
         try:
             report(Progress(stage="starting"))
-            saved = self._processes.run(worker.train, [job], report, timeout_s, cancelled)
+            saved = self.processes.run(worker.train, [job], report, timeout_s, cancelled)
             model = load_model(saved)
             self._models.registry.replace(
                 entry, record_of(model.description), saved, model, entry.record["pending_name"]

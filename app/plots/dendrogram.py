@@ -1,0 +1,67 @@
+"""The top of a tree of merges."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from app.plots.figure import GREY, Array, Figure, amount, colours, guide, layer
+from app.plots.text import label
+from app.plots.variables import Variable
+
+_MOST_LEAVES = 50
+
+
+def dendrogram(merges: Array, clusters: Variable, row_title: str, name_of: Callable[[int], str]) -> Figure:
+    """`merges` are SciPy's linkage rows, and `clusters` has a value per row."""
+    n_rows, n_clusters = len(merges) + 1, len(clusters.levels or ())
+    first_shown = 2 * n_rows - min(n_rows, _MOST_LEAVES)
+    leaves: list[str] = []
+    links: list[tuple[float, float, float, float, float]] = []
+
+    def draw(node: int) -> tuple[float, float, float]:
+        """Its place, its height, and its cluster, which is NaN above the cut."""
+        is_above_cut = node > 2 * n_rows - 1 - n_clusters
+        if node < first_shown:
+            leaves.append(label(name_of(node), 24) if node < n_rows else f"({merges[node - n_rows, 3]:,.0f})")
+            return len(leaves) - 1, 0, np.nan if is_above_cut else clusters.values[_a_row_of(node, merges)]
+        left, right, height = merges[node - n_rows, :3].tolist()
+        sides = draw(int(left)), draw(int(right))
+        cluster = np.nan if is_above_cut else sides[0][2]
+        links.extend((x, y, x, height, own) for x, y, own in sides)
+        links.append((sides[0][0], height, sides[1][0], height, cluster))
+        return (sides[0][0] + sides[1][0]) / 2, height, cluster
+
+    draw(2 * n_rows - 2)
+    *corners, owners = np.array(links).T
+    hues = Variable("cluster", owners, clusters.levels, gap="above the cut").for_legend()
+    span = [-0.7, len(leaves) - 0.3]
+    ticks = {"values": list(range(len(leaves))), "labelExpr": "leaves[datum.value]", "labelOverlap": False}
+    angle = -90 if len(leaves) * max(map(len, leaves)) > 60 else 0
+    axis = ticks | {"labelAngle": angle, "labelFontSize": 11, "grid": False, "labelFlush": False}
+    is_cut = n_rows > _MOST_LEAVES
+    title = f"{label(row_title, 30)}, or (rows in the branch)" if is_cut else row_title
+    lines = layer(
+        "links",
+        dict(zip(("x", "y", "x2", "y2"), corners, strict=True)) | {"cluster": hues.names()},
+        {"type": "rule", "strokeWidth": 2, "strokeCap": "square"},
+        x=amount("x", title, scale={"domain": span, "nice": False}, axis=axis),
+        y=amount("y", "distance at which they merge"),
+        x2={"field": "x2"},
+        y2={"field": "y2"},
+        color=colours("cluster", "cluster", hues.levels or [], (*hues.palette[:-1], GREY)),
+    )
+    layers, notes = [lines], []
+    if 1 < n_clusters < n_rows:
+        height = float(merges[n_rows - n_clusters - 1 : n_rows - n_clusters + 1, 2].mean())
+        layers.append(guide("cut", span, [height, height]))
+        notes.append(f"The dashed line cuts the tree into {n_clusters:,} clusters.")
+    if is_cut:
+        notes.append(f"Showing the last {_MOST_LEAVES - 1} of {n_rows - 1:,} merges.")
+    width = int(np.clip(15 * len(leaves), 460, 720))
+    return Figure({"layer": layers, "params": [{"name": "leaves", "value": leaves}], "width": width}, notes)
+
+
+def _a_row_of(node: int, merges: Array) -> int:
+    while node > len(merges):
+        node = int(merges[node - len(merges) - 1, :2].min())
+    return node

@@ -1,0 +1,110 @@
+"""What all pictures share: the palette, the type, and the frame of title and notes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.plots.text import label, wrapped
+
+Spec = dict[str, Any]
+Array = NDArray[Any]
+
+# Okabe and Ito's colours, then three of Paul Tol's: both sets were made for colour-blind readers.
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#999933", "#882255", "#DDCC33")
+BLUE, ORANGE, RED = PALETTE[0], PALETTE[1], PALETTE[5]
+GREY, INK = "#9AA0A6", "#202124"
+WIDTH, HEIGHT = 560, 380
+PANEL = {"width": 340, "height": 300}
+"""One of two, side by side."""
+
+_NOTE_WIDTH = 100
+_GUIDE = {"labelFontSize": 12, "titleFontSize": 13, "titleFontWeight": "normal", "labelLimit": 0, "titleLimit": 0}
+_CONFIG = {
+    # Vega-Lite pastes titles into the expression that describes each mark, and does not escape their backslashes.
+    "aria": False,
+    "font": "Noto Sans CJK SC, Helvetica, Arial, sans-serif",
+    "view": {"stroke": None},
+    "title": {
+        "anchor": "start",
+        "fontSize": 18,
+        "fontWeight": "normal",
+        "color": INK,
+        "subtitleFontSize": 12,
+        "subtitleColor": "#5F6368",
+        "subtitlePadding": 6,
+        "subtitleLineHeight": 17,
+        "offset": 14,
+    },
+    "axis": _GUIDE | {"gridColor": "#ECEEF0", "domainColor": GREY, "tickColor": GREY, "titlePadding": 8},
+    "axisQuantitative": {"tickCount": 8},
+    "legend": _GUIDE | {"symbolOpacity": 1, "symbolSize": 90},
+    "text": {"fontSize": 12, "color": INK},
+    "mark": {"color": BLUE},
+}
+
+
+@dataclass
+class Figure:
+    body: Spec
+    notes: list[str] = field(default_factory=list)
+    """Sentences under the title: how to read it, and what was left out."""
+
+    def noting(self, *notes: str) -> "Figure":
+        return Figure(self.body, [*notes, *self.notes])
+
+    def spec(self, title: str) -> Spec:
+        notes = " ".join(label(note, 3 * _NOTE_WIDTH) for note in self.notes if note)
+        size = {} if "hconcat" in self.body else {"width": WIDTH, "height": HEIGHT}
+        return {
+            "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
+            "title": {"text": label(title, 80)} | ({"subtitle": wrapped(notes, _NOTE_WIDTH)} if notes else {}),
+            "background": "white",
+            "padding": 16,
+            **size,
+            **self.body,
+            "config": _CONFIG,
+        }
+
+
+def layer(name: str, columns: dict[str, Any], mark: Spec, **encoding: Spec) -> Spec:
+    """`name` lets a reader of the spec find the layer's data."""
+    lists = (values.tolist() if isinstance(values, np.ndarray) else values for values in columns.values())
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+    return {"name": name, "data": {"values": rows}, "mark": mark, "encoding": encoding}
+
+
+def amount(name: str, title: str | None = None, **more: Any) -> Spec:
+    return {"field": name, "type": "quantitative"} | ({"title": label(title)} if title else {}) | more
+
+
+def category(name: str, title: str | None, levels: Sequence[str], **more: Any) -> Spec:
+    """`levels` have been through `labels`. They are ordered by the domain, as `sort` would make them an expression."""
+    scale = {"domain": list(levels)} | more.pop("scale", {})
+    return {"field": name, "type": "nominal", "title": title and label(title), "scale": scale} | more
+
+
+def colours(name: str, title: str | None, levels: Sequence[str], palette: Sequence[str] = PALETTE) -> Spec:
+    return category(name, title and label(title, 30), levels, scale={"range": list(palette[: len(levels)])})
+
+
+def unscaled(name: str) -> Spec:
+    return {"field": name, "type": "nominal", "scale": None}
+
+
+def pale(colour: str, strength: float = 0.25) -> str:
+    channels = (int(colour[at : at + 2], 16) for at in (1, 3, 5))
+    return "#" + "".join(f"{round(255 - (255 - channel) * strength):02X}" for channel in channels)
+
+
+def guide(name: str, xs: Sequence[float], ys: Sequence[float]) -> Spec:
+    """A dashed line to compare the data with."""
+    mark = {"type": "line", "color": "#5F6368", "strokeDash": [5, 4], "strokeWidth": 1.2, "clip": True}
+    return layer(name, {"x": xs, "y": ys}, mark, x=amount("x"), y=amount("y"))
+
+
+def commonest(counts: Array, most: int) -> Array:
+    """The places of the `most` largest counts, in their own order."""
+    return np.sort(np.argsort(-counts, kind="stable")[:most])

@@ -1,0 +1,69 @@
+"""How often a column's values occur."""
+
+import math
+
+import numpy as np
+
+from app.plots.figure import Array, Figure, Spec, amount, category, colours, layer
+from app.plots.text import counted, labels
+from app.plots.variables import MOST_LEVELS_ON_AN_AXIS, Variable
+
+_MOST_BINS = 40
+_DAY = 86_400_000
+_BAR = {"type": "bar", "stroke": "white", "strokeWidth": 0.5}
+
+
+def histogram(x: Variable, color: Variable | None) -> Figure:
+    """Counts every row. `color` has levels, which are stacked."""
+    known = ~np.isnan(x.values)
+    x, color = x.take(known).pooled(MOST_LEVELS_ON_AN_AXIS), color and color.take(known).for_legend()
+    notes = [f"{counted(len(x.values), 'row')}."]
+    if not known.all():
+        notes.append(f"Left out for a gap: {counted(int((~known).sum()), 'row')}.")
+    if x.levels is not None:
+        names = labels(x.levels)
+        bins, columns, encoding = _stacks(x.values.astype(np.intp), len(names), color)
+        across = {"x": _count("from"), "x2": {"field": "to"}, "y": category("level", x.name, names)}
+        bars = layer("bars", columns | {"level": [names[at] for at in bins]}, _BAR, **across, **encoding)
+        return Figure({"layer": [bars], "height": {"step": 34 if len(names) < 10 else 22}}, notes)
+    edges = bin_edges(x.values, _DAY if x.is_date else 1)
+    places = (np.searchsorted(edges, x.values, side="right") - 1).clip(0, len(edges) - 2)
+    bins, columns, encoding = _stacks(places, len(edges) - 1, color)
+    encoding |= {"x": x.position("x", (edges[0], edges[-1])), "x2": {"field": "x2"}}
+    encoding |= {"y": _count("from"), "y2": {"field": "to"}}
+    bars = layer("bars", columns | {"x": edges[bins], "x2": edges[bins + 1]}, _BAR | {"type": "rect"}, **encoding)
+    return Figure({"layer": [bars]}, notes)
+
+
+def bin_edges(values: Array, unit: float = 1) -> Array:
+    """Round ones. Whole multiples of `unit` are never split unevenly, which would comb the bars."""
+    low, high = float(values.min()) / unit, float(values.max()) / unit
+    is_whole = not (values % unit).any()
+    wanted = (high - low) / np.clip(1.5 * math.sqrt(len(values)), 8, _MOST_BINS)
+    wanted = max(wanted, max(-low, high) * 1e-14, 1e-300, is_whole or low == high)
+    power = math.floor(math.log10(wanted))
+    multiple = next(each for each in (1, 2, 5, 10) if each * 10.0**power >= wanted * (1 - 1e-9))
+    step = multiple * 10.0**power
+    if is_whole and step == 1:
+        return np.arange(low - 0.5, high + 1) * unit
+    # Dividing gives the 0.3 that the data holds, where 3 × 0.1 would not.
+    counts = np.arange(math.floor(low / step) - 1, math.floor(high / step) + 3, dtype=float) * multiple
+    edges = (counts * 10.0**power if power >= 0 else counts / 10.0**-power) * unit
+    first, last = np.searchsorted(edges, [values.min(), values.max()], side="right")
+    return edges[first - 1 : last + 1]
+
+
+def _stacks(places: Array, n_bins: int, color: Variable | None) -> tuple[Array, dict[str, object], Spec]:
+    levels = color.levels if color and color.levels else [""]
+    groups = color.values.astype(np.intp) if color else 0
+    counts = np.bincount(places * len(levels) + groups, minlength=n_bins * len(levels)).reshape(n_bins, -1)
+    filled, tops = np.nonzero(counts), counts.cumsum(axis=1)
+    columns: dict[str, object] = {"count": counts[filled], "from": (tops - counts)[filled], "to": tops[filled]}
+    if color is None:
+        return filled[0], columns, {}
+    hues = colours("color", color.name, levels, color.palette)
+    return filled[0], columns | {"color": [levels[at] for at in filled[1]]}, {"color": hues}
+
+
+def _count(name: str) -> Spec:
+    return amount(name, "rows", axis={"tickMinStep": 1, "format": ",d"})

@@ -1,0 +1,130 @@
+"""An agent's policy on its map: arrows over values."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.plots.figure import INK, ORANGE, RED, Array, Figure, Spec, amount, colours, layer, unscaled
+from app.plots.matrices import value_shades
+from app.plots.text import number
+
+ANGLES = {"up": 0, "right": 90, "down": 180, "left": 270}
+
+_SQUARES = {"G": ("goal", ORANGE), "H": ("hole", "#882255"), "C": ("cliff", "#882255"), "#": ("wall", "#3C4043")}
+_ARROW = "M0,-1L0.62,-0.1L0.18,-0.1L0.18,1L-0.18,1L-0.18,-0.1L-0.62,-0.1Z"
+MOST_SQUARES_ACROSS = 60
+_SMALLEST_SQUARE_WITH_TEXT = 44
+
+
+@dataclass(frozen=True)
+class Maze:
+    letters: Array
+    """Rows of `S` start, `G` goal, `H` hole, `C` cliff, `#` wall and `.` floor. The arrays below have its shape."""
+    values: Array
+    angles: Array
+    """Of the best action, clockwise from up. NaN where all actions are worth the same."""
+    route: list[int]
+    """The squares that the best actions lead through, if chance plays no part and they come to an end."""
+
+
+def policy(maze: Maze) -> Figure:
+    is_floor = np.isin(maze.letters, ["S", "."])
+    values = np.where(is_floor, maze.values, np.nan)
+    if max(values.shape) > MOST_SQUARES_ACROSS:
+        return _overview(values)
+    side = int(np.clip(min(760 // values.shape[1], 560 // values.shape[0]), 15, 90))
+    has_text = side >= _SMALLEST_SQUARE_WITH_TEXT
+    x, y = _axes(values.shape, 1)
+    inks = np.where(value_shades(values)[1], "white", INK)
+
+    def at(name: str, where: Array, mark: Spec, columns: dict[str, Array], **encoding: Spec) -> Spec:
+        down, across = np.nonzero(where)
+        chosen = {key: each[where] for key, each in columns.items()}
+        return layer(name, {"x": across, "y": down} | chosen, mark, x=x, y=y, **encoding)
+
+    ink, text = unscaled("ink"), {"field": "text"}
+    layers = [_floor(values, 1), *_other_squares(maze.letters, ~is_floor)]
+    notes = ["A square's colour is its value, and its arrow the best action. S is the start."]
+    if maze.route:
+        down, across = np.divmod(maze.route, values.shape[1])
+        steps = {"x": across, "y": down, "order": np.arange(len(down))}
+        line = {"type": "line", "color": RED, "opacity": 0.55, "strokeWidth": max(2, side / 14), "strokeJoin": "round"}
+        layers.append(layer("route", steps, line, x=x, y=y, order=amount("order")))
+        notes.append("The line is the route that they give.")
+    is_undecided = is_floor & np.isnan(maze.angles)
+    arrow = {
+        "type": "point",
+        "shape": _ARROW,
+        "filled": True,
+        "opacity": 1,
+        "size": (side * (0.42 if has_text else 0.7)) ** 2,
+    }
+    arrows = {"angle": maze.angles, "ink": inks}
+    layers.append(at("arrows", is_floor & ~is_undecided, arrow, arrows, angle=amount("angle", scale=None), color=ink))
+    if is_undecided.any():
+        layers.append(at("undecided", is_undecided, {"type": "circle", "size": side / 2}, {"ink": inks}, color=ink))
+        notes.append("A dot: no action is better than another yet.")
+    if has_text:
+        texts = {"text": np.vectorize(number)(maze.values), "ink": inks}
+        mark = {"type": "text", "dy": side * 0.35, "fontSize": 12 if side > 60 else 10}
+        layers.append(at("numbers", is_floor, mark, texts, text=text, color=ink))
+    corner = {"type": "text", "dx": -side * 0.35, "dy": -side * 0.33, "fontSize": max(9, side // 4)}
+    layers.append(at("starts", maze.letters == "S", corner, {"text": maze.letters, "ink": inks}, text=text, color=ink))
+    centre = {"type": "text", "fontSize": side * 0.45, "color": "white"}
+    layers.append(at("ends", np.isin(maze.letters, ["G", "H"]), centre, {"text": maze.letters}, text=text))
+    size = {"width": side * values.shape[1], "height": side * values.shape[0]}
+    return Figure({"layer": layers, **size, "resolve": {"scale": {"fill": "independent"}}}, notes)
+
+
+def _overview(values: Array) -> Figure:
+    block = math.ceil(max(values.shape) / MOST_SQUARES_ACROSS)
+    starts = [np.arange(0, length, block) for length in values.shape]
+    sums, counts = (
+        np.add.reduceat(np.add.reduceat(each, starts[0], axis=0), starts[1], axis=1)
+        for each in (np.nan_to_num(values), (~np.isnan(values)).astype(float))
+    )
+    means = sums / np.where(counts > 0, counts, np.nan)
+    body = {"layer": [_floor(means, block, values.shape)], "width": 10 * means.shape[1], "height": 10 * means.shape[0]}
+    note = (
+        f"A map of {values.shape[0]:,} × {values.shape[1]:,} is too large for arrows. "
+        f"Each block shows the mean value of up to {block:,} × {block:,} squares."
+    )
+    return Figure(body, [note])
+
+
+def _floor(values: Array, block: int, shape: tuple[int, ...] | None = None) -> Spec:
+    where = ~np.isnan(values)
+    return _squares("values", where, {"value": values[where]}, value_shades(values)[0], block, shape or values.shape)
+
+
+def _other_squares(letters: Array, where: Array) -> list[Spec]:
+    present = dict(each for letter, each in _SQUARES.items() if letter in letters)
+    kinds = {"square": [_SQUARES[letter][0] for letter in letters[where]]}
+    fill = colours("square", None, list(present), list(present.values()))
+    return [_squares("squares", where, kinds, fill, 1, letters.shape)] if present else []
+
+
+def _squares(name: str, where: Array, columns: Spec, fill: Spec, block: int, shape: tuple[int, ...]) -> Spec:
+    top, left = (places * block - 0.5 for places in np.nonzero(where))
+    far = {"x2": np.minimum(left + block, shape[1] - 0.5), "y2": np.minimum(top + block, shape[0] - 0.5)}
+    x, y = _axes(shape, block)
+    mark = {"type": "rect", "stroke": "white", "strokeWidth": 1 if block == 1 else 0}
+    return layer(
+        name, {"x": left, "y": top} | far | columns, mark, x=x, y=y, x2={"field": "x2"}, y2={"field": "y2"}, fill=fill
+    )
+
+
+def _axes(shape: tuple[int, ...], block: int) -> tuple[Spec, Spec]:
+    def axis(channel: str, title: str, length: int) -> Spec:
+        every = block * math.ceil(length / block / (20 if block == 1 else 10))
+        ticks = {"values": list(range(0, length, every)), "format": ",d", "labelFlush": False}
+        scale = {"domain": [-0.5, length - 0.5], "nice": False, "zero": False, "reverse": channel == "y"}
+        return amount(
+            channel,
+            title,
+            scale=scale,
+            axis=ticks | {"grid": False, "domain": False, "ticks": False, "labelPadding": 5},
+        )
+
+    return axis("x", "column", shape[1]), axis("y", "row", shape[0])

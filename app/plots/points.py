@@ -1,0 +1,108 @@
+"""Rows as points, and what is drawn under and over them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.plots.figure import INK, PALETTE, RED, Array, Figure, Spec, category, colours, guide, layer, pale
+from app.plots.text import counted
+from app.plots.variables import MOST_LEVELS_ON_AN_AXIS, Variable, padded
+
+Extent = tuple[float, float]
+
+# Shapes repeat what the colours say, for readers who see few colours and for print.
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
+_JITTER = 0.3
+
+
+class Scatter:
+    def __init__(
+        self, x: Variable, y: Variable, color: Variable | None = None, extents: tuple[Extent, Extent] | None = None
+    ) -> None:
+        x, y = x.pooled(MOST_LEVELS_ON_AN_AXIS), y.pooled(MOST_LEVELS_ON_AN_AXIS)
+        self._extents = extents or (x.extent(), y.extent())
+        self._axes = {"x": x.position("x", self._extents[0]), "y": y.position("y", self._extents[1])}
+        self._params = x.params("x") + y.params("y")
+        is_gradient = color is not None and color.levels is None
+        self._shown = ~np.isnan(x.values + y.values + (color.values if color and is_gradient else 0))
+        random = np.random.default_rng(0)
+        self._places = {
+            channel: each.values + (random.uniform(-_JITTER, _JITTER, len(each.values)) if each.levels else 0)
+            for channel, each in (("x", x), ("y", y))
+        }
+        n_gaps = int((~self._shown).sum())
+        self._notes = [f"Left out for a gap: {counted(n_gaps, 'row')}."] if n_gaps else []
+        if (x.levels or y.levels) and self._shown.any():
+            self._notes.append("Points are spread within their category.")
+        self._layers = [self._points(color and color.take(self._shown))] if len(x.values) else []
+
+    def figure(self, *notes: str, **size: int) -> Figure:
+        for each in self._layers:
+            each["encoding"] |= self._axes
+        body = {"layer": self._layers, **size} | ({"params": self._params} if self._params else {})
+        return Figure(body, [*notes, *self._notes])
+
+    def guide(self, name: str, xs: Extent, ys: Extent) -> None:
+        self._layers.append(guide(name, xs, ys))
+
+    def curve(self, xs: Array, ys: Array) -> None:
+        self._layers.append(layer("model", {"x": xs, "y": ys}, {"type": "line", "color": RED, "strokeWidth": 2.5}))
+
+    def rings(self, is_ringed: Array) -> None:
+        places = {channel: values[self._shown & is_ringed] for channel, values in self._places.items()}
+        size = 3.2 * self._size()
+        self._layers.append(layer("rings", places, {"type": "point", "color": INK, "size": size, "strokeWidth": 0.9}))
+
+    def centres(self, xs: Array, ys: Array) -> None:
+        mark = {"type": "point", "shape": "cross", "angle": 45, "size": 220, "fill": INK, "stroke": "white"}
+        self._layers.append(layer("centres", {"x": xs, "y": ys}, mark | {"opacity": 1, "strokeWidth": 1.5}))
+
+    def regions(self, classes: Variable, shape: tuple[int, int]) -> None:
+        """`classes` fill a grid over the whole picture, row by row from the bottom. A run of one class is one block."""
+        classes, (n_rows, n_columns) = classes.for_legend(), shape
+        starts = np.flatnonzero(
+            (np.diff(classes.values, prepend=-1) != 0) | (np.arange(n_rows * n_columns) % n_columns == 0)
+        )
+        rows, first = np.divmod(starts, n_columns)
+        last = first + np.diff(starts, append=n_rows * n_columns)
+        xs, ys = np.linspace(*self._extents[0], n_columns + 1), np.linspace(*self._extents[1], n_rows + 1)
+        blocks = {"x": xs[first], "x2": xs[last], "y": ys[rows], "y2": ys[rows + 1]}
+        tints = colours("predicted", "predicted", classes.levels or [], [pale(each) for each in classes.palette])
+        # A stroke of the block's own colour closes the hairlines between blocks.
+        encoding = {"x2": {"field": "x2"}, "y2": {"field": "y2"}, "fill": tints, "stroke": tints}
+        blocks_layer = layer(
+            "regions", blocks | {"predicted": classes.take(starts).names()}, {"type": "rect"}, **encoding
+        )
+        self._layers.insert(0, blocks_layer)
+
+    def _size(self) -> float:
+        return float(np.clip(900 / np.sqrt(self._shown.sum() + 1), 14, 90))
+
+    def _points(self, color: Variable | None) -> Spec:
+        places = {channel: values[self._shown] for channel, values in self._places.items()}
+        opacity = 0.85 if self._shown.sum() <= 1_000 else 0.6
+        mark = {"type": "point", "filled": True, "size": self._size(), "opacity": opacity}
+        if color is None:
+            return layer("points", places, mark)
+        if color.levels is None:
+            return layer("points", places | {"color": color.values}, mark, color=color.gradient())
+        color = color.for_legend()
+        levels = color.levels or []
+        hues = colours("color", color.name, levels, color.palette)
+        shapes = category("color", hues["title"], levels, scale={"range": list(_SHAPES)})
+        return layer("points", places | {"color": color.names()}, mark, color=hues, shape=shapes)
+
+
+def against_diagonal(x: Variable, y: Variable, color: Variable | None = None) -> Scatter:
+    """For two measures of one thing, on the same scale."""
+    both = np.concatenate([x.values, y.values])
+    extent = padded(float(np.nanmin(both)), float(np.nanmax(both)))
+    scatter = Scatter(x, y, color, (extent, extent))
+    scatter.guide("diagonal", extent, extent)
+    return scatter
+
+
+def with_same_levels(first: Variable, second: Variable) -> tuple[Variable, Variable]:
+    """Pools the same rare classes in both, so that a class has one colour."""
+    both = replace(first, values=np.concatenate([first.values, second.values])).pooled(len(PALETTE))
+    return both.take(np.arange(len(first.values))), both.take(np.arange(len(first.values), len(both.values)))

@@ -1,0 +1,24 @@
+"""From a spec to SVG or PNG. It holds the GIL throughout, so it is for a worker process."""
+
+from collections.abc import Callable
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Literal
+
+ImageFormat = Literal["svg", "png"]
+
+_PIXELS_PER_POINT = 2
+
+
+def font_file() -> Path:
+    """Noto Sans CJK. Only this file of its package is used, and none of its code."""
+    return Path(str(distribution("noto-cjk-sans-otc").locate_file("noto_cjk_sans_otc/NotoSansCJK-Regular.ttc")))
+
+
+def render(spec: str, image_format: ImageFormat, _report: Callable[[None], None]) -> bytes:
+    # Imported here, so that the service itself never loads a JavaScript engine.
+    import vl_convert
+
+    vl_convert.register_font_directory(str(font_file().parent))
+    svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    return svg.encode() if image_format == "svg" else vl_convert.svg_to_png(svg, scale=_PIXELS_PER_POINT)

@@ -1,0 +1,54 @@
+"""Pictures of a model of any family."""
+
+import numpy as np
+
+from app.ml.model import FrozenModel
+from app.ml.rules.model import Ruleset
+from app.ml.supervised.models import Classifier, Regressor
+from app.ml.unsupervised.models import Clusterer, Detector, Reducer
+from app.plots import bars
+from app.plots.figure import Figure
+from app.plots.points import Scatter
+from app.plots.variables import Variable
+from app.services.datasets import DatasetService
+from app.services.plots.columns import MOST_POINTS
+from app.services.plots.of_searches import search_picture
+from app.services.plots.of_supervised import ClassifierPictures, RegressorPictures
+from app.services.plots.of_unsupervised import ClustererPictures, DetectorPictures, ReducerPictures
+from app.services.plots.pictures import Chosen, Picture
+
+_BY_KIND = {
+    Classifier: ClassifierPictures,
+    Regressor: RegressorPictures,
+    Clusterer: ClustererPictures,
+    Reducer: ReducerPictures,
+    Detector: DetectorPictures,
+}
+
+
+def model_pictures(model: FrozenModel, datasets: DatasetService) -> list[Picture]:
+    if isinstance(model, Ruleset):
+        return _ruleset_pictures(model)
+    pictures = list(_BY_KIND[type(model)](model, datasets).listed())
+    report = model.description.search
+    return [*pictures, search_picture(report)] if report and report.trials else pictures
+
+
+def _ruleset_pictures(model: Ruleset) -> list[Picture]:
+    """The rules are kept by falling lift."""
+    rules, total = model.rules, len(model.rules.counts)
+
+    def strongest(_: Chosen) -> Figure:
+        top = np.arange(min(total, bars.MOST_BARS))
+        sides = zip(*(rules.itemsets.names(side[top]) for side in (rules.antecedents, rules.consequents)), strict=True)
+        return bars.rules(list(sides), rules.measures(top), total)
+
+    def scatter(_: Chosen) -> Figure:
+        # The strongest go last, to lie on top.
+        shown = np.arange(min(total, MOST_POINTS))[::-1]
+        measures = rules.measures(shown)
+        points = Scatter(*(Variable(name, measures[name]) for name in ("support", "confidence", "lift")))
+        cut = f"Showing the {len(shown):,} with the highest lift, of {total:,} rules." if len(shown) < total else ""
+        return points.figure("Each point is a rule.", cut)
+
+    return [Picture("rules", "Strongest rules", strongest), Picture("scatter", "All rules", scatter)] if total else []

@@ -1,0 +1,128 @@
+"""Pictures of an RL session."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from app.errors import OverLimit
+from app.plots import curves, matrices, maze
+from app.plots.figure import Array, Figure
+from app.plots.text import counted
+from app.rl import planning
+from app.rl.fields import Label
+from app.rl.policy import greedy_actions
+from app.rl.session import Session
+from app.rl.world import World
+from app.services.plots.columns import sample
+from app.services.plots.pictures import Chosen, Picture
+
+_PLANNING_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class SessionPictures:
+    """A copy of what changes in a session, so that it can go on while this is drawn."""
+
+    world: World
+    drawn_map: list[str] | None
+    states: Sequence[Label]
+    cells: Array
+    history: Array
+    every: int
+    gamma: float
+
+    @classmethod
+    def of(cls, session: Session) -> Self:
+        learner, environment = session.learner, session.environment
+        drawn_map = environment.get("map") or environment.get("options", {}).get("desc")
+        labels = session.world.states.labels
+        states = list(labels) if session.world.is_external else labels
+        every = int(learner.clock["history_stride"])
+        return cls(
+            session.world, drawn_map, states, learner.cells.copy(), learner.history.copy(), every, session.rule.gamma
+        )
+
+    def listed(self) -> Iterator[Picture]:
+        if self.world.shape:
+            yield Picture("policy", "Policy and values", self._policy)
+        if len(self.history):
+            yield Picture("returns", "Return per episode", self._returns)
+            yield Picture("convergence", "How the values converge", self._convergence)
+        if self.cells["offered"].any():
+            yield Picture("q_table", "Q table", self._q_table)
+
+    @property
+    def _values(self) -> Array:
+        return np.where(self.cells["offered"], self.cells["value"], np.nan)
+
+    @property
+    def _episodes(self) -> str:
+        return f"After {counted(int(self.history['episode'][-1]) if len(self.history) else 0, 'episode')}."
+
+    @property
+    def _thinning(self) -> str:
+        return f"Showing one episode in {self.every:,}." if self.every > 1 else ""
+
+    def _returns(self, _: Chosen) -> Figure:
+        figure = curves.returns(self.history["episode"], self.history["total_reward"])
+        return figure.noting("While learning, so with the cost of exploring.", self._thinning)
+
+    def _convergence(self, _: Chosen) -> Figure:
+        values, notes = self._exact_and_learned(), [self._episodes, self._thinning]
+        if values and len(shown := sample(len(values[0]))) < len(values[0]):
+            notes.append(f"Showing a random {len(shown):,} of {len(values[0]):,} visited states.")
+            values = values[0][shown], values[1][shown]
+        return curves.convergence(self.history["episode"], self.history["max_change"], values).noting(*notes)
+
+    def _exact_and_learned(self) -> tuple[Array, Array] | None:
+        """The values of the states that the agent has been in, where the exact ones can be had quickly."""
+        if self.world.is_external:
+            return None
+        try:
+            table = planning.optimum(self.world, self.gamma, greedy_actions(self.cells), _PLANNING_SECONDS)["values"]
+        except OverLimit:
+            return None
+        exact = np.where(self.cells["offered"], table, -np.inf).max(axis=1)
+        states = np.flatnonzero(np.isfinite(exact) & self.cells["visits"].any(axis=1))
+        return (exact[states], np.nanmax(self._values[states], axis=1)) if len(states) else None
+
+    def _q_table(self, _: Chosen) -> Figure:
+        return matrices.q_table(self.states, self.world.actions, self._values, self.cells["visits"]).noting(
+            self._episodes
+        )
+
+    def _policy(self, _: Chosen) -> Figure:
+        values, best = self.cells["value"], greedy_actions(self.cells)
+        angles = np.array([maze.ANGLES[str(action)] for action in self.world.actions], float)[best]
+        angles[np.ptp(values, axis=1) == 0] = np.nan
+        letters = self._letters()
+        shaped = (each.reshape(self.world.shape or ()) for each in (letters, values.max(axis=1), angles))
+        route = self._route(best, np.flatnonzero(letters == "S")) if not np.isnan(angles).all() else []
+        return maze.policy(maze.Maze(*shaped, route)).noting(self._episodes)
+
+    def _letters(self) -> Array:
+        """From the user's map, or else from what the transition table says of each square."""
+        if self.drawn_map:
+            return np.array(list("".join(self.drawn_map).replace("F", ".")))
+        first, outcomes = self.world.dynamics.first, self.world.dynamics.outcomes
+        # Whoever steps off a cliff lands at the start, so nothing leads onto it.
+        letters = np.full(len(self.cells), "C")
+        letters[outcomes["next_state"]] = "."
+        ends = outcomes[outcomes["terminated"]]
+        letters[ends["next_state"]] = np.where(ends["reward"] == ends["reward"].max(initial=-np.inf), "G", "H")
+        letters[outcomes["next_state"][first[-2] :]] = "S"
+        return letters
+
+    def _route(self, best: Array, starts: Array) -> list[int]:
+        first, outcomes = self.world.dynamics.first, self.world.dynamics.outcomes
+        if np.diff(first).max() > 1 or len(best) > maze.MOST_SQUARES_ACROSS**2:
+            return []
+        route = [int(starts[0])]
+        while len(route) <= len(best):
+            outcome = outcomes[first[route[-1] * len(self.world.actions) + best[route[-1]]]]
+            route.append(int(outcome["next_state"]))
+            if outcome["terminated"]:
+                return route
+        return []

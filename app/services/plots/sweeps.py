@@ -1,0 +1,97 @@
+"""A model's real predictions while one or two features vary, and the others stay typical."""
+
+import numpy as np
+
+from app.errors import InvalidInput, shown, suggestion
+from app.ml.features import FIRST_LEVEL, Feature
+from app.ml.inputs import InputReader, Inputs
+from app.ml.model import Asked, TableModel
+from app.ml.rows import JsonRows, TableRows
+from app.plots.figure import Array
+from app.plots.text import counted, label
+from app.plots.variables import MOST_LEVELS_ON_AN_AXIS, Variable, padded
+from app.services.plots.columns import MILLISECONDS_A_DAY
+from app.tables.table import Table
+
+_MOST_PLACES, _FEWEST_PLACES = 60_000, 1_600
+_ARITHMETIC = 3e9
+"""Multiplications that a sweep may cost: about a second."""
+_CELLS_AT_ONCE = 2_000_000
+
+
+class Sweep:
+    def __init__(self, model: TableModel) -> None:
+        self._model = model
+        self._places = {feature.name: at for at, feature in enumerate(model.encoder.features)}
+        self.features = {each.name: each for each in model.encoder.features if _can_vary(each)}
+
+    @property
+    def affordable_places(self) -> int:
+        cost = self._model.form.cost + 30 * self._model.encoder.width + 30 * len(self._model.description.classes or ())
+        return int(np.clip(_ARITHMETIC / cost, _FEWEST_PLACES, _MOST_PLACES))
+
+    def feature(self, name: str) -> Feature:
+        if name not in self.features:
+            detail = (
+                f"{shown(name)} is not a feature that this picture can vary: a number, a date, or a category of up to "
+                f"{MOST_LEVELS_ON_AN_AXIS} values. {suggestion(name, self.features)}"
+            )
+            raise InvalidInput(detail, code="unknown_column")
+        return self.features[name]
+
+    def variable(self, name: str, table: Table | None, rows: Array) -> Variable:
+        """The rows' values as the model reads them; none without the table."""
+        feature = self.feature(name)
+        values = np.zeros(0)
+        if table is not None:
+            frame = table.column(name).to_frame()[rows]
+            values = InputReader([feature]).read(TableRows(frame))[0].values[:, 0]
+        if feature.has_levels:
+            return Variable(name, np.where(values < FIRST_LEVEL, np.nan, values - FIRST_LEVEL), feature.levels)
+        return Variable(name, values * _unit(feature), is_date=feature.type == "datetime")
+
+    def extent(self, name: str) -> tuple[float, float]:
+        feature = self.feature(name)
+        if feature.span is None:
+            return -0.5, len(feature.levels) - 0.5
+        return padded(feature.span[0] * _unit(feature), feature.span[1] * _unit(feature))
+
+    def steps(self, name: str, count: int) -> Array:
+        """The middles of equal steps over the extent. A category has one for each level."""
+        edges = np.linspace(*self.extent(name), (len(self.feature(name).levels) or count) + 1)
+        return (edges[:-1] + edges[1:]) / 2
+
+    def predictions(self, varied: dict[str, Array]) -> list[object]:
+        model, names = self._model, self._model.reader.names
+        typical = model.reader.read(JsonRows([[feature.typical for feature in model.encoder.features]], names))[0]
+        n_places = len(next(iter(varied.values())))
+        at_once = max(1, _CELLS_AT_ONCE // max(len(names), len(model.description.classes or ())))
+        found: list[object] = []
+        for start in range(0, n_places, at_once):
+            part = {name: values[start : start + at_once] for name, values in varied.items()}
+            found.extend(model.reply(self._inputs(typical, part), Asked())["predictions"])
+        return found
+
+    def holding_note(self, varied: set[str]) -> str:
+        others = [feature for feature in self._model.encoder.features if feature.name not in varied]
+        if len(others) > 3 or any(feature.typical is None for feature in others):
+            return f"With {counted(len(others), 'other feature')} held at the median or the commonest value."
+        held = ", ".join(f"{label(each.name, 24)} = {label(str(each.typical), 20)}" for each in others)
+        return f"With {held}." if others else ""
+
+    def _inputs(self, typical: Inputs, varied: dict[str, Array]) -> Inputs:
+        inputs = typical.take(np.zeros(len(next(iter(varied.values()))), np.intp))
+        for name, values in varied.items():
+            feature = self.features[name]
+            inputs.values[:, self._places[name]] = (
+                np.round(values) + FIRST_LEVEL if feature.has_levels else values / _unit(feature)
+            )
+        return inputs
+
+
+def _can_vary(feature: Feature) -> bool:
+    return feature.span is not None if feature.is_numeric else 0 < len(feature.levels) <= MOST_LEVELS_ON_AN_AXIS
+
+
+def _unit(feature: Feature) -> int:
+    return MILLISECONDS_A_DAY if feature.type == "datetime" else 1
