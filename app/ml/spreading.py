@@ -37,13 +37,13 @@ class Spreader:
     def spread(self, x: Matrix, affinity: Matrix, seeds: Array) -> Spread:
         """`affinity` says how much each row listens to each other. `seeds` are one-hot, and zero for no label."""
         shares, n_iter, converged = self._settle(affinity, seeds, np.ones(len(seeds), bool))
-        is_reached = has_shares = shares.any(axis=1)
+        is_reached = has_shares = shares.sum(axis=1) > 0
         if not is_reached.all():
             # A row can be nobody's neighbour, or too many steps out for a float. Links both ways get further.
             both_ways, n_done = sparse.csr_array(affinity.maximum(affinity.T)), 0
             while n_done < (n_done := int(has_shares.sum())) < len(seeds):
                 shares = self._settle(both_ways, shares, ~has_shares)[0]
-                has_shares = shares.any(axis=1)
+                has_shares = shares.sum(axis=1) > 0
         if not has_shares.all():
             nearest = NearestIndex(x[has_shares], self.space, 1).query(x[~has_shares])[1][:, 0]
             shares[~has_shares] = shares[has_shares][nearest]
