@@ -99,7 +99,7 @@ def _doubts(params: SelfTrainingParams, examples: Examples, y: Array) -> list[No
     if np.count_nonzero(counts) == 1 and counts.sum() >= _ONE_SIDED_FROM_ROWS:
         detail = (
             f"All {counts.sum():,} rows that the model labelled for itself got the class "
-            f"{shown(examples.classes[counts.argmax()])}, which tilts it that way. Raise `params.threshold`, "
+            f"{shown(examples.classes[int(counts.argmax())])}, which tilts it that way. Raise `params.threshold`, "
             'give the base a `class_weight` of "balanced", or try label_spreading.'
         )
         return [Notice(code="one_sided_labels", detail=detail)]
