@@ -87,8 +87,10 @@ def _as_utf8(data: bytes, stated: str | None) -> tuple[bytes, str]:
         text, encoding = _transcoded(data, stated), stated
     else:
         matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
-        # The library ranks them. A word or two of Chinese reads as well in Big5 as in GBK, and then the order decides.
-        match = min(sorted(matches, key=lambda each: _ENCODINGS.index(each.encoding)), default=None)
+        # Bytes are hardly ever valid UTF-8 by chance. Among the rest the library ranks, and a tie goes by the list:
+        # a word or two of Chinese reads as well in Big5 as in GBK.
+        ranked = sorted(sorted(matches, key=lambda each: _ENCODINGS.index(each.encoding)))
+        match = min(ranked, key=lambda each: each.encoding != "utf_8", default=None)
         if match is None:
             raise _not_a_table("not text, or needs the option encoding")
         encoding = match.encoding

@@ -248,6 +248,7 @@ def test_a_file_for_prediction_takes_its_decimal_mark_from_the_number_columns():
     assert read("x;version\n1,5;1.2\n", {"x": "number", "version": "category"}).read_as.decimal == ","
 
 
-@pytest.mark.parametrize("name", ["重量", "价格", "年龄", "收入", "成绩"])
-def test_one_chinese_word_in_a_gbk_file_is_not_taken_for_big5(name):
-    assert list(cells(read(f"id,{name}\n1,2.5\n2,3.5\n".encode("gbk")))) == ["id", name]
+@pytest.mark.parametrize("name", ["重量", "价格", "年龄", "收入", "成绩", "啤酒", "尿布"])
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+def test_a_single_chinese_word_is_read_right(name, encoding):
+    assert list(cells(read(f"id,{name}\n1,2.5\n2,3.5\n".encode(encoding)))) == ["id", name]

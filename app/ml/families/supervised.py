@@ -142,7 +142,8 @@ class _Supervised(Family[Request]):
 
     def _frozen(self, task: Task, outcome: Outcome, description: Description, table: Table) -> Trained:
         encoder, fitted, seed = outcome.served.encoder, outcome.served.fitted, task.request.seed
-        sample = task.inputs.take(np.random.default_rng(seed).permutation(outcome.served_rows)[:_SAMPLE_ROWS])
+        learned_from = len(task.inputs) if outcome.candidate.algorithm.learns_from_unlabelled else outcome.served_rows
+        sample = task.inputs.take(np.random.default_rng(seed).permutation(learned_from)[:_SAMPLE_ROWS])
         x, summary = encoder.transform(sample), fitted.summary()
         if "importances" not in summary:
             summary["importances"] = shuffled_importances(fitted.form, encoder, x, seed)
