@@ -7,11 +7,12 @@ from ipaddress import ip_address
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.api.console import ASSETS
 from app.api.problems import problem_of
 from app.errors import Forbidden, LearndError, Unauthorized, shown
 from app.settings import Settings
 
-_OPEN_PATHS = frozenset({"/health", "/docs", "/openapi.json"})
+_OPEN_PATHS = frozenset({"/", "/health", "/docs", "/openapi.json"})
 _PREDICTING = re.compile(r"POST /v1/\w+/[^/]+/(predict|transform|recommend)|GET /v1/models/[^/]+/schema")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _SET_A_KEY = "Set LEARND_API_KEY to serve it."
@@ -34,7 +35,7 @@ class Access:
         self._app, self._settings, self._origins = app, settings, allowed_origins(settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan" and scope["path"] not in _OPEN_PATHS:
+        if scope["type"] != "lifespan" and scope["path"] not in _OPEN_PATHS and not scope["path"].startswith(ASSETS):
             try:
                 self._admit(scope, Headers(scope=scope))
             except LearndError as error:

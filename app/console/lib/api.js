@@ -1,0 +1,59 @@
+// Calls the public API. `act` is something that the user did, and shows its curl command; `get` and `send` do not.
+
+import { addCommand } from "./commands.js";
+import { curlCommand } from "./curl.js";
+import { Refusal } from "./faults.js";
+import { parse, stringify } from "./json.js";
+import { askForKey, currentKey } from "./key.js";
+import { t } from "./language.js";
+
+/** A tag for templates that escapes what is put in: path`models/${name}`. */
+export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
+
+function urlOf(route, query = {}) {
+  const url = new URL(`v1/${route}`, location.href);
+  for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
+  return url.href;
+}
+
+async function fetched(url, { method, json, file, accept, prefer }, key) {
+  const headers = {
+    ...(key && { authorization: `Bearer ${key}` }),
+    ...(accept && { accept }),
+    ...(prefer && { prefer }),
+    ...(json && { "content-type": "application/json" }),
+  };
+  const body = file ? new FormData() : json;
+  if (file) body.set("file", file);
+  try {
+    return await fetch(url, { method, headers, body });
+  } catch {
+    const detail = file ? t("The file could not be sent. If it has changed, choose it again.") : null;
+    throw new Refusal({ detail: detail ?? t("The service does not answer. Is it still running?") });
+  }
+}
+
+/** The Response, or a thrown Refusal. Options: query, body, file, accept, prefer; `shown` and saveAs are for curl. */
+export async function request(method, route, { query, body, shown, ...options } = {}) {
+  const url = urlOf(route, query);
+  const sent = { method, json: body && stringify(body), ...options };
+  for (;;) {
+    const key = currentKey();
+    if (shown) addCommand(curlCommand({ ...sent, url, needsKey: key !== null }));
+    const reply = await fetched(url, sent, key);
+    if (reply.ok) return reply;
+    const problem = await reply.json().catch(() => ({ detail: `${reply.status} ${reply.statusText}` }));
+    if (reply.status !== 401 || !(await askForKey(key))) throw new Refusal(problem);
+  }
+}
+
+export async function send(method, route, options) {
+  const reply = await request(method, route, options);
+  return reply.status === 204 ? null : reply.json();
+}
+
+export const act = (method, route, options) => send(method, route, { ...options, shown: true });
+
+export const get = (route, query) => send("GET", route, { query });
+
+export const getSchemas = async (route) => parse(await (await request("GET", route)).text());

@@ -1,0 +1,89 @@
+// Shows a problem document: each fault beside its field, and the rest at the end of the form.
+
+import { fill, h } from "./dom.js";
+import { placesIn } from "./fields.js";
+import { gloss, phrase } from "./language.js";
+
+export class Refusal extends Error {
+  constructor({ detail, code, errors = [], pointer }) {
+    super(detail);
+    this.code = code;
+    this.faults = errors.length ? errors : [{ pointer, detail }];
+  }
+}
+
+const pointerOf = (at) => at.map((name) => `/${String(name).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+
+/** Faults in a cell or in a file's options have no pointer, but their message begins with the name. */
+function isNamed({ at, column }, detail) {
+  if (column === undefined) return new RegExp(`^\`?${at.at(-1)}\\b`).test(detail);
+  return [`'${column}'`, `"${column}"`].some((name) => detail.startsWith(`Column ${name}`));
+}
+
+function placeOf({ pointer, detail }, places) {
+  if (!pointer) return places.find((place) => isNamed(place, detail));
+  const holders = places.filter(({ at }) => `${pointer}/`.startsWith(`${pointerOf(at)}/`));
+  return holders.sort((one, other) => other.at.length - one.at.length)[0];
+}
+
+function inWords(code, detail) {
+  const translated = phrase(detail);
+  const headline = translated === detail && gloss("codes", code);
+  return headline ? [h("strong", headline), " ", h("span", { lang: "en" }, detail)] : translated;
+}
+
+export const warningList = (warnings) =>
+  warnings.length > 0 && h("ul.warnings", warnings.map(({ code, detail }) => h("li", inWords(code, detail))));
+
+export function showRefusal(root, refusal) {
+  const places = placesIn(root);
+  for (const fault of refusal.faults) {
+    const place = placeOf(fault, places);
+    const words = inWords(refusal.code, fault.detail);
+    if (!place) {
+      const alert = h("p.refusal", { role: "alert" }, words);
+      root.append(alert);
+      alert.scrollIntoView({ block: "nearest" });
+      continue;
+    }
+    fill(place.fault, words);
+    place.control.setAttribute("aria-invalid", "true");
+    place.control.closest("details")?.setAttribute("open", "");
+  }
+  root.querySelector("[aria-invalid]")?.focus();
+}
+
+/** Runs `work`, unless `root` is still busy with an earlier one, and shows a refusal under `root`. */
+export async function attempt(root, work) {
+  if (root.hasAttribute("aria-busy")) return;
+  root.querySelectorAll(":scope > .refusal").forEach((alert) => alert.remove());
+  for (const { control, fault } of placesIn(root)) {
+    control.removeAttribute("aria-invalid");
+    fill(fault);
+  }
+  root.setAttribute("aria-busy", "true");
+  try {
+    await work();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    showRefusal(root, error);
+  } finally {
+    root.removeAttribute("aria-busy");
+  }
+}
+
+export function form(work, ...children) {
+  const element = h("form.stack", children);
+  element.addEventListener("submit", (event) => {
+    event.preventDefault();
+    attempt(element, () => work(element));
+  });
+  return element;
+}
+
+/** A part of the page that loads by itself, so that the rest does not wait for it. */
+export function later(load) {
+  const element = h("div.later");
+  attempt(element, async () => fill(element, await load()));
+  return element;
+}

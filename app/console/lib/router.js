@@ -1,0 +1,42 @@
+// Shows the view that the address names, as in #/models/model_1f.
+
+import { act, get } from "./api.js";
+import { fill, h } from "./dom.js";
+import { attempt } from "./faults.js";
+
+let views = {};
+
+export const link = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
+
+export const currentSection = () => location.hash.split("/")[1] || "data";
+
+/** A view takes the id in the address, and `open`: a GET that shows its command if the user came by a link. */
+export async function render(open = get) {
+  const id = location.hash.split("/")[2];
+  const section = Object.hasOwn(views, currentSection()) ? currentSection() : "data";
+  const [list, one] = views[section];
+  const page = h("div.page");
+  // Put in at once, so that a slow view that the user has left fills a page that is no longer shown.
+  fill(document.querySelector("main"), page);
+  for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === link(section) ? "page" : null;
+  await attempt(page, async () => fill(page, await (id ? one(decodeURIComponent(id), open) : list(open))));
+  const title = page.querySelector("h1");
+  if (!title || !page.isConnected) return;
+  document.title = `${title.textContent} · learnd`;
+  title.focus({ preventScroll: true });
+}
+
+/** Goes on to the result of an action, whose command stays on show, unless the user has left `origin` meanwhile. */
+export function go(origin, ...parts) {
+  if (!origin.isConnected) return;
+  if (location.hash !== link(...parts)) history.pushState(null, "", link(...parts));
+  scrollTo(0, 0);
+  render();
+}
+
+/** `sections` gives each section's two views: without an id, and with one. */
+export function route(sections) {
+  views = sections;
+  addEventListener("hashchange", () => render((path, query) => act("GET", path, { query })));
+  render();
+}

@@ -1,0 +1,43 @@
+// A model's answer for one row or basket, with its reasons.
+
+import { bars } from "../lib/bars.js";
+import { h, table } from "../lib/dom.js";
+import { cell, number, percent } from "../lib/format.js";
+import { t } from "../lib/language.js";
+
+const headline = (label, value) => h("p.answer", h("span.note", label), h("strong", value));
+
+function recommendations([found]) {
+  if (!found.length) return h("p", t("No rule fits this basket."));
+  const row = ({ item, confidence, lift, antecedent }) =>
+    [h("strong", item), percent(confidence), number(lift), antecedent.join(" + ")];
+  return table([t("Item"), t("Confidence"), t("Lift"), t("Because of")], found.map(row));
+}
+
+const answers = {
+  classifier: ({ predictions, classes, probabilities }, target) => [
+    headline(target, cell(predictions[0])),
+    bars(classes.map((label, index) => [cell(label), probabilities[0][index]]), percent, 1),
+  ],
+  regressor: ({ predictions }, target) => headline(target, number(predictions[0])),
+  clusterer: ({ predictions: [cluster] }) =>
+    headline(t("Belongs to"), cluster === null ? t("No cluster") : t("Cluster {cluster}", { cluster })),
+  reducer: ({ coordinates }) => headline(t("Coordinates"), coordinates[0].map(number).join(", ")),
+  detector: ({ predictions, scores }) =>
+    headline(`${t("Score")} ${number(scores[0])}`, predictions[0] ? t("Anomaly") : t("Ordinary")),
+  ruleset: (reply) => recommendations(reply.recommendations),
+};
+
+function reasons({ path, neighbors, contributions = {} }) {
+  if (path?.length) return [h("h3", t("Its way through the tree")), h("ol.rules", path.map((step) => h("li", step)))];
+  if (neighbors?.length) {
+    const headers = [t("Row, from 0"), t("Distance"), ...("actual" in neighbors[0] ? [t("Its value")] : [])];
+    const row = ({ row: index, distance, actual }) => [index, number(distance), cell(actual)].slice(0, headers.length);
+    return [h("h3", t("Nearest training rows")), table(headers, neighbors.map(row))];
+  }
+  const pushes = Object.entries(contributions).filter(([, value]) => typeof value === "number");
+  const signed = (value) => (value > 0 ? "+" : "") + number(value);
+  return pushes.length > 0 && [h("h3", t("What each column contributed")), bars(pushes, signed)];
+}
+
+export const answer = ({ family, target }, reply) => [answers[family](reply, target), reasons(reply.explanations?.[0] ?? {})];

@@ -1,0 +1,18 @@
+// Deletes a dataset, a model or a maze, after asking.
+
+import { act } from "../lib/api.js";
+import { button } from "../lib/dom.js";
+import { attempt } from "../lib/faults.js";
+import { nameOf } from "../lib/format.js";
+import { t } from "../lib/language.js";
+import { go } from "../lib/router.js";
+
+export function deleteButton(object, route, section) {
+  const remove = async () => {
+    if (!confirm(t("Delete {name} for good?", { name: nameOf(object) }))) return;
+    await act("DELETE", route);
+    go(element, section);
+  };
+  const element = button(t("Delete"), () => attempt(element.closest(".page"), remove));
+  return element;
+}

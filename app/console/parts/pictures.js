@@ -1,0 +1,53 @@
+// The service's pictures, as images: an SVG in an <img> can run nothing.
+
+import { get, path, request } from "../lib/api.js";
+import { button, card, download, fill, h } from "../lib/dom.js";
+import { attempt, later } from "../lib/faults.js";
+import { asChoices, bodyOf, choiceField } from "../lib/fields.js";
+import { gloss, t } from "../lib/language.js";
+
+function dataUrl(blob) {
+  const reader = new FileReader();
+  reader.readAsDataURL(blob);
+  return new Promise((resolve) => reader.addEventListener("load", () => resolve(reader.result)));
+}
+
+function figure(owner, { kind, title, options }, columns) {
+  const route = `${owner}/${path`plots/${kind}`}`;
+  const name = gloss("pictures", kind) ?? title;
+  const frame = h("div.frame", { tabindex: 0 });
+  const draw = async (shown) => {
+    const query = bodyOf(element);
+    fill(frame);
+    const reply = await request("GET", `${route}.svg`, { query, shown, saveAs: `${kind}.svg` });
+    fill(frame, h("img", { src: await dataUrl(await reply.blob()), alt: name }));
+    // The user chose again while this one was being drawn.
+    if (JSON.stringify(query) !== JSON.stringify(bodyOf(element))) await draw(true);
+  };
+  const save = async () => {
+    const reply = await request("GET", `${route}.png`, { query: bodyOf(element), shown: true, saveAs: `${kind}.png` });
+    download(await reply.blob(), `${kind}.png`);
+  };
+  const labels = { x: "x", y: "y", color: t("Colour") };
+  const chooser = (option) =>
+    choiceField({
+      at: [option], label: labels[option], choices: [[undefined, t("automatic")], ...asChoices(columns)],
+      onchange: () => attempt(element, () => draw(true)),
+    });
+  const element = h("figure",
+    h("figcaption", h("h3", name), button(t("Save as PNG"), () => attempt(element, save))),
+    columns.length > 0 && h("div.inline", options.filter((option) => option in labels).map(chooser)),
+    frame);
+  attempt(element, () => draw(false));
+  return element;
+}
+
+/** Every picture of the dataset, model or session at the route `owner`. `columns` are offered for its axes. */
+export function pictures(owner, columns = []) {
+  const load = async () => {
+    const { items } = await get(`${owner}/plots`);
+    if (!items.length) return h("p.note", t("There is nothing to draw."));
+    return h("div.figures", items.map((item) => figure(owner, item, columns)));
+  };
+  return card(t("Pictures"), later(load));
+}

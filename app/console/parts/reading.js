@@ -1,0 +1,59 @@
+// How a file is read: the options, and uploading with them.
+
+import { act, get, path, send } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { choiceField, textField } from "../lib/fields.js";
+import { t } from "../lib/language.js";
+
+/** By dataset id: {file, options}. The service keeps no files, so only this tab can have one read again. */
+export const uploads = new Map();
+
+export async function upload(file, options) {
+  const dataset = await act("POST", "datasets", { file, query: options });
+  uploads.set(dataset.id, { file, options });
+  return dataset;
+}
+
+/** Removes a reading that has been corrected, unless a model was trained on it. */
+export async function discard(dataset) {
+  const { items } = await get("models", { limit: 10_000 });
+  if (items.some((model) => model.dataset === dataset.id)) return;
+  await send("DELETE", path`datasets/${dataset.id}`);
+  uploads.delete(dataset.id);
+}
+
+const yesOrNo = (value) => (value ? t("yes") : t("no"));
+const delimiterName = (delimiter) => ({ "\t": "tab", " ": "whitespace" })[delimiter] ?? delimiter;
+
+export function readingFacts(readAs) {
+  const pairs = [
+    [t("Format"), readAs.format],
+    [t("Encoding"), readAs.encoding],
+    [t("Separator"), delimiterName(readAs.delimiter)],
+    [t("Decimal mark"), readAs.decimal],
+    [t("First row is a header"), readAs.header === null ? null : yesOrNo(readAs.header)],
+    [t("Sheet"), readAs.sheet],
+    [t("Rows skipped"), readAs.skipped_rows],
+  ];
+  return pairs.filter(([, value]) => value !== null);
+}
+
+export function readingFields(options) {
+  const about = (name, label) => ({ at: [name], label, value: options[name] });
+  const text = (name, label, suggestions) => textField({ ...about(name, label), suggestions, placeholder: t("automatic") });
+  const choice = (name, label, ...choices) =>
+    choiceField({ ...about(name, label), choices: [[undefined, t("automatic")], ...choices] });
+  return [
+    text("encoding", t("Encoding"), ["utf-8", "gbk", "big5", "shift_jis", "utf-16", "cp1252"]),
+    text("delimiter", t("Separator"), [",", ";", "|", "tab", "whitespace", "none"]),
+    choice("decimal", t("Decimal mark"), [".", "1.5"], [",", "1,5"]),
+    choice("header", t("First row is a header"), [true, yesOrNo(true)], [false, yesOrNo(false)]),
+    choice("day_first", t("01/02/2024 means"), [true, t("1 February")], [false, t("2 January")]),
+    choiceField({ ...about("layout", t("Each line is")), choices: [[undefined, t("a row")], ["baskets", t("a basket")]] }),
+    text("sheet", t("Sheet")),
+    text("columns", t("Column names, with commas")),
+  ];
+}
+
+export const uploadFields = (options) =>
+  h("div.fields", readingFields(options), textField({ at: ["name"], label: t("Name"), value: options.name }));

@@ -1,0 +1,93 @@
+// What a model learned. Each part appears if the summary has its fields, whatever the algorithm.
+
+import { act, get, path } from "../lib/api.js";
+import { bars } from "../lib/bars.js";
+import { facts, fill, h, submitButton, table } from "../lib/dom.js";
+import { form, later } from "../lib/faults.js";
+import { bodyOf, textField } from "../lib/fields.js";
+import { cell, firstOf, number, percent } from "../lib/format.js";
+import { phrase, t } from "../lib/language.js";
+
+const MOST_LINES = 30;
+const MOST_RESULTS = 10;
+
+const titled = (title, content, total = 0) => [h("h3", title), content, h("p.note", firstOf(MOST_LINES, total))];
+
+function figures(learned) {
+  const names = {
+    n_clusters: t("Clusters"), silhouette: t("Silhouette"), n_noise: t("Noise rows"), eps: "eps",
+    depth: t("Depth"), n_leaves: t("Leaves"), n_labelled: t("Labelled rows"), n_unlabelled: t("Unlabelled rows"),
+    n_components: t("Dimensions"), trustworthiness: t("Trustworthiness"), kl_divergence: t("KL divergence"),
+    n_anomalies: t("Anomalies"), threshold: t("Threshold"),
+    n_baskets: t("Baskets"), n_itemsets: t("Itemsets"), n_rules: t("Rules"),
+  };
+  const known = Object.entries(names).filter(([key]) => typeof learned[key] === "number");
+  return known.length > 0 && facts(known.map(([key, name]) => [name, number(learned[key])]));
+}
+
+function treeRules(rules) {
+  const lines = rules.slice(0, MOST_LINES).map((rule) => h("li", phrase(rule)));
+  return titled(t("Rules"), h("ol.rules.scroll", { tabindex: 0 }, lines), rules.length);
+}
+
+/** One column of weights for a regressor; else one for each class, for the last of two, or for each pair. */
+function coefficients({ coefficients: weights, intercept, pairs }, classes) {
+  const sets = [weights].flat();
+  const headers = classes ? (pairs?.map((pair) => pair.join(" / ")) ?? classes.slice(-sets.length).map(cell)) : [t("Weight")];
+  const names = Object.keys(sets[0] ?? {});
+  const rows = names.slice(0, MOST_LINES).map((name) => [name, ...sets.map((set) => number(set[name]))]);
+  rows.push([h("em", t("intercept")), ...[intercept].flat().map(number)]);
+  return titled(t("Coefficients"), table([t("Column"), ...headers], rows), names.length);
+}
+
+function profiles(all) {
+  const profile = ({ cluster, size, marks }) =>
+    h("div.tile", h("strong", t("Cluster {cluster}", { cluster })), h("span.note", t("{rows} rows", { rows: number(size) })),
+      h("ul", marks.map((mark) => h("li", phrase(mark)))));
+  return titled(t("What marks each cluster"), h("div.stack", all.slice(0, MOST_LINES).map(profile)), all.length);
+}
+
+function variance(shares) {
+  const pairs = shares.map((share, index) => [t("Component {number}", { number: index + 1 }), share]);
+  return titled(t("Variance explained"), bars(pairs, percent, 1));
+}
+
+function associationRules(route) {
+  const found = h("div");
+  const show = ({ items, total }) => {
+    const row = ({ antecedent, consequent, support, confidence, lift }) =>
+      [antecedent.join(" + "), consequent.join(" + "), percent(support), percent(confidence), number(lift)];
+    const headers = [t("With"), t("comes"), t("Support"), t("Confidence"), t("Lift")];
+    return fill(found, table(headers, items.map(row)), h("p.note", firstOf(items.length, total)));
+  };
+  const filter = async (element) => {
+    const { item } = bodyOf(element);
+    show(await act("GET", route, { query: { limit: MOST_RESULTS, where: item && `consequent:${item}` } }));
+  };
+  return [
+    h("h3", t("Strongest rules")),
+    later(async () => show(await get(route, { limit: MOST_RESULTS }))),
+    form(filter, h("div.inline", textField({ at: ["item"], label: t("Only rules that lead to") }), submitButton(t("Filter")))),
+  ];
+}
+
+async function strangestRows(route) {
+  const { items } = await get(route, { sort: "-score", limit: MOST_RESULTS });
+  const row = (each) => [each.row, number(each.score), each.anomaly ? t("yes") : t("no")];
+  return table([t("Row, from 0"), t("Score"), t("Anomaly")], items.map(row));
+}
+
+export function summary({ id, family, classes, summary: learned }) {
+  const results = path`models/${id}/results`;
+  const importances = Object.entries(learned.importances ?? {});
+  return [
+    figures(learned),
+    importances.length > 0 && titled(t("What matters most"), bars(importances, percent, 1)),
+    learned.rules && treeRules(learned.rules),
+    learned.coefficients && coefficients(learned, classes),
+    learned.profiles && profiles(learned.profiles),
+    learned.explained_variance_ratio && variance(learned.explained_variance_ratio),
+    family === "detector" && titled(t("Strangest rows"), later(() => strangestRows(results))),
+    family === "ruleset" && associationRules(results),
+  ];
+}
