@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from app.plots.figure import BLUE, ORANGE, Array, Figure, Spec, amount, category, colours, layer
-from app.plots.text import label, labels, number
+from app.plots.text import label, labels
 
 MOST_BARS = 20
 _BESIDE = {"type": "text", "align": "left", "dx": 5}
@@ -23,7 +23,7 @@ def importances(shares: Mapping[str, float]) -> Figure:
 def rules(sides: Sequence[tuple[Sequence[str], Sequence[str]]], measures: Mapping[str, Array], total: int) -> Figure:
     names = labels((f"{label(' + '.join(given), 56)} → {label(' + '.join(then), 26)}" for given, then in sides), 90)
     found = zip(measures["lift"], measures["confidence"], measures["count"], strict=True)
-    texts = [f"{number(lift)}   ({confidence:.0%}, {count:,})" for lift, confidence, count in found]
+    texts = [f"{lift:,.2f} ({confidence:.0%}, {count:,})" for lift, confidence, count in found]
     body = _ranking(names, measures["lift"], texts, amount("value", "lift (1 is chance)"))
     notes = ["Beside each bar: lift (confidence, baskets)."]
     if len(sides) < total:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.plots.figure import BLUE, PANEL, Array, Figure, Spec, amount, colours, guide, layer, pale
+from app.plots.figure import BLUE, PANEL, Array, Figure, Spec, amount, colours, guide, layer, pale, ticks_at
 from app.plots.points import against_diagonal
 from app.plots.text import label, labels
 from app.plots.variables import Variable
@@ -44,15 +44,18 @@ def returns(episodes: Array, totals: Array) -> Figure:
 
 def convergence(episodes: Array, changes: Array, values: tuple[Array, Array] | None) -> Figure:
     """`values` are each state's exact one and its learned one."""
-    floor = 10 ** np.floor(np.log10(max(changes.max() * _SMALLEST_CHANGE, 1e-300) if changes.any() else 1e-9))
-    y = amount("y", "largest change to a value", scale={"type": "log"}, axis={"format": "~e", "tickCount": 6})
+    floor = 10 ** np.floor(
+        np.log10(max(changes.max() * _SMALLEST_CHANGE, changes[changes > 0].min()) if changes.any() else 1e-9)
+    )
+    axis = ticks_at((floor * 10.0 ** np.arange(12)).tolist()) | {"format": ".0e"}
+    y = amount("y", "largest change to a value (log scale)", scale={"type": "log"}, axis=axis)
     body = _progress(episodes, changes, y, floor)
-    notes = [f"Changes below {floor:.0e}, and none at all, are drawn at {floor:.0e}."] if changes.min() < floor else []
+    notes = [f"A change of less than {floor:g}, or none, is drawn at the bottom."] if changes.min() < floor else []
     if values is None:
         return Figure(body, notes)
     exact, learned = Variable("exact value of a state", values[0]), Variable("learned value", values[1])
     scatter = against_diagonal(exact, learned).figure(**PANEL)
-    lead = "Left: the updates die down. Right: a state on the dashed line has reached its exact value."
+    lead = "Left: how much the updates still change. Right: a state on the dashed line has reached its exact value."
     return Figure({"hconcat": [body | PANEL, scatter.body], "spacing": 40}, [lead, *notes])
 
 
@@ -60,11 +63,12 @@ def _progress(episodes: Array, values: Array, y: Spec, floor: float = -np.inf) -
     """Each episode's figure, and their mean over a trailing window."""
     window = int(np.clip(len(values) // 20, 1, 50))
     means = np.convolve(values, np.ones(window))[: len(values)] / np.minimum(np.arange(1, len(values) + 1), window)
-    series = ["each episode", f"mean of the last {window}"][: 1 + (window > 1)]
+    series = ["one episode", "running mean"][: 1 + (window > 1)]
     color = colours("series", None, series, [pale(BLUE, 0.4), BLUE][-len(series) :]) | {"legend": {"orient": "bottom"}}
     x = amount("x", "episode", scale={"nice": False}, axis={"tickMinStep": 1, "format": ",d", "tickCount": 5})
-    dots = {"type": "circle", "size": 14 if window > 1 else 50, "opacity": 0.8}
-    parts = zip(("episodes", "mean"), series, (values, means), (dots, {"type": "line"}), strict=False)
+    dots: Spec = {"type": "circle", "size": 14 if window > 1 else 50, "opacity": 0.8}
+    marks: list[Spec] = [dots, {"type": "line"}]
+    parts = zip(("episodes", "mean"), series, (values, means), marks, strict=False)
     return {
         "layer": [
             layer(name, {"x": episodes, "y": ys.clip(floor), "series": [each] * len(ys)}, mark, x=x, y=y, color=color)

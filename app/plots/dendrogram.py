@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.plots.figure import GREY, Array, Figure, amount, colours, guide, layer
-from app.plots.text import label
+from app.plots.figure import GREY, Array, Figure, amount, colours, guide, layer, ticks_at
+from app.plots.text import label, width_of
 from app.plots.variables import Variable
 
 _MOST_LEAVES = 50
@@ -35,9 +35,9 @@ def dendrogram(merges: Array, clusters: Variable, row_title: str, name_of: Calla
     *corners, owners = np.array(links).T
     hues = Variable("cluster", owners, clusters.levels, gap="above the cut").for_legend()
     span = [-0.7, len(leaves) - 0.3]
-    ticks = {"values": list(range(len(leaves))), "labelExpr": "leaves[datum.value]", "labelOverlap": False}
-    angle = -90 if len(leaves) * max(map(len, leaves)) > 60 else 0
-    axis = ticks | {"labelAngle": angle, "labelFontSize": 11, "grid": False, "labelFlush": False}
+    ticks = ticks_at(range(len(leaves))) | {"labelExpr": "leaves[datum.value]", "labelOverlap": False}
+    angle = -90 if len(leaves) * max(map(width_of, leaves)) > 60 else 0
+    axis = ticks | {"labelAngle": angle, "labelFontSize": 11, "grid": False}
     is_cut = n_rows > _MOST_LEAVES
     title = f"{label(row_title, 30)}, or (rows in the branch)" if is_cut else row_title
     lines = layer(

@@ -1,7 +1,7 @@
 """What all pictures share: the palette, the type, and the frame of title and notes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ WIDTH, HEIGHT = 560, 380
 PANEL = {"width": 340, "height": 300}
 """One of two, side by side."""
 
-_NOTE_WIDTH = 100
+_NOTE_WIDTH = 108
 _GUIDE = {"labelFontSize": 12, "titleFontSize": 13, "titleFontWeight": "normal", "labelLimit": 0, "titleLimit": 0}
 _CONFIG = {
     # Vega-Lite pastes titles into the expression that describes each mark, and does not escape their backslashes.
@@ -39,7 +39,7 @@ _CONFIG = {
         "offset": 14,
     },
     "axis": _GUIDE | {"gridColor": "#ECEEF0", "domainColor": GREY, "tickColor": GREY, "titlePadding": 8},
-    "axisQuantitative": {"tickCount": 8},
+    "axisX": {"labelFlush": False, "labelSeparation": 6},
     "legend": _GUIDE | {"symbolOpacity": 1, "symbolSize": 90},
     "text": {"fontSize": 12, "color": INK},
     "mark": {"color": BLUE},
@@ -51,16 +51,19 @@ class Figure:
     body: Spec
     notes: list[str] = field(default_factory=list)
     """Sentences under the title: how to read it, and what was left out."""
+    title: str | None = None
+    """In place of the kind's own, where the chosen columns say more."""
 
     def noting(self, *notes: str) -> "Figure":
-        return Figure(self.body, [*notes, *self.notes])
+        return replace(self, notes=[*notes, *self.notes])
 
     def spec(self, title: str) -> Spec:
         notes = " ".join(label(note, 3 * _NOTE_WIDTH) for note in self.notes if note)
         size = {} if "hconcat" in self.body else {"width": WIDTH, "height": HEIGHT}
         return {
             "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
-            "title": {"text": label(title, 80)} | ({"subtitle": wrapped(notes, _NOTE_WIDTH)} if notes else {}),
+            "title": {"text": label(self.title or title, 70)}
+            | ({"subtitle": wrapped(notes, _NOTE_WIDTH)} if notes else {}),
             "background": "white",
             "padding": 16,
             **size,
@@ -88,6 +91,11 @@ def category(name: str, title: str | None, levels: Sequence[str], **more: Any) -
 
 def colours(name: str, title: str | None, levels: Sequence[str], palette: Sequence[str] = PALETTE) -> Spec:
     return category(name, title and label(title, 30), levels, scale={"range": list(palette[: len(levels)])})
+
+
+def ticks_at(values: Sequence[float]) -> Spec:
+    """Without a count, Vega thins them."""
+    return {"values": list(values), "tickCount": len(values)}
 
 
 def unscaled(name: str) -> Spec:

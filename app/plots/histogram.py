@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from app.plots.figure import Array, Figure, Spec, amount, category, colours, layer
-from app.plots.text import counted, labels
+from app.plots.text import counted, label, labels
 from app.plots.variables import MOST_LEVELS_ON_AN_AXIS, Variable
 
-_MOST_BINS = 40
+_FEWEST_BINS, _MOST_BINS = 8, 40
 _DAY = 86_400_000
 _BAR = {"type": "bar", "stroke": "white", "strokeWidth": 0.5}
 
@@ -17,7 +17,7 @@ def histogram(x: Variable, color: Variable | None) -> Figure:
     """Counts every row. `color` has levels, which are stacked."""
     known = ~np.isnan(x.values)
     x, color = x.take(known).pooled(MOST_LEVELS_ON_AN_AXIS), color and color.take(known).for_legend()
-    notes = [f"{counted(len(x.values), 'row')}."]
+    title, notes = f"Distribution of {label(x.name, 50)}", [f"{counted(len(x.values), 'row')}."]
     if not known.all():
         notes.append(f"Left out for a gap: {counted(int((~known).sum()), 'row')}.")
     if x.levels is not None:
@@ -25,32 +25,43 @@ def histogram(x: Variable, color: Variable | None) -> Figure:
         bins, columns, encoding = _stacks(x.values.astype(np.intp), len(names), color)
         across = {"x": _count("from"), "x2": {"field": "to"}, "y": category("level", x.name, names)}
         bars = layer("bars", columns | {"level": [names[at] for at in bins]}, _BAR, **across, **encoding)
-        return Figure({"layer": [bars], "height": {"step": 34 if len(names) < 10 else 22}}, notes)
-    edges = bin_edges(x.values, _DAY if x.is_date else 1)
+        return Figure({"layer": [bars], "height": {"step": 34 if len(names) < 10 else 22}}, notes, title)
+    edges = _calendar_edges(x.values) if x.is_date else bin_edges(x.values)
     places = (np.searchsorted(edges, x.values, side="right") - 1).clip(0, len(edges) - 2)
     bins, columns, encoding = _stacks(places, len(edges) - 1, color)
     encoding |= {"x": x.position("x", (edges[0], edges[-1])), "x2": {"field": "x2"}}
     encoding |= {"y": _count("from"), "y2": {"field": "to"}}
     bars = layer("bars", columns | {"x": edges[bins], "x2": edges[bins + 1]}, _BAR | {"type": "rect"}, **encoding)
-    return Figure({"layer": [bars]}, notes)
+    return Figure({"layer": [bars]}, notes, title)
 
 
-def bin_edges(values: Array, unit: float = 1) -> Array:
-    """Round ones. Whole multiples of `unit` are never split unevenly, which would comb the bars."""
-    low, high = float(values.min()) / unit, float(values.max()) / unit
-    is_whole = not (values % unit).any()
-    wanted = (high - low) / np.clip(1.5 * math.sqrt(len(values)), 8, _MOST_BINS)
+def bin_edges(values: Array) -> Array:
+    """Round ones. Whole numbers are never split unevenly, which would comb the bars."""
+    low, high = float(values.min()), float(values.max())
+    is_whole = not (values % 1).any()
+    wanted = (high - low) / np.clip(1.5 * math.sqrt(len(values)), _FEWEST_BINS, _MOST_BINS)
     wanted = max(wanted, max(-low, high) * 1e-14, 1e-300, is_whole or low == high)
     power = math.floor(math.log10(wanted))
     multiple = next(each for each in (1, 2, 5, 10) if each * 10.0**power >= wanted * (1 - 1e-9))
     step = multiple * 10.0**power
     if is_whole and step == 1:
-        return np.arange(low - 0.5, high + 1) * unit
+        return np.arange(low - 0.5, high + 1)
     # Dividing gives the 0.3 that the data holds, where 3 × 0.1 would not.
     counts = np.arange(math.floor(low / step) - 1, math.floor(high / step) + 3, dtype=float) * multiple
-    edges = (counts * 10.0**power if power >= 0 else counts / 10.0**-power) * unit
-    first, last = np.searchsorted(edges, [values.min(), values.max()], side="right")
+    edges = counts * 10.0**power if power >= 0 else counts / 10.0**-power
+    first, last = np.searchsorted(edges, [low, high], side="right")
     return edges[first - 1 : last + 1]
+
+
+def _calendar_edges(moments: Array) -> Array:
+    """Whole years, months, days, hours or seconds: the longest of them that gives enough bins."""
+    ends = np.array([moments.min(), moments.max()]).astype("datetime64[ms]")
+    for unit in ("Y", "M", "D") if not (moments % _DAY).any() else ("Y", "M", "D", "h", "m", "s"):
+        first, last = ends.astype(f"datetime64[{unit}]").astype(np.int64)
+        if last - first >= _FEWEST_BINS:
+            break
+    step = math.ceil((last - first + 1) / (1.5 * _MOST_BINS))
+    return np.arange(first, last + step + 1, step).astype(f"datetime64[{unit}]").astype("datetime64[ms]").astype(float)
 
 
 def _stacks(places: Array, n_bins: int, color: Variable | None) -> tuple[Array, dict[str, object], Spec]:
@@ -66,4 +77,4 @@ def _stacks(places: Array, n_bins: int, color: Variable | None) -> tuple[Array, 
 
 
 def _count(name: str) -> Spec:
-    return amount(name, "rows", axis={"tickMinStep": 1, "format": ",d"})
+    return amount(name, "rows", axis={"tickMinStep": 1, "tickCount": 7, "format": ",d"})

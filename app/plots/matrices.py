@@ -27,7 +27,7 @@ def confusion_matrix(classes: Sequence[str], counts: Array) -> Figure:
     kept = commonest(totals, _MOST_CLASSES)
     names, shown = [classes[at] for at in kept], counts[np.ix_(kept, kept)]
     shares = shown / np.maximum(totals[kept, None], 1)
-    scale = {"range": ["#F7FBFF", "#08519C"], "domain": [0, 1], "interpolate": "lab"}
+    scale = {"range": ["#F7FBFF", "#08519C"], "domain": [0, 1], "interpolate": "rgb"}
     shade = amount("value", "share of the true class", scale=scale, legend={"format": "%"})
     texts = [f"{count:,}" for count in shown.ravel()]
     body = _shaded(("true class", names), ("predicted class", names), shares, texts, shade, shares > 0.6)
@@ -48,7 +48,8 @@ def q_table(states: Sequence[object], actions: Sequence[object], values: Array, 
     notes = ["★ marks a state's best action."]
     if len(rows) < len(acting) or len(columns) < len(actions):
         notes.append(
-            f"Showing the most visited {len(rows)} of {len(acting):,} states and {len(columns)} of {len(actions):,} actions."
+            f"Showing the most visited {len(rows)} of {len(acting):,} states, "
+            f"and {len(columns)} of {len(actions):,} actions."
         )
     cell = {"width": {"step": 80}, "height": {"step": 36 if len(rows) < 10 else 24}}
     return Figure(_shaded(*sides, shown, texts, shade, is_dark) | cell, notes)
@@ -60,7 +61,7 @@ def value_shades(values: Array) -> tuple[Spec, Array]:
     low, high = (float(known.min()), float(known.max())) if len(known) else (0, 1)
     high = high if high > low else low + max(1, abs(low))
     scale = {"range": ["#FFFFE5", "#A1DAB4", "#41B6C4", "#225EA8"], "domain": np.linspace(low, high, 4).tolist()}
-    return amount("value", "value", scale=scale | {"interpolate": "lab"}), values > low + 0.8 * (high - low)
+    return amount("value", "value", scale=scale | {"interpolate": "lab"}), values > low + 0.76 * (high - low)
 
 
 def _shaded(rows: Side, columns: Side, values: Array, texts: Sequence[str], shade: Spec, is_dark: Array) -> Spec:

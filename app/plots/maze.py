@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.plots.figure import INK, ORANGE, RED, Array, Figure, Spec, amount, colours, layer, unscaled
+from app.plots.figure import INK, ORANGE, RED, Array, Figure, Spec, amount, colours, layer, ticks_at, unscaled
 from app.plots.matrices import value_shades
-from app.plots.text import number
+from app.plots.text import counted, number
 
 ANGLES = {"up": 0, "right": 90, "down": 180, "left": 270}
 
@@ -45,26 +45,20 @@ def policy(maze: Maze) -> Figure:
 
     ink, text = unscaled("ink"), {"field": "text"}
     layers = [_floor(values, 1), *_other_squares(maze.letters, ~is_floor)]
-    notes = ["A square's colour is its value, and its arrow the best action. S is the start."]
+    notes = ["Colour shows a square's value, the arrow its best action. S is the start."]
+    is_on_route = np.isin(np.arange(values.size), maze.route).reshape(values.shape)
     if maze.route:
-        down, across = np.divmod(maze.route, values.shape[1])
-        steps = {"x": across, "y": down, "order": np.arange(len(down))}
-        line = {"type": "line", "color": RED, "opacity": 0.55, "strokeWidth": max(2, side / 14), "strokeJoin": "round"}
-        layers.append(layer("route", steps, line, x=x, y=y, order=amount("order")))
-        notes.append("The line is the route that they give.")
+        notes.append(f"The red arrows lead from it to the end in {counted(len(maze.route) - 1, 'step')}.")
     is_undecided = is_floor & np.isnan(maze.angles)
-    arrow = {
-        "type": "point",
-        "shape": _ARROW,
-        "filled": True,
-        "opacity": 1,
-        "size": (side * (0.42 if has_text else 0.7)) ** 2,
-    }
-    arrows = {"angle": maze.angles, "ink": inks}
-    layers.append(at("arrows", is_floor & ~is_undecided, arrow, arrows, angle=amount("angle", scale=None), color=ink))
+    size = (side * (0.46 if has_text else 0.75)) ** 2
+    arrow = {"type": "point", "shape": _ARROW, "filled": True, "opacity": 1, "size": size, "strokeWidth": 1.2}
+    arrows = {"angle": maze.angles, "ink": np.where(is_on_route, RED, inks), "on_route": is_on_route}
+    outline = {"condition": {"test": "datum.on_route", "value": "white"}, "value": None}
+    turned = {"angle": amount("angle", scale=None), "color": ink, "stroke": outline}
+    layers.append(at("arrows", is_floor & ~is_undecided, arrow, arrows, **turned))
     if is_undecided.any():
         layers.append(at("undecided", is_undecided, {"type": "circle", "size": side / 2}, {"ink": inks}, color=ink))
-        notes.append("A dot: no action is better than another yet.")
+        notes.append("A dot means no preference yet.")
     if has_text:
         texts = {"text": np.vectorize(number)(maze.values), "ink": inks}
         mark = {"type": "text", "dy": side * 0.35, "fontSize": 12 if side > 60 else 10}
@@ -73,8 +67,8 @@ def policy(maze: Maze) -> Figure:
     layers.append(at("starts", maze.letters == "S", corner, {"text": maze.letters, "ink": inks}, text=text, color=ink))
     centre = {"type": "text", "fontSize": side * 0.45, "color": "white"}
     layers.append(at("ends", np.isin(maze.letters, ["G", "H"]), centre, {"text": maze.letters}, text=text))
-    size = {"width": side * values.shape[1], "height": side * values.shape[0]}
-    return Figure({"layer": layers, **size, "resolve": {"scale": {"fill": "independent"}}}, notes)
+    frame = {"width": side * values.shape[1], "height": side * values.shape[0]}
+    return Figure({"layer": layers, **frame, "resolve": {"scale": {"fill": "independent"}}}, notes)
 
 
 def _overview(values: Array) -> Figure:
@@ -118,7 +112,7 @@ def _squares(name: str, where: Array, columns: Spec, fill: Spec, block: int, sha
 def _axes(shape: tuple[int, ...], block: int) -> tuple[Spec, Spec]:
     def axis(channel: str, title: str, length: int) -> Spec:
         every = block * math.ceil(length / block / (20 if block == 1 else 10))
-        ticks = {"values": list(range(0, length, every)), "format": ",d", "labelFlush": False}
+        ticks = ticks_at(range(0, length, every)) | {"format": ",d"}
         scale = {"domain": [-0.5, length - 0.5], "nice": False, "zero": False, "reverse": channel == "y"}
         return amount(
             channel,

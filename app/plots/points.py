@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.plots.figure import INK, PALETTE, RED, Array, Figure, Spec, category, colours, guide, layer, pale
+from app.plots.figure import INK, PALETTE, RED, Array, Figure, Spec, category, colours, guide, layer, pale, unscaled
 from app.plots.text import counted
 from app.plots.variables import MOST_LEVELS_ON_AN_AXIS, Variable, padded
 
@@ -12,7 +12,8 @@ Extent = tuple[float, float]
 
 # Shapes repeat what the colours say, for readers who see few colours and for print.
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
-_JITTER = 0.3
+_JITTER = 0.22
+_RARE = 0.08
 
 
 class Scatter:
@@ -66,21 +67,22 @@ class Scatter:
         rows, first = np.divmod(starts, n_columns)
         last = first + np.diff(starts, append=n_rows * n_columns)
         xs, ys = np.linspace(*self._extents[0], n_columns + 1), np.linspace(*self._extents[1], n_rows + 1)
-        blocks = {"x": xs[first], "x2": xs[last], "y": ys[rows], "y2": ys[rows + 1]}
-        tints = colours("predicted", "predicted", classes.levels or [], [pale(each) for each in classes.palette])
+        blocks: Spec = {"x": xs[first], "x2": xs[last], "y": ys[rows], "y2": ys[rows + 1]}
+        blocks["predicted"], tints = classes.take(starts).names(), [pale(each) for each in classes.palette]
+        fill = colours("predicted", "predicted", classes.levels or [], tints)
+        if self._layers:
+            # The points' legend serves for both. Vega-Lite would merge it with that of a second scale.
+            blocks["tint"], fill = np.array(tints)[classes.values[starts].astype(np.intp)], unscaled("tint")
         # A stroke of the block's own colour closes the hairlines between blocks.
-        encoding = {"x2": {"field": "x2"}, "y2": {"field": "y2"}, "fill": tints, "stroke": tints}
-        blocks_layer = layer(
-            "regions", blocks | {"predicted": classes.take(starts).names()}, {"type": "rect"}, **encoding
-        )
-        self._layers.insert(0, blocks_layer)
+        encoding = {"x2": {"field": "x2"}, "y2": {"field": "y2"}, "fill": fill, "stroke": fill}
+        self._layers.insert(0, layer("regions", blocks, {"type": "rect"}, **encoding))
 
     def _size(self) -> float:
-        return float(np.clip(900 / np.sqrt(self._shown.sum() + 1), 14, 90))
+        return float(np.clip(1_100 / np.sqrt(self._shown.sum() + 1), 16, 100))
 
     def _points(self, color: Variable | None) -> Spec:
         places = {channel: values[self._shown] for channel, values in self._places.items()}
-        opacity = 0.85 if self._shown.sum() <= 1_000 else 0.6
+        opacity = 0.85 if self._shown.sum() <= 1_000 else 0.7
         mark = {"type": "point", "filled": True, "size": self._size(), "opacity": opacity}
         if color is None:
             return layer("points", places, mark)
@@ -90,7 +92,11 @@ class Scatter:
         levels = color.levels or []
         hues = colours("color", color.name, levels, color.palette)
         shapes = category("color", hues["title"], levels, scale={"range": list(_SHAPES)})
-        return layer("points", places | {"color": color.names()}, mark, color=hues, shape=shapes)
+        points = layer("points", places | {"color": color.names()}, mark, color=hues, shape=shapes)
+        # The few, such as anomalies, go on top of the many.
+        sizes = np.bincount(color.values.astype(np.intp))[color.values.astype(np.intp)]
+        order = np.argsort(sizes < _RARE * len(sizes), kind="stable")
+        return points | {"data": {"values": [points["data"]["values"][at] for at in order]}}
 
 
 def against_diagonal(x: Variable, y: Variable, color: Variable | None = None) -> Scatter:

@@ -1,8 +1,9 @@
 """From a spec to SVG or PNG. It holds the GIL throughout, so it is for a worker process."""
 
-from collections.abc import Callable
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
+from types import ModuleType
 from typing import Literal
 
 ImageFormat = Literal["svg", "png"]
@@ -15,10 +16,15 @@ def font_file() -> Path:
     return Path(str(distribution("noto-cjk-sans-otc").locate_file("noto_cjk_sans_otc/NotoSansCJK-Regular.ttc")))
 
 
-def render(spec: str, image_format: ImageFormat, _report: Callable[[None], None]) -> bytes:
+def render(spec: str, image_format: ImageFormat) -> bytes:
+    svg: str = _engine().vegalite_to_svg(spec, allowed_base_urls=[])
+    return svg.encode() if image_format == "svg" else bytes(_engine().svg_to_png(svg, scale=_PIXELS_PER_POINT))
+
+
+@cache
+def _engine() -> ModuleType:
     # Imported here, so that the service itself never loads a JavaScript engine.
     import vl_convert
 
     vl_convert.register_font_directory(str(font_file().parent))
-    svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-    return svg.encode() if image_format == "svg" else vl_convert.svg_to_png(svg, scale=_PIXELS_PER_POINT)
+    return vl_convert

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.plots.figure import BLUE, INK, ORANGE, PANEL, Figure, Spec, amount, category, colours, layer
+from app.plots.figure import BLUE, INK, ORANGE, PANEL, Figure, Spec, amount, category, colours, layer, ticks_at
 from app.plots.text import labels
 
 Scores = Sequence[float | None]
@@ -42,7 +42,9 @@ def _panel(name: str, tried: Tried, measure: str, series: Mapping[str, Scores]) 
         "score": [score for scores in series.values() for score in scores],
         "series": [each for each in series for _ in settings],
     }
-    across = amount("score", measure, scale={"zero": len(series) > 1})
+    across = amount(
+        "score", measure, scale={"zero": len(series) > 1, "padding": 10, "nice": False}, axis={"tickCount": 6}
+    )
     places = {"x": along, "y": across} if tried.parameter else {"x": across, "y": along}
     color = {"color": colours("series", None, list(series), [BLUE, ORANGE])} if len(series) > 1 else {}
     dots = {"filled": True, "size": 60 if len(settings) < 40 else 15, "opacity": 1}
@@ -62,5 +64,10 @@ def _settings(tried: Tried) -> tuple[Sequence[float] | Sequence[str], Spec]:
     values = np.array(tried.settings)
     is_wide = values.min() > 0 and values.max() >= 30 * values.min() and np.median(values) < values.max() / 4
     scale = {"type": "log" if is_wide else "linear", "zero": False, "nice": False, "padding": 16}
-    ticks = {"values": values.tolist(), "format": ".6~g"} if len(values) <= 16 else {}
-    return tried.settings, amount("setting", tried.parameter, scale=scale, axis=ticks | {"labelOverlap": "greedy"})
+    ticks = ticks_at(values.tolist()) | {"format": ".6~g"} if len(values) <= 16 else {}
+    return tried.settings, amount(
+        "setting",
+        f"{tried.parameter}{' (log scale)' * bool(is_wide)}",
+        scale=scale,
+        axis=ticks | {"labelOverlap": "greedy"},
+    )

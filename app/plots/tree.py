@@ -13,23 +13,24 @@ from app.plots.text import counted, label, number, width_of, wrapped
 from app.plots.variables import Variable
 
 _MOST_SPLITS, _MOST_LEVELS = 14, 7
-_LINE_WIDTH = 22
-_LETTER, _LINE, _GAP = 6.6, 16, 14
+_LINE_WIDTH = 21
+_LETTER, _LINE, _GAP = 6.4, 16, 10
 """In pixels."""
 
 
 @dataclass(frozen=True)
 class Node:
     n_rows: int
-    condition: str | None
+    question: tuple[str, str, str] | None
+    """A column, a sign and a value."""
     children: tuple[int, int] | None
-    """Where the condition holds, and where it does not."""
+    """For yes, and for no."""
     purity: float | None
     """The share of its rows that are in the predicted class."""
 
 
 def tree(nodes: Sequence[Node], predictions: Variable, n_leaves: int) -> Figure:
-    """`predictions` has a value per node. Children come after their parent."""
+    """`predictions` has a value per node. The root is first."""
     splits, depths = _largest_splits(nodes)
     shown, across = list(depths), _placed(0, splits)[0]
     predictions = predictions.take(np.array(shown))
@@ -51,13 +52,22 @@ def tree(nodes: Sequence[Node], predictions: Variable, n_leaves: int) -> Figure:
     turns = {"x": (edges["x"] + edges["x2"]) / 2, "y": (edges["y"] + edges["y2"]) / 2}
     fills, shade, inks = _shades(predictions)
     boxes = {"x": xs - box_width / 2, "x2": xs + box_width / 2, "y": tops, "y2": tops + heights, "value": fills}
+    is_split = np.array([at in splits for at in shown])
+    inks, boxes["strength"] = np.where(is_split, INK, inks), np.where(is_split, 0.3, 1)
     words = {"node": shown, "x": xs, "y": tops + 5 + _LINE / 2, "text": texts, "ink": inks}
     text = {"x": x, "y": y, "text": {"field": "text"}}
     layers = [
         layer("edges", edges, {"type": "rule", "color": GREY, "strokeWidth": 1.2}, **ends),
         layer("gaps", turns, {"type": "circle", "color": "white", "size": 420, "opacity": 1}, x=x, y=y),
         layer("turns", turns | {"text": ["yes", "no"] * len(splits)}, {"type": "text", "fontSize": 11}, **text),
-        layer("boxes", boxes, {"type": "rect", "cornerRadius": 6, "stroke": GREY}, **ends, fill=shade),
+        layer(
+            "boxes",
+            boxes,
+            {"type": "rect", "cornerRadius": 6, "stroke": GREY},
+            **ends,
+            fill=shade,
+            fillOpacity=amount("strength", scale=None),
+        ),
         layer("nodes", words, {"type": "text", "lineHeight": _LINE}, **text, color=unscaled("ink")),
     ]
     cut = f"Showing the {len(splits)} splits with the most rows, of {n_leaves - 1:,}; ⋯ marks a branch that goes on."
@@ -94,12 +104,12 @@ def _placed(at: int, splits: dict[int, tuple[int, int]]) -> tuple[dict[int, floa
 def _lines(node: Node, answer: str, is_split: bool) -> list[str]:
     purity = "" if node.purity is None else f" ({node.purity:.0%})"
     about = [label(answer, _LINE_WIDTH - len(purity)) + purity, counted(node.n_rows, "row")]
-    if not is_split:
+    if not is_split or node.question is None:
         return [*about, "⋯"] if node.children else about
-    question = label(node.condition or "", 3 * _LINE_WIDTH - 8)
-    for typed, printed in ((" <= ", " ≤\u00a0"), (" != ", " ≠\u00a0")):
-        question = printed.join(question.rsplit(typed, 1))
-    return [*wrapped(question + "?", _LINE_WIDTH), *about]
+    column, sign, value = node.question
+    parts = label(column, 2 * _LINE_WIDTH - 6), f"{sign}\u00a0{label(value, 2 * _LINE_WIDTH - 8)}?"
+    lines = [" ".join(parts)] if sum(map(width_of, parts)) < _LINE_WIDTH else parts
+    return [*(each for line in lines for each in wrapped(line, _LINE_WIDTH)), *about]
 
 
 def _shades(predictions: Variable) -> tuple[Any, Spec, Any]:

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from app.plots.figure import GREY, PALETTE, Array, Spec, amount, commonest
-from app.plots.text import label, labels
+from app.plots.figure import GREY, PALETTE, Array, Spec, amount, commonest, ticks_at
+from app.plots.text import label, labels, width_of
 
 MOST_LEVELS_ON_AN_AXIS = 20
 _MARGIN = 0.04
@@ -65,10 +65,10 @@ class Variable:
         if self.is_date:
             return amount(channel, self.name, type="temporal", scale=scale | {"type": "utc"})
         if self.levels is None:
-            return amount(channel, self.name, scale=scale, axis=self._ticks(max(map(abs, extent))))
-        axis = {"values": list(range(len(self.levels))), "labelExpr": f"{channel}_levels[datum.value]", "grid": False}
-        is_crowded = channel == "x" and len(self.levels) * max(map(len, labels(self.levels))) > 80
-        slant = {"labelAngle": -40 * is_crowded, "labelOverlap": False, "labelFlush": False}
+            return amount(channel, self.name, scale=scale, axis=self._ticks(max(map(abs, extent))) | {"tickCount": 8})
+        axis = ticks_at(range(len(self.levels))) | {"labelExpr": f"{channel}_levels[datum.value]", "grid": False}
+        is_crowded = channel == "x" and len(self.levels) * max(map(width_of, labels(self.levels))) > 80
+        slant = {"labelAngle": -40 * is_crowded, "labelOverlap": False}
         return amount(channel, self.name, scale=scale, axis=axis | slant)
 
     def params(self, channel: str) -> list[Spec]:
@@ -76,7 +76,9 @@ class Variable:
         return [] if self.levels is None else [{"name": f"{channel}_levels", "value": labels(self.levels)}]
 
     def gradient(self) -> Spec:
-        scale = {"scheme": "viridis"} | ({"type": "utc"} if self.is_date else {"zero": False})
+        scale = {"scheme": {"name": "viridis", "extent": [0.9, 0]}} | (
+            {"type": "utc"} if self.is_date else {"zero": False}
+        )
         return amount("color", label(self.name, 30), type="temporal" if self.is_date else "quantitative", scale=scale)
 
     def _ticks(self, largest: float) -> Spec:

@@ -1,6 +1,7 @@
 """Pictures of a dataset."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from app.errors import InvalidInput, shown
 from app.ml.features import LARGEST_NUMBER
 from app.plots import matrices
-from app.plots.figure import PALETTE, Figure
+from app.plots.figure import PALETTE, Array, Figure
 from app.plots.histogram import histogram
 from app.plots.points import Scatter
+from app.plots.text import label
 from app.services.plots.columns import DRAWABLE, sample, sampling_note, variable_of
 from app.services.plots.pictures import Chosen, Picture
 from app.storage.registry import Record
@@ -20,7 +22,7 @@ _MOST_CORRELATED_COLUMNS, _MOST_CORRELATED_ROWS = 30, 200_000
 _FEW_LEVELS = 5
 
 
-def dataset_pictures(described: Record, load: Callable[[], Table]) -> list[Picture]:
+def dataset_pictures(described: Record, load: Callable[[], Table]) -> Iterator[Picture]:
     """Listed from the profile, without reading the rows."""
     n_rows = described["n_rows"]
     columns = sorted(filter(_is_drawable, described["columns"]), key=partial(_dullness, n_rows=n_rows))
@@ -36,27 +38,27 @@ def dataset_pictures(described: Record, load: Callable[[], Table]) -> list[Pictu
         color = chosen.color or next((name for name in labels if name and name not in (x, y)), None)
         hues = variable_of(table, color, rows, as_colour=True) if color else None
         points = Scatter(variable_of(table, x, rows), variable_of(table, y, rows), hues)
-        return points.figure(sampling_note(len(rows), n_rows))
+        return replace(points.figure(sampling_note(len(rows), n_rows)), title=f"{label(y, 30)} against {label(x, 30)}")
 
-    return [
-        *[Picture("scatter", "Scatter plot", scatter, ("x", "y", "color"))] * (len(names) > 1),
-        *[Picture("histogram", "Histogram", lambda chosen: _histogram(load(), chosen, names[0]), ("x", "color"))]
-        * (len(names) > 0),
-        *[Picture("correlation", "Correlation", lambda _: _correlation(load(), numbers))] * (len(numbers) > 1),
-    ]
+    if len(names) > 1:
+        yield Picture("scatter", "Scatter plot", scatter, ("x", "y", "color"))
+    if names:
+        yield Picture("histogram", "Histogram", lambda chosen: _histogram(load(), chosen, names[0]), ("x", "color"))
+    if len(numbers) > 1:
+        yield Picture("correlation", "Correlation", lambda _: _correlation(load(), numbers))
 
 
 def pair(chosen: Chosen, preferred: list[str]) -> tuple[str, str]:
-    """The columns that were asked for, or else the first of `preferred`, which has two or more."""
+    """The columns that were asked for, or else the first of `preferred`."""
     others = (name for name in preferred if name not in (chosen.x, chosen.y))
-    x, y = (next(others) if name is None else name for name in (chosen.x, chosen.y))
+    x, y = (next(others, preferred[0]) if name is None else name for name in (chosen.x, chosen.y))
     return x, y
 
 
 def _is_drawable(column: Record) -> bool:
     if column["type"] not in DRAWABLE or not column["distinct"]:
         return False
-    return column["type"] != "number" or max(-column["min"], column["max"]) <= LARGEST_NUMBER
+    return bool(column["type"] != "number" or max(-column["min"], column["max"]) <= LARGEST_NUMBER)
 
 
 def _is_varying_number(column: Record) -> bool:
@@ -96,7 +98,7 @@ def _correlation(table: Table, numbers: list[str]) -> Figure:
     )
 
 
-def _pearson(first: np.ndarray, second: np.ndarray) -> float:
+def _pearson(first: Array, second: Array) -> float:
     both = ~np.isnan(first + second)
     first, second = (first, second) if both.all() else (first[both], second[both])
     if len(first) < 2 or not (np.ptp(first) and np.ptp(second)):

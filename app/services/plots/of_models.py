@@ -47,8 +47,12 @@ def _ruleset_pictures(model: Ruleset) -> list[Picture]:
         # The strongest go last, to lie on top.
         shown = np.arange(min(total, MOST_POINTS))[::-1]
         measures = rules.measures(shown)
-        points = Scatter(*(Variable(name, measures[name]) for name in ("support", "confidence", "lift")))
+        x, y, color = (Variable(name, measures[name]) for name in ("support", "confidence", "lift"))
         cut = f"Showing the {len(shown):,} with the highest lift, of {total:,} rules." if len(shown) < total else ""
-        return points.figure("Each point is a rule.", cut)
+        return Scatter(x, y, color).figure("Each point is a rule.", cut)
 
-    return [Picture("rules", "Strongest rules", strongest), Picture("scatter", "All rules", scatter)] if total else []
+    return (
+        [Picture("rules", "Strongest rules", strongest), Picture("scatter", "Rules by support and confidence", scatter)]
+        if total
+        else []
+    )

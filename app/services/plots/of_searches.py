@@ -79,4 +79,4 @@ def _candidate(trial: Trial, report: SearchReport) -> str:
 
 
 def _text(value: object) -> str:
-    return value if isinstance(value, str) else orjson.dumps(value).decode()
+    return "none" if value is None else value if isinstance(value, str) else orjson.dumps(value).decode()

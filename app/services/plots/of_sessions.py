@@ -98,9 +98,10 @@ class SessionPictures:
         angles = np.array([maze.ANGLES[str(action)] for action in self.world.actions], float)[best]
         angles[np.ptp(values, axis=1) == 0] = np.nan
         letters = self._letters()
-        shaped = (each.reshape(self.world.shape or ()) for each in (letters, values.max(axis=1), angles))
+        shape = self.world.shape or ()
         route = self._route(best, np.flatnonzero(letters == "S")) if not np.isnan(angles).all() else []
-        return maze.policy(maze.Maze(*shaped, route)).noting(self._episodes)
+        drawn = maze.Maze(letters.reshape(shape), values.max(axis=1).reshape(shape), angles.reshape(shape), route)
+        return maze.policy(drawn).noting(self._episodes)
 
     def _letters(self) -> Array:
         """From the user's map, or else from what the transition table says of each square."""

@@ -6,42 +6,30 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 from sklearn.metrics import auc, roc_curve
 
 from app.errors import InvalidInput, shown
 from app.ml.metrics import ClassificationMetrics, label_text, positive_class
 from app.ml.supervised.models import Classifier, Regressor, SupervisedModel
 from app.ml.supervised.targets import UNLABELLED, class_texts
-from app.plots import bars, curves, matrices, tree
+from app.plots import bars, curves, matrices
 from app.plots.figure import PALETTE, Array, Figure, commonest
 from app.plots.points import Scatter, against_diagonal, with_same_levels
 from app.plots.text import counted, label, number
 from app.plots.variables import MOST_LEVELS_ON_AN_AXIS, Variable, padded
-from app.schema import Scalar
 from app.services.datasets import DatasetService
 from app.services.plots.columns import ROWS_ARE_GONE, Columns, sample, sampling_note, table_of
 from app.services.plots.of_datasets import pair
-from app.services.plots.pictures import Chosen, Finite, Picture, told
+from app.services.plots.of_trees import tree_figure
+from app.services.plots.pictures import Chosen, Finite, Option, Picture, told
 from app.services.plots.sweeps import Sweep
 from app.tables.table import Table
 
 _MOST_BOUNDARY_POINTS = 1_500
 _MOST_RINGS = 150
 _CURVE_STEPS = 600
-
-
-class _TreeNode(BaseModel):
-    n_rows: int
-    prediction: Scalar
-    probabilities: list[Finite] = []
-    condition: str | None = None
-    left: int | None = None
-    right: int | None = None
-
-
-_NODES, _SHARES = TypeAdapter(list[_TreeNode]), TypeAdapter(dict[str, Finite])
-_COUNT, _ROWS = TypeAdapter(int), TypeAdapter(list[int])
+_SHARES, _ROWS = TypeAdapter(dict[str, Finite]), TypeAdapter(list[int])
 
 
 class _SupervisedPictures:
@@ -55,7 +43,7 @@ class _SupervisedPictures:
             title = f"What matters for {self._target}"
             yield Picture("importances", title, lambda _: bars.importances(self._importances))
         if self._model.summary.get("tree"):
-            yield Picture("tree", f"Decision tree for {self._target}", self._tree)
+            yield Picture("tree", f"Decision tree for {self._target}", lambda _: tree_figure(self._model, self._values))
 
     @cached_property
     def _table(self) -> Table | None:
@@ -78,22 +66,6 @@ class _SupervisedPictures:
         places: dict[object, int] = {each: at for at, each in enumerate(classes)}
         return Variable(self._model.target, np.array([places[each] for each in answers], float), class_texts(classes))
 
-    def _tree(self, _: Chosen) -> Figure:
-        found = told(self._model, "tree", _NODES) or []
-        pairs = [(node.left, node.right) if node.left and node.right else None for node in found]
-        try:
-            predictions = self._values([node.prediction for node in found])
-        except (KeyError, ValueError):
-            found = []
-        children = [child for each in pairs if each for child in each]
-        if children != list(range(1, len(found))) or not found:
-            raise InvalidInput("The model's summary holds no tree that can be read.")
-        nodes = [
-            tree.Node(node.n_rows, node.condition, each, max(node.probabilities, default=None))
-            for node, each in zip(found, pairs, strict=True)
-        ]
-        return tree.tree(nodes, predictions, told(self._model, "n_leaves", _COUNT) or 0)
-
 
 class ClassifierPictures(_SupervisedPictures):
     _model: Classifier
@@ -108,7 +80,7 @@ class ClassifierPictures(_SupervisedPictures):
         if np.ptp(self._model.result_actual[self._scored[0]]):
             yield Picture("roc", f"ROC curve for {self._target}", self._roc)
         if self._sweep.features:
-            options = ("x", "y") if len(self._sweep.features) > 1 else ("x",)
+            options: tuple[Option, ...] = ("x", "y") if len(self._sweep.features) > 1 else ("x",)
             yield Picture("decision_boundary", f"Decision boundary for {self._target}", self._boundary, options)
         yield from super().listed()
 

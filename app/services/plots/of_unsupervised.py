@@ -28,6 +28,7 @@ _MOST_FEATURES_TO_PICK_FROM = 10
 """With more, two of them say too little, and the rows are projected."""
 _MOST_PROJECTED_CELLS = 4_000_000
 _MOST_CENTRES = 30
+_FEW_VALUES = 5
 _NUMBERS, _POINTS = TypeAdapter(list[Finite]), TypeAdapter(list[list[Finite]])
 
 
@@ -64,6 +65,8 @@ class _UnsupervisedPictures:
         x, y = pair(chosen, [*preferred, "row"])
         color = columns.colour(chosen.color, groups.take(columns.rows))
         notes = [why if chosen.x is None and chosen.y is None else "", sampling_note(len(columns.rows), self._n_rows)]
+        if self._table is None and {x, y} & set(self._numbers):
+            notes.append("Any gaps are filled, as the model fills them.")
         return Scatter(columns.get(x), columns.get(y), color), notes, (x, y)
 
     def _telling_features(self, groups: Array) -> tuple[list[str], str]:
@@ -76,11 +79,12 @@ class _UnsupervisedPictures:
         if not 2 <= len(names) <= _MOST_FEATURES_TO_PICK_FROM:
             return [], ""
         values = numbers_of(model.encoder, model.sample)
-        scores = self._parting(
-            (values - values.mean(axis=0)) / np.where(values.std(axis=0), values.std(axis=0), 1), groups
-        )
+        spreads = values.std(axis=0)
+        scores = self._parting((values - values.mean(axis=0)) / np.where(spreads, spreads, 1), groups)
+        is_coarse = [len(np.unique(column)) <= _FEW_VALUES < len(column) / 2 for column in values.T]
+        ranked = np.lexsort((-scores, np.array(is_coarse))).tolist()
         why = f"On the two number features that part them best, of {len(model.encoder.features)} features."
-        return [names[at] for at in np.argsort(-scores, kind="stable")], why
+        return [names[at] for at in sorted(ranked[:2]) + ranked[2:]], why
 
     def _parting(self, standardised: Array, groups: Array) -> Array:
         """The share of each column's variance that lies between the groups."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
 from app.errors import InvalidInput, LearndError, NotFound, listed, shown, suggestion
 from app.ml.model import FrozenModel
@@ -23,6 +23,11 @@ class Chosen(Input):
     """The column up the side."""
     color: str | None = None
     """The column that colours the points or bars."""
+
+    @field_validator("*")
+    @classmethod
+    def _blank_is_no_choice(cls, name: str | None) -> str | None:
+        return name or None
 
 
 @dataclass(frozen=True)
@@ -46,9 +51,8 @@ def spec_of(pictures: list[Picture], kind: str, chosen: Chosen) -> Spec:
 
 def told(model: FrozenModel, key: str, shape: TypeAdapter[T]) -> T | None:
     """A part of the model's summary, if it has one of that shape. An imported summary can hold anything."""
-    found: Any = model.summary.get(key)
     try:
-        return shape.validate_python(found)
+        return shape.validate_python(model.summary.get(key))
     except ValidationError:
         return None
 

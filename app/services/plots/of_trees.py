@@ -1,0 +1,49 @@
+"""The picture of the tree in a model's summary."""
+
+from collections.abc import Callable
+from itertools import takewhile
+from operator import eq
+
+from pydantic import BaseModel, TypeAdapter
+
+from app.errors import InvalidInput
+from app.ml.model import FrozenModel
+from app.plots.figure import Figure
+from app.plots.tree import Node, tree
+from app.plots.variables import Variable
+from app.schema import Scalar
+from app.services.plots.pictures import Finite, told
+
+
+class _ListedNode(BaseModel):
+    n_rows: int
+    prediction: Scalar
+    probabilities: list[Finite] = []
+    feature: str = ""
+    condition: str = ""
+    left: int | None = None
+    right: int | None = None
+
+    def drawn(self) -> Node:
+        purity = max(self.probabilities, default=None)
+        if self.left is None or self.right is None:
+            return Node(self.n_rows, None, None, purity)
+        if self.condition.startswith(lead := f"{self.feature} <= "):
+            question = self.feature, "≤", self.condition.removeprefix(lead)
+            return Node(self.n_rows, question, (self.left, self.right), purity)
+        # `island != Dream`, on the feature `island=Dream`, is easier to read the other way round.
+        column = self.feature[: len(list(takewhile(bool, map(eq, self.feature, self.condition))))]
+        return Node(self.n_rows, (column, "=", self.feature[len(column) + 1 :]), (self.right, self.left), purity)
+
+
+_NODES, _COUNT = TypeAdapter(list[_ListedNode]), TypeAdapter(int)
+
+
+def tree_figure(model: FrozenModel, as_variable: Callable[[list[object]], Variable]) -> Figure:
+    listed, classes = told(model, "tree", _NODES) or [], model.description.classes
+    nodes = [each.drawn() for each in listed]
+    children = sorted(child for node in nodes for child in node.children or ())
+    is_answer = (each.prediction in classes if classes else isinstance(each.prediction, float) for each in listed)
+    if not nodes or children != list(range(1, len(nodes))) or not all(is_answer):
+        raise InvalidInput("The model's summary holds no tree that can be read.")
+    return tree(nodes, as_variable([each.prediction for each in listed]), told(model, "n_leaves", _COUNT) or 0)
