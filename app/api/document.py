@@ -34,4 +34,17 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
         for operation in path.values():
             operation["responses"].pop("422", None)
             operation["responses"]["default"] = refusal
+    _drop_optional_discriminators(document, schemas)
     return document
+
+
+def _drop_optional_discriminators(node: Any, schemas: dict[str, Any]) -> None:
+    """Generators take a discriminator to be required, and would demand the `algorithm` that has a default."""
+    if isinstance(node, dict):
+        if "discriminator" in node and "oneOf" in node:
+            variants = [schemas.get(each.get("$ref", "").removeprefix(_SCHEMAS), each) for each in node["oneOf"]]
+            if any(node["discriminator"]["propertyName"] not in each.get("required", ()) for each in variants):
+                del node["discriminator"]
+        node = list(node.values())
+    for child in node if isinstance(node, list) else ():
+        _drop_optional_discriminators(child, schemas)

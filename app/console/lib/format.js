@@ -20,10 +20,13 @@ export const cell = (value) => (value == null ? NOTHING : Array.isArray(value) ?
 export const moment = (text) =>
   new Date(text).toLocaleString(isChinese() ? "zh-CN" : "en-GB", { dateStyle: "medium", timeStyle: "short" });
 
-export const nameOf = (object) => object.name ?? object.pending_name ?? object.id;
+export const nameOf = (object) => object.name ?? object.id;
 
-export const sizeOf = ({ n_rows, columns }) =>
-  t("{rows} rows × {columns} columns", { rows: number(n_rows), columns: number(columns.length) });
+export const rowCount = (count) => (count === 1 ? t("1 row") : t("{count} rows", { count: number(count) }));
+
+const columnCount = (count) => (count === 1 ? t("1 column") : t("{count} columns", { count: number(count) }));
+
+export const sizeOf = ({ n_rows, columns }) => `${rowCount(n_rows)} × ${columnCount(columns.length)}`;
 
 export const firstOf = (shown, total) =>
   total > shown && t("The first {shown} of {total}.", { shown: number(shown), total: number(total) });

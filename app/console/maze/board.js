@@ -27,8 +27,9 @@ function showValues(element, values, actions, largest) {
 
 export function newBoard(map, actions) {
   const squares = [...map.join("")];
-  const elements = squares.map((square) =>
-    h(`div.square.${LOOKS[square]}`, h("span.letter", letterOf(square)), h("span.arrow"), h("span.value")));
+  const elements = squares.map((square, state) =>
+    h(`div.square.${LOOKS[square]}`,
+      square !== "#" && h("span.state", state), h("span.letter", letterOf(square)), h("span.arrow"), h("span.value")));
   const agent = h("div.agent");
   const element = h("div.board", { role: "img" }, elements, agent);
   const walkable = [...squares.keys()].filter((state) => ".S".includes(squares[state]));

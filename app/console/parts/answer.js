@@ -36,7 +36,9 @@ function reasons({ path, neighbors, contributions = {} }) {
     return [h("h3", t("Nearest training rows")), table(headers, neighbors.map(row))];
   }
   const pushes = Object.entries(contributions).filter(([, value]) => typeof value === "number");
-  const signed = (value) => (value > 0 ? "+" : "") + number(value);
+  const largest = pushes.reduce((most, [, value]) => Math.max(most, Math.abs(value)), 0) || 1;
+  const decimals = Math.min(Math.max(2 - Math.floor(Math.log10(largest)), 0), 10);
+  const signed = (value) => (value > 0 ? "+" : "") + value.toFixed(decimals);
   return pushes.length > 0 && [h("h3", t("What each column contributed")), bars(pushes, signed)];
 }
 

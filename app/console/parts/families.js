@@ -17,3 +17,6 @@ export function algorithmName(algorithm) {
   const name = gloss("algorithms", algorithm)?.[0];
   return name ? `${name} (${algorithm})` : algorithm;
 }
+
+export const modelName = ({ name, pending_name, algorithm, target }) =>
+  name ?? pending_name ?? [algorithmName(algorithm), target].filter(Boolean).join(" → ");

@@ -6,6 +6,8 @@ import { attempt, later } from "../lib/faults.js";
 import { asChoices, bodyOf, choiceField } from "../lib/fields.js";
 import { gloss, t } from "../lib/language.js";
 
+const WIDE_PIXELS = 800;
+
 function dataUrl(blob) {
   const reader = new FileReader();
   reader.readAsDataURL(blob);
@@ -20,7 +22,8 @@ function figure(owner, { kind, title, options }, columns) {
     const query = bodyOf(element);
     fill(frame);
     const reply = await request("GET", `${route}.svg`, { query, shown, saveAs: `${kind}.svg` });
-    fill(frame, h("img", { src: await dataUrl(await reply.blob()), alt: name }));
+    const onload = ({ target }) => element.classList.toggle("wide", target.naturalWidth > WIDE_PIXELS);
+    fill(frame, h("img", { src: await dataUrl(await reply.blob()), alt: name, onload }));
     // The user chose again while this one was being drawn.
     if (JSON.stringify(query) !== JSON.stringify(bodyOf(element))) await draw(true);
   };
@@ -35,9 +38,12 @@ function figure(owner, { kind, title, options }, columns) {
       onchange: () => attempt(element, () => draw(true)),
     });
   const element = h("figure",
-    h("figcaption", h("h3", name), button(t("Save as PNG"), () => attempt(element, save))),
-    columns.length > 0 && h("div.inline", options.filter((option) => option in labels).map(chooser)),
-    frame);
+    name !== title && h("figcaption", name), // The picture has its title in English.
+    frame,
+    h("div.inline",
+      // The axis of a search is a parameter, not a column.
+      columns.length > 0 && kind !== "search" && options.filter((option) => option in labels).map(chooser),
+      button(t("Save as PNG"), () => attempt(element, save))));
   attempt(element, () => draw(false));
   return element;
 }

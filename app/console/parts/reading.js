@@ -23,14 +23,15 @@ export async function discard(dataset) {
 }
 
 const yesOrNo = (value) => (value ? t("yes") : t("no"));
-const delimiterName = (delimiter) => ({ "\t": "tab", " ": "whitespace" })[delimiter] ?? delimiter;
+const markName = (mark) =>
+  ({ ",": t("comma"), ".": t("point"), ";": t("semicolon"), "\t": t("tab"), " ": t("spaces") })[mark] ?? mark;
 
 export function readingFacts(readAs) {
   const pairs = [
     [t("Format"), readAs.format],
     [t("Encoding"), readAs.encoding],
-    [t("Separator"), delimiterName(readAs.delimiter)],
-    [t("Decimal mark"), readAs.decimal],
+    [t("Separator"), markName(readAs.delimiter)],
+    [t("Decimal mark"), markName(readAs.decimal)],
     [t("First row is a header"), readAs.header === null ? null : yesOrNo(readAs.header)],
     [t("Sheet"), readAs.sheet],
     [t("Rows skipped"), readAs.skipped_rows],

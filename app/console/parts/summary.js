@@ -5,7 +5,7 @@ import { bars } from "../lib/bars.js";
 import { facts, fill, h, submitButton, table } from "../lib/dom.js";
 import { form, later } from "../lib/faults.js";
 import { bodyOf, textField } from "../lib/fields.js";
-import { cell, firstOf, number, percent } from "../lib/format.js";
+import { cell, firstOf, number, percent, rowCount } from "../lib/format.js";
 import { phrase, t } from "../lib/language.js";
 
 const MOST_LINES = 30;
@@ -42,14 +42,19 @@ function coefficients({ coefficients: weights, intercept, pairs }, classes) {
 
 function profiles(all) {
   const profile = ({ cluster, size, marks }) =>
-    h("div.tile", h("strong", t("Cluster {cluster}", { cluster })), h("span.note", t("{rows} rows", { rows: number(size) })),
+    h("div.tile", h("strong", t("Cluster {cluster}", { cluster })), h("span.note", rowCount(size)),
       h("ul", marks.map((mark) => h("li", phrase(mark)))));
   return titled(t("What marks each cluster"), h("div.stack", all.slice(0, MOST_LINES).map(profile)), all.length);
 }
 
-function variance(shares) {
-  const pairs = shares.map((share, index) => [t("Component {number}", { number: index + 1 }), share]);
-  return titled(t("Variance explained"), bars(pairs, percent, 1));
+function components({ explained_variance_ratio: shares, components: weights, columns }) {
+  const names = shares.slice(0, MOST_LINES).map((_, index) => t("Component {number}", { number: index + 1 }));
+  const row = (column, index) => [column, ...names.map((_, component) => number(weights[component]?.[index]))];
+  return [
+    titled(t("Variance explained"), bars(names.map((name, index) => [name, shares[index]]), percent, 1)),
+    weights && columns &&
+      titled(t("Coefficients"), table([t("Column"), ...names], columns.slice(0, MOST_LINES).map(row)), columns.length),
+  ];
 }
 
 function associationRules(route) {
@@ -57,7 +62,7 @@ function associationRules(route) {
   const show = ({ items, total }) => {
     const row = ({ antecedent, consequent, support, confidence, lift }) =>
       [antecedent.join(" + "), consequent.join(" + "), percent(support), percent(confidence), number(lift)];
-    const headers = [t("With"), t("comes"), t("Support"), t("Confidence"), t("Lift")];
+    const headers = [t("If"), t("Then"), t("Support"), t("Confidence"), t("Lift")];
     return fill(found, table(headers, items.map(row)), h("p.note", firstOf(items.length, total)));
   };
   const filter = async (element) => {
@@ -86,7 +91,7 @@ export function summary({ id, family, classes, summary: learned }) {
     learned.rules && treeRules(learned.rules),
     learned.coefficients && coefficients(learned, classes),
     learned.profiles && profiles(learned.profiles),
-    learned.explained_variance_ratio && variance(learned.explained_variance_ratio),
+    learned.explained_variance_ratio && components(learned),
     family === "detector" && titled(t("Strangest rows"), later(() => strangestRows(results))),
     family === "ruleset" && associationRules(results),
   ];

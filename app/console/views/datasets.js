@@ -38,7 +38,7 @@ function builtInTile(dataset) {
     iris: t("Three species of flower"),
     wine: t("Three wines, by their chemistry"),
     breast_cancer: t("Benign or malignant tumours"),
-    digits: t("Handwritten digits, 8 × 8 pixels"),
+    digits: t("Small pictures of handwritten digits"),
     diabetes: t("A disease's progress, as a number"),
   };
   return h("a.tile", { href: link("data", dataset.name) },

@@ -3,13 +3,13 @@
 import { path } from "../lib/api.js";
 import { card, facts, h, heading, table } from "../lib/dom.js";
 import { attempt, later, Refusal, showRefusal, warningList } from "../lib/faults.js";
-import { firstOf, nameOf, number } from "../lib/format.js";
+import { firstOf, number, rowCount } from "../lib/format.js";
 import { stringify } from "../lib/json.js";
 import { phrase, t } from "../lib/language.js";
 import { go } from "../lib/router.js";
 import { deleteButton } from "../parts/delete-button.js";
 import { evaluationCard } from "../parts/evaluation.js";
-import { algorithmName, families } from "../parts/families.js";
+import { algorithmName, families, modelName } from "../parts/families.js";
 import { pictures } from "../parts/pictures.js";
 import { follow } from "../parts/progress.js";
 import { scoreFile } from "../parts/score-file.js";
@@ -55,9 +55,9 @@ export async function modelView(id, open) {
   const route = path`models/${model.id}`;
   const about = [
     families()[model.family].name, algorithmName(model.algorithm),
-    model.target !== null && t("predicts {column}", { column: model.target }), t("{rows} rows", { rows: number(model.n_rows) }),
+    model.target !== null && t("predicts {column}", { column: model.target }), rowCount(model.n_rows),
   ];
-  const top = heading(nameOf(model), about.filter(Boolean).join(" · "), deleteButton(model, route, "models"));
+  const top = heading(modelName(model), about.filter(Boolean).join(" · "), deleteButton(model, route, "models"));
   if (model.status !== "ready") return [top, unfinished(model)];
   return [
     top,

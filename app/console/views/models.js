@@ -1,10 +1,10 @@
 // The list of models.
 
 import { card, h, heading, table } from "../lib/dom.js";
-import { firstOf, moment, nameOf, number, percent } from "../lib/format.js";
+import { firstOf, moment, number, percent } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { link } from "../lib/router.js";
-import { algorithmName, families } from "../parts/families.js";
+import { algorithmName, families, modelName } from "../parts/families.js";
 
 function outcome({ status, evaluation }) {
   if (status !== "ready") return { queued: t("waiting"), training: t("training"), failed: t("failed") }[status];
@@ -16,7 +16,7 @@ function outcome({ status, evaluation }) {
 export async function modelsView(open) {
   const { items, total } = await open("models");
   const row = (model) => [
-    h("a", { href: link("models", model.id) }, nameOf(model)), families()[model.family].name,
+    h("a", { href: link("models", model.id) }, modelName(model)), families()[model.family].name,
     algorithmName(model.algorithm), model.target, outcome(model), moment(model.created_at),
   ];
   const headers = [t("Name"), t("Task"), t("Algorithm"), t("Predicts"), t("Result"), t("Created")];

@@ -111,6 +111,7 @@ export const pictures = {
   returns: "每回合的回报",
   convergence: "价值的收敛",
   policy: "策略",
+  q_table: "Q 表",
 };
 
 /** A headline for each code of a warning or a problem. The service's own sentence follows it. */
