@@ -90,13 +90,14 @@ def describe_feature(table: Table, name: str) -> Feature:
     if kind in ("text", "items"):
         return Feature(name=name, type=kind)
     values = as_floats(column).to_numpy()
-    if abs(values).max() > LARGEST_NUMBER:
+    span = float(values.min()), float(values.max())
+    if max(map(abs, span)) > LARGEST_NUMBER:
         raise InvalidInput(f"Column {shown(name)} holds numbers beyond ±{LARGEST_NUMBER:g}. Scale it down first.")
     middle = column[int(values.argpartition(len(values) // 2)[len(values) // 2])]
     return Feature(
         name=name,
         type=kind,
-        span=(float(values.min()), float(values.max())),
+        span=span,
         whole=column.dtype in (pl.Int64, pl.Date),
         day_first=table.day_first.get(name),
         typical=middle.isoformat() if kind == "datetime" else middle,

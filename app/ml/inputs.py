@@ -52,7 +52,7 @@ class InputReader:
         if cells and self._only_numbers and set(map(type, chain.from_iterable(cells))) <= _NUMBER_CELLS:
             inputs = Inputs(np.array(cells, np.float64), {})
         else:
-            inputs = Inputs(np.zeros((len(rows), len(self.features))), {})
+            inputs = Inputs(np.zeros((len(rows), len(self.features)), order="F"), {})
             columns: Sequence[Any] = list(zip(*cells, strict=True)) if cells else [None] * len(self.features)
             for position, (feature, column) in enumerate(zip(self.features, columns, strict=True)):
                 if feature.is_numeric:

@@ -67,7 +67,7 @@ def _fit_number(column: Array, scale: Scale) -> tuple[float, float, float]:
     """The fill, offset and scale."""
     column = np.ascontiguousarray(column)
     gaps = np.isnan(column)
-    fill = 0.0 if gaps.all() else float(np.median(column[~gaps]))
+    fill = _median(column[~gaps] if gaps.any() else column)
     if scale == "none":
         return fill, 0.0, 1.0
     column = np.where(gaps, fill, column)
@@ -75,6 +75,15 @@ def _fit_number(column: Array, scale: Scale) -> tuple[float, float, float]:
     if low == high:
         return fill, low, 1.0
     return (fill, low, high - low) if scale == "minmax" else (fill, float(column.mean()), float(column.std()) or 1.0)
+
+
+def _median(values: Array) -> float:
+    """NumPy's own asks for three places at once, which loses the vectorised selection and takes thrice as long."""
+    if len(values) == 0:
+        return 0.0
+    middle = len(values) // 2
+    parted = np.partition(values, middle)
+    return float(parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2)
 
 
 def _fit_levels(feature: Feature, codes: Array, most: int) -> Levels:
