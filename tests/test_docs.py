@@ -7,8 +7,10 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_blobs
 from sklearn.metrics import recall_score
 
 from app.limits import Limits
@@ -60,6 +62,20 @@ def test_how_to_retrain_next_month(follow, api):
     assert printed.count('"n_rows":200,"n_seen":0') == 2
     new, old = api.get("/v1/models/leavers/versions")["items"]
     assert (new["name"], old["name"], new["n_rows"], old["n_rows"]) == (None, "leavers", 1200, 600)
+
+
+def test_how_to_segment(follow, api, tmp_path):
+    points, group = make_blobs(150, centers=[[30, 20], [90, 85], [90, 20]], cluster_std=4, random_state=0)
+    people = {"CustomerID": range(150), "Gender": ["F", "M"] * 75, "Age": np.where(group == 1, 25, 50)}
+    follow(
+        "docs/how-to/segments.md", customers=pd.DataFrame(people | {"Income": points[:, 0], "Spending": points[:, 1]})
+    )
+    assert len(set(group[pd.read_csv(tmp_path / "segment.csv").CustomerID])) == 1
+    (keen,) = api.post("/v1/clusterers/segments/predict", {"rows": [[90, 85]]})["predictions"]
+    profile = api.get("/v1/models/segments")["summary"]["profiles"][keen]
+    assert profile["size"] == 50
+    assert {"high Spending", "low Age"} <= {mark.partition(":")[0] for mark in profile["marks"]}
+    assert api.get("/v1/models/segment-rules")["evaluation"]["test"]["accuracy"] > 0.97
 
 
 def test_the_openapi_document_is_current():

@@ -1,21 +1,6 @@
 import re
-import runpy
 
 import pytest
-
-from tests.server import ROOT
-
-
-@pytest.fixture
-def printed(api, monkeypatch, capsys):
-    monkeypatch.setenv("LEARND_URL", api.url)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-
-    def run(name):
-        runpy.run_path(str(ROOT / "examples" / f"rl_{name}.py"))["api"].close()
-        return capsys.readouterr().out
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -28,17 +13,17 @@ def printed(api, monkeypatch, capsys):
         ("adverts", ["young: show games", "old: show garden"]),
     ],
 )
-def test_an_example_prints_its_figures(printed, name, lines):
-    assert set(lines) <= set(printed(name).splitlines())
+def test_an_example_prints_its_figures(example, name, lines):
+    assert set(lines) <= set(example(f"rl_{name}").splitlines())
 
 
-def test_on_the_cliff_the_shorter_way_is_the_worse_one_while_exploring(printed):
-    q_greedy, q_exploring, sarsa_greedy, sarsa_exploring = map(int, re.findall(r"-\d+", printed("cliff")))
+def test_on_the_cliff_the_shorter_way_is_the_worse_one_while_exploring(example):
+    q_greedy, q_exploring, sarsa_greedy, sarsa_exploring = map(int, re.findall(r"-\d+", example("rl_cliff")))
     assert (q_greedy, sarsa_greedy) == (-13, -15)
     assert sarsa_exploring > q_exploring + 15
 
 
-def test_the_pole_stays_up_far_longer_than_by_chance(printed):
-    by_chance, learned = map(int, re.findall(r"(\d+) steps", printed("cartpole")))
+def test_the_pole_stays_up_far_longer_than_by_chance(example):
+    by_chance, learned = map(int, re.findall(r"(\d+) steps", example("rl_cartpole")))
     assert by_chance < 30
     assert learned > 150
