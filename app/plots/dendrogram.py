@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.plots.figure import GREY, Array, Figure, amount, colours, guide, layer, ticks_at
+from app.plots.figure import Array, Figure, amount, colours, guide, layer, ticks_at
 from app.plots.text import label, width_of
 from app.plots.variables import Variable
 
@@ -48,7 +48,7 @@ def dendrogram(merges: Array, clusters: Variable, row_title: str, name_of: Calla
         y=amount("y", "distance at which they merge"),
         x2={"field": "x2"},
         y2={"field": "y2"},
-        color=colours("cluster", "cluster", hues.levels or [], (*hues.palette[:-1], GREY)),
+        color=colours("cluster", "cluster", hues.levels or [], hues.palette),
     )
     layers, notes = [lines], []
     if 1 < n_clusters < n_rows:

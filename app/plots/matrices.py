@@ -29,7 +29,7 @@ def confusion_matrix(classes: Sequence[str], counts: Array) -> Figure:
     shares = shown / np.maximum(totals[kept, None], 1)
     scale = {"range": ["#F7FBFF", "#08519C"], "domain": [0, 1], "interpolate": "rgb"}
     shade = amount("value", "share of the true class", scale=scale, legend={"format": "%"})
-    texts = [f"{count:,}" for count in shown.ravel()]
+    texts = [f"{count:,}" if count or len(kept) <= 10 else "" for count in shown.ravel()]
     body = _shaded(("true class", names), ("predicted class", names), shares, texts, shade, shares > 0.6)
     cut = f"Showing the {len(kept)} commonest of {len(classes):,} classes."
     return Figure(body, [cut] if len(kept) < len(classes) else [])
@@ -46,11 +46,9 @@ def q_table(states: Sequence[object], actions: Sequence[object], values: Array, 
     shade, is_dark = value_shades(shown)
     sides = ("state", [str(states[at]) for at in rows]), ("action", [str(actions[at]) for at in columns])
     notes = ["★ marks a state's best action."]
-    if len(rows) < len(acting) or len(columns) < len(actions):
-        notes.append(
-            f"Showing the most visited {len(rows)} of {len(acting):,} states, "
-            f"and {len(columns)} of {len(actions):,} actions."
-        )
+    for kept, everything, what in ((rows, acting, "states"), (columns, actions, "actions")):
+        if len(kept) < len(everything):
+            notes.append(f"Showing the {len(kept)} most visited of {len(everything):,} {what}.")
     cell = {"width": {"step": 80}, "height": {"step": 36 if len(rows) < 10 else 24}}
     return Figure(_shaded(*sides, shown, texts, shade, is_dark) | cell, notes)
 
@@ -77,7 +75,8 @@ def _shaded(rows: Side, columns: Side, values: Array, texts: Sequence[str], shad
     layers = [layer("cells", places | {"value": values[filled]}, mark, x=x, y=y, fill=shade)]
     written = np.array(texts).reshape(values.shape)[filled]
     if size >= _SMALLEST_CELL_WITH_TEXT or max(map(len, written), default=0) <= 3:
-        words = places | {"text": written, "ink": np.where(is_dark[filled], "white", INK)}
-        mark = {"type": "text", "fontSize": 18 if size >= 130 and rows[1] is columns[1] else 12}
+        words: Spec = places | {"text": written, "ink": np.where(is_dark[filled], "white", INK)}
+        mark = {"type": "text", "fontSize": 18 if size >= 130 and max(map(len, texts)) < 9 and len(down) < 4 else 12}
+        words = {key: np.array(each)[written != ""] for key, each in words.items()}
         layers.append(layer("numbers", words, mark, x=x, y=y, text={"field": "text"}, color=unscaled("ink")))
     return {"layer": layers, "width": {"step": size}, "height": {"step": size}}

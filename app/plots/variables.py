@@ -26,13 +26,13 @@ class Variable:
     def take(self, rows: Array) -> Self:
         return replace(self, values=self.values[rows])
 
-    def pooled(self, most: int, counts: Array | None = None) -> Self:
+    def pooled(self, most: int) -> Self:
         """With the rarer levels as one, after the `most` commonest."""
         if self.levels is None or len(self.levels) <= most:
             return self
         known = ~np.isnan(self.values)
         codes = self.values[known].astype(np.intp)
-        kept = commonest(np.bincount(codes, minlength=len(self.levels)) if counts is None else counts, most)
+        kept = commonest(np.bincount(codes, minlength=len(self.levels)), most)
         places, values = np.full(len(self.levels), most), self.values.copy()
         places[kept] = np.arange(most)
         values[known] = places[codes]

@@ -18,7 +18,7 @@ from app.services.plots.pictures import Chosen, Picture
 from app.storage.registry import Record
 from app.tables.table import Table
 
-_MOST_CORRELATED_COLUMNS, _MOST_CORRELATED_ROWS = 30, 200_000
+_MOST_CORRELATED_COLUMNS, _MOST_CORRELATED_ROWS = 40, 100_000
 _FEW_LEVELS = 5
 
 

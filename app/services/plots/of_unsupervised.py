@@ -27,7 +27,6 @@ from app.tables.table import Table
 _MOST_FEATURES_TO_PICK_FROM = 10
 """With more, two of them say too little, and the rows are projected."""
 _MOST_PROJECTED_CELLS = 4_000_000
-_MOST_CENTRES = 30
 _FEW_VALUES = 5
 _NUMBERS, _POINTS = TypeAdapter(list[Finite]), TypeAdapter(list[list[Finite]])
 
@@ -119,7 +118,7 @@ class ClustererPictures(_UnsupervisedPictures):
         scatter, notes, axes = self._grouped(chosen, self._clusters, {"cluster": self._clusters})
         centres = told(self._model, "centers", _POINTS) or []
         is_complete = {len(centre) for centre in centres} == {len(self._numbers)}
-        if is_complete and len(centres) <= _MOST_CENTRES and set(axes) <= set(self._numbers):
+        if is_complete and len(centres) <= len(PALETTE) and set(axes) <= set(self._numbers):
             scatter.centres(*(np.array(centres)[:, self._numbers.index(name)] for name in axes))
             notes.append("× marks a centre.")
         return scatter.figure(*notes)

@@ -1,5 +1,7 @@
 """A model's real predictions while one or two features vary, and the others stay typical."""
 
+from functools import cached_property
+
 import numpy as np
 
 from app.errors import InvalidInput, shown, suggestion
@@ -58,18 +60,23 @@ class Sweep:
 
     def steps(self, name: str, count: int) -> Array:
         """The middles of equal steps over the extent. A category has one for each level."""
-        edges = np.linspace(*self.extent(name), (len(self.feature(name).levels) or count) + 1)
-        return (edges[:-1] + edges[1:]) / 2
+        feature = self.feature(name)
+        edges = np.linspace(*self.extent(name), (len(feature.levels) or count) + 1)
+        middles = (edges[:-1] + edges[1:]) / 2
+        if feature.type == "datetime" and edges[1] - edges[0] >= MILLISECONDS_A_DAY:
+            # At one time of day: a model that reads the hour would otherwise seem to leap about.
+            time_of_day = self._typical.values[0, self._places[name]] % 1
+            return (middles // MILLISECONDS_A_DAY + time_of_day) * MILLISECONDS_A_DAY
+        return middles
 
     def predictions(self, varied: dict[str, Array]) -> list[object]:
         model, names = self._model, self._model.reader.names
-        typical = model.reader.read(JsonRows([[feature.typical for feature in model.encoder.features]], names))[0]
         n_places = len(next(iter(varied.values())))
         at_once = max(1, _CELLS_AT_ONCE // max(len(names), len(model.description.classes or ())))
         found: list[object] = []
         for start in range(0, n_places, at_once):
             part = {name: values[start : start + at_once] for name, values in varied.items()}
-            found.extend(model.reply(self._inputs(typical, part), Asked())["predictions"])
+            found.extend(model.reply(self._inputs(part), Asked())["predictions"])
         return found
 
     def holding_note(self, varied: set[str]) -> str:
@@ -79,8 +86,13 @@ class Sweep:
         held = ", ".join(f"{label(each.name, 24)} = {label(str(each.typical), 20)}" for each in others)
         return f"With {held}." if others else ""
 
-    def _inputs(self, typical: Inputs, varied: dict[str, Array]) -> Inputs:
-        inputs = typical.take(np.zeros(len(next(iter(varied.values()))), np.intp))
+    @cached_property
+    def _typical(self) -> Inputs:
+        reader = self._model.reader
+        return reader.read(JsonRows([[feature.typical for feature in reader.features]], reader.names))[0]
+
+    def _inputs(self, varied: dict[str, Array]) -> Inputs:
+        inputs = self._typical.take(np.zeros(len(next(iter(varied.values()))), np.intp))
         for name, values in varied.items():
             feature = self.features[name]
             inputs.values[:, self._places[name]] = (
