@@ -1,4 +1,4 @@
-"""Ranked amounts: features, components and rules."""
+"""Ranked amounts: features, items, rules and components."""
 
 from collections.abc import Mapping, Sequence
 
@@ -18,6 +18,14 @@ def importances(shares: Mapping[str, float]) -> Figure:
     body = _ranking(labels(ranked, 40), values, [f"{value:.1%}" for value in values], x)
     cut = f"Showing the first {len(ranked)} of {len(shares):,} features."
     return Figure(body, [cut] if len(ranked) < len(shares) else [])
+
+
+def items(counts: Mapping[str, int], n_items: int, n_baskets: int) -> Figure:
+    texts = [f"{count:,} ({count / n_baskets:.0%})" for count in counts.values()]
+    x = amount("value", "baskets", axis={"tickMinStep": 1, "format": ",d", "tickCount": 7})
+    cut = f"Showing {len(counts)} of {n_items:,} items."
+    body = _ranking(labels(counts, 40), list(counts.values()), texts, x)
+    return Figure(body, [cut] if len(counts) < n_items else [], "Commonest items")
 
 
 def rules(sides: Sequence[tuple[Sequence[str], Sequence[str]]], measures: Mapping[str, Array], total: int) -> Figure:

@@ -58,7 +58,7 @@ class Scatter:
         mark = {"type": "point", "shape": "cross", "angle": 45, "size": 220, "fill": INK, "stroke": "white"}
         self._layers.append(layer("centres", {"x": xs, "y": ys}, mark | {"opacity": 1, "strokeWidth": 1.5}))
 
-    def regions(self, classes: Variable, shape: tuple[int, int]) -> None:
+    def regions(self, classes: Variable, shape: tuple[int, int], has_legend: bool) -> None:
         """`classes` fill a grid over the whole picture, row by row from the bottom. A run of one class is one block."""
         classes, (n_rows, n_columns) = classes.for_legend(), shape
         starts = np.flatnonzero(
@@ -70,7 +70,7 @@ class Scatter:
         blocks: Spec = {"x": xs[first], "x2": xs[last], "y": ys[rows], "y2": ys[rows + 1]}
         blocks["predicted"], tints = classes.take(starts).names(), [pale(each) for each in classes.palette]
         fill = colours("predicted", "predicted", classes.levels or [], tints)
-        if self._layers:
+        if not has_legend:
             # The points' legend serves for both. Vega-Lite would merge it with that of a second scale.
             blocks["tint"], fill = np.array(tints)[classes.values[starts].astype(np.intp)], unscaled("tint")
         # A stroke of the block's own colour closes the hairlines between blocks.

@@ -13,6 +13,8 @@ from app.plots.text import counted, label, number, width_of, wrapped
 from app.plots.variables import Variable
 
 _MOST_SPLITS, _MOST_LEVELS = 14, 7
+MOST_NODES = 2**_MOST_LEVELS - 1
+"""Of a tree that is listed level by level, no later one is needed."""
 _LINE_WIDTH = 21
 _LETTER, _LINE, _GAP = 6.4, 16, 10
 """In pixels."""
@@ -70,7 +72,7 @@ def tree(nodes: Sequence[Node], predictions: Variable, n_leaves: int) -> Figure:
         ),
         layer("nodes", words, {"type": "text", "lineHeight": _LINE}, **text, color=unscaled("ink")),
     ]
-    cut = f"Showing the {len(splits)} splits with the most rows, of {n_leaves - 1:,}; ⋯ marks a branch that goes on."
+    cut = f"Showing {len(splits)} of {n_leaves - 1:,} splits, the largest near the root; ⋯ marks a branch that goes on."
     return Figure({"layer": layers, **size}, [cut] if len(splits) < n_leaves - 1 else [])
 
 

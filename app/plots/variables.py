@@ -55,7 +55,7 @@ class Variable:
         return [(self.levels or [])[place] for place in self.values.astype(np.intp).tolist()]
 
     def extent(self) -> tuple[float, float]:
-        if self.levels is not None:
+        if self.levels:
             return -0.5, len(self.levels) - 0.5
         known = self.values[~np.isnan(self.values)]
         return padded(float(known.min()), float(known.max())) if len(known) else (0, 1)
@@ -64,7 +64,7 @@ class Variable:
         scale = {"domain": list(extent), "nice": False, "zero": False}
         if self.is_date:
             return amount(channel, self.name, type="temporal", scale=scale | {"type": "utc"})
-        if self.levels is None:
+        if not self.levels:
             return amount(channel, self.name, scale=scale, axis=self._ticks(max(map(abs, extent))) | {"tickCount": 8})
         axis = ticks_at(range(len(self.levels))) | {"labelExpr": f"{channel}_levels[datum.value]", "grid": False}
         is_crowded = channel == "x" and len(self.levels) * max(map(width_of, labels(self.levels))) > 80

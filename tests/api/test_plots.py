@@ -110,6 +110,22 @@ def test_a_tree_and_its_search(api):
     assert shares[NAMES].tolist() == approx(tree.feature_importances_)
 
 
+def test_a_deep_tree_is_cut_and_says_so(api):
+    noise = np.random.default_rng(0).normal(size=(400, 2)).tolist()
+    body = {"dataset": {"columns": ["x", "y"], "rows": noise}, "target": "y", "algorithm": "decision_tree"}
+    spec = api.get(f"{plots(api, 'regressors', body)}/tree")
+    assert "of 399 splits" in notes(spec)
+    ends = [lines for lines in layer(spec, "nodes").text if not any("?" in line for line in lines)]
+    assert sum(int(lines[1].split()[0]) for lines in ends) == 400
+
+
+def test_a_curve_over_dates_keeps_one_time_of_day(api):
+    moments = pd.date_range("2020-01-01", periods=300, freq="73h")
+    dataset = upload(api, pd.DataFrame({"at": moments, "load": moments.hour * 10.0}))
+    path = plots(api, "regressors", {"dataset": dataset, "target": "load", "algorithm": "linear"})
+    assert layer(api.get(f"{path}/fit"), "model").y.tolist() == approx([moments[150].hour * 10] * 600, abs=1e-3)
+
+
 def test_categories_in_a_tree_and_on_a_boundary(api):
     rows = [
         {"纹理": "清晰" if at < 6 else "模糊", "密度": at % 3, "好瓜": "是" if at < 6 else "否"} for at in range(10)
@@ -185,6 +201,12 @@ def test_rules(api):
         ["啤酒 → 尿布", approx(4 / 3), "1.33 (67%, 2)"],
     ]
     assert sorted(layer(api.get(f"{path}/scatter"), "points").y) == approx([2 / 3, 1])
+
+
+def test_the_histogram_of_baskets_counts_items(api):
+    dataset = api.post("/v1/datasets", {"baskets": [["a", "b"], ["b", "b"], ["c", "b", "a"]]})["id"]
+    bars = layer(api.get(f"/v1/datasets/{dataset}/plots/histogram"), "bars")
+    assert bars[["name", "value"]].values.tolist() == [["b", 3], ["a", 2], ["c", 1]]
 
 
 def test_a_maze(api):

@@ -66,6 +66,12 @@ def test_more_levels_than_colours_are_pooled_and_gaps_are_named():
     assert (specs.layer(body, "points").color == "(3 more)").sum() == 1 + 2 + 3
 
 
+def test_a_category_of_gaps_alone_gives_an_empty_picture_that_says_why():
+    gaps = Variable("c", np.full(3, np.nan), [])
+    figure = Scatter(gaps, Variable("y", np.arange(3.0)), gaps).figure()
+    assert "Left out for a gap: 3 rows." in specs.texts(render(json.dumps(figure.spec("t")), "svg"))
+
+
 @pytest.mark.parametrize(("n_rows", "linkage"), [(12, "average"), (400, "ward"), (400, "single")])
 def test_the_dendrogram_is_scipys(n_rows, linkage):
     merges = hierarchy.linkage(np.random.default_rng(0).normal(size=(n_rows, 2)), linkage)

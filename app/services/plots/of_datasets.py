@@ -8,7 +8,7 @@ import numpy as np
 
 from app.errors import InvalidInput, shown
 from app.ml.features import LARGEST_NUMBER
-from app.plots import matrices
+from app.plots import bars, matrices
 from app.plots.figure import PALETTE, Array, Figure
 from app.plots.histogram import histogram
 from app.plots.points import Scatter
@@ -42,8 +42,9 @@ def dataset_pictures(described: Record, load: Callable[[], Table]) -> Iterator[P
 
     if len(names) > 1:
         yield Picture("scatter", "Scatter plot", scatter, ("x", "y", "color"))
-    if names:
-        yield Picture("histogram", "Histogram", lambda chosen: _histogram(load(), chosen, names[0]), ("x", "color"))
+    baskets = [each["name"] for each in described["columns"] if each["type"] == "items" and each["distinct"]]
+    if counted := names + baskets:
+        yield Picture("histogram", "Histogram", lambda chosen: _histogram(load(), chosen, counted[0]), ("x", "color"))
     if len(numbers) > 1:
         yield Picture("correlation", "Correlation", lambda _: _correlation(load(), numbers))
 
@@ -76,7 +77,12 @@ def _dullness(column: Record, n_rows: int) -> int:
 
 
 def _histogram(table: Table, chosen: Chosen, default: str) -> Figure:
-    x = variable_of(table, chosen.x or default)
+    name = chosen.x or default
+    if table.types.get(name) == "items" and chosen.color is None:
+        counts = table.values(name).explode().drop_nulls().alias("item").value_counts()
+        top = counts.sort("count", "item", descending=[True, False]).head(bars.MOST_BARS)
+        return bars.items(dict(top.iter_rows()), counts.height, table.frame.height)
+    x = variable_of(table, name)
     color = variable_of(table, chosen.color, as_colour=True) if chosen.color else None
     if np.isnan(x.values).all():
         raise InvalidInput(f"Column {shown(x.name)} has only gaps.")

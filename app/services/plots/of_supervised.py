@@ -80,7 +80,7 @@ class ClassifierPictures(_SupervisedPictures):
         if np.ptp(self._model.result_actual[self._scored[0]]):
             yield Picture("roc", f"ROC curve for {self._target}", self._roc)
         if self._sweep.features:
-            options: tuple[Option, ...] = ("x", "y") if len(self._sweep.features) > 1 else ("x",)
+            options: tuple[Option, ...] = ("x", "y", "color") if len(self._sweep.features) > 1 else ("x", "color")
             yield Picture("decision_boundary", f"Decision boundary for {self._target}", self._boundary, options)
         yield from super().listed()
 
@@ -123,8 +123,11 @@ class ClassifierPictures(_SupervisedPictures):
         # With one feature, each class's points get a row of their own.
         axes = [*(sweep.variable(name, table, rows) for name in names), actual.pooled(MOST_LEVELS_ON_AN_AXIS)]
         extents = sweep.extent(names[0]), sweep.extent(names[1]) if len(names) > 1 else axes[1].extent()
-        scatter = Scatter(axes[0], axes[1], actual, extents)
-        scatter.regions(predicted, (len(predicted.values) // len(steps[0]), len(steps[0])))
+        asked = None if chosen.color == model.target else chosen.color
+        scatter = Scatter(axes[0], axes[1], Columns(model, table, rows).colour(asked, actual), extents)
+        scatter.regions(
+            predicted, (len(predicted.values) // len(steps[0]), len(steps[0])), has_legend=bool(asked) or not table
+        )
         notes = ["The background is what the model predicts.", sweep.holding_note(set(names))]
         if table is None:
             return scatter.figure(*notes, f"{ROWS_ARE_GONE}, so no rows are shown.")

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from itertools import takewhile
 from operator import eq
+from typing import Annotated
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, TypeAdapter
 
 from app.errors import InvalidInput
 from app.ml.model import FrozenModel
 from app.plots.figure import Figure
-from app.plots.tree import Node, tree
+from app.plots.tree import MOST_NODES, Node, tree
 from app.plots.variables import Variable
 from app.schema import Scalar
 from app.services.plots.pictures import Finite, told
@@ -36,14 +37,17 @@ class _ListedNode(BaseModel):
         return Node(self.n_rows, (column, "=", self.feature[len(column) + 1 :]), (self.right, self.left), purity)
 
 
-_NODES, _COUNT = TypeAdapter(list[_ListedNode]), TypeAdapter(int)
+_FIRST = BeforeValidator(lambda nodes: nodes[:MOST_NODES] if isinstance(nodes, list) else nodes)
+_NODES: TypeAdapter[list[_ListedNode]] = TypeAdapter(Annotated[list[_ListedNode], _FIRST])
+_COUNT = TypeAdapter(int)
 
 
 def tree_figure(model: FrozenModel, as_variable: Callable[[list[object]], Variable]) -> Figure:
     listed, classes = told(model, "tree", _NODES) or [], model.description.classes
     nodes = [each.drawn() for each in listed]
-    children = sorted(child for node in nodes for child in node.children or ())
+    children = [child for node in nodes for child in sorted(node.children or ())]
+    is_tree = children == list(range(1, len(children) + 1)) and len(nodes) == min(len(children) + 1, MOST_NODES)
     is_answer = (each.prediction in classes if classes else isinstance(each.prediction, float) for each in listed)
-    if not nodes or children != list(range(1, len(nodes))) or not all(is_answer):
+    if not is_tree or not all(is_answer):
         raise InvalidInput("The model's summary holds no tree that can be read.")
     return tree(nodes, as_variable([each.prediction for each in listed]), told(model, "n_leaves", _COUNT) or 0)

@@ -66,7 +66,7 @@ class Sweep:
         if feature.type == "datetime" and edges[1] - edges[0] >= MILLISECONDS_A_DAY:
             # At one time of day: a model that reads the hour would otherwise seem to leap about.
             time_of_day = self._typical.values[0, self._places[name]] % 1
-            return (middles // MILLISECONDS_A_DAY + time_of_day) * MILLISECONDS_A_DAY
+            middles = (middles // MILLISECONDS_A_DAY + time_of_day) * MILLISECONDS_A_DAY
         return middles
 
     def predictions(self, varied: dict[str, Array]) -> list[object]:
