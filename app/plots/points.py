@@ -110,5 +110,5 @@ def against_diagonal(x: Variable, y: Variable, color: Variable | None = None) ->
 
 def with_same_levels(first: Variable, second: Variable) -> tuple[Variable, Variable]:
     """Pools the same rare classes in both, so that a class has one colour."""
-    both = replace(first, values=np.concatenate([first.values, second.values])).pooled(len(PALETTE))
+    both = replace(second, values=np.concatenate([first.values, second.values])).pooled(len(PALETTE))
     return both.take(np.arange(len(first.values))), both.take(np.arange(len(first.values), len(both.values)))

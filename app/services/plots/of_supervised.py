@@ -108,6 +108,7 @@ class ClassifierPictures(_SupervisedPictures):
     def _boundary(self, chosen: Chosen) -> Figure:
         model, sweep, table = self._model, self._sweep, self._table
         preferred = sorted(sweep.features, key=lambda name: (_is_coarse(sweep, name), -self._importances.get(name, 0)))
+        preferred[:2] = [name for name in sweep.features if name in preferred[:2]]
         names = list(pair(chosen, preferred)) if len(preferred) > 1 else [chosen.x or preferred[0]]
         if len(set(names)) < len(names):
             raise InvalidInput(f"`x` and `y` are both {shown(names[0])}. A boundary needs two different features.")
