@@ -1,5 +1,6 @@
 """The bases of every typed request and reply."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -21,7 +22,8 @@ class Input(BaseModel):
             known = [field.alias or name for name, field in cls.__pydantic_fields__.items()]
             for key in given:
                 if key not in known:
-                    message = f"Unknown field {shown(key)}. {suggestion(str(key), known)}"
+                    hint = "Set `seed`, beside `params`." if key == "random_state" else suggestion(str(key), known)
+                    message = f"Unknown field {shown(key)}. {hint}"
                     raise PydanticCustomError("unknown_field", "{message}", {"field": key, "message": message})
         return given
 
@@ -42,6 +44,8 @@ class Notice(Output):
 def _usable_in_a_path(name: str) -> str:
     if "/" in name or name in (".", "..") or name != name.strip() or not name.isprintable():
         raise ValueError("a name is part of a URL, so it cannot hold '/' or control characters, or have outer spaces")
+    if re.fullmatch(r"[a-z]+_[0-9a-f]{16}|builtin_.+", name):
+        raise ValueError("this has the form of an id, and so cannot be a name")
     return name
 
 
@@ -54,7 +58,7 @@ def faults_of(errors: Sequence[Any], given: Any, most: int = 20) -> list[tuple[s
     """Pydantic's errors as (JSON pointer, message), with the alternatives that one value failed in one message."""
     messages: dict[str, dict[str, None]] = {}
     for error in errors[: most * 10]:
-        messages.setdefault(_pointer(error, given), {})[_message(error)] = None
+        messages.setdefault(_pointer(error, given), {})[message_of(error)] = None
     # Where a value got inside one alternative of a union, that it fits none of the others says nothing.
     deepest = [pointer for pointer in messages if not any(other.startswith(pointer + "/") for other in messages)]
     return [(at, "; or ".join(messages[at]).replace("or Input should be", "or")) for at in deepest[:most]]
@@ -75,7 +79,7 @@ def _pointer(error: Any, given: Any) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)
 
 
-def _message(error: Any) -> str:
+def message_of(error: Any) -> str:
     if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
         return "Input should be an object"
     return str(error["msg"]).removeprefix("Value error, ")

@@ -88,7 +88,8 @@ def list_results(
     model: str, query: Annotated[ResultsQuery, Query()], request: Request, services: ServicesDep
 ) -> Response:
     """An item per training row, or per rule. `Accept: text/csv` gives all of them, beside the rows' own columns."""
-    return rows_reply(services.models.results(model, query.of, wants_csv(request)), query, request)
+    frame, columns = services.models.results(model, query.of, wants_csv(request))
+    return rows_reply(frame, query, request, columns)
 
 
 @router.get("/models/{model}/schema", response_model=dict[str, Any])

@@ -8,6 +8,7 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.replies import Json, csv_reply, wants_csv
+from app.errors import OverLimit
 from app.schema import Output
 from app.tables.output import to_records
 from app.tables.selection import select_rows
@@ -15,6 +16,7 @@ from app.tables.selection import select_rows
 T = TypeVar("T")
 
 _PAGE_SIZE = 100
+_LARGEST_PAGE = 10_000
 
 
 class Page(Output, Generic[T]):
@@ -26,8 +28,8 @@ class Page(Output, Generic[T]):
 class Paging(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
-    limit: int | None = Field(None, ge=0, le=10_000)
-    """100 if left out, but all rows in a CSV download."""
+    limit: int | None = Field(None, ge=0, le=_LARGEST_PAGE)
+    """100 if left out."""
     offset: int = Field(0, ge=0, lt=2**32)
 
     @property
@@ -39,6 +41,8 @@ class Paging(BaseModel):
 
 
 class RowQuery(Paging):
+    limit: int | None = Field(None, ge=0, lt=2**32)
+    """100 if left out, and up to 10,000. A CSV download takes any number, and all rows if left out."""
     sort: str | None = None
     """A field to sort by; `-field` puts the largest first."""
     where: list[str] = []
@@ -49,9 +53,12 @@ PagingDep = Annotated[Paging, Query()]
 RowQueryDep = Annotated[RowQuery, Query()]
 
 
-def rows_reply(frame: pl.DataFrame, query: RowQuery, request: Request) -> Response:
-    """Slow for a large frame, so for a route that runs in a thread."""
+def rows_reply(frame: pl.DataFrame, query: RowQuery, request: Request, columns: Sequence[str] = ()) -> Response:
+    """With `columns`, only those are shown. Slow for a large frame, so for a route that runs in a thread."""
     frame = select_rows(frame, query.sort, query.where)
+    frame = pl.DataFrame([frame.get_column(name) for name in columns]) if columns else frame
     if wants_csv(request):
         return csv_reply(frame.slice(query.offset, query.limit))
+    if query.size > _LARGEST_PAGE:
+        raise OverLimit(f"`limit` is {_LARGEST_PAGE:,} at most. With `Accept: text/csv` it can be any number.")
     return Json({"items": to_records(frame.slice(query.offset, query.size)), "total": frame.height})

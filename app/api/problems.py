@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from app import errors
 from app.api.replies import Json
 from app.errors import LearndError
-from app.schema import Output, faults_of
+from app.schema import Output, faults_of, message_of
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -70,9 +70,14 @@ def invalid_request(found: Sequence[Any], body: Any) -> Response:
     """`found` holds Pydantic's errors, each located first by the part of the request: body, query or header."""
     in_body = [error | {"loc": error["loc"][1:]} for error in found if error["loc"][0] == "body"]
     faults = faults_of(in_body, body)
-    sentences = [f"{error['loc'][-1]}: {error['msg']}" for error in found if error["loc"][0] != "body"]
+    sentences = [f"{error['loc'][-1]}: {message_of(error)}" for error in found if error["loc"][0] != "body"]
     sentences += [f"{pointer[1:].replace('/', '.') or 'The body'}: {text}" for pointer, text in faults]
-    return problem(422, " ".join(sentence.rstrip(".") + "." for sentence in sentences[:5]), "invalid_request", faults)
+    return problem(
+        422,
+        " ".join(each if each.endswith((".", "?")) else f"{each}." for each in sentences[:5]),
+        "invalid_request",
+        faults,
+    )
 
 
 def handle_errors(app: FastAPI) -> None:

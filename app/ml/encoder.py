@@ -13,8 +13,11 @@ from app.ml.features import FIRST_LEVEL, Feature
 from app.ml.inputs import Inputs
 from app.ml.stored import Array, Floats, Indices, Matrix, Stored, require, within
 from app.ml.text import Bag
+from app.tables.merge import unused_name
 
-_DATE_PARTS = ("month", "day", "weekday", "hour")
+DatePart = Literal["month", "day", "weekday", "hour"]
+
+_CYCLE_DAYS: dict[DatePart, int] = {"month": 365, "day": 31, "weekday": 7, "hour": 1}
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Encoder(Stored):
     """The matrix has the numbers and date parts first, then each category's levels, then each text's terms."""
 
     features: list[Feature] = Field(min_length=1)
+    dates: list[tuple[int, DatePart]]
+    """The parts of datetime features that have a column, beside the feature's own."""
     fill: Floats
     offset: Floats
     scale: Floats
@@ -74,6 +79,7 @@ class Encoder(Stored):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        require(all(at in self._numeric_features for at, _ in self.dates), "a date is out of range")
         require(len(self.fill) == len(self.offset) == len(self.scale) == len(self._numeric_columns), "numbers differ")
         require((self.scale > 0).all(), "a scale is not positive")
         for position, levels in zip(self._level_features, self.levels, strict=True):
@@ -108,7 +114,7 @@ class Encoder(Stored):
         return len(self.owners)
 
     def transform(self, inputs: Inputs) -> Matrix:
-        numbers = numeric_block(self._numeric_features, self._dates, inputs.values)
+        numbers = numeric_block(self._numeric_features, self.dates, inputs.values)
         numbers = np.where(np.isnan(numbers), self.fill, numbers)
         numbers -= self.offset
         numbers /= self.scale
@@ -137,8 +143,10 @@ class Encoder(Stored):
         """A linear function of the matrix, as one of the data in its own units."""
         own = weights.copy()
         own[: self.n_numeric] /= self.scale
-        names = (column.name for column in self.columns)
-        return dict(zip(names, own.tolist(), strict=True)), float(intercept - own[: self.n_numeric] @ self.offset)
+        named: dict[str, float] = {}
+        for column, weight in zip(self.columns, own.tolist(), strict=True):
+            named[unused_name(column.name, named)] = weight
+        return named, float(intercept - own[: self.n_numeric] @ self.offset)
 
     @cached_property
     def _numeric_columns(self) -> list[Column]:
@@ -146,15 +154,11 @@ class Encoder(Stored):
             Column(at, "date" if self.features[at].type == "datetime" else "number", self.features[at].name)
             for at in self._numeric_features.tolist()
         ]
-        return own + [Column(at, "number", f"{self.features[at].name}.{part}") for at, part in self._dates]
+        return own + [Column(at, "number", f"{self.features[at].name}.{part}") for at, part in self.dates]
 
     @cached_property
     def _numeric_features(self) -> Array:
         return numeric_positions(self.features)
-
-    @cached_property
-    def _dates(self) -> list[tuple[int, str]]:
-        return date_parts(self.features)
 
     @cached_property
     def _level_features(self) -> list[int]:
@@ -178,17 +182,25 @@ def numeric_positions(features: Sequence[Feature]) -> Array:
     return np.flatnonzero([feature.is_numeric for feature in features])
 
 
-def date_parts(features: Sequence[Feature]) -> list[tuple[int, str]]:
-    dates = [(at, feature) for at, feature in enumerate(features) if feature.type == "datetime"]
-    return [(at, part) for at, feature in dates for part in _DATE_PARTS if part != "hour" or not feature.whole]
+def date_parts(features: Sequence[Feature], values: Array) -> list[tuple[int, DatePart]]:
+    """The parts that come round again in these rows.
+
+    Within one year the month is just the trend once more. A model would lean on it, and fail in January.
+    """
+    parts: list[tuple[int, DatePart]] = []
+    for at, feature in enumerate(features):
+        if feature.type == "datetime" and len(days := values[~np.isnan(values[:, at]), at]):
+            cycles = {part: length for part, length in _CYCLE_DAYS.items() if part != "hour" or not feature.whole}
+            parts += [(at, part) for part, length in cycles.items() if np.ptp(days) >= 1.5 * length]
+    return parts
 
 
-def numeric_block(positions: Array, dates: Sequence[tuple[int, str]], values: Array) -> Array:
+def numeric_block(positions: Array, dates: Sequence[tuple[int, DatePart]], values: Array) -> Array:
     block = values if len(positions) == values.shape[1] else values.take(positions, axis=1)
     return np.column_stack([block, *(_date_part(values[:, at], part) for at, part in dates)]) if dates else block
 
 
-def _date_part(days: Array, part: str) -> Array:
+def _date_part(days: Array, part: DatePart) -> Array:
     whole = np.floor(np.nan_to_num(days)).astype(np.int64)
     months = whole.astype("datetime64[D]").astype("datetime64[M]")
     if part == "month":

@@ -8,11 +8,13 @@ import polars as pl
 
 from app.errors import InvalidInput, shown
 from app.ml.description import Ignored
-from app.ml.features import Feature, describe_feature
+from app.ml.features import Feature, describe_feature, is_ticked
 from app.tables.table import Table
 
 _UNNAMED = re.compile(r"c\d+|Unnamed: \d+|#")
-_ID_WORDS = {"id", "ids", "uid", "uuid", "no", "nr", "number", "key", "index", "idx", "row", "rowid", "rownames"}
+_ID_WORDS = {"id", "ids", "uid", "uuid", "no", "nr", "rowid", "rownames"}
+_NUMBERING_WORDS = {"number", "key", "index", "idx", "row"}
+"""These also end the names of measurements, such as a price index."""
 _ID_ENDINGS = ("编号", "序号", "学号", "工号", "单号", "账号", "卡号", "证号", "号码", "编码", "編號", "序號", "番号")
 _WORDS_ENDING_IN_ID = ("aid", "bid", "cid", "grid", "lid", "mid", "oid", "pid", "uid", "vid")
 _NEARLY_EVERY_ROW = 0.9
@@ -64,7 +66,9 @@ def _constant(table: Table, name: str) -> str | None:
     # A mark in some rows and a gap in the others is information, but a number's gaps are filled with that number.
     values = column.drop_nulls() if table.types[name] in ("number", "datetime") else column
     is_constant = values.head(50).n_unique() == 1 and values.n_unique() == 1
-    return "constant: it is the same in every row" if is_constant else None
+    if not is_constant or (column.dtype == pl.Int64 and is_ticked(column.cast(pl.Float64).to_numpy())):
+        return None
+    return "constant: it has one value" + " apart from its gaps" * column.has_nulls()
 
 
 def identifier_reason(table: Table, name: str) -> str | None:
@@ -74,24 +78,26 @@ def identifier_reason(table: Table, name: str) -> str | None:
         return "identifier: it differs in nearly every row" if differs else None
     if values.dtype != pl.Int64:
         return None
-    if _is_named_like_an_id(name) and values.n_unique() == len(values):
+    if _is_named_like_an_id(name, values) and values.n_unique() == len(values):
         return "identifier: whole numbers that never repeat, under a name like an id's"
-    if _UNNAMED.fullmatch(name) and _counts_rows(values, is_first=name == next(iter(table.types))):
-        return "identifier: a row counter"
-    return None
+    return "identifier: a row counter" if _UNNAMED.fullmatch(name) and _counts_rows(table, name, values) else None
 
 
-def _is_named_like_an_id(name: str) -> bool:
+def _is_named_like_an_id(name: str, values: pl.Series) -> bool:
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
     last = words[-1].lower() if words else ""
+    if last in _NUMBERING_WORDS:
+        return len(words) == 1 or bool(np.ptp(values.to_numpy()) <= 2 * len(values))
     joined_id = last.endswith("id") and not last.endswith(_WORDS_ENDING_IN_ID)
     return last in _ID_WORDS or joined_id or name.endswith(_ID_ENDINGS) or name.lower().startswith(("id_", "id "))
 
 
-def _counts_rows(values: pl.Series, is_first: bool) -> bool:
+def _counts_rows(table: Table, name: str, values: pl.Series) -> bool:
     numbers = values.to_numpy()
     if numbers[0] in (0, 1) and (np.diff(numbers) == 1).all():
         return True
     # After a filter, a sample or a split, a counter has holes and has lost its order.
-    is_dense = len(numbers) >= 20 and numbers.min() >= 0 and numbers.max() <= 5 * len(numbers)
-    return bool(is_first and is_dense and values.n_unique() == len(values))
+    first, *others = table.types
+    if name != first or numbers.min() < 0 or values.n_unique() < len(values):
+        return False
+    return not any(map(_UNNAMED.fullmatch, others)) or bool(len(numbers) >= 20 and numbers.max() <= 5 * len(numbers))

@@ -1,5 +1,6 @@
 """What a model remembers of each column that it reads."""
 
+import re
 from functools import cached_property
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, shown
-from app.ml.stored import Stored
+from app.ml.stored import Array, Stored
 from app.tables.convert import clean_text, convert, is_missing_word
 from app.tables.table import ColumnType, Table
 
@@ -15,6 +16,7 @@ from app.tables.table import ColumnType, Table
 MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
 LARGEST_NUMBER = 1e100
 """Squares and sums of anything larger would overflow."""
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 class Feature(Stored):
@@ -52,8 +54,10 @@ class Feature(Stored):
     def spelled(self, value: float) -> str:
         return moment_text(value) if self.type == "datetime" else f"{value:.12g}"
 
-    def code_of(self, value: str | None) -> int:
-        """A level is recognised in another letter case or without its leading zeros, unless two levels would fit."""
+    def code_of(self, value: str | None, was_number: bool = False) -> int:
+        """A level is recognised in another letter case or with other zeros (7 for 007), unless two would fit."""
+        if was_number and value is not None:
+            return self._loose_codes.get(_loose(value), UNSEEN)
         if value is None or value in self.codes:
             return self.codes[value]
         value = clean_text(value)
@@ -62,7 +66,16 @@ class Feature(Stored):
 
 
 def _loose(level: str) -> str:
-    return level.lstrip("0") or "0" if level.isdigit() else level.casefold()
+    if not _NUMBER.fullmatch(level):
+        return level.casefold()
+    whole, _, fraction = level.partition(".")
+    return f"{whole.lstrip('0')}.{fraction.rstrip('0')}"
+
+
+def is_ticked(values: Array) -> bool:
+    """Whether a number column is 1 in some rows and blank in many, as a spreadsheet's ticks are. Blank is then 0."""
+    gaps = np.isnan(values)
+    return bool(max(1, len(values) / 20) < gaps.sum() < len(values) and (values[~gaps] == 1).all())
 
 
 def as_floats(column: pl.Series) -> pl.Series:

@@ -1,6 +1,6 @@
 """Rows as numbers, checked against a model's features but not yet preprocessed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -14,6 +14,7 @@ from app.ml.rows import JsonRows, Rows
 from app.ml.stored import Array
 from app.ml.text import Bag, terms_of
 from app.schema import Notice
+from app.tables.convert import is_missing_word
 
 _NUMBER_CELLS = {int, float, type(None)}
 _TEXT_CELLS = {str, type(None)}
@@ -87,7 +88,10 @@ def _codes(feature: Feature, rows: Rows, cells: Sequence[Any] | None, notices: l
     if cells and set(map(type, cells)) <= _TEXT_CELLS and None not in (known := list(map(feature.codes.get, cells))):
         return known
     column = rows.typed(feature.name, feature.type).cast(pl.String)
-    codes = {value: feature.code_of(value) for value in column.drop_nulls().unique(maintain_order=True)}
+    were_numbers = feature.type == "category" and rows.column(feature.name).dtype.is_numeric()
+    codes = {value: feature.code_of(value, were_numbers) for value in column.drop_nulls().unique(maintain_order=True)}
+    if rows.were_typed and column.has_nulls():
+        notices += _lost_levels(feature, codes)
     if unseen := [value for value, code in codes.items() if code == UNSEEN]:
         detail = (
             f"Column {shown(feature.name)} has values that training never saw: {listed(unseen, 5)}. "
@@ -95,6 +99,16 @@ def _codes(feature: Feature, rows: Rows, cells: Sequence[Any] | None, notices: l
         )
         notices.append(Notice(code="unseen_category", detail=detail))
     return column.replace_strict(codes, default=MISSING, return_dtype=pl.Int32).to_numpy()
+
+
+def _lost_levels(feature: Feature, present: Collection[str]) -> list[Notice]:
+    """A small upload may not show that its NA is Namibia, and then it was stored as a gap."""
+    lost = [level for level in feature.levels if level not in present and is_missing_word(level)]
+    detail = (
+        f"Column {shown(feature.name)} has gaps, which in its file may have been {listed(lost)}, a value that the "
+        "model knows. Send that file itself, and it is read as the model's own was."
+    )
+    return [Notice(code="gap_or_level", detail=detail)] if lost else []
 
 
 def _bag(feature: Feature, rows: Rows, cells: Sequence[Any] | None) -> Bag:

@@ -81,6 +81,10 @@ def label_metrics(
     labels = [*actual, *predicted]
     if len({float if type(label) is int else type(label) for label in labels}) > 1:
         raise InvalidInput("`y_true` and `y_pred` mix strings, numbers or booleans. Give all labels in one type.")
+    if fractions := sorted(label for label in set(predicted) - set(actual) if isinstance(label, float) and label % 1):
+        raise InvalidInput(
+            f"`y_pred` holds {listed(fractions, 3)}. It takes labels, not probabilities.", pointer="/y_pred"
+        )
     classes: list[Any] = sorted(set(labels))
     if len(classes) > max_classes:
         raise OverLimit(f"There are {len(classes):,} labels, over the limit max_classes ({max_classes:,}).")

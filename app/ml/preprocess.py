@@ -8,7 +8,7 @@ import numpy as np
 
 from app.errors import InvalidInput, OverLimit
 from app.ml.encoder import Encoder, Levels, Vocabulary, date_parts, numeric_block, numeric_positions
-from app.ml.features import FIRST_LEVEL, MISSING, Feature
+from app.ml.features import FIRST_LEVEL, MISSING, Feature, is_ticked
 from app.ml.inputs import Inputs
 from app.ml.stored import Array
 from app.ml.text import Bag
@@ -32,7 +32,8 @@ class Recipe:
 
 
 def fit_encoder(features: Sequence[Feature], inputs: Inputs, recipe: Recipe) -> Encoder:
-    numbers = numeric_block(numeric_positions(features), date_parts(features), inputs.values)
+    dates = date_parts(features, inputs.values)
+    numbers = numeric_block(numeric_positions(features), dates, inputs.values)
     fill, offset, scale = np.array([_fit_number(column, recipe.scale) for column in numbers.T]).reshape(-1, 3).T
     most_levels = min(_MOST_LEVELS, recipe.most_terms)
     levels = [
@@ -54,6 +55,7 @@ def fit_encoder(features: Sequence[Feature], inputs: Inputs, recipe: Recipe) -> 
         )
     return Encoder(
         features=list(features),
+        dates=dates,
         fill=fill,
         offset=offset,
         scale=scale,
@@ -67,7 +69,7 @@ def _fit_number(column: Array, scale: Scale) -> tuple[float, float, float]:
     """The fill, offset and scale."""
     column = np.ascontiguousarray(column)
     gaps = np.isnan(column)
-    fill = _median(column[~gaps] if gaps.any() else column)
+    fill = 0.0 if is_ticked(column) else _median(column[~gaps] if gaps.any() else column)
     if scale == "none":
         return fill, 0.0, 1.0
     column = np.where(gaps, fill, column)

@@ -20,6 +20,8 @@ class Rows(ABC):
     decimal = "."
     day_first: bool | None = None
     """The date order that came with the rows. It overrides the order of the training column."""
+    were_typed = False
+    """Whether the columns were given their types without the model, as a stored dataset's were."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -47,6 +49,7 @@ class TableRows(Rows):
     table: pl.DataFrame
     decimal: str = "."
     day_first: bool | None = None
+    were_typed: bool = False
 
     def __len__(self) -> int:
         return self.table.height
@@ -103,12 +106,15 @@ class JsonRows(Rows):
                 return self.rows
             rows, keys = self.rows, [self.order.index(name) for name in names]
         else:
-            rows = self.rows if kinds == {dict} else [self._as_object(row, at) for at, row in enumerate(self.rows)]
+            rows = self.rows if kinds == {dict} else self.objects()
         try:
             picked = list(map(itemgetter(*keys), rows))
         except KeyError:
             raise _missing_key(rows, names) from None
         return picked if len(names) > 1 else [(value,) for value in picked]
+
+    def objects(self) -> list[dict[str, Any]]:
+        return [self._as_object(row, position) for position, row in enumerate(self.rows)]
 
     def _as_object(self, row: Any, position: int) -> dict[str, Any]:
         if type(row) is dict:

@@ -39,17 +39,23 @@ def shown_thresholds(nodes: Nodes, x: Matrix, encoder: Encoder) -> Array:
     return shown + 0.0
 
 
-def tree_summary(tree: Any, shown: Array, encoder: Encoder, classes: Sequence[Scalar]) -> dict[str, Any]:
+def tree_summary(
+    tree: Nodes, shown: Array, sizes: Array, impurities: Array, encoder: Encoder, classes: Sequence[Scalar]
+) -> dict[str, Any]:
     """Level by level, so that a tree with too many leaves to list loses its deepest ones."""
-    left, right, columns = tree.children_left.tolist(), tree.children_right.tolist(), tree.feature.tolist()
-    values, sizes, impurities = tree.value[:, 0, :], tree.n_node_samples.tolist(), tree.impurity.tolist()
+    left, right, columns, values = tree.left.tolist(), tree.right.tolist(), tree.columns.tolist(), tree.values
     nodes: list[dict[str, Any]] = []
     rules: list[tuple[list[bool], str]] = []
     waiting: deque[tuple[int, list[bool], _Conditions]] = deque([(0, [], {})])
     while waiting:
         at, turns, conditions = waiting.popleft()
         prediction = classes[int(values[at].argmax())] if classes else float(values[at, 0])
-        node = {"id": len(nodes), "depth": len(turns), "n_rows": sizes[at], "impurity": impurities[at]}
+        node: dict[str, Any] = {
+            "id": len(nodes),
+            "depth": len(turns),
+            "n_rows": int(sizes[at]),
+            "impurity": float(impurities[at]),
+        }
         node |= {"prediction": prediction} | ({"probabilities": values[at].tolist()} if classes else {})
         nodes.append(node)
         if left[at] < 0 or len(rules) + len(waiting) + 2 > _MOST_LEAVES:
@@ -64,9 +70,8 @@ def tree_summary(tree: Any, shown: Array, encoder: Encoder, classes: Sequence[Sc
     return {
         "rules": [rule for _, rule in sorted(rules)],
         "tree": nodes,
-        "depth": int(tree.max_depth),
-        "n_leaves": int(tree.n_leaves),
-        "truncated": bool(tree.n_leaves > len(rules)),
+        "n_leaves": int(tree.is_leaf.sum()),
+        "truncated": bool(tree.is_leaf.sum() > len(rules)),
     }
 
 

@@ -14,7 +14,7 @@ from app.ml import stored
 from app.ml.description import Progress
 from app.ml.families import FAMILIES, load_model
 from app.ml.parallel import native_threads
-from app.schema import Notice
+from app.schema import Notice, message_of
 from app.tables.table import Table
 
 
@@ -39,7 +39,7 @@ def train(job: Job, report: Callable[[Progress], None]) -> bytes:
         try:
             trained = family.train(request, job.table, job.limits, report)
         except (ValueError, np.linalg.LinAlgError) as error:
-            reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)
+            reason = message_of(error.errors()[0]) if isinstance(error, ValidationError) else str(error)
             detail = f"{request.algorithm} cannot be fitted with these parameters and rows: {reason[:500]}"
             raise InvalidInput(detail, code="fit_failed") from error
         description = trained.model.description

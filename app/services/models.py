@@ -73,9 +73,7 @@ class ModelService:
         return self.registry.content(self.ready(reference))
 
     def versions(self, reference: str) -> list[Record]:
-        named = self.registry.find(reference)
-        holders = self.registry.holders(named.name if named and named.name else reference)
-        return [self.brief(entry) for entry in holders or [self.get(reference)]]
+        return [self.brief(entry) for entry in self.registry.versions(reference) or [self.get(reference)]]
 
     def rename(self, reference: str, name: str | None) -> Record:
         entry = self.ready(reference)
@@ -94,15 +92,18 @@ class ModelService:
             # On disk it stays queued, which the next start takes for a failure too.
             entry.record = record
 
-    def results(self, reference: str, of: str | None, for_download: bool) -> pl.DataFrame:
-        """A download has a column for each answer, and the rows' own columns while their dataset exists."""
+    def results(self, reference: str, of: str | None, for_download: bool) -> tuple[pl.DataFrame, list[str]]:
+        """All that can be sorted and filtered by, and the columns to show of it.
+
+        A download shows a column for each answer, and the rows' own columns while their dataset exists.
+        """
         model = self.frozen(reference)
         results = model.results() if of is None else model.results_of(of)
-        if not for_download:
-            return results
-        results = model.flattened(results)
+        flat = model.flattened(results)
+        lists = [column for column in results if column.name not in flat.columns]
+        everything = flat.hstack(lists)
         if "row" in results.columns and model.description.dataset is not None:
             with suppress(NotFound, pl.exceptions.OutOfBoundsError):
-                own = self._datasets.resolve(model.description.dataset)[1].frame
-                return beside(own[results["row"]], results)
-        return results
+                own, rows = self._datasets.resolve(model.description.dataset)[1].frame, results["row"]
+                everything = beside(own if own.height == len(rows) else own[rows], everything)
+        return everything, everything.columns[: everything.width - len(lists)] if for_download else results.columns

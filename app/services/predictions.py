@@ -23,6 +23,10 @@ from app.tables.table import ColumnType, Table
 
 _QUICK_COST = 500_000
 """About a fifth of a millisecond: less than handing the work to a thread would take."""
+_ROWS_ALIKE = Notice(
+    code="rows_alike",
+    detail="Many training rows are alike and have no id, so `n_seen` is an estimate. Compare on rows known to be new.",
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class PredictionService:
 
     def answer_columns(self, reference: str, table: Table) -> tuple[Table, list[Notice]]:
         model = self._table_model(self._models.ready(reference))
-        reply = model.answer(TableRows(table.frame), Asked())
+        reply = model.answer(TableRows(table.frame, were_typed=True), Asked())
         frame = model.as_columns(reply)
         types: dict[str, ColumnType] = {column.name: natural_type(column) or "category" for column in frame}
         return Table(frame, types | model.column_types), reply["warnings"]
@@ -98,22 +102,20 @@ class PredictionService:
     def compare(self, references: Sequence[str], dataset: str | InlineTable) -> list[Reply]:
         entries = [self._models.ready(reference) for reference in references]
         models = [_supervised(self._models.registry.content(entry), entry) for entry in entries]
-        if len(jobs := {f"{model.description.family} of {model.target}" for model in models}) > 1:
+        if len(jobs := {_job(model) for model in models}) > 1:
             raise InvalidInput(f"These models do different jobs: {listed(sorted(jobs))}.", pointer="/models")
-        _, table, warnings = self._datasets.given(dataset)
-        rows = TableRows(table.frame)
-        seen = np.any([model.seen.holds(rows) for model in models], axis=0)
+        sent = [self._rows(model, dataset, model.target) for model in models]
+        seen = np.any([model.seen.holds(rows) for model, (rows, _) in zip(models, sent, strict=True)], axis=0)
         if seen.all():
-            detail = (
-                f"Each of the {len(rows):,} rows trained one of the models, so no unseen row is left to compare on."
-            )
+            detail = f"Each of the {len(seen):,} rows trained one of the models, so no unseen row is left to score."
             raise InvalidInput(f"{detail} Use newer rows, or hold some out with `split`.", code="no_unseen_rows")
-        scores = [model.evaluate(rows, Asked(), among=~seen) for model in models]
-        return [
-            {"model": entry.id, "name": entry.name, "metrics": metrics, "n_rows": metrics.n_rows}
-            | {"n_seen": int(seen.sum()), "warnings": warnings + found}
-            for entry, (metrics, found) in zip(entries, scores, strict=True)
-        ]
+        items = []
+        for entry, model, (rows, warnings) in zip(entries, models, sent, strict=True):
+            metrics, found = model.evaluate(rows, Asked(), among=~seen)
+            found += [] if model.seen.is_certain else [_ROWS_ALIKE]
+            scores = {"metrics": metrics, "n_rows": metrics.n_rows, "n_seen": int(seen.sum())}
+            items.append({"model": entry.id, "name": entry.name, **scores, "warnings": warnings + found})
+        return items
 
     def _table_model(self, entry: ModelEntry) -> TableModel:
         model = entry.loaded or self._models.registry.content(entry)
@@ -127,9 +129,13 @@ class PredictionService:
         order = model.reader.names if target is None else [*model.reader.names, target]
         if isinstance(source, list):
             return JsonRows(source, order), []
+        if isinstance(source, InlineTable) and source.rows is not None:
+            # Not as a dataset, whose types and gaps would be worked out without the model.
+            rows = JsonRows(source.rows, source.columns).objects() if source.columns else source.rows
+            return JsonRows(rows, order), []
         if not isinstance(source, File):
             _, table, warnings = self._datasets.given(source)
-            return TableRows(table.frame), warnings
+            return TableRows(table.frame, were_typed=True), warnings
         reading = read_file(source.data, source.options, self._limits, model.source_columns)
         frame, read_as = reading.table.frame, reading.read_as
         if read_as and read_as.header is False and not source.options.columns:
@@ -140,14 +146,24 @@ class PredictionService:
 def _names_by_position(model: TableModel, order: list[str], width: int) -> list[str]:
     """A file without a header is laid out as the training table was, or as a row that is an array."""
     everything = list(model.source_columns)
-    for names in (everything, order, [name for name in everything if name != model.description.target]):
-        if len(names) == width:
-            return names
+    layouts = (everything, [name for name in everything if name != model.description.target], order)
+    fitting = [names for names in layouts if len(names) == width]
+    had_no_header = everything == [f"c{position + 1}" for position in range(len(everything))]
+    if fitting and (had_no_header or all(names == fitting[0] for names in fitting)):
+        return fitting[0]
+    if fitting:
+        detail = f"The file has no header, and its columns could be {listed(fitting[0])} or {listed(fitting[-1])}."
+        raise InvalidInput(f"{detail} Name them in order with ?columns=", code="ambiguous_columns")
     raise InvalidInput(
         f"The file has {width} columns and no header that names the model's. "
         f"It needs a header with {listed(order)}, or just those {len(order)} columns in that order.",
         code="missing_column",
     )
+
+
+def _job(model: SupervisedModel) -> str:
+    positive = model.description.positive
+    return f"{model.description.family} of {model.target}" + ("" if positive is None else f" = {positive}")
 
 
 def _supervised(model: FrozenModel, entry: ModelEntry) -> SupervisedModel:

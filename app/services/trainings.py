@@ -16,6 +16,7 @@ from app.ml import worker
 from app.ml.description import Failure, Progress
 from app.ml.families import FAMILIES, load_model
 from app.ml.families.base import how_trained
+from app.ml.model import TableModel
 from app.ml.requests import TrainingRequest
 from app.services.datasets import DatasetService
 from app.services.models import ModelEntry, ModelService, record_of
@@ -59,6 +60,9 @@ class TrainingService:
         family = model.description.family
         try:
             given = model.request | {"dataset": dataset, "name": entry.name if promote else None}
+            if isinstance(model, TableModel):
+                # The new model must take the rows that the old one's callers send.
+                given |= {"features": model.reader.names, "exclude": []}
             request = FAMILIES[family].requests.validate_python(given)
         except ValidationError:
             raise Conflict(

@@ -74,9 +74,11 @@ class Registry(Generic[T]):
     def payload(self, entry: Entry[T]) -> bytes:
         return self._database.read(lambda connection: self._payload(connection, entry))
 
-    def holders(self, name: str) -> list[Entry[T]]:
-        """Every entry that has had `name`, newest first."""
-        query = select(held_names.c.object_id).where(held_names.c.name == name)
+    def versions(self, reference: str) -> list[Entry[T]]:
+        """Every entry that has had a name or, given an id, the name that this entry had last. Newest first."""
+        newest_first = select(held_names.c.name).order_by(held_names.c.position.desc())
+        last_name = newest_first.where(held_names.c.object_id == reference).limit(1).scalar_subquery()
+        query = select(held_names.c.object_id).where(held_names.c.name.in_([reference, last_name]))
         ids = self._database.read(lambda connection: set(connection.scalars(query)))
         return [entry for entry in self.entries() if entry.id in ids]
 

@@ -39,7 +39,14 @@ def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnTyp
     decimal = source.decimal or _decimal_mark(series, source, options, expected)
     read_as = source.read_as.model_copy(update={"decimal": decimal.mark})
     if expected is not None:
-        return Reading(Table.of([_untyped(*named) for named in series.items()]), read_as, source.notices)
+        # Declaring a number is how a unit is dropped, here as in the upload that the model learned from.
+        as_sent = [
+            Typing(name, decimal, None).declared(cells, "number")
+            if types.get(name) == "number"
+            else _untyped(name, cells)
+            for name, cells in series.items()
+        ]
+        return Reading(Table.of(as_sent), read_as, source.notices)
     if not series or not (n_rows := len(source.columns[0])):
         hint = " If its only row is data, send header=false." if read_as.header else ""
         raise InvalidInput(f"The table has no {'data rows' if series else 'cells'}.{hint}", code="empty_table")

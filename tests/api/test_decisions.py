@@ -35,6 +35,9 @@ def test_mistakes_are_listed_with_the_probabilities_of_when_they_were_held_out(a
         sorted((item["probabilities"][1] for item in mistakes), reverse=True)[:3]
     )
     assert worst.customerID.tolist() == frame.customerID[worst.row].tolist()
+    listed = api.get(path, where=wrong, sort="-probability_Yes", limit=3)["items"]
+    assert [item["row"] for item in listed] == list(worst.row)
+    assert api.get(path, where="Contract:One year")["total"] == sum(frame.Contract == "One year")
     assert set(worst.prediction_2) == {"mine"}
     assert "correct" in api.refusal(f"{path}?where=corect:false", method="GET")["detail"]
 
@@ -96,11 +99,14 @@ def test_retraining_repeats_the_request_and_moves_the_name_only_when_asked(api, 
     first = api.post("/v1/classifiers", request | {"dataset": months[0]})
     second = api.post("/v1/models/monthly/retrain", {"dataset": months[1]})
     direct = api.post("/v1/classifiers", request | {"dataset": months[1], "name": None})
-    assert {key for key in second if second[key] != direct[key]} == {"id", "created_at"}
+    assert {key for key in second if second[key] != direct[key]} == {"id", "created_at", "ignored"}
     assert api.get("/v1/models/monthly")["id"] == first["id"]
     third = api.post("/v1/models/monthly/retrain", {"dataset": months[2], "promote": True})
     assert api.get("/v1/models/monthly")["id"] == third["id"]
     assert [each["id"] for each in api.get("/v1/models/monthly/versions")["items"]] == [third["id"], first["id"]]
+    assert api.get(f"/v1/models/{first['id']}/versions")["total"] == 2
+    wider = api.post("/v1/models/monthly/retrain", {"dataset": upload(api, customers(200).assign(age=range(200)))})
+    assert wider["features"] == first["features"]
     assert (
         "no name" in api.refusal(f"/v1/models/{first['id']}/retrain", {"dataset": months[1], "promote": True})["detail"]
     )

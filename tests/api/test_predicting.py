@@ -85,6 +85,24 @@ def test_a_file_of_one_row_is_read_as_the_model_knows_its_columns(api, path, exp
     assert reply["probabilities"][0] == approx(expected["probabilities"][row])
 
 
+def test_rows_in_an_inline_or_stored_table_keep_a_level_that_looks_like_a_gap(api, path):
+    row = RECORDS[0] | {"land": "NA", "extra": {"nested": 1}}
+    inline = {"columns": list(row), "rows": [list(row.values())]}
+    assert api.post(f"{path}/predict", {"dataset": inline}) == api.post(f"{path}/predict", {"rows": [row]})
+    stored = api.post("/v1/datasets", content=as_file(FRAME[FRAME.land == "NA"]))["id"]
+    assert [each["code"] for each in api.post(f"{path}/predict", {"dataset": stored})["warnings"]] == ["gap_or_level"]
+
+
+def test_a_file_without_a_header_that_fits_two_layouts_is_refused(api):
+    table = {"columns": ["y", "x"], "rows": [[30, 1], [50, 2], [70, 3]]}
+    path = (
+        "/v1/regressors/" + api.post("/v1/regressors", {"dataset": table, "target": "y", "algorithm": "linear"})["id"]
+    )
+    assert "?columns=" in api.refusal(f"{path}/evaluate", content=b"1,30\n2,50\n")["detail"]
+    assert api.post(f"{path}/evaluate?columns=x,y", content=b"1,30\n2,50\n")["mse"] == approx(0)
+    assert api.post(f"{path}/predict?types=x:number", content=b"x\n2 kg\n3 kg\n")["predictions"] == approx([50, 70])
+
+
 def test_no_rows_give_empty_lists(api, path):
     for sent in ({"body": {"rows": [], "explain": True}}, {"content": as_file(FRAME[:0])}):
         reply = api.post(f"{path}/predict", **sent)
@@ -142,7 +160,7 @@ def test_evaluate_scores_the_predictions_and_counts_what_it_has_seen(api, path, 
 
     others = [RECORDS[0], RECORDS[1] | {"id": 1}, RECORDS[2] | {"kind": None}, RECORDS[4] | {"kind": "free"}]
     scores = api.post(f"{path}/evaluate", {"rows": others})
-    assert (scores["n_rows"], scores["n_seen"], scores["classes"]) == (3, 1, ["=cheap", "dear", "free"])
+    assert (scores["n_rows"], scores["n_seen"], scores["classes"]) == (3, 2, ["=cheap", "dear", "free"])
     assert {warning["code"] for warning in scores["warnings"]} == {"unseen_class", "rows_without_target", "seen_rows"}
     assert "'kind'" in api.refusal(f"{path}/evaluate", content=as_file(FRAME[FEATURES]))["detail"]
 

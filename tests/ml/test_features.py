@@ -20,7 +20,7 @@ UNIQUE = RANDOM.permutation(40) * 37 + 1000
             (name, UNIQUE, True)
             for name in ("id", "PassengerId", "CUSTOMER_ID", "customerid", "编号", "订单号", "Order No.")
         ],
-        *[(name, UNIQUE, False) for name in ("income", "paid", "acid", "width", "c1", "收入")],
+        *[(name, UNIQUE, False) for name in ("income", "paid", "acid", "width", "c1", "收入", "price_index")],
         ("c1", np.arange(1, 41), True),
         ("c1", RANDOM.permutation(60)[:40], True),
         ("c1", np.arange(1981, 2021), False),
@@ -30,10 +30,12 @@ UNIQUE = RANDOM.permutation(40) * 37 + 1000
         ("same", [3] * 39 + [None], True),
         ("empty", [None] * 40, True),
         ("ticked", ["x", None] * 20, False),
+        ("ticked", [1, None] * 20, False),
+        ("row number", np.arange(40)[::-1], True),
     ],
 )
 def test_identifiers_and_constants_are_left_out_unless_named(name, values, is_ignored):
-    table = table_of({name: values, "x": RANDOM.normal(size=40)})
+    table = table_of({name: values, "c2": RANDOM.normal(size=40)})
     assert [each.name for each in choose_features(table, None, [], {})[1]] == [name] * is_ignored
     assert [each.name for each in choose_features(table, [name], [], {})[0]] == [name]
 
@@ -57,13 +59,33 @@ def test_chinese_text_is_learned():
 
 
 def test_dates_give_a_trend_and_their_parts():
-    days = np.arange("2023-01-01", "2024-06-01", 3, dtype="datetime64[D]")
+    days = np.arange("2023-01-01", "2024-09-01", 3, dtype="datetime64[D]")
     y = [day.item().isoweekday() * 10 + day.item().month + 0.5 * (day - days[0]).astype(int) for day in days]
     model = trained("regressor", table_of({"sold": days.astype(str), "y": y}), "linear")
     assert model.summary["coefficients"] == approx(
         {"sold": 0.5, "sold.month": 1, "sold.day": 0, "sold.weekday": 10}, abs=1e-6
     )
     assert ask(model, [["2025-01-01"], ["2025年1月1日"]])["predictions"] == approx([30 + 1 + 365.5] * 2)
+
+
+@pytest.mark.parametrize(
+    ("end", "algorithm"), [("2023-02-01", "linear"), ("2024-01-01", "linear"), ("2024-01-01", "ridge")]
+)
+def test_a_trend_goes_on_past_the_end_of_the_month_and_the_year(end, algorithm):
+    days = np.arange("2023-01-01", end, dtype="datetime64[D]")
+    y = 100 + np.arange(len(days)) + np.random.default_rng(0).normal(0, len(days) / 20, len(days))
+    model = trained("regressor", table_of({"on": days.astype(str), "y": y}), algorithm)
+    assert ask(model, [[end]])["predictions"] == approx([100 + len(days)], rel=0.03)
+
+
+def test_a_column_of_ones_and_blanks_is_a_flag():
+    model = trained("classifier", table_of({"ticked": [1, None] * 10, "y": ["a", "b"] * 10}), "decision_tree")
+    assert ask(model, [[1], [None], [0]])["predictions"] == ["a", "b", "b"]
+
+
+def test_the_index_of_a_sample_is_left_out():
+    table = table_of({"c1": UNIQUE, "x": RANDOM.normal(size=40)})
+    assert [each.name for each in choose_features(table, None, [], {})[1]] == ["c1"]
 
 
 def test_a_date_far_from_those_of_training_draws_a_warning():
@@ -120,6 +142,7 @@ ROW = {"size": 2, "land": "DE", "zip": "007", "new": True}
         ({"land": " de"}, {}),
         ({"land": "?"}, {"land": None}),
         ({"zip": 7}, {}),
+        ({"zip": "7.0"}, {}),
         ({"new": "TRUE"}, {}),
         ({"new": 1}, {}),
         ({"unknown": {"nested": 1}}, {}),

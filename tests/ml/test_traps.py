@@ -89,7 +89,10 @@ def test_tiny_tables_train_on_defaults(family, algorithm, y):
     table = table_of({"x": np.arange(len(y)) * 1.5, "kind": (["a", None, "b"] * 3)[: len(y)], "y": y})
     model = trained(family, table, algorithm)
     assert np.isfinite(ask(model, [[None, None], [1, "new"]])["predictions"]).all()
-    assert model.description.evaluation.test.n_rows == len(y)
+    if family == "classifier" and len(y) == 2:
+        assert "not_validated" in codes(model.description.warnings)
+    else:
+        assert model.description.evaluation.test.n_rows == len(y)
 
 
 def test_boosting_learns_from_thirty_rows():
@@ -140,3 +143,23 @@ def test_work_past_the_memory_limit_is_refused_with_the_size_that_fits():
     table = numbered(np.random.default_rng(0).normal(size=(100, 4)), np.arange(100))
     with pytest.raises(OverLimit, match="50 rows would fit"):
         trained("regressor", table, "linear", limits=Limits(max_training_bytes=1600))
+
+
+@pytest.mark.parametrize("algorithm", ["decision_tree", "random_forest"])
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1e-9), (1.7e9, 1)])
+def test_trees_learn_a_tiny_target_and_one_with_a_large_offset(algorithm, offset, unit):
+    x = np.random.default_rng(0).random((200, 1))
+    model = trained("regressor", numbered(x, offset + unit * x[:, 0]), algorithm, validation={"method": "holdout"})
+    assert model.description.evaluation.test.r2 > 0.99
+
+
+def test_a_timestamp_does_not_drown_naive_bayes():
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=100)
+    x = np.column_stack([1.7e12 + random.random(100) * 1e10, y + random.normal(0, 0.05, 100)])
+    assert trained("classifier", numbered(x, y), "naive_bayes").description.evaluation.test.accuracy == 1
+
+
+def test_an_svm_with_a_drawn_duel_is_served():
+    model = trained("classifier", table_of({"x": [1, 1, 2, 3], "y": list("abbc")}), "svm")
+    assert ask(model, [[2]])["predictions"] == ["b"]

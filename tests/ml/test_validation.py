@@ -138,6 +138,28 @@ def test_copies_and_groups_do_not_pass_for_skill():
     assert [each.name for each in grouped.ignored] == ["x3"]
 
 
+@pytest.mark.parametrize(("family", "width", "n_values"), [("classifier", 4, 5), ("regressor", 1, 150)])
+def test_copies_are_found_among_columns_with_few_values_too(family, width, n_values):
+    random = np.random.default_rng(0)
+    x = random.integers(n_values, size=(300, width))
+    y = random.integers(2, size=300) if family == "classifier" else random.normal(size=300)
+    described = trained(family, numbered(np.tile(x, (2, 1)), np.tile(y, 2)), "decision_tree").description
+    assert "duplicate_rows" in codes(described.warnings)
+    assert described.evaluation.test.accuracy < 0.6 if family == "classifier" else described.evaluation.test.r2 < 0
+
+
+def test_a_threshold_that_selects_every_row_says_so_and_leaves_the_diagnosis_alone():
+    described = trained("classifier", TABLE, "decision_tree", threshold={"min_recall": 0.99}).description
+    assert (codes(described.warnings), described.evaluation.diagnosis) == (["threshold_selects_all"], "overfitting")
+
+
+def test_a_precision_that_rests_on_a_few_rows_is_not_promised():
+    is_positive = np.arange(1000) % 2 == 0
+    is_positive[:5] = True
+    with pytest.raises(InvalidInput, match="No threshold"):
+        threshold_meeting(MinPrecision(min_precision=0.95), is_positive, np.linspace(1, 0, 1000))
+
+
 def test_repeats_among_few_values_are_not_copies():
     x = RANDOM.integers(2, size=(200, 3))
     described = trained("classifier", numbered(x, x[:, 0] ^ x[:, 1]), "decision_tree").description

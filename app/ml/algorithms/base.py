@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from app.errors import InvalidInput, listed, shown
 from app.ml.distances import Metric, Space
@@ -24,7 +24,7 @@ Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(gt=0, le=1)]
 ClassWeight = Annotated[
-    Literal["balanced"] | dict[str, Positive] | None,
+    Literal["balanced"] | dict[str, NonNegative] | None,
     Field(description='"balanced", or a weight for some of the classes, like {"Yes": 3}.'),
 ]
 
@@ -33,17 +33,11 @@ class DistanceParams(Input):
     metric: Metric = "minkowski"
     """`haversine` takes latitude and longitude in degrees, and measures kilometres."""
     p: float = Field(2, ge=1, le=20)
-    """The power of `minkowski`: 1 is Manhattan and 2 is Euclidean."""
+    """The power of `minkowski`: 1 is Manhattan and 2 is Euclidean. The other metrics ignore it."""
 
     @property
     def space(self) -> Space:
         return Space(metric=self.metric, p=self.p)
-
-    @model_validator(mode="after")
-    def _p_is_minkowskis(self) -> Self:
-        if self.metric != "minkowski" and self.p not in (2, self.space.power):
-            raise ValueError(f"`p` belongs to the metric 'minkowski', not '{self.metric}'")
-        return self
 
 
 class Algorithm(ABC, Generic[Params]):

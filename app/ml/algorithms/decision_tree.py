@@ -1,14 +1,19 @@
 """A single decision tree."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field
 from sklearn import tree
 
 from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, NonNegative, Params, Share, Supervised
 from app.ml.explain import shares_by_feature
 from app.ml.float32_trees import Float32View
-from app.ml.frozen.trees import Trees
+from app.ml.frozen.trees import Nodes, Trees
+from app.ml.standard_target import StandardTarget
+from app.ml.stored import Array, Matrix
 from app.ml.tree_summary import shown_thresholds, tree_summary
 from app.schema import Input
 
@@ -31,13 +36,44 @@ class GrowthParams(Input):
     """Prunes the branches that gain less than this per leaf."""
 
 
-class TreeClassifierParams(GrowthParams):
+class _TreeParams(GrowthParams):
+    splitter: Literal["best", "random"] = "best"
+
+
+class TreeClassifierParams(_TreeParams):
     criterion: ClassCriterion = "gini"
     class_weight: ClassWeight = None
 
 
-class TreeRegressorParams(GrowthParams):
+class TreeRegressorParams(_TreeParams):
     criterion: NumberCriterion = "squared_error"
+
+
+class Growth:
+    """Grows scikit-learn's trees on numbers that they can tell apart, and reads them back in the original ones."""
+
+    def __init__(self, params: Input, examples: Examples) -> None:
+        self._examples, self._arguments = examples, examples.arguments(params)
+        self._view = Float32View(examples.x, examples.encoder.n_numeric)
+        # The squared error is the difference of two large sums, and a node whose error is under 1e-16 counts as pure.
+        is_faint = examples.y.std() < 1e-5 * max(1, abs(examples.y.mean()))
+        self._target = StandardTarget(examples.y, is_faint and self._arguments["criterion"] == "squared_error")
+        for gain in ("min_impurity_decrease", "ccp_alpha"):
+            self._arguments[gain] /= self._target.spread**2
+
+    def fit(self, kind: Any, **options: Any) -> Any:
+        estimator = kind(**self._arguments, **options, random_state=self._examples.seed)
+        return estimator.fit(self._view.of(self._examples.x), self._target.values)
+
+    def nodes(self, estimators: Sequence[Any]) -> list[Nodes]:
+        found = self._view.nodes([each.tree_ for each in estimators])
+        return [replace(each, values=self._target.restored(each.values)) for each in found]
+
+    def impurities(self, estimator: Any) -> Array:
+        return np.asarray(estimator.tree_.impurity * self._target.spread**2)
+
+    def reference(self, estimator: Any) -> Callable[[Matrix], Array]:
+        return lambda x: self._target.restored(self._examples.reference(estimator)(self._view.of(x)))
 
 
 class _DecisionTree(Supervised[Params]):
@@ -46,19 +82,19 @@ class _DecisionTree(Supervised[Params]):
 
     def fit(self, params: Params, examples: Examples) -> Fitted:
         kind = tree.DecisionTreeClassifier if examples.classes else tree.DecisionTreeRegressor
-        view = Float32View(examples.x, examples.encoder.n_numeric)
-        estimator = kind(**examples.arguments(params), random_state=examples.seed).fit(view.of(examples.x), examples.y)
-        (nodes,) = view.nodes([estimator.tree_])
+        growth = Growth(params, examples)
+        estimator = growth.fit(kind)
+        (nodes,) = growth.nodes([estimator])
         shown = shown_thresholds(nodes, examples.x, examples.encoder)
-        form = Trees.of([nodes], bias=0 * nodes.values[0], shown_thresholds=shown)
 
         def summary() -> dict[str, Any]:
+            sizes, impurities = estimator.tree_.n_node_samples, growth.impurities(estimator)
+            described = tree_summary(nodes, shown, sizes, impurities, examples.encoder, examples.classes)
             importances = shares_by_feature(examples.encoder, estimator.feature_importances_)
-            return tree_summary(estimator.tree_, shown, examples.encoder, examples.classes) | {
-                "importances": importances
-            }
+            return described | {"depth": int(estimator.get_depth()), "importances": importances}
 
-        return Fitted(form, params, lambda x: examples.reference(estimator)(view.of(x)), summary)
+        form = Trees.of([nodes], bias=0 * nodes.values[0], shown_thresholds=shown)
+        return Fitted(form, params, growth.reference(estimator), summary)
 
 
 class TreeClassifier(_DecisionTree[TreeClassifierParams]):

@@ -12,7 +12,7 @@ from app.ml.frozen.base import Link, link_for
 from app.ml.frozen.trees import Nodes, Trees
 from app.schema import Input
 
-_SMALL_TABLE_ROWS = 80
+_SMALL_TABLE_ROWS = 40
 
 
 class _BoostingParams(Input):
@@ -22,7 +22,7 @@ class _BoostingParams(Input):
     max_leaf_nodes: Annotated[Count, Field(ge=2)] | None = 31
     max_depth: Count | None = None
     min_samples_leaf: Count = 20
-    """If left out, an eighth of the rows where there are under 80."""
+    """If left out, an eighth of the rows where there are under 40, which 20 a leaf could not split."""
     l2_regularization: NonNegative = 0.0
     max_features: Share = 1.0
     max_bins: int = Field(255, ge=2, le=255)

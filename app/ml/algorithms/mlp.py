@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from sklearn import neural_network
 
 from app.errors import OverLimit
@@ -18,15 +18,23 @@ from app.schema import Input
 _BYTES_PER_WEIGHT = 64
 """The weight, its gradient, and what the solver keeps of both."""
 
+Units = Annotated[int, Field(ge=1, le=10_000)]
+
+
+def _as_list(sizes: Any) -> Any:
+    return [sizes] if isinstance(sizes, int) else sizes
+
 
 class MlpParams(Input):
-    hidden_layer_sizes: list[Annotated[int, Field(ge=1, le=10_000)]] = Field([100], max_length=50)
+    hidden_layer_sizes: Annotated[list[Units], Field(max_length=50), BeforeValidator(_as_list)] = Field([100])
     activation: Activation = "relu"
     solver: Literal["adam", "lbfgs", "sgd"] = "adam"
     """`lbfgs` often does better on small tables."""
     alpha: NonNegative = 1e-4
     """The strength of the penalty on large weights."""
     batch_size: Literal["auto"] | Count = "auto"
+    learning_rate: Literal["constant", "invscaling", "adaptive"] = "constant"
+    """The schedule of `sgd`."""
     learning_rate_init: Positive = 1e-3
     max_iter: Count = 200
     tol: Positive = 1e-4

@@ -12,10 +12,12 @@ from app.ml.frozen.linear import Linear
 from app.ml.stored import Array, Matrix, dense
 from app.schema import Input
 
+_UNEVEN = 1e12
+
 
 class NaiveBayesParams(Input):
     var_smoothing: Positive = 1e-9
-    """For numbers: this share of the largest variance is added to all."""
+    """For numbers: this share of the largest variance is added to all. Less, if it would drown a feature."""
     alpha: Positive = 1.0
     """For categories and text: added to every count (Laplace smoothing)."""
 
@@ -33,7 +35,10 @@ class NaiveBayes(Supervised[NaiveBayesParams]):
         encoder, x, y = examples.encoder, examples.x, examples.y
         priors = np.bincount(y) / len(y)
         numbers = dense(x[:, : encoder.n_numeric])
-        normal = GaussianNB(var_smoothing=params.var_smoothing).fit(numbers, y) if numbers.var(axis=0).any() else None
+        spreads = numbers.var(axis=0)[np.ptp(numbers, axis=0) > 0]
+        if len(spreads) and spreads.max() > _UNEVEN * spreads.min() and "var_smoothing" not in params.model_fields_set:
+            params = params.model_copy(update={"var_smoothing": 1e-3 * float(spreads.min() / spreads.max())})
+        normal = GaussianNB(var_smoothing=params.var_smoothing).fit(numbers, y) if len(spreads) else None
         # A multinomial over one category's one-hot columns is scikit-learn's CategoricalNB.
         counted, weights = [], np.zeros((encoder.width, len(priors)))
         for feature in np.unique(encoder.owners[encoder.n_numeric :]):

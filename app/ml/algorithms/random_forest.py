@@ -5,10 +5,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 from sklearn import ensemble
 
-from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, Params, Shape, Share, Supervised
-from app.ml.algorithms.decision_tree import ClassCriterion, GrowthParams, MaxFeatures, NumberCriterion
+from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, Params, Shape, Share, Supervised, at_most
+from app.ml.algorithms.decision_tree import ClassCriterion, Growth, GrowthParams, MaxFeatures, NumberCriterion
 from app.ml.explain import shares_by_feature
-from app.ml.float32_trees import Float32View
 from app.ml.frozen.trees import Trees
 
 _AUTO_ROWS = range(10, 50_001)
@@ -38,14 +37,16 @@ class _Forest(Supervised[Params]):
 
     def fit(self, params: Params, examples: Examples) -> Fitted:
         kind = ensemble.RandomForestClassifier if examples.classes else ensemble.RandomForestRegressor
-        view = Float32View(examples.x, examples.encoder.n_numeric)
-        forest = kind(**examples.arguments(params), random_state=examples.seed, n_jobs=examples.threads)
-        nodes = view.nodes([each.tree_ for each in forest.fit(view.of(examples.x), examples.y).estimators_])
+        if isinstance(getattr(params, "max_samples", None), int):
+            params = at_most(params, "max_samples", len(examples.y), "a tree draws from the rows of its fit")
+        growth = Growth(params, examples)
+        forest = growth.fit(kind, n_jobs=examples.threads)
+        nodes = growth.nodes(forest.estimators_)
         forest.n_jobs = 1
         return Fitted(
             Trees.of(nodes, bias=0 * nodes[0].values[0], divisor=len(nodes)),
             params,
-            lambda x: examples.reference(forest)(view.of(x)),
+            growth.reference(forest),
             lambda: {"importances": shares_by_feature(examples.encoder, forest.feature_importances_)},
         )
 

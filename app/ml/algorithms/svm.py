@@ -1,5 +1,6 @@
 """Support vector machines."""
 
+from copy import copy
 from itertools import combinations
 from typing import Any, Literal
 
@@ -82,7 +83,10 @@ class SvmClassifier(Supervised[SvmClassifierParams]):
         )
 
         def reference(x: Matrix) -> Array:
-            return np.asarray(softmax(sharpness * _scores(estimator, x), axis=1))
+            duels = copy(estimator).set_params(decision_function_shape="ovo").decision_function(x)
+            # Rounding decides who gets the vote of a drawn duel.
+            is_clear = (abs(duels).reshape(x.shape[0], -1) > 1e-9).all(axis=1, keepdims=True)
+            return np.where(is_clear, softmax(sharpness * _scores(estimator, x), axis=1), np.nan)
 
         return Fitted(form, params, reference, lambda: _classifier_summary(estimator, examples))
 

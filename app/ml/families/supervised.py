@@ -98,10 +98,11 @@ class _Supervised(Family[Request]):
                 "threshold": outcome.threshold,
                 "evaluation": outcome.evaluation,
                 "search": outcome.search,
-                "warnings": [*plan.description.warnings, *scheme.warnings, *leaks, *outcome.served.fitted.warnings],
+                "warnings": [*plan.description.warnings, *scheme.warnings, *leaks, *outcome.warnings],
             }
         )
-        return self._frozen(task, outcome, description, table)
+        seen = SeenRows.of(table, used, outcome.served_rows, scheme.has_copies)
+        return self._frozen(task, outcome, description, table, seen)
 
     def _plan(self, request: Request, table: Table, limits: Limits) -> _Plan:
         is_labelled = table.values(request.target, "/target").is_not_null()
@@ -140,7 +141,7 @@ class _Supervised(Family[Request]):
         )
         return _Plan(description, features, target, labelled, candidates)
 
-    def _frozen(self, task: Task, outcome: Outcome, description: Description, table: Table) -> Trained:
+    def _frozen(self, task: Task, outcome: Outcome, description: Description, table: Table, seen: SeenRows) -> Trained:
         encoder, fitted, seed = outcome.served.encoder, outcome.served.fitted, task.request.seed
         learned_from = len(task.inputs) if outcome.candidate.algorithm.learns_from_unlabelled else outcome.served_rows
         sample = task.inputs.take(np.random.default_rng(seed).permutation(learned_from)[:_SAMPLE_ROWS])
@@ -155,7 +156,7 @@ class _Supervised(Family[Request]):
             form=fitted.form,
             source_columns=table.types,
             average=outcome.served.average,
-            seen=SeenRows.of(table, [*(each.name for each in task.features), task.request.target], outcome.served_rows),
+            seen=seen,
             **_results(task, outcome),
             **({"present": outcome.served.present} if task.target.classes else {}),
         )

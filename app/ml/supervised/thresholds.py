@@ -7,6 +7,9 @@ from app.ml.description import TradeOff
 from app.ml.metrics import classification_metrics
 from app.ml.requests import MinPrecision, MinRecall
 from app.ml.stored import Array
+from app.schema import Notice
+
+_FEWEST_SELECTED = 50
 
 
 def threshold_meeting(goal: MinRecall | MinPrecision, is_positive: Array, probabilities: Array) -> float:
@@ -19,7 +22,8 @@ def threshold_meeting(goal: MinRecall | MinPrecision, is_positive: Array, probab
     hits = np.cumsum(is_positive[order])[cuts]
     if isinstance(goal, MinRecall):
         return float(probabilities[order[cuts[(hits / hits[-1] >= goal.min_recall).argmax()]]])
-    precision = hits / (cuts + 1)
+    # The precision of a handful of rows is luck, and would not hold on new ones.
+    precision = np.where(cuts + 1 >= min(_FEWEST_SELECTED, hits[-1] // 4), hits / (cuts + 1), 0)
     if precision.max() < goal.min_precision:
         raise InvalidInput(
             f"No threshold gives min_precision {goal.min_precision:g} on held-out rows; the most is "
@@ -28,6 +32,16 @@ def threshold_meeting(goal: MinRecall | MinPrecision, is_positive: Array, probab
             pointer="/threshold/min_precision",
         )
     return float(probabilities[order[cuts[np.where(precision >= goal.min_precision, hits, -1).argmax()]]])
+
+
+def unless_selective(threshold: float, probabilities: Array) -> list[Notice]:
+    if (probabilities < threshold).any():
+        return []
+    detail = (
+        f"At the threshold {threshold:.3g} every row is predicted positive. "
+        "An algorithm with finer probabilities, such as logistic, can meet a recall with fewer."
+    )
+    return [Notice(code="threshold_selects_all", detail=detail)]
 
 
 def trade_offs(is_positive: Array, probabilities: Array, chosen: float | None) -> list[TradeOff]:

@@ -6,14 +6,16 @@ import numpy as np
 
 from app.errors import InvalidInput
 from app.ml.description import ModelEvaluation, SearchReport
+from app.ml.metrics import Metrics
 from app.ml.requests import MinPrecision, MinRecall
 from app.ml.stored import Array
 from app.ml.supervised.diagnosis import diagnose
 from app.ml.supervised.fitting import Candidate, Pipeline
 from app.ml.supervised.search import Chooser
 from app.ml.supervised.splits import Split
-from app.ml.supervised.thresholds import threshold_meeting, trade_offs
+from app.ml.supervised.thresholds import threshold_meeting, trade_offs, unless_selective
 from app.ml.supervised.validation import Scheme
+from app.schema import Notice
 
 Threshold = float | MinRecall | MinPrecision | None
 
@@ -40,6 +42,7 @@ class Outcome:
     evaluation: ModelEvaluation
     train: Scored
     test: Scored | None
+    warnings: list[Notice]
 
 
 class Training:
@@ -71,7 +74,9 @@ class Training:
         train = self._scored(pipelines[0], teaching)
         test = self._scored(pipelines[0], splits[0][1]) if method == "holdout" else held_out
         evaluation = self._evaluation(train, test, wanted)
-        return Outcome(candidate, pipelines[-1], fitted_on[-1], search, wanted, evaluation, train, test)
+        warnings = [] if wanted is None else unless_selective(wanted, self._positives(test or train)[1])
+        warnings += pipelines[-1].fitted.warnings
+        return Outcome(candidate, pipelines[-1], fitted_on[-1], search, wanted, evaluation, train, test, warnings)
 
     def _scored(self, pipeline: Pipeline, rows: Array) -> Scored:
         return Scored(rows, self._task.outputs(pipeline, rows))
@@ -104,9 +109,14 @@ class Training:
         target, scheme = self._task.target, self._scheme
         splits = scheme.splits or [(self._rows, self._rows)]
         baseline = Scored.pooled([Scored(new, np.tile(target.baseline(old), (len(new), 1))) for old, new in splits])
-        on_train = target.score(train.rows, train.outputs, threshold)
-        on_test = target.score(test.rows, test.outputs, threshold) if test else None
-        diagnosis, advice = diagnose(on_train, on_test)
+
+        def scores(cut: float | None) -> tuple[Metrics, Metrics | None]:
+            on_test = target.score(test.rows, test.outputs, cut) if test else None
+            return target.score(train.rows, train.outputs, cut), on_test
+
+        on_train, on_test = scores(threshold)
+        # A threshold trades one kind of error for the other, and says nothing about the fit.
+        diagnosis, advice = diagnose(on_train, on_test) if threshold is None else diagnose(*scores(None))
         return ModelEvaluation(
             method=scheme.method,
             folds=len(splits) if scheme.method == "cv" else None,

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, shown
 from app.ml.description import Ignored
 from app.ml.encoder import Encoder, date_parts, numeric_block, numeric_positions
 from app.ml.feature_choice import choose_features
-from app.ml.features import Feature
+from app.ml.features import LARGEST_NUMBER, Feature
 from app.ml.inputs import Inputs
 from app.ml.preprocess import Recipe, fit_encoder
 from app.ml.requests import TableRequest
@@ -27,6 +27,11 @@ def features_of(request: TableRequest, table: Table) -> tuple[list[Feature], lis
         raise InvalidInput(f"Training needs two or more rows; there are {table.frame.height}.", pointer="/dataset")
     reserved = {table.label: "the table's label: learning without labels leaves it out"} if table.label else {}
     features, ignored = choose_features(table, request.features, request.exclude, reserved)
+    for feature in features:
+        if feature.span and 0 < feature.span[1] - feature.span[0] < 1 / LARGEST_NUMBER:
+            # Squared, such differences can round to 0, and all rows would pass for one.
+            detail = f"Column {shown(feature.name)} varies by less than {1 / LARGEST_NUMBER:g}. Scale it up first."
+            raise InvalidInput(detail, pointer="/features")
     if space_of(request.params).metric != "haversine":
         return features, ignored
     coordinates, others = coordinates_among(features, are_named=request.features is not None)
@@ -50,7 +55,7 @@ def encoder_for(features: Sequence[Feature], inputs: Inputs, recipe: Recipe, by_
 
 
 def _spreads_differ(features: Sequence[Feature], inputs: Inputs) -> bool:
-    numbers = numeric_block(numeric_positions(features), date_parts(features), inputs.values)
+    numbers = numeric_block(numeric_positions(features), date_parts(features, inputs.values), inputs.values)
     spreads = []
     for column in map(np.ascontiguousarray, numbers.T):
         known = column[~np.isnan(column)]
