@@ -147,7 +147,10 @@ def test_categories_in_a_tree_and_on_a_boundary(api):
 def test_a_regressor_before_and_after_its_dataset_goes(api):
     dataset = upload(api, pd.DataFrame(X[:, 2:], columns=["length", "width"]).assign(kind=SPECIES[Y]))
     path = plots(
-        api, "regressors", {"dataset": dataset, "target": "width", "features": ["length"], "algorithm": "linear"}
+        api,
+        "regressors",
+        {"dataset": dataset, "target": "width", "features": ["length"], "algorithm": "linear"}
+        | {"validation": {"method": "cv"}},
     )
     spec = api.get(f"{path}/fit")
     line = layer(spec, "model")
