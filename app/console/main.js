@@ -21,10 +21,15 @@ function drawFrame() {
     render();
   });
   otherLanguage.lang = isChinese() ? "en" : "zh-CN";
-  fill(document.querySelector("header"),
+  fill(
+    document.querySelector("header"),
     h("span.brand", h("img", { src: "console/icon.svg", alt: "" }), "learnd"),
-    h("nav", Object.entries(tabs).map(([section, label]) => h("a", { href: link(section) }, label))),
-    h("div.actions", h("a", { href: "docs" }, t("API reference")), otherLanguage));
+    h(
+      "nav",
+      Object.entries(tabs).map(([section, label]) => h("a", { href: link(section) }, label)),
+    ),
+    h("div.actions", h("a", { href: "docs" }, t("API reference")), otherLanguage),
+  );
   fill(document.querySelector("footer"), commandBar());
 }
 

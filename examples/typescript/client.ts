@@ -25,7 +25,9 @@ export function connect(baseUrl: string, key?: string) {
   }
 
   async function predict(model: string, rows: Record<string, unknown>[]) {
-    const reply = answerOf(await api.POST("/v1/classifiers/{model}/predict", { params: { path: { model } }, body: { rows } }));
+    const reply = answerOf(
+      await api.POST("/v1/classifiers/{model}/predict", { params: { path: { model } }, body: { rows } }),
+    );
     // The route can also answer in CSV, so its type admits a string.
     if (typeof reply === "string") throw new Error("Expected JSON.");
     return reply.predictions;

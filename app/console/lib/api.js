@@ -43,7 +43,8 @@ export async function request(method, route, { query, body, shown, ...options } 
     const reply = await fetched(url, sent, key);
     if (reply.ok) return reply;
     const problem = await reply.json().catch(() => ({ detail: `${reply.status} ${reply.statusText}` }));
-    if (reply.status !== 401 || !(await askForKey(key))) throw new Refusal(problem);
+    const wantsKey = reply.status === 401 || (reply.status === 403 && key !== null); // A predict key is not enough.
+    if (!wantsKey || !(await askForKey(key))) throw new Refusal(problem);
   }
 }
 

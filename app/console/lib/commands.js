@@ -10,7 +10,13 @@ const earlier = h("ol.earlier", { id: "earlier", hidden: true });
 
 function show() {
   fill(latest, commands[0] ?? t("# The curl command of each action appears here."));
-  fill(earlier, commands.slice(1).map((command) => h("li", h("pre", command))).reverse());
+  fill(
+    earlier,
+    commands
+      .slice(1)
+      .map((command) => h("li", h("pre", command)))
+      .reverse(),
+  );
 }
 
 export function addCommand(command) {

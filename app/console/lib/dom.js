@@ -33,12 +33,30 @@ export function card(title, ...children) {
 export const heading = (title, note, ...actions) =>
   h("div.heading", h("div", h("h1", { tabindex: -1 }, title), h("p.note", note)), h("div.actions", actions));
 
-export const facts = (pairs) => h("dl.facts", pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+export const facts = (pairs) =>
+  h(
+    "dl.facts",
+    pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 
 /** It can take the focus, so that a keyboard can scroll it. */
 export function table(headers, rows) {
-  const head = h("thead", h("tr", headers.map((header) => h("th", { scope: "col" }, header))));
-  const body = h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell)))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      headers.map((header) => h("th", { scope: "col" }, header)),
+    ),
+  );
+  const body = h(
+    "tbody",
+    rows.map((cells) =>
+      h(
+        "tr",
+        cells.map((cell) => h("td", cell)),
+      ),
+    ),
+  );
   return h("div.scroll", { tabindex: 0 }, h("table", head, body));
 }
 

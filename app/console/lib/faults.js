@@ -14,9 +14,9 @@ export class Refusal extends Error {
 
 const pointerOf = (at) => at.map((name) => `/${String(name).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 
-/** Faults in a cell or in a file's options have no pointer, but their message begins with the name. */
+/** Faults in a cell or in a file's options have no pointer, but their message names them. */
 function isNamed({ at, column }, detail) {
-  if (column === undefined) return new RegExp(`^\`?${at.at(-1)}\\b`).test(detail);
+  if (column === undefined) return at.length === 1 && new RegExp(`^\`?${at.at(-1)}\\b| ${at.at(-1)}=`).test(detail);
   return [`'${column}'`, `"${column}"`].some((name) => detail.startsWith(`Column ${name}`));
 }
 
@@ -33,7 +33,11 @@ function inWords(code, detail) {
 }
 
 export const warningList = (warnings) =>
-  warnings.length > 0 && h("ul.warnings", warnings.map(({ code, detail }) => h("li", inWords(code, detail))));
+  warnings.length > 0 &&
+  h(
+    "ul.warnings",
+    warnings.map(({ code, detail }) => h("li", inWords(code, detail))),
+  );
 
 export function showRefusal(root, refusal) {
   const places = placesIn(root);

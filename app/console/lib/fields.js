@@ -12,8 +12,13 @@ const places = new WeakMap();
 export function field({ at, label, hint, control, read, column }) {
   const id = (control.id = newId());
   control.setAttribute("aria-describedby", `${id}-fault ${id}-hint`);
-  const element = h("div.field", h("label", { for: id }, label), control,
-    h("p.fault", { id: `${id}-fault` }), h("p.hint", { id: `${id}-hint` }, hint));
+  const element = h(
+    "div.field",
+    h("label", { for: id }, label),
+    control,
+    h("p.fault", { id: `${id}-fault` }),
+    h("p.hint", { id: `${id}-hint` }, hint),
+  );
   if (control instanceof HTMLFieldSetElement) control.setAttribute("aria-label", label);
   if (at) places.set(element, { at, read, column, control, fault: element.querySelector(":scope > .fault") });
   return element;
@@ -44,8 +49,19 @@ export function choiceField({ choices, value, onchange, ...about }) {
 export function textField({ value, placeholder, suggestions = [], convert = String, blank, ...about }) {
   const list = suggestions.length ? newId() : null;
   const control = h("input", { type: "text", value, placeholder, list, autocomplete: "off", spellcheck: "false" });
-  const element = field({ ...about, control, read: () => (control.value.trim() ? convert(control.value.trim()) : blank) });
-  if (list) element.append(h("datalist", { id: list }, suggestions.map((each) => h("option", { value: each }))));
+  const element = field({
+    ...about,
+    control,
+    read: () => (control.value.trim() ? convert(control.value.trim()) : blank),
+  });
+  if (list)
+    element.append(
+      h(
+        "datalist",
+        { id: list },
+        suggestions.map((each) => h("option", { value: each })),
+      ),
+    );
   return element;
 }
 

@@ -9,7 +9,10 @@ export function number(value) {
   if (value == null) return NOTHING;
   const size = Math.abs(value);
   if (size !== 0 && (size < 1e-4 || size >= 1e15)) return value.toExponential(2);
-  return (value + 0).toLocaleString("en", size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
+  return (value + 0).toLocaleString(
+    "en",
+    size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 },
+  );
 }
 
 export const percent = (share) => (share == null ? NOTHING : `${(share * 100).toFixed(1)}%`);

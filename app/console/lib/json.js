@@ -1,6 +1,6 @@
 // Writes JSON that keeps what was typed. To scikit-learn `1.0` is a share and `1` a count; to JavaScript they are one.
 
-export class Typed {
+class Typed {
   constructor(source) {
     this.source = source;
   }

@@ -19,10 +19,13 @@ export async function askForKey(refused) {
 function ask(wasWrong) {
   const input = h("input", { type: "password", required: true, pattern: "[ -~]+", autocomplete: "off" });
   const hint = t("It is the value of LEARND_API_KEY. This tab keeps it until it closes.");
-  const form = h("form.stack", h("h2", { id: "key-title" }, t("This service needs its key")),
+  const form = h(
+    "form.stack",
+    h("h2", { id: "key-title" }, t("This service needs its key")),
     field({ label: t("Key"), hint, control: input }),
     wasWrong && h("p.fault", { role: "alert" }, t("That key was not accepted.")),
-    h("div.actions", submitButton(t("Continue"))));
+    h("div.actions", submitButton(t("Continue"))),
+  );
   const dialog = h("dialog", { "aria-labelledby": "key-title" }, form);
   form.addEventListener("submit", (event) => {
     event.preventDefault();

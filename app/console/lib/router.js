@@ -8,7 +8,7 @@ let views = {};
 
 export const link = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
 
-export const currentSection = () => location.hash.split("/")[1] || "data";
+const currentSection = () => location.hash.split("/")[1] || "data";
 
 /** A view takes the id in the address, and `open`: a GET that shows its command if the user came by a link. */
 export async function render(open = get) {
@@ -29,7 +29,9 @@ export async function render(open = get) {
 /** Goes on to the result of an action, whose command stays on show, unless the user has left `origin` meanwhile. */
 export function go(origin, ...parts) {
   if (!origin.isConnected) return;
-  if (location.hash !== link(...parts)) history.pushState(null, "", link(...parts));
+  // What was corrected or deleted is no page to come back to.
+  const supersedes = location.hash.startsWith(`${link(parts[0])}/`);
+  history[supersedes ? "replaceState" : "pushState"](null, "", link(...parts));
   scrollTo(0, 0);
   render();
 }

@@ -28,8 +28,14 @@ function showValues(element, values, actions, largest) {
 export function newBoard(map, actions) {
   const squares = [...map.join("")];
   const elements = squares.map((square, state) =>
-    h(`div.square.${LOOKS[square]}`,
-      square !== "#" && h("span.state", state), h("span.letter", letterOf(square)), h("span.arrow"), h("span.value")));
+    h(
+      `div.square.${LOOKS[square]}`,
+      square !== "#" && h("span.state", state),
+      h("span.letter", letterOf(square)),
+      h("span.arrow"),
+      h("span.value"),
+    ),
+  );
   const agent = h("div.agent");
   const element = h("div.board", { role: "img" }, elements, agent);
   const walkable = [...squares.keys()].filter((state) => ".S".includes(squares[state]));
@@ -44,7 +50,11 @@ export function newBoard(map, actions) {
     showAgent(state, updated) {
       const [row, column] = [Math.floor(state / map[0].length), state % map[0].length];
       agent.style.translate = `${100 * column}% ${100 * row}%`;
-      element.ariaLabel = t("The agent is in state {state}: row {row}, column {column}.", { state, row: row + 1, column: column + 1 });
+      element.ariaLabel = t("The agent is in state {state}: row {row}, column {column}.", {
+        state,
+        row: row + 1,
+        column: column + 1,
+      });
       elements.forEach((each, index) => each.classList.toggle("updated", index === updated));
     },
   };

@@ -17,7 +17,11 @@ export function newCanvas(draft) {
     const [row, column] = placeOf(index);
     const square = draft.map[row][column];
     button.className = `square ${LOOKS[square]}`;
-    button.ariaLabel = t("Row {row}, column {column}: {square}", { row: row + 1, column: column + 1, square: squareNames()[square] });
+    button.ariaLabel = t("Row {row}, column {column}: {square}", {
+      row: row + 1,
+      column: column + 1,
+      square: squareNames()[square],
+    });
     fill(button, h("span.letter", letterOf(square)));
   }
 
@@ -41,7 +45,9 @@ export function newCanvas(draft) {
     // A finger's events all go to the square where it came down, so look at what is under it.
     element.addEventListener(name, ({ buttons: held, x, y }) => held === 1 && paint(document.elementFromPoint(x, y)));
   }
-  element.addEventListener("focusin", ({ target }) => buttons.forEach((each) => (each.tabIndex = each === target ? 0 : -1)));
+  element.addEventListener("focusin", ({ target }) =>
+    buttons.forEach((each) => (each.tabIndex = each === target ? 0 : -1)),
+  );
   element.addEventListener("keydown", (event) => {
     if (!MOVES[event.key]) return;
     event.preventDefault();

@@ -29,7 +29,13 @@ export class Lesson {
     this.session = session;
     this.board.showTable(this.values);
     this.board.showAgent(step?.next_state ?? session.state, step?.state);
-    fill(this.counters, facts([[t("Episodes"), number(session.episodes)], [t("Steps"), number(session.steps)]]));
+    fill(
+      this.counters,
+      facts([
+        [t("Episodes"), number(session.episodes)],
+        [t("Steps"), number(session.steps)],
+      ]),
+    );
   }
 
   #explainNothing() {
@@ -47,7 +53,10 @@ export class Lesson {
   }
 
   async step(action) {
-    const { transitions: [step], session } = await act("POST", `${this.route}/step`, { body: action && { action } });
+    const {
+      transitions: [step],
+      session,
+    } = await act("POST", `${this.route}/step`, { body: action && { action } });
     const nextValue = Math.max(...this.values[step.next_state]);
     this.values[step.state][session.actions.indexOf(step.action)] = step.q_after;
     // Another client has moved it too, so the table at hand was out of date.
@@ -68,13 +77,22 @@ export class Lesson {
     }
     await this.#reload(trained.session);
     const [tried, best] = await Promise.all([send("POST", `${this.route}/evaluate`), get(`${this.route}/optimal`)]);
-    fill(this.report,
-      h("p", h("strong", t("Trained for {episodes} episodes.", { episodes: number(trained.episodes) })), " ",
+    fill(
+      this.report,
+      h(
+        "p",
+        h("strong", t("Trained for {episodes} episodes.", { episodes: number(trained.episodes) })),
+        " ",
         tried.truncated === tried.episodes
           ? t("Following the arrows does not end an episode yet.")
-          : t("Following the arrows takes {steps} steps.", { steps: number(tried.mean_steps) })),
-      facts([[t("Value of the arrows"), number(best.policy_value)], [t("Best possible"), number(best.optimal_value)]]),
-      warningList(trained.warnings));
+          : t("Following the arrows takes {steps} steps.", { steps: number(tried.mean_steps) }),
+      ),
+      facts([
+        [t("Value of the arrows"), number(best.policy_value)],
+        [t("Best possible"), number(best.optimal_value)],
+      ]),
+      warningList(trained.warnings),
+    );
   }
 
   async reset(forget) {

@@ -13,13 +13,16 @@ export function sliders(agent, change) {
     control.addEventListener("change", () => change({ [name]: control.valueAsNumber }));
     return field({ at: ["agent", name], label: [label, shown], hint, control, read: () => control.valueAsNumber });
   };
-  return h("div.fields.sliders",
+  return h(
+    "div.fields.sliders",
     slider("alpha", t("α, learning rate"), t("How far one update moves"), 0.01),
     slider("gamma", t("γ, discount"), t("How much the future counts"), 0),
-    slider("epsilon", t("ε, exploration"), t("How often it moves at random"), 0));
+    slider("epsilon", t("ε, exploration"), t("How often it moves at random"), 0),
+  );
 }
 
 /** Whether the console can show this session: Q-learning on a map, with settings that fit on sliders. */
 export const isMaze = ({ environment, agent }) =>
-  Array.isArray(environment.map) && agent.algorithm === "q_learning" &&
+  Array.isArray(environment.map) &&
+  agent.algorithm === "q_learning" &&
   [agent.alpha, agent.epsilon].every((value) => typeof value === "number");

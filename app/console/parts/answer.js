@@ -9,15 +9,23 @@ const headline = (label, value) => h("p.answer", h("span.note", label), h("stron
 
 function recommendations([found]) {
   if (!found.length) return h("p", t("No rule fits this basket."));
-  const row = ({ item, confidence, lift, antecedent }) =>
-    [h("strong", item), percent(confidence), number(lift), antecedent.join(" + ")];
+  const row = ({ item, confidence, lift, antecedent }) => [
+    h("strong", item),
+    percent(confidence),
+    number(lift),
+    antecedent.join(" + "),
+  ];
   return table([t("Item"), t("Confidence"), t("Lift"), t("Because of")], found.map(row));
 }
 
 const answers = {
   classifier: ({ predictions, classes, probabilities }, target) => [
     headline(target, cell(predictions[0])),
-    bars(classes.map((label, index) => [cell(label), probabilities[0][index]]), percent, 1),
+    bars(
+      classes.map((label, index) => [cell(label), probabilities[0][index]]),
+      percent,
+      1,
+    ),
   ],
   regressor: ({ predictions }, target) => headline(target, number(predictions[0])),
   clusterer: ({ predictions: [cluster] }) =>
@@ -29,7 +37,14 @@ const answers = {
 };
 
 function reasons({ path, neighbors, contributions = {} }) {
-  if (path?.length) return [h("h3", t("Its way through the tree")), h("ol.rules", path.map((step) => h("li", step)))];
+  if (path?.length)
+    return [
+      h("h3", t("Its way through the tree")),
+      h(
+        "ol.rules",
+        path.map((step) => h("li", step)),
+      ),
+    ];
   if (neighbors?.length) {
     const headers = [t("Row, from 0"), t("Distance"), ...("actual" in neighbors[0] ? [t("Its value")] : [])];
     const row = ({ row: index, distance, actual }) => [index, number(distance), cell(actual)].slice(0, headers.length);
@@ -42,4 +57,7 @@ function reasons({ path, neighbors, contributions = {} }) {
   return pushes.length > 0 && [h("h3", t("What each column contributed")), bars(pushes, signed)];
 }
 
-export const answer = ({ family, target }, reply) => [answers[family](reply, target), reasons(reply.explanations?.[0] ?? {})];
+export const answer = ({ family, target }, reply) => [
+  answers[family](reply, target),
+  reasons(reply.explanations?.[0] ?? {}),
+];

@@ -6,9 +6,22 @@ import { t } from "../lib/language.js";
 
 function verdict(diagnosis) {
   const words = {
-    good_fit: [t("A good fit"), t("It has learned something, and does about as well on new rows as on those it learned from.")],
-    overfitting: [t("Overfitting"), t("It does much better on the rows it learned from than on new ones. More rows or a simpler model would narrow the gap.")],
-    underfitting: [t("Underfitting"), t("It hardly beats the baseline, even on the rows it learned from. Try a more flexible algorithm, or columns that say more.")],
+    good_fit: [
+      t("A good fit"),
+      t("It has learned something, and does about as well on new rows as on those it learned from."),
+    ],
+    overfitting: [
+      t("Overfitting"),
+      t(
+        "It does much better on the rows it learned from than on new ones. More rows or a simpler model would narrow the gap.",
+      ),
+    ],
+    underfitting: [
+      t("Underfitting"),
+      t(
+        "It hardly beats the baseline, even on the rows it learned from. Try a more flexible algorithm, or columns that say more.",
+      ),
+    ],
   };
   const [title, advice] = words[diagnosis] ?? [t("Not validated"), t("How it does on new rows is unknown.")];
   return h(diagnosis === "good_fit" ? "p.verdict.good" : "p.verdict", h("strong", title), advice);
@@ -31,15 +44,26 @@ function footnote({ method, folds, test, train }) {
     method === "holdout" && t("New rows: {rows} that were held out.", { rows: number(test?.n_rows) }),
     "accuracy" in train ? t("The baseline always says the commonest class.") : t("The baseline always says the mean."),
     train.positive != null && t("Precision and recall are those of {label}.", { label: cell(train.positive) }),
-  ].filter(Boolean).join(" ");
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 export function evaluationCard(evaluation) {
   const { test, train, baseline, diagnosis } = evaluation;
-  const row = ([key, name, format]) => [name, h("strong", format(test?.[key])), format(baseline[key]), format(train[key])];
-  const rows = measures().filter(([key]) => train[key] != null).map(row);
-  return card(t("How good it is"),
+  const row = ([key, name, format]) => [
+    name,
+    h("strong", format(test?.[key])),
+    format(baseline[key]),
+    format(train[key]),
+  ];
+  const rows = measures()
+    .filter(([key]) => train[key] != null)
+    .map(row);
+  return card(
+    t("How good it is"),
     verdict(diagnosis),
     table([t("Measure"), t("New rows"), t("Baseline"), t("Training rows")], rows),
-    h("p.note", footnote(evaluation)));
+    h("p.note", footnote(evaluation)),
+  );
 }

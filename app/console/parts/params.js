@@ -8,7 +8,8 @@ import { algorithmName } from "./families.js";
 
 const resolved = (schema, root) => (schema.$ref ? root.$defs[schema.$ref.split("/").at(-1)] : schema);
 
-const alternatives = (schema, root) => schema.anyOf?.flatMap((each) => alternatives(each, root)) ?? [resolved(schema, root)];
+const alternatives = (schema, root) =>
+  schema.anyOf?.flatMap((each) => alternatives(each, root)) ?? [resolved(schema, root)];
 
 /** The values of a schema that has only a few, else null. */
 function listed(schema) {
@@ -28,7 +29,11 @@ function algorithmFields(about, { mapping, propertyName }, root) {
 }
 
 function paramField(name, schema, at, root) {
-  const about = { at: [...at, name], label: name, hint: gloss("params", name) ?? schema.description?.replaceAll("`", "") };
+  const about = {
+    at: [...at, name],
+    label: name,
+    hint: gloss("params", name) ?? schema.description?.replaceAll("`", ""),
+  };
   if (schema.discriminator) return algorithmFields(about, schema.discriminator, root);
   const kinds = alternatives(schema, root);
   const words = kinds.flatMap((kind) => listed(kind) ?? []);

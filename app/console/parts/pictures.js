@@ -34,16 +34,22 @@ function figure(owner, { kind, title, options }, columns) {
   const labels = { x: "x", y: "y", color: t("Colour") };
   const chooser = (option) =>
     choiceField({
-      at: [option], label: labels[option], choices: [[undefined, t("automatic")], ...asChoices(columns)],
+      at: [option],
+      label: labels[option],
+      choices: [[undefined, t("automatic")], ...asChoices(columns)],
       onchange: () => attempt(element, () => draw(true)),
     });
-  const element = h("figure",
+  const element = h(
+    "figure",
     name !== title && h("figcaption", name), // The picture has its title in English.
     frame,
-    h("div.inline",
+    h(
+      "div.inline",
       // The axis of a search is a parameter, not a column.
       columns.length > 0 && kind !== "search" && options.filter((option) => option in labels).map(chooser),
-      button(t("Save as PNG"), () => attempt(element, save))));
+      button(t("Save as PNG"), () => attempt(element, save)),
+    ),
+  );
   attempt(element, () => draw(false));
   return element;
 }
@@ -53,7 +59,10 @@ export function pictures(owner, columns = []) {
   const load = async () => {
     const { items } = await get(`${owner}/plots`);
     if (!items.length) return h("p.note", t("There is nothing to draw."));
-    return h("div.figures", items.map((item) => figure(owner, item, columns)));
+    return h(
+      "div.figures",
+      items.map((item) => figure(owner, item, columns)),
+    );
   };
   return card(t("Pictures"), later(load));
 }

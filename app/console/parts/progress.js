@@ -13,7 +13,15 @@ export async function follow(model, place) {
   const bar = h("progress", { "aria-label": t("Progress") });
   const stage = h("span.note", { role: "status" });
   let cancelled = false;
-  fill(place, h("div.progress", bar, stage, button(t("Cancel"), () => (cancelled = true))));
+  fill(
+    place,
+    h(
+      "div.progress",
+      bar,
+      stage,
+      button(t("Cancel"), () => (cancelled = true)),
+    ),
+  );
   place.scrollIntoView({ block: "nearest" });
   try {
     while (isRunning(model)) {

@@ -41,7 +41,8 @@ export function readingFacts(readAs) {
 
 export function readingFields(options) {
   const about = (name, label) => ({ at: [name], label, value: options[name] });
-  const text = (name, label, suggestions) => textField({ ...about(name, label), suggestions, placeholder: t("automatic") });
+  const text = (name, label, suggestions) =>
+    textField({ ...about(name, label), suggestions, placeholder: t("automatic") });
   const choice = (name, label, ...choices) =>
     choiceField({ ...about(name, label), choices: [[undefined, t("automatic")], ...choices] });
   return [
@@ -50,9 +51,15 @@ export function readingFields(options) {
     choice("decimal", t("Decimal mark"), [".", "1.5"], [",", "1,5"]),
     choice("header", t("First row is a header"), [true, yesOrNo(true)], [false, yesOrNo(false)]),
     choice("day_first", t("01/02/2024 means"), [true, t("1 February")], [false, t("2 January")]),
-    choiceField({ ...about("layout", t("Each line is")), choices: [[undefined, t("a row")], ["baskets", t("a basket")]] }),
+    choiceField({
+      ...about("layout", t("Each line is")),
+      choices: [
+        [undefined, t("a row")],
+        ["baskets", t("a basket")],
+      ],
+    }),
     text("sheet", t("Sheet")),
-    text("columns", t("Column names, with commas")),
+    textField({ ...about("columns", t("Column names")), placeholder: "a,b,c" }),
   ];
 }
 

@@ -34,8 +34,17 @@ export function scoreFile(model) {
     fill(again, submitButton(t("Score it again")));
     attempt(element, score);
   };
-  const zone = dropZone(t("Drop a file here, or choose one"), t("It comes back as CSV, with the answers beside the rows."), take);
+  const zone = dropZone(
+    t("Drop a file here, or choose one"),
+    t("It comes back as CSV, with the answers beside the rows."),
+    take,
+  );
   const fields = h("div.fields", readingFields({}), model.family === "ruleset" && basketFields());
-  const element = form(score, zone, h("details", h("summary", t("Read it differently")), h("div.stack", fields, again)), result);
+  const element = form(
+    score,
+    zone,
+    h("details", h("summary", t("Read it differently")), h("div.stack", fields, again)),
+    result,
+  );
   return element;
 }

@@ -15,11 +15,22 @@ const titled = (title, content, total = 0) => [h("h3", title), content, h("p.not
 
 function figures(learned) {
   const names = {
-    n_clusters: t("Clusters"), silhouette: t("Silhouette"), n_noise: t("Noise rows"), eps: "eps",
-    depth: t("Depth"), n_leaves: t("Leaves"), n_labelled: t("Labelled rows"), n_unlabelled: t("Unlabelled rows"),
-    n_components: t("Dimensions"), trustworthiness: t("Trustworthiness"), kl_divergence: t("KL divergence"),
-    n_anomalies: t("Anomalies"), threshold: t("Threshold"),
-    n_baskets: t("Baskets"), n_itemsets: t("Itemsets"), n_rules: t("Rules"),
+    n_clusters: t("Clusters"),
+    silhouette: t("Silhouette"),
+    n_noise: t("Noise rows"),
+    eps: "eps",
+    depth: t("Depth"),
+    n_leaves: t("Leaves"),
+    n_labelled: t("Labelled rows"),
+    n_unlabelled: t("Unlabelled rows"),
+    n_components: t("Dimensions"),
+    trustworthiness: t("Trustworthiness"),
+    kl_divergence: t("KL divergence"),
+    n_anomalies: t("Anomalies"),
+    threshold: t("Threshold"),
+    n_baskets: t("Baskets"),
+    n_itemsets: t("Itemsets"),
+    n_rules: t("Rules"),
   };
   const known = Object.entries(names).filter(([key]) => typeof learned[key] === "number");
   return known.length > 0 && facts(known.map(([key, name]) => [name, number(learned[key])]));
@@ -33,8 +44,11 @@ function treeRules(rules) {
 /** One column of weights for a regressor; else one for each class, for the last of two, or for each pair. */
 function coefficients({ coefficients: weights, intercept, pairs }, classes) {
   const sets = [weights].flat();
-  const headers = classes ? (pairs?.map((pair) => pair.join(" / ")) ?? classes.slice(-sets.length).map(cell)) : [t("Weight")];
+  const towards = classes?.slice(-sets.length).map((label) => t("Towards {label}", { label: cell(label) }));
+  const headers = pairs?.map((pair) => pair.join(" / ")) ?? towards ?? [t("Weight")];
   const names = Object.keys(sets[0] ?? {});
+  const largest = (name) => Math.max(...sets.map((set) => Math.abs(set[name] ?? 0)));
+  if (names.length > MOST_LINES) names.sort((one, other) => largest(other) - largest(one));
   const rows = names.slice(0, MOST_LINES).map((name) => [name, ...sets.map((set) => number(set[name]))]);
   rows.push([h("em", t("intercept")), ...[intercept].flat().map(number)]);
   return titled(t("Coefficients"), table([t("Column"), ...headers], rows), names.length);
@@ -42,8 +56,15 @@ function coefficients({ coefficients: weights, intercept, pairs }, classes) {
 
 function profiles(all) {
   const profile = ({ cluster, size, marks }) =>
-    h("div.tile", h("strong", t("Cluster {cluster}", { cluster })), h("span.note", rowCount(size)),
-      h("ul", marks.map((mark) => h("li", phrase(mark)))));
+    h(
+      "div.tile",
+      h("strong", t("Cluster {cluster}", { cluster })),
+      h("span.note", rowCount(size)),
+      h(
+        "ul",
+        marks.map((mark) => h("li", phrase(mark))),
+      ),
+    );
   return titled(t("What marks each cluster"), h("div.stack", all.slice(0, MOST_LINES).map(profile)), all.length);
 }
 
@@ -51,8 +72,16 @@ function components({ explained_variance_ratio: shares, components: weights, col
   const names = shares.slice(0, MOST_LINES).map((_, index) => t("Component {number}", { number: index + 1 }));
   const row = (column, index) => [column, ...names.map((_, component) => number(weights[component]?.[index]))];
   return [
-    titled(t("Variance explained"), bars(names.map((name, index) => [name, shares[index]]), percent, 1)),
-    weights && columns &&
+    titled(
+      t("Variance explained"),
+      bars(
+        names.map((name, index) => [name, shares[index]]),
+        percent,
+        1,
+      ),
+    ),
+    weights &&
+      columns &&
       titled(t("Coefficients"), table([t("Column"), ...names], columns.slice(0, MOST_LINES).map(row)), columns.length),
   ];
 }
@@ -60,8 +89,13 @@ function components({ explained_variance_ratio: shares, components: weights, col
 function associationRules(route) {
   const found = h("div");
   const show = ({ items, total }) => {
-    const row = ({ antecedent, consequent, support, confidence, lift }) =>
-      [antecedent.join(" + "), consequent.join(" + "), percent(support), percent(confidence), number(lift)];
+    const row = ({ antecedent, consequent, support, confidence, lift }) => [
+      antecedent.join(" + "),
+      consequent.join(" + "),
+      percent(support),
+      percent(confidence),
+      number(lift),
+    ];
     const headers = [t("If"), t("Then"), t("Support"), t("Confidence"), t("Lift")];
     return fill(found, table(headers, items.map(row)), h("p.note", firstOf(items.length, total)));
   };
@@ -72,7 +106,10 @@ function associationRules(route) {
   return [
     h("h3", t("Strongest rules")),
     later(async () => show(await get(route, { limit: MOST_RESULTS }))),
-    form(filter, h("div.inline", textField({ at: ["item"], label: t("Only rules that lead to") }), submitButton(t("Filter")))),
+    form(
+      filter,
+      h("div.inline", textField({ at: ["item"], label: t("Only rules that lead to") }), submitButton(t("Filter"))),
+    ),
   ];
 }
 
@@ -92,7 +129,11 @@ export function summary({ id, family, classes, summary: learned }) {
     learned.coefficients && coefficients(learned, classes),
     learned.profiles && profiles(learned.profiles),
     learned.explained_variance_ratio && components(learned),
-    family === "detector" && titled(t("Strangest rows"), later(() => strangestRows(results))),
+    family === "detector" &&
+      titled(
+        t("Strangest rows"),
+        later(() => strangestRows(results)),
+      ),
     family === "ruleset" && associationRules(results),
   ];
 }

@@ -7,9 +7,10 @@ import { t } from "../lib/language.js";
 
 const optional = (names) => [[undefined, "–"], ...asChoices(names)];
 
-/** The last column is the usual target; for a regressor, the last with numbers. */
+/** The last column that could be one. */
 export function likelyTarget({ columns }, family) {
-  return (columns.findLast(({ type }) => family !== "regressor" || type === "number") ?? columns.at(-1)).name;
+  const types = family === "regressor" ? ["number"] : ["number", "category", "boolean"];
+  return (columns.findLast(({ type }) => types.includes(type)) ?? columns.at(-1)).name;
 }
 
 /** `left` is the set of columns that the user has unticked, which outlives this field. */
@@ -38,12 +39,21 @@ function validationFields(names) {
     cv: () => valueField({ at: ["validation", "folds"], label: t("Folds"), placeholder: 5 }),
     holdout: () => valueField({ at: ["validation", "test_size"], label: t("Share held out"), placeholder: 0.25 }),
   };
-  const choices = [[undefined, t("automatic")], ["cv", t("cross-validation")], ["holdout", t("holdout")], ["none", t("none")]];
+  const choices = [
+    [undefined, t("automatic")],
+    ["cv", t("cross-validation")],
+    ["holdout", t("holdout")],
+    ["none", t("none")],
+  ];
   const onchange = (method) => fill(detail, details[method]?.());
   return [
     choiceField({ at: ["validation", "method"], label: t("Validation"), choices, onchange }),
     detail,
-    choiceField({ at: ["validation", "group_by"], label: t("Keep together the rows of one"), choices: optional(names) }),
+    choiceField({
+      at: ["validation", "group_by"],
+      label: t("Keep together the rows of one"),
+      choices: optional(names),
+    }),
     choiceField({ at: ["validation", "order_by"], label: t("Test on later rows, by"), choices: optional(names) }),
   ];
 }
@@ -51,21 +61,45 @@ function validationFields(names) {
 /** A search over one parameter, which is what a picture can show. */
 export function searchFields(params) {
   const values = h("div.within");
-  const convert = (text) => text.split(/[,，]/).map((each) => each.trim()).filter(Boolean).map(fromText);
+  const convert = (text) =>
+    text
+      .split(/[,，]/)
+      .map((each) => each.trim())
+      .filter(Boolean)
+      .map(fromText);
   const onchange = (name) =>
-    fill(values, name && textField({
-      at: ["search", "grid", name], label: t("Values to try"), hint: t("With commas between them."), convert, blank: [],
-    }));
+    fill(
+      values,
+      name &&
+        textField({
+          at: ["search", "grid", name],
+          label: t("Values to try"),
+          hint: t("With commas between them."),
+          convert,
+          blank: [],
+        }),
+    );
   const names = Object.keys(params.properties ?? {});
-  return names.length > 0 && [choiceField({ label: t("Search for the best"), choices: optional(names), onchange }), values];
+  return (
+    names.length > 0 && [choiceField({ label: t("Search for the best"), choices: optional(names), onchange }), values]
+  );
 }
 
 export function furtherFields(family, hasTarget, names) {
-  const scales = [[undefined, t("automatic")], ["standard", t("standardise")], ["minmax", t("0 to 1")], ["none", t("none")]];
+  const scales = [
+    [undefined, t("automatic")],
+    ["standard", t("standardise")],
+    ["minmax", t("0 to 1")],
+    ["none", t("none")],
+  ];
   return [
     hasTarget && validationFields(names),
     family === "classifier" &&
-      valueField({ at: ["threshold"], label: t("Threshold"), hint: t("With two classes: the probability that means yes.") }),
+      valueField({
+        at: ["threshold"],
+        label: t("Threshold"),
+        hint: t("With two classes: the probability that means yes."),
+      }),
     family !== "ruleset" && choiceField({ at: ["preprocess", "scale"], label: t("Scaling"), choices: scales }),
     valueField({ at: ["seed"], label: t("Seed"), placeholder: 0 }),
   ];

@@ -10,7 +10,11 @@ import { answerRoute } from "./families.js";
 
 const MOST_TICKS = 60;
 
-const itemsOf = (text) => text.split(/[,，]/).map((item) => item.trim()).filter(Boolean);
+const itemsOf = (text) =>
+  text
+    .split(/[,，]/)
+    .map((item) => item.trim())
+    .filter(Boolean);
 
 function cellField(name, schema, value) {
   const range = schema["x-range"];
@@ -19,7 +23,8 @@ function cellField(name, schema, value) {
   const levels = schema.type === "boolean" ? [true, false] : schema.enum;
   if (levels) return choiceField({ ...about, choices: [[null, t("unknown")], ...asChoices(levels)] });
   if (schema.type === "array") return textField({ ...about, hint: t("With commas between them."), convert: itemsOf });
-  return schema.type === "string" ? textField({ ...about, placeholder: null }) : valueField(about);
+  if (schema.type !== "string") return valueField(about);
+  return schema.format ? textField(about) : h("div.whole-row", textField({ ...about, placeholder: null }));
 }
 
 function rowQuestion(model, { properties, examples: [example] }) {

@@ -16,8 +16,12 @@ const PREVIEW_ROWS = 8;
 
 function typeField(column) {
   const names = {
-    number: t("number"), category: t("category"), boolean: t("true or false"),
-    text: t("text"), datetime: t("date"), items: t("items"),
+    number: t("number"),
+    category: t("category"),
+    boolean: t("true or false"),
+    text: t("text"),
+    datetime: t("date"),
+    items: t("items"),
   };
   const choices = Object.entries(names).map(([type, name]) => [type === column.type ? undefined : type, name]);
   const label = t("Type of {column}", { column: column.name });
@@ -31,17 +35,27 @@ function valuesOf({ top, min, max, mean }) {
 }
 
 function columnTable(columns) {
-  const row = (each) =>
-    [h("strong", each.name), typeField(each), number(each.missing), number(each.distinct), valuesOf(each)];
+  const row = (each) => [
+    h("strong", each.name),
+    typeField(each),
+    number(each.missing),
+    number(each.distinct),
+    valuesOf(each),
+  ];
   return table([t("Column"), t("Type"), t("Missing"), t("Distinct"), t("Values")], columns.map(row));
 }
 
 async function readAgain(dataset, { retyped, ...options }) {
   const { file, options: before } = uploads.get(dataset.id);
   // Another separator or header gives other columns, to which the types chosen so far do not apply.
-  const reshaped = ["encoding", "delimiter", "header", "layout", "sheet", "columns"].some((n) => options[n] !== before[n]);
+  const reshaped = ["encoding", "delimiter", "header", "layout", "sheet", "columns"].some(
+    (n) => options[n] !== before[n],
+  );
   const declared = Object.assign(Object.create(null), reshaped ? {} : uploads.get(dataset.id).declared, retyped);
-  const types = Object.entries(declared).map((pair) => pair.join(":")).join(",") || undefined;
+  const types =
+    Object.entries(declared)
+      .map((pair) => pair.join(":"))
+      .join(",") || undefined;
   const corrected = await upload(file, { ...options, types });
   uploads.get(corrected.id).declared = declared;
   await discard(dataset);
@@ -59,33 +73,53 @@ const isBuiltIn = (dataset) => dataset.id.startsWith("builtin_");
 
 function correctionForm(dataset, columns) {
   const sent = uploads.get(dataset.id);
-  const correct = async (element) => go(element, "data", (await (sent ? readAgain : convert)(dataset, bodyOf(element))).id);
+  const correct = async (element) =>
+    go(element, "data", (await (sent ? readAgain : convert)(dataset, bodyOf(element))).id);
   const options = sent
-    ? h("details", { open: dataset.warnings.length > 0 }, h("summary", t("Read it differently")), uploadFields(sent.options))
+    ? h(
+        "details",
+        { open: dataset.warnings.length > 0 },
+        h("summary", t("Read it differently")),
+        uploadFields(sent.options),
+      )
     : h("p.note", t("To change how it is read, upload the file again."));
-  return form(correct,
+  return form(
+    correct,
     dataset.read_as && [facts(readingFacts(dataset.read_as)), options],
     columnTable(columns),
     h("p.note", firstOf(columns.length, dataset.columns.length)),
-    h("div.actions", submitButton(t("Apply corrections"))));
+    h("div.actions", submitButton(t("Apply corrections"))),
+  );
 }
 
 async function preview(dataset, columns) {
   const { items } = await get(path`datasets/${dataset.id}/rows`, { limit: PREVIEW_ROWS });
   const cells = (row) => columns.map(({ name }) => h("span.clipped", cell(row[name])));
-  return table(columns.map(({ name }) => name), items.map(cells));
+  return table(
+    columns.map(({ name }) => name),
+    items.map(cells),
+  );
 }
 
 export async function datasetView(id, open) {
   const dataset = await open(path`datasets/${id}`);
   const columns = dataset.columns.slice(0, MOST_COLUMNS);
   return [
-    heading(nameOf(dataset), sizeOf(dataset),
+    heading(
+      nameOf(dataset),
+      sizeOf(dataset),
       !isBuiltIn(dataset) && deleteButton(dataset, path`datasets/${dataset.id}`, "data"),
-      h("a.button.primary", { href: link("train", id) }, t("Train a model"))),
+      h("a.button.primary", { href: link("train", id) }, t("Train a model")),
+    ),
     warningList(dataset.warnings),
     card(dataset.read_as ? t("How it was read") : t("Columns"), correctionForm(dataset, columns)),
-    card(t("First rows"), later(() => preview(dataset, columns))),
-    pictures(path`datasets/${dataset.id}`, columns.map(({ name }) => name)),
+    card(
+      t("First rows"),
+      later(() => preview(dataset, columns)),
+    ),
+    pictures(
+      path`datasets/${dataset.id}`,
+      columns.map(({ name }) => name),
+    ),
   ];
 }

@@ -41,8 +41,13 @@ function builtInTile(dataset) {
     digits: t("Small pictures of handwritten digits"),
     diabetes: t("A disease's progress, as a number"),
   };
-  return h("a.tile", { href: link("data", dataset.name) },
-    h("strong", dataset.name), h("span", about[dataset.name]), h("span.note", sizeOf(dataset)));
+  return h(
+    "a.tile",
+    { href: link("data", dataset.id) },
+    h("strong", dataset.name),
+    h("span", about[dataset.name]),
+    h("span.note", sizeOf(dataset)),
+  );
 }
 
 export async function datasetsView(open) {
@@ -52,7 +57,11 @@ export async function datasetsView(open) {
     heading(t("From a table to a model"), t("Upload, train, predict.")),
     uploadForm(),
     card(t("Or start from a built-in dataset"), h("div.tiles", builtIn.items.map(builtInTile))),
-    own.total > 0 && card(t("Your datasets"), table([t("Name"), t("Size"), t("Created")], own.items.map(row)),
-      h("p.note", firstOf(own.items.length, own.total))),
+    own.total > 0 &&
+      card(
+        t("Your datasets"),
+        table([t("Name"), t("Size"), t("Created")], own.items.map(row)),
+        h("p.note", firstOf(own.items.length, own.total)),
+      ),
   ];
 }

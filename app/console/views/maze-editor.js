@@ -40,10 +40,14 @@ function sizeFields(redraw) {
 
 function ruleFields() {
   const labels = {
-    goal_reward: t("Reward at a goal"), hole_reward: t("Reward in a hole"),
-    step_reward: t("Reward for a step"), slip: t("Chance of slipping"),
+    goal_reward: t("Reward at a goal"),
+    hole_reward: t("Reward in a hole"),
+    step_reward: t("Reward for a step"),
+    slip: t("Chance of slipping"),
   };
-  return Object.entries(labels).map(([name, label]) => valueField({ at: ["environment", name], label, value: draft.rules[name] }));
+  return Object.entries(labels).map(([name, label]) =>
+    valueField({ at: ["environment", name], label, value: draft.rules[name] }),
+  );
 }
 
 async function start(element) {
@@ -56,19 +60,42 @@ async function start(element) {
 export async function mazeEditorView(open) {
   const mazes = (await open("rl/sessions")).items.filter(isMaze);
   const canvas = newCanvas(draft);
-  const brushes = Object.entries(squareNames()).map(([square, name]) =>
-    [square, [h(`span.swatch.${LOOKS[square]}`, { "aria-hidden": "true" }, letterOf(square)), name]]);
+  const brushes = Object.entries(squareNames()).map(([square, name]) => [
+    square,
+    [h(`span.swatch.${LOOKS[square]}`, { "aria-hidden": "true" }, letterOf(square)), name],
+  ]);
   const hint = t("Click or drag to draw. By keyboard: the arrow keys, then Space.");
-  const row = (each) =>
-    [h("a", { href: link("maze", each.id) }, nameOf(each)), each.shape.join(" × "), number(each.episodes), moment(each.created_at)];
+  const row = (each) => [
+    h("a", { href: link("maze", each.id) }, nameOf(each)),
+    each.shape.join(" × "),
+    number(each.episodes),
+    moment(each.created_at),
+  ];
   return [
     heading(t("Draw a maze"), t("Then watch an agent learn its way, one Q-learning update at a time.")),
-    form(start, h("div.columns",
-      h("div.card", field({ at: ["environment", "map"], label: t("Map"), hint, control: canvas.element, read: () => draft.map })),
-      h("div.card",
-        radios({ label: t("Draw with"), choices: brushes, value: draft.brush, onchange: (square) => (draft.brush = square) }),
-        h("div.fields", sizeFields(canvas.redraw)), h("div.fields", ruleFields()),
-        h("div.actions", submitButton(t("Put an agent in it")))))),
-    mazes.length > 0 && card(t("Your mazes"), table([t("Name"), t("Size"), t("Episodes"), t("Created")], mazes.map(row))),
+    form(
+      start,
+      h(
+        "div.columns",
+        h(
+          "div.card",
+          field({ at: ["environment", "map"], label: t("Map"), hint, control: canvas.element, read: () => draft.map }),
+        ),
+        h(
+          "div.card",
+          radios({
+            label: t("Draw with"),
+            choices: brushes,
+            value: draft.brush,
+            onchange: (square) => (draft.brush = square),
+          }),
+          h("div.fields", sizeFields(canvas.redraw)),
+          h("div.fields", ruleFields()),
+          h("div.actions", submitButton(t("Put an agent in it"))),
+        ),
+      ),
+    ),
+    mazes.length > 0 &&
+      card(t("Your mazes"), table([t("Name"), t("Size"), t("Episodes"), t("Created")], mazes.map(row))),
   ];
 }

@@ -53,35 +53,76 @@ function controls(lesson) {
     drawSliders(); // It is back at the settings that it was created with.
   }
 
-  const drawSliders = () => fill(settings, sliders(lesson.session.agent, (agent) => inTurn(() => lesson.tune(agent))));
+  const drawSliders = () =>
+    fill(
+      settings,
+      sliders(lesson.session.agent, (agent) => inTurn(() => lesson.tune(agent))),
+    );
   const moveButton = (action) =>
-    h("button", { type: "button", "aria-label": moveName(action), onclick: paused(() => lesson.step(action)) }, ARROWS[action]);
+    h(
+      "button",
+      { type: "button", "aria-label": moveName(action), onclick: paused(() => lesson.step(action)) },
+      ARROWS[action],
+    );
   const convert = (text) => (Number.isFinite(Number(text)) ? Number(text) : text);
   const settings = h("div");
   const playButton = button("", () => (playing ? setPlaying(null) : play()));
-  const stopButton = h("button", { type: "button", hidden: true, onclick: () => attempt(settings, () => lesson.stop()) }, t("Stop"));
+  const stopButton = h(
+    "button",
+    { type: "button", hidden: true, onclick: () => attempt(settings, () => lesson.stop()) },
+    t("Stop"),
+  );
   setPlaying(null);
   drawSliders();
-  return fill(element,
-    h("div.actions", button(t("Step"), paused(() => lesson.step()), ".primary"), playButton,
-      h("div.actions.moves", { role: "group", "aria-label": t("Choose its move") }, lesson.session.actions.map(moveButton))),
+  return fill(
+    element,
+    h(
+      "div.actions",
+      button(
+        t("Step"),
+        paused(() => lesson.step()),
+        ".primary",
+      ),
+      playButton,
+      h(
+        "div.actions.moves",
+        { role: "group", "aria-label": t("Choose its move") },
+        lesson.session.actions.map(moveButton),
+      ),
+    ),
     settings,
-    h("div.inline", textField({ at: ["episodes"], label: t("Episodes"), value: 100, convert }), button(t("Train"), paused(train)),
-      stopButton, button(t("Back to the start"), paused(() => lesson.reset(false))), button(t("Forget all"), paused(forget))));
+    h(
+      "div.inline",
+      textField({ at: ["episodes"], label: t("Episodes"), value: 100, convert }),
+      button(t("Train"), paused(train)),
+      stopButton,
+      button(
+        t("Back to the start"),
+        paused(() => lesson.reset(false)),
+      ),
+      button(t("Forget all"), paused(forget)),
+    ),
+  );
 }
 
 export async function mazeView(id, open) {
   const session = await open(path`rl/sessions/${id}`);
-  if (!isMaze(session)) throw new Refusal({ detail: t("The console shows only Q-learning on a map, with a fixed α and ε.") });
+  if (!isMaze(session))
+    throw new Refusal({ detail: t("The console shows only Q-learning on a map, with a fixed α and ε.") });
   const route = path`rl/sessions/${session.id}`;
   const lesson = new Lesson(route, session, (await get(`${route}/q-table`)).values);
   return [
-    heading(session.name ?? t("Q-learning in a maze"), t("Each square shows its best move, and what that move is worth."),
+    heading(
+      session.name ?? t("Q-learning in a maze"),
+      t("Each square shows its best move, and what that move is worth."),
       deleteButton(session, route, "maze"),
-      h("a.button", { href: link("maze"), onclick: () => editMaze(session.environment) }, t("Change the maze"))),
-    h("div.columns",
+      h("a.button", { href: link("maze"), onclick: () => editMaze(session.environment) }, t("Change the maze")),
+    ),
+    h(
+      "div.columns",
       h("div.card", lesson.board.element, lesson.counters),
-      h("div.stack", controls(lesson), card(t("What just happened"), lesson.report))),
+      h("div.stack", controls(lesson), card(t("What just happened"), lesson.report)),
+    ),
     lesson.pictures,
   ];
 }

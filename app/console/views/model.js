@@ -33,8 +33,13 @@ function unfinished(model) {
 const settings = (params) => Object.entries(params).map(([name, value]) => [name, stringify(value)]);
 
 function trials({ metric, trials: all }) {
-  const row = ({ algorithm, params, score }) =>
-    [algorithmName(algorithm), settings(params).map((pair) => pair.join(" = ")).join(", "), number(score)];
+  const row = ({ algorithm, params, score }) => {
+    const rivals = all.filter((other) => other.algorithm === algorithm);
+    const varied = settings(params).filter(([name, value]) =>
+      rivals.some((other) => stringify(other.params[name]) !== value),
+    );
+    return [algorithmName(algorithm), varied.map((pair) => pair.join(" = ")).join(", "), number(score)];
+  };
   return [
     h("h3", t("What was tried")),
     table([t("Algorithm"), t("Parameters"), metric], all.slice(0, MOST_TRIALS).map(row)),
@@ -43,29 +48,58 @@ function trials({ metric, trials: all }) {
 }
 
 function recipe({ params, features, ignored, search }) {
-  return h("details.card", h("summary", t("How it was made")), h("div.stack",
-    h("h3", t("Learned from")), h("p", features.map(({ name }) => h("span.chip", name))),
-    ignored.length > 0 && table([t("Left out"), t("Why")], ignored.map(({ name, reason }) => [name, phrase(reason)])),
-    h("h3", t("Parameters")), facts(settings(params)),
-    search && trials(search)));
+  return h(
+    "details.card",
+    h("summary", t("How it was made")),
+    h(
+      "div.stack",
+      h("h3", t("Learned from")),
+      h(
+        "p",
+        features.map(({ name }) => h("span.chip", name)),
+      ),
+      ignored.length > 0 &&
+        table(
+          [t("Left out"), t("Why")],
+          ignored.map(({ name, reason }) => [name, phrase(reason)]),
+        ),
+      h("h3", t("Parameters")),
+      facts(settings(params)),
+      search && trials(search),
+    ),
+  );
 }
 
 export async function modelView(id, open) {
   const model = await open(path`models/${id}`);
   const route = path`models/${model.id}`;
   const about = [
-    families()[model.family].name, algorithmName(model.algorithm),
-    model.target !== null && t("predicts {column}", { column: model.target }), rowCount(model.n_rows),
+    families()[model.family].name,
+    algorithmName(model.algorithm),
+    model.target !== null && t("predicts {column}", { column: model.target }),
+    rowCount(model.n_rows),
   ];
   const top = heading(modelName(model), about.filter(Boolean).join(" · "), deleteButton(model, route, "models"));
   if (model.status !== "ready") return [top, unfinished(model)];
   return [
     top,
     warningList(model.warnings),
-    h("div.columns",
+    h(
+      "div.columns",
       h("div.stack", model.evaluation && evaluationCard(model.evaluation), card(t("What it learned"), summary(model))),
-      h("div.stack", card(t("Try it"), later(() => tryIt(model))), card(t("Score a file"), scoreFile(model)))),
-    pictures(route, model.features.map(({ name }) => name)),
+      h(
+        "div.stack",
+        card(
+          t("Try it"),
+          later(() => tryIt(model)),
+        ),
+        card(t("Score a file"), scoreFile(model)),
+      ),
+    ),
+    pictures(
+      route,
+      model.features.map(({ name }) => name),
+    ),
     recipe(model),
   ];
 }

@@ -16,12 +16,20 @@ function outcome({ status, evaluation }) {
 export async function modelsView(open) {
   const { items, total } = await open("models");
   const row = (model) => [
-    h("a", { href: link("models", model.id) }, modelName(model)), families()[model.family].name,
-    algorithmName(model.algorithm), model.target, outcome(model), moment(model.created_at),
+    h("a", { href: link("models", model.id) }, modelName(model)),
+    families()[model.family].name,
+    algorithmName(model.algorithm),
+    model.target,
+    outcome(model),
+    moment(model.created_at),
   ];
   const headers = [t("Name"), t("Task"), t("Algorithm"), t("Predicts"), t("Result"), t("Created")];
   return [
-    heading(t("Models"), firstOf(items.length, total), h("a.button.primary", { href: link("train") }, t("Train a model"))),
+    heading(
+      t("Models"),
+      firstOf(items.length, total),
+      h("a.button.primary", { href: link("train") }, t("Train a model")),
+    ),
     card(t("Your models"), total ? table(headers, items.map(row)) : h("p.note", t("There are none yet."))),
   ];
 }

@@ -26,10 +26,23 @@ function dataFields(dataset, family, left) {
     return [columnsField(names, left), family === "ruleset" && h("div.fields", basketFields(names))];
   }
   const columns = h("div");
-  const onchange = (target) => fill(columns, columnsField(names.filter((name) => name !== target), left));
+  const onchange = (target) =>
+    fill(
+      columns,
+      columnsField(
+        names.filter((name) => name !== target),
+        left,
+      ),
+    );
   const value = likelyTarget(dataset, family);
   onchange(value);
-  const target = choiceField({ at: ["target"], label: t("Column to predict"), choices: asChoices(names), value, onchange });
+  const target = choiceField({
+    at: ["target"],
+    label: t("Column to predict"),
+    choices: asChoices(names),
+    value,
+    onchange,
+  });
   return [h("div.fields", target), columns];
 }
 
@@ -44,7 +57,11 @@ function algorithmFields(dataset, family, algorithms) {
   };
   onchange(algorithms[0].algorithm);
   const choices = algorithms.map(({ algorithm }) => [algorithm, algorithmName(algorithm)]);
-  const further = furtherFields(family, hasTarget, dataset.columns.map(({ name }) => name));
+  const further = furtherFields(
+    family,
+    hasTarget,
+    dataset.columns.map(({ name }) => name),
+  );
   return [
     h("div.fields", choiceField({ at: ["algorithm"], label: t("Algorithm"), choices, onchange }), about),
     params,
@@ -64,31 +81,56 @@ async function train(element, family, progress) {
 }
 
 export async function trainView(id, open) {
-  const [own, builtIn, algorithms] =
-    await Promise.all([get("datasets"), get("datasets", { builtin: true }), getSchemas("algorithms")]);
-  const dataset = await open(path`datasets/${id ?? own.items[0]?.id ?? "iris"}`);
+  const [own, builtIn, algorithms] = await Promise.all([
+    get("datasets"),
+    get("datasets", { builtin: true }),
+    getSchemas("algorithms"),
+  ]);
+  const dataset = await open(path`datasets/${id ?? (own.items[0] ?? builtIn.items[0]).id}`);
   const others = [...own.items, ...builtIn.items].filter((each) => each.id !== dataset.id);
   const [dataPart, algorithmPart, progress, left] = [h("div.stack"), h("div.stack"), h("div"), new Set()];
   let family;
   const choose = (chosen) => {
     family = chosen;
     fill(dataPart, dataFields(dataset, family, left));
-    fill(algorithmPart, algorithmFields(dataset, family, algorithms.items.filter((each) => each.family === family)));
+    fill(
+      algorithmPart,
+      algorithmFields(
+        dataset,
+        family,
+        algorithms.items.filter((each) => each.family === family),
+      ),
+    );
   };
   choose(likelyFamily(dataset));
   const datasetField = choiceField({
-    at: ["dataset"], label: t("Dataset"), hint: sizeOf(dataset),
+    at: ["dataset"],
+    label: t("Dataset"),
+    hint: sizeOf(dataset),
     choices: [dataset, ...others].map((each) => [each.id, nameOf(each)]),
     onchange: (other) => go(datasetField, "train", other),
   });
-  const purposes = Object.entries(families()).map(([key, { purpose, name }]) => [key, [h("strong", purpose), h("small", name)]]);
+  const purposes = Object.entries(families()).map(([key, { purpose, name }]) => [
+    key,
+    [h("strong", purpose), h("small", name)],
+  ]);
   return [
     heading(t("Train a model"), t("Whatever you leave blank is chosen for you.")),
-    form((element) => train(element, family, progress),
-      card(t("What to learn"),
-        h("div.fields", datasetField, textField({ at: ["name"], label: t("Name of the model"), placeholder: t("optional") })),
-        radios({ label: t("Task"), choices: purposes, value: family, onchange: choose }), dataPart),
+    form(
+      (element) => train(element, family, progress),
+      card(
+        t("What to learn"),
+        h(
+          "div.fields",
+          datasetField,
+          textField({ at: ["name"], label: t("Name of the model"), placeholder: t("optional") }),
+        ),
+        radios({ label: t("Task"), choices: purposes, value: family, onchange: choose }),
+        dataPart,
+      ),
       card(t("How to learn it"), algorithmPart),
-      h("div.actions", submitButton(t("Train"))), progress),
+      h("div.actions", submitButton(t("Train"))),
+      progress,
+    ),
   ];
 }
