@@ -220,3 +220,9 @@ def test_a_search_can_choose_the_base():
 def test_parameters_are_typed(algorithm, params, cause):
     with pytest.raises(ValidationError, match=cause):
         trained([[0.0], [1]], ["a", "b"], algorithm, params)
+
+
+def test_no_share_is_rounded_past_one():
+    x, y = datasets.load_iris(return_X_y=True)
+    model = trained(x, with_gaps(np.where(np.arange(150) % 5, -1, y)), "label_spreading", {"kernel": "rbf"})
+    assert np.max(answer(model, x)["probabilities"]) == 1

@@ -57,10 +57,14 @@ class Dbscan(Unsupervised[DbscanParams]):
         params = with_text_metric(params, data)
         if compares_all_pairs(data.x):
             require_pairwise_rows("dbscan on so many columns", data.n_rows, data.limits, "reduce them with pca first")
+        # Filled with the same medians, rows without a place would be a cluster.
+        rows = np.delete(np.arange(data.n_rows), data.unplaced)
+        placed = data.take(rows)
         if params.eps is None or "min_samples" not in params.model_fields_set:
-            params = at_most(params, "min_samples", data.n_rows, f"there are {data.n_rows} rows")
-        regions = _Regions.at(params.eps, params, data) if params.eps else _chosen(params, data)
-        eps, labels, cores = regions.eps, regions.labels, np.flatnonzero(regions.is_core)
+            params = at_most(params, "min_samples", len(rows), f"there are {len(rows)} rows")
+        regions = _Regions.at(params.eps, params, placed) if params.eps else _chosen(params, placed)
+        eps, labels, cores = regions.eps, np.full(data.n_rows, NOISE), rows[regions.is_core]
+        labels[rows] = regions.labels
         params = params.model_copy(update={"eps": eps})
         summary = {"eps": eps, "n_noise": int((labels == NOISE).sum()), "n_core_points": len(cores)}
         if not len(cores):

@@ -71,8 +71,11 @@ class Kmeans(Unsupervised[KmeansParams]):
         most = min(count_distinct(data.x, _MOST_CLUSTERS_TRIED), data.n_rows - 1)
         return [params.model_copy(update={"n_clusters": k}) for k in range(min(2, most), most + 1)]
 
+    def points_needed(self, params: KmeansParams) -> int:
+        return params.k or 1
+
     def fit(self, params: KmeansParams, data: Unlabelled) -> Learned:
-        k = params.k or 1
+        k = self.points_needed(params)
         _require_room(params, k, data)
         if (n_distinct := count_distinct(data.x, k)) < k:
             raise too_many_clusters(k, n_distinct)

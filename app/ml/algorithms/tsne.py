@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn import decomposition, manifold
 
 from app.errors import InvalidInput
@@ -12,7 +13,7 @@ from app.limits import Limits
 from app.ml.algorithms.base import Count
 from app.ml.distances import Space
 from app.ml.frozen.neighbors import Neighbors
-from app.ml.stored import Array, dense
+from app.ml.stored import Array, dense, row_chunks
 from app.ml.unsupervised.learning import (
     Learned,
     Unlabelled,
@@ -28,6 +29,8 @@ _NEIGHBORS = 5
 _SPARSE_REDUCED_TO = 50
 _TRUST_ROWS = 2_500
 _BYTES_PER_NEIGHBOR = 100
+_EXAGGERATED_ITERATIONS = 250
+_SAME_PLACE = 1e-6
 
 
 class TsneParams(Input):
@@ -36,7 +39,7 @@ class TsneParams(Input):
     """Roughly how many neighbours each row keeps near. On 30 rows or fewer, a third of them if left out."""
     early_exaggeration: float = Field(12, ge=1, le=1_000)
     learning_rate: Annotated[float, Field(gt=0, le=100_000)] | Literal["auto"] = "auto"
-    max_iter: Annotated[Count, Field(ge=300)] = 1_000
+    max_iter: Annotated[Count, Field(ge=_EXAGGERATED_ITERATIONS)] = 1_000
     init: Literal["pca", "random"] = "pca"
 
 
@@ -80,7 +83,10 @@ class Tsne(Unsupervised[TsneParams]):
             weights = 1 / distances if distances.all() else distances == 0
             return np.asarray(np.average(coordinates[places], axis=0, weights=weights))
 
-        summary = {"kl_divergence": float(fitted.kl_divergence_), "trustworthiness": _trust(data, coordinates)}
+        # The library measures the divergence only after the exaggeration.
+        is_measured = params.max_iter > _EXAGGERATED_ITERATIONS
+        divergence = float(fitted.kl_divergence_) + _for_copies(data, coordinates) if is_measured else None
+        summary = {"kl_divergence": divergence, "trustworthiness": _trust(data, coordinates)}
         return Learned(form, params, coordinates, from_library_neighbors(form, among), summary)
 
 
@@ -93,6 +99,17 @@ def _dense_and_moderate(data: Unlabelled) -> Array:
     spread = np.ptp(x, axis=0).max()
     is_moderate = 1e-4 < spread < 1e4 and abs(x).max() < 1e4 * spread
     return x if is_moderate else (x - x.mean(axis=0)) / spread
+
+
+def _for_copies(data: Unlabelled, coordinates: Array) -> float:
+    """The library leaves rows that share a place out of the map's total similarity, so its divergence is too low."""
+    rows, freedom = data.sample(_TRUST_ROWS), coordinates.shape[1] - 1
+    together, apart = -len(rows), 0.0
+    for chunk in row_chunks(len(rows), data.n_rows):
+        gaps = cdist(coordinates[rows[chunk]], coordinates)
+        together += int((gaps <= _SAME_PLACE).sum())
+        apart += ((1 + gaps[gaps > _SAME_PLACE] ** 2 / freedom) ** (-(freedom + 1) / 2)).sum()
+    return float(np.log1p(together / apart)) if apart else 0.0
 
 
 def _trust(data: Unlabelled, coordinates: Array) -> float | None:

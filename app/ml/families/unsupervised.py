@@ -21,7 +21,8 @@ from app.ml.requests import TableRequest
 from app.ml.rows import TableRows
 from app.ml.unsupervised.choice import choose
 from app.ml.unsupervised.clustering import cluster_summary
-from app.ml.unsupervised.learning import Learned, Unlabelled, Unsupervised
+from app.ml.unsupervised.globe import unplaced_rows
+from app.ml.unsupervised.learning import Learned, Unlabelled, Unsupervised, space_of
 from app.ml.unsupervised.models import Clusterer, Detector, Reducer, UnsupervisedModel
 from app.ml.unsupervised.preparation import encoder_for, features_of, recipe_for
 from app.schema import Input, Notice
@@ -71,13 +72,17 @@ class _Unsupervised(Family[Request]):
         recipe = recipe_for(algorithm, request, features, inputs, limits.max_training_bytes)
         encoder = encoder_for(features, inputs, recipe, self.reads_topics)
         data = Unlabelled(encoder.transform(inputs), encoder, request.seed, limits)
+        warnings: list[Notice] = []
+        if space_of(request.params).metric == "haversine":
+            unplaced, warnings = unplaced_rows(inputs.values)
+            data = replace(data, unplaced=unplaced)
         params, search = self._chosen(request, data, work)
         (learned,) = work.each(
             "fitting", lambda each, cores: algorithm.fit(each, replace(data, threads=cores)), [params]
         )
 
         work.begin("summarising")
-        warnings = list(learned.warnings)
+        warnings += learned.warnings
         summary = self._summary(learned, data, table, warnings)
         outcome = {"params": learned.params.model_dump(), "preprocess": {"scale": recipe.scale}, "search": search}
         pictured = data.sample(int(np.clip(_PICTURED_CELLS // encoder.width, *_PICTURED_ROWS)))

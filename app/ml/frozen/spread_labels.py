@@ -38,7 +38,9 @@ class SpreadLabels(Neighbors):
         weights = (
             softmax(np.log(self._say) - self.gamma * (each - each.min(axis=1)[:, None]), axis=1) for each in chunks
         )
-        return np.concatenate([each @ self.values for each in weights])
+        shares = np.concatenate([each @ self.values for each in weights])
+        # Rounding can carry a sure class past 1.
+        return np.asarray(np.minimum(shares, 1))
 
     def _mean(self, distances: Array, indices: Array) -> Array:
         say = self._say[indices]

@@ -12,6 +12,7 @@ from app.ml.distances import squared_norms
 from app.ml.parallel import Work
 from app.ml.stored import Array, Matrix
 from app.ml.unsupervised.learning import NOISE, Unlabelled, Unsupervised, space_of
+from app.ml.unsupervised.pairs import count_distinct, distinct_rows
 from app.ml.unsupervised.silhouette import silhouettes
 from app.ml.unsupervised.units import cluster_means
 from app.schema import Input
@@ -30,7 +31,7 @@ def choose(
     algorithm: Unsupervised[Any], candidates: Sequence[Input], data: Unlabelled, work: Work
 ) -> tuple[Input, SearchReport]:
     """The first candidate with the best score, in which a noise row counts as a silhouette of 0."""
-    sample = data.take(data.sample(algorithm.tried_on_rows or data.n_rows))
+    sample = _sample_for(algorithm, candidates, data)
 
     def attempt(params: Input, threads: int) -> _Tried:
         learned = algorithm.fit(params, replace(sample, threads=threads))
@@ -52,6 +53,14 @@ def choose(
     best = int(np.argmax([-np.inf if trial.score is None else trial.score for trial in trials]))
     chosen = Choice(algorithm=algorithm.name, params=trials[best].params)
     return candidates[best], SearchReport(metric="silhouette", best=chosen, trials=trials)
+
+
+def _sample_for(algorithm: Unsupervised[Any], candidates: Sequence[Input], data: Unlabelled) -> Unlabelled:
+    """Where a few points make up most rows, a random sample can hold fewer than a trial needs."""
+    rows, needed = data.sample(algorithm.tried_on_rows or data.n_rows), max(map(algorithm.points_needed, candidates))
+    if len(rows) < data.n_rows and count_distinct(data.x[rows], needed) < needed:
+        rows = np.union1d(rows, distinct_rows(data.x, needed))
+    return data.take(rows)
 
 
 def _inertia(x: Matrix, labels: Array) -> float:

@@ -10,6 +10,8 @@ from app.ml.description import Ignored
 from app.ml.distances import EARTH_RADIUS_KM, Space
 from app.ml.features import Feature
 from app.ml.stored import Array
+from app.schema import Notice
+from app.tables.cells import counted
 
 _LATITUDE = re.compile(r"latitud|(?<![a-z])lat(?![a-z])|[纬緯]度", re.IGNORECASE)
 _LONGITUDE = re.compile(r"longitud|(?<![a-z])(lon|lng|long)(?![a-z])|[经經]度", re.IGNORECASE)
@@ -31,6 +33,20 @@ def coordinates_among(features: Sequence[Feature], are_named: bool) -> tuple[lis
     Space(metric="haversine").embed(np.array([each.span or (0, 0) for each in pair]).T)
     reason = "haversine measures by latitude and longitude alone"
     return pair, [Ignored(name=each.name, reason=reason) for each in features if each not in pair]
+
+
+def unplaced_rows(coordinates: Array) -> tuple[Array, list[Notice]]:
+    """The rows with a gap, and a warning: the medians that fill it are a place where nothing may be."""
+    rows = np.flatnonzero(np.isnan(coordinates).any(axis=1))
+    if len(coordinates) - len(rows) < 2:
+        raise InvalidInput("haversine needs two or more rows with both a latitude and a longitude.", pointer="/dataset")
+    if not len(rows):
+        return rows, []
+    detail = (
+        f"The latitude or the longitude is missing in {counted(len(rows), 'row')}, first in row {rows[0]}. dbscan "
+        "counts such a row as noise; the others give it the column's median. `drop_missing` in `derive` removes it."
+    )
+    return rows, [Notice(code="rows_without_place", detail=detail)]
 
 
 def places_of(mean_directions: Array, runs_to_360: bool) -> Array:

@@ -39,6 +39,8 @@ class Unlabelled:
     threads: int = 1
     memo: dict[Any, Any] = field(default_factory=dict)
     """Work on these rows that the trials of a search can share."""
+    unplaced: Array = field(default_factory=lambda: np.zeros(0, np.intp))
+    """Under `haversine`, the rows that lack a latitude or a longitude."""
 
     @property
     def n_rows(self) -> int:
@@ -55,7 +57,9 @@ class Unlabelled:
         return np.sort(np.random.default_rng(self.seed).choice(self.n_rows, most, replace=False))
 
     def take(self, rows: Array) -> Self:
-        return self if len(rows) == self.n_rows else replace(self, x=self.x[rows], memo={})
+        if len(rows) == self.n_rows:
+            return self
+        return replace(self, x=self.x[rows], memo={}, unplaced=np.flatnonzero(np.isin(rows, self.unplaced)))
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,10 @@ class Unsupervised(Algorithm[Params]):
     def default_trials(self, params: Params, data: Unlabelled) -> list[Params]:
         """What to choose among, if `params` leaves something open."""
         return []
+
+    def points_needed(self, params: Params) -> int:
+        """How many different rows a sample must hold for a trial of `params`."""
+        return 1
 
 
 def space_of(params: Input) -> Space:

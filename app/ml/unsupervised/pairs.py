@@ -1,6 +1,7 @@
 """Distances between all pairs of rows, a block at a time."""
 
 from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
 from scipy import sparse
@@ -64,14 +65,19 @@ class Pairs:
 
 def count_distinct(x: Matrix, enough: int) -> int:
     """The number of different rows, counted no further than `enough`."""
-    seen: set[bytes] = set()
+    return len(distinct_rows(x, enough))
+
+
+def distinct_rows(x: Matrix, enough: int) -> list[int]:
+    """A row for each different point, up to `enough` of them."""
+    seen: dict[bytes, int] = {}
     for chunk in row_chunks(x.shape[0], x.shape[1], 2**16):
         # Adding zero turns -0.0 into 0.0.
         rows = np.ascontiguousarray(dense(x[chunk]) + 0.0)
-        seen.update(rows.view(f"V{rows.shape[1] * 8}")[:, 0].tolist())
+        seen.update(zip(rows.view(f"V{rows.shape[1] * 8}")[:, 0].tolist(), count(chunk.start)))
         if len(seen) >= enough:
-            return enough
-    return len(seen)
+            break
+    return list(seen.values())[:enough]
 
 
 def too_many_clusters(n_clusters: int, n_distinct: int, pointer: str = "/params/n_clusters") -> InvalidInput:

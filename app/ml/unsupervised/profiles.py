@@ -1,6 +1,6 @@
 """What each cluster is like, in every column of the table, and what marks it out, in words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
@@ -123,7 +123,7 @@ class Profiler:
         counts = (
             cells.group_by("place", pl.col("level").cast(pl.String))
             .len()
-            .with_columns(overall=pl.col("len").sum().over("level") / sum(known))
+            .with_columns(overall=pl.col("len").sum().over("level") / len(self._places))
             .sort("len", "level", descending=[True, False])
             .group_by("place")
             .head(_MOST_LEVELS)
@@ -133,13 +133,13 @@ class Profiler:
             levels = counts[place,].rows() if (place,) in counts else []
             profile.shares[name] = {level: count / known[place] for level, count, _ in levels}
             # A level that one row holds says nothing of the others.
-            common = {level: overall for level, count, overall in levels if count >= min(2, known[place])}
-            self._mark_level(profile, name, common, known[place], sum(known))
+            self._mark_level(profile, name, [each for each in levels if each[1] >= min(2, profile.size)])
 
-    def _mark_level(self, profile: _Profile, name: str, overall: Mapping[str, float], count: int, total: int) -> None:
-        marks = []
-        for level, usual in overall.items():
-            share = profile.shares[name][level]
+    def _mark_level(self, profile: _Profile, name: str, levels: Sequence[tuple[str, int, float]]) -> None:
+        """Each level comes with its count here, and its share of all rows. Gaps count, so that "all" means all."""
+        marks, count, total = [], profile.size, len(self._places)
+        for level, holders, usual in levels:
+            share = holders / count
             # The spread of a rare level is so small that a handful of rows would make it a mark.
             spread = max(np.sqrt(usual * (1 - usual)), 0.3)
             if share > usual and (strength := self._strength(name, share - usual, spread, count, total)):
