@@ -16,7 +16,7 @@ from app.rl.fields import Label, Observation, Reply
 from app.rl.layouts import DYNA_Q, NO_ACTION, NO_STATE, TRANSITION, Records
 from app.rl.learner import Learner
 from app.rl.policy import action_probabilities
-from app.rl.requests import ActRequest, Experience, LearnRequest, NewSession, StepRequest, TableEdit
+from app.rl.requests import ActRequest, CellValue, Experience, LearnRequest, NewSession, StepRequest, TableEdit
 from app.rl.world import World, check_size
 
 NO_TOLERANCE = -1.0
@@ -104,6 +104,8 @@ class Session:
         values = {}
         for index, cell in enumerate(request.cells):
             with _at(f"/cells/{index}", f"Cell {index}: "):
+                if self._is_fixed_at(cell, unseen):
+                    continue
                 row = self._acting_row(cell.state, unseen)
                 values[row * len(self.world.actions) + self._column(row, cell.action)] = cell.value
         self._add_states(unseen)
@@ -164,6 +166,13 @@ class Session:
             step["next_state"], step["terminated"] = self.world.states.row(given.next_state, unseen), True
         else:
             step["next_state"] = self._acting_row(given.next_state, unseen)
+
+    def _is_fixed_at(self, cell: CellValue, unseen: dict[Label, int]) -> bool:
+        """Whether it restates the 0 of a goal or a wall, as a whole table that is written back does."""
+        if self.world.is_external or cell.value != self.world.value_not_offered:
+            return False
+        row = self.world.states.row(cell.state, unseen)
+        return not self.learner.cells["offered"][row, self.world.column(cell.action)]
 
     def _enter(self, state: Observation) -> int:
         unseen: dict[Label, int] = {}

@@ -38,6 +38,7 @@ class Training:
         self._stop_requested = False
         self._burst_steps = 16
         self._quiet = self._revision = 0
+        self._measured_episode, self._values_before = 0, np.zeros((0, 0))
         self._log = np.zeros(1, TRANSITION)
 
     def begin(self, session: Session) -> Session:
@@ -96,7 +97,19 @@ class Training:
         self.steps += taken
         if every and finished and self.episodes % every == 0:
             self._snapshots.append({"episode": int(clock["episodes"]), "values": views.values(session)})
-        if converged:
+        if converged and self._has_settled(session):
             self.stopped = "converged"
         elif self.episodes == self._goal:
             self.stopped = "episodes"
+
+    def _has_settled(self, session: Session) -> bool:
+        """Small updates add up on a loop. If they could, the next episode is measured from its start to its end."""
+        last, values = session.learner.history[-1], session.learner.cells["value"]
+        if last["max_change"] * last["steps"] * (1 + session.rule.planning_steps) <= self._tolerance:
+            return True
+        if last["episode"] != self._measured_episode:
+            self._measured_episode, self._values_before = last["episode"] + 1, values.copy()
+            return False
+        if np.abs(values - self._values_before).max() > self._tolerance:
+            self._quiet = 0
+        return self._quiet > 0

@@ -2,12 +2,13 @@ import gymnasium
 import numpy as np
 import pytest
 
+from app.errors import InvalidInput
 from app.limits import Limits
 from app.rl import views
 from app.rl.evaluation import evaluate
 from app.rl.planning import optimum
 from app.rl.policy import greedy_actions
-from app.rl.requests import EvaluateRequest
+from app.rl.requests import EvaluateRequest, TableEdit
 from tests.rl.worlds import LINE, MAZE, everything, mdp, new_session, open_grid, train
 
 
@@ -103,3 +104,22 @@ def test_snapshots_are_the_tables_of_their_episodes():
     for snapshot in snapshots:
         train(paused, episodes=10)
         assert (snapshot["values"] == views.values(paused)).all()
+
+
+def test_small_updates_that_add_up_are_not_convergence():
+    # No update moves the value by over 0.001, but each episode of 100 steps adds 0.1.
+    agent = {"alpha": 0.001, "gamma": 1, "epsilon": 0}
+    session = new_session(mdp(("a", "stay", "a", 1, 1)), agent=agent, max_steps=100)
+    assert train(session, episodes=3_000, tolerance=0.002)["stopped"] == "episodes"
+    assert views.values(session)[0, 0] == pytest.approx(300)
+    assert train(session, episodes=3_000, tolerance=0.2)["stopped"] == "converged"
+
+
+def test_a_whole_table_can_be_written_back():
+    session = new_session(MAZE)
+    exact = optimum(session.world, 0.99, greedy_actions(session.learner.cells), 60)["values"]
+    cells = [{"state": state, "action": action, "value": value} for (state, action), value in np.ndenumerate(exact)]
+    session.edit(TableEdit.model_validate({"cells": cells}))
+    assert views.values(session).tolist() == exact.tolist()
+    with pytest.raises(InvalidInput, match="offers no action"):
+        session.edit(TableEdit.model_validate({"cells": [{"state": 11, "action": "up", "value": 1}]}))
