@@ -114,12 +114,11 @@ class Encoder(Stored):
         return len(self.owners)
 
     def transform(self, inputs: Inputs) -> Matrix:
-        numbers = numeric_block(self._numeric_features, self.dates, inputs.values)
-        numbers = np.where(np.isnan(numbers), self.fill, numbers)
-        numbers -= self.offset
+        numbers = np.subtract(numeric_block(self._numeric_features, self.dates, inputs.values), self.offset, order="C")
+        np.copyto(numbers, self.fill - self.offset, where=np.isnan(numbers))
         numbers /= self.scale
         if not self.levels and not self.vocabularies:
-            return np.ascontiguousarray(numbers)
+            return np.asarray(numbers)
         starts, lookup, n_levels = self._level_lookup
         hot = lookup[inputs.values[:, self._level_features].astype(np.intp) + starts]
         is_set = hot >= 0

@@ -106,12 +106,12 @@ def describe_feature(table: Table, name: str) -> Feature:
     span = float(values.min()), float(values.max())
     if max(map(abs, span)) > LARGEST_NUMBER:
         raise InvalidInput(f"Column {shown(name)} holds numbers beyond ±{LARGEST_NUMBER:g}. Scale it down first.")
-    middle = column[int(values.argpartition(len(values) // 2)[len(values) // 2])]
+    middle = float(np.partition(values, len(values) // 2)[len(values) // 2])
     return Feature(
         name=name,
         type=kind,
         span=span,
         whole=column.dtype in (pl.Int64, pl.Date),
         day_first=table.day_first.get(name),
-        typical=middle.isoformat() if kind == "datetime" else middle,
+        typical=moment_text(middle) if kind == "datetime" else int(middle) if column.dtype == pl.Int64 else middle,
     )

@@ -14,6 +14,8 @@ from app.ml.description import Progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SIDE_BY_SIDE_FROM_CELLS = 8_000
+"""A smaller fit is mostly Python, and two of them only fight over the GIL."""
 _THREADS_PAY_FROM_CELLS = 200_000
 
 
@@ -27,6 +29,8 @@ class Work:
         """`cells` is the size of the table: it bounds how many fits run at once, and whether one gets many threads."""
         self._report, self._lock = report, threading.Lock()
         self._cores: int = cpu_count()
+        if cells < _SIDE_BY_SIDE_FROM_CELLS:
+            self._cores = 1
         self._at_once = max(1, min(self._cores, max_bytes // max(1, cells * 80)))
         self._is_large = cells >= _THREADS_PAY_FROM_CELLS
         self._done, self._total = 0, 1

@@ -13,7 +13,7 @@ from app.errors import InvalidInput, listed, nearest, shown, suggestion
 from app.tables.convert import convert
 from app.tables.inline import series_from_json
 from app.tables.output import to_records
-from app.tables.table import ColumnType
+from app.tables.table import ColumnType, Table
 
 
 class Rows(ABC):
@@ -34,6 +34,8 @@ class Rows(ABC):
         """As it was sent. Refuses a column that the rows lack."""
 
     def typed(self, name: str, kind: ColumnType, day_first: bool | None = None) -> pl.Series:
+        if self.were_typed and kind == "number" and self.column(name).dtype.is_numeric():
+            return self.column(name).alias("")
         order = day_first if self.day_first is None else self.day_first
         return convert(self.column(name), kind, decimal=self.decimal, day_first=order).alias("")
 
@@ -50,6 +52,10 @@ class TableRows(Rows):
     decimal: str = "."
     day_first: bool | None = None
     were_typed: bool = False
+
+    @classmethod
+    def of(cls, table: Table) -> "TableRows":
+        return cls(table.frame, were_typed=True)
 
     def __len__(self) -> int:
         return self.table.height

@@ -30,7 +30,7 @@ class RowHashes(Stored):
     @classmethod
     def of(cls, table: Table, names: Iterable[str], rows: Array, has_copies: bool) -> "RowHashes":
         columns = {name: (table.types[name], table.day_first.get(name)) for name in names}
-        hashes = np.sort(_hash_rows(TableRows(table.frame), columns)[rows])
+        hashes = np.sort(_hash_rows(TableRows.of(table), columns)[rows])
         n_single = (np.unique(hashes, return_counts=True)[1] == 1).sum()
         return cls(columns=columns, hashes=hashes, by_chance=0 if has_copies else 1 - n_single / len(hashes))
 

@@ -83,7 +83,7 @@ class PredictionService:
 
     def answer_columns(self, reference: str, table: Table) -> tuple[Table, list[Notice]]:
         model = self._table_model(self._models.ready(reference))
-        reply = model.answer(TableRows(table.frame, were_typed=True), Asked())
+        reply = model.answer(TableRows.of(table), Asked())
         frame = model.as_columns(reply)
         types: dict[str, ColumnType] = {column.name: natural_type(column) or "category" for column in frame}
         return Table(frame, types | model.column_types), reply["warnings"]
@@ -135,7 +135,7 @@ class PredictionService:
             return JsonRows(rows, order), []
         if not isinstance(source, File):
             _, table, warnings = self._datasets.given(source)
-            return TableRows(table.frame, were_typed=True), warnings
+            return TableRows.of(table), warnings
         reading = read_file(source.data, source.options, self._limits, model.source_columns)
         frame, read_as = reading.table.frame, reading.read_as
         if read_as and read_as.header is False and not source.options.columns:

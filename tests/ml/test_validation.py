@@ -181,6 +181,11 @@ def test_a_feature_that_gives_the_target_away_is_named(leak, family):
     assert (warning.code, "'leak'" in warning.detail) == ("target_leak", True)
 
 
+def test_the_baseline_ranks_nothing_though_the_folds_differ():
+    model = trained("classifier", numbered(X[:103], Y[:103]), "naive_bayes")
+    assert model.description.evaluation.baseline.roc_auc == 0.5
+
+
 def test_diagnosis():
     x = RANDOM.uniform(-3, 3, (400, 1))
 

@@ -19,7 +19,7 @@ from app.schema import Input
 
 MaxFeatures = Annotated[
     Count | Share | Literal["sqrt", "log2"] | None,
-    Field(description="How many columns each split may choose from: a count, a share, or null for all."),
+    Field(description="How many columns each split may choose from: a count (1 is one), a share, or null for all."),
 ]
 ClassCriterion = Literal["gini", "entropy", "log_loss"]
 NumberCriterion = Literal["squared_error", "absolute_error", "poisson"]
@@ -27,8 +27,11 @@ NumberCriterion = Literal["squared_error", "absolute_error", "poisson"]
 
 class GrowthParams(Input):
     max_depth: Count | None = None
+    """The most questions on the way to an answer. Lower it against overfitting."""
     min_samples_split: Annotated[Count, Field(ge=2)] | Share = 2
+    """The rows that a node needs to be split: a count or a share."""
     min_samples_leaf: Count | Annotated[float, Field(gt=0, lt=1)] = 1
+    """The rows that each leaf must keep: a count or a share."""
     max_features: MaxFeatures = None
     max_leaf_nodes: Annotated[Count, Field(ge=2, le=10**6)] | None = None
     min_impurity_decrease: NonNegative = 0.0
@@ -56,7 +59,7 @@ class Growth:
         self._examples, self._arguments = examples, examples.arguments(params)
         self._view = Float32View(examples.x, examples.encoder.n_numeric)
         # The squared error is the difference of two large sums, and a node whose error is under 1e-16 counts as pure.
-        is_faint = examples.y.std() < 1e-5 * max(1, abs(examples.y.mean()))
+        is_faint = bool(examples.y.std() < 1e-5 * max(1, abs(examples.y.mean())))
         self._target = StandardTarget(examples.y, is_faint and self._arguments["criterion"] == "squared_error")
         for gain in ("min_impurity_decrease", "ccp_alpha"):
             self._arguments[gain] /= self._target.spread**2

@@ -17,6 +17,7 @@ _SMALL_TABLE_ROWS = 40
 
 class _BoostingParams(Input):
     learning_rate: Positive = 0.1
+    """How much each tree counts. A lower one needs more rounds."""
     max_iter: Annotated[Count, Field(le=100_000)] = 100
     """The number of rounds, each adding a tree (per class, with more than two)."""
     max_leaf_nodes: Annotated[Count, Field(ge=2)] | None = 31

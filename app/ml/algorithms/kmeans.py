@@ -12,7 +12,7 @@ from app.ml.algorithms.base import Count, NonNegative, unless_converged
 from app.ml.distances import squared_norms
 from app.ml.features import LARGEST_NUMBER
 from app.ml.frozen.centres import Centres
-from app.ml.stored import Array, Matrix
+from app.ml.stored import Array, Matrix, dense
 from app.ml.unsupervised import lloyd
 from app.ml.unsupervised.learning import Learned, Unlabelled, Unsupervised, require_memory
 from app.ml.unsupervised.pairs import count_distinct, too_many_clusters
@@ -30,7 +30,7 @@ class KmeansParams(Input):
     """If left out: as many as `init` lists, or else the number from 2 to 10 with the best silhouette."""
     init: Literal["k-means++", "random"] | Annotated[list[Centre], Field(min_length=1)] = "k-means++"
     """Or the centres to start from, over the number features and in their units. Their order numbers the clusters."""
-    n_init: Annotated[Count, Field(le=1_000)] = 10
+    n_init: Annotated[Count, Field(le=1_000)] | Literal["auto"] = 10
     max_iter: Count = 300
     tol: NonNegative = 1e-4
     algorithm: Literal["lloyd", "elkan"] = "lloyd"
@@ -115,16 +115,18 @@ def _require_room(params: KmeansParams, k: int, data: Unlabelled) -> None:
 
 
 def _best_fit(params: KmeansParams, k: int, data: Unlabelled) -> tuple[Any, Array | None]:
-    """The estimator, and its start if that was drawn here rather than inside the library."""
+    """The estimator, and its start if a trace may need that."""
     options = params.model_dump(include={"max_iter", "tol", "algorithm"}) | {"random_state": data.seed}
     by_topic = data.is_only_text and k > 1 and "init" not in params.model_fields_set
-    if not isinstance(params.init, str):
-        starts = [lloyd.given_start(params.init, data)]
-    elif params.trace or by_topic:
-        starts = lloyd.drawn_starts(params.init, params.n_init, k, data)
-        starts += lloyd.topic_starts(k, data) if by_topic else []
+    if isinstance(params.init, str):
+        n_init = {"k-means++": 1, "random": 10}[params.init] if params.n_init == "auto" else params.n_init
+        drawn = iter(lloyd.drawn_rows(params.init, n_init, k, data))
+        if not (params.trace or by_topic):
+            whole = cluster.KMeans(k, init=lambda x, *_, **__: dense(x[next(drawn)]), n_init=n_init, **options)
+            return whole.fit(data.x), None
+        starts = [dense(data.x[rows]) for rows in drawn] + (lloyd.topic_starts(k, data) if by_topic else [])
     else:
-        return cluster.KMeans(k, init=params.init, n_init=params.n_init, **options).fit(data.x), None
+        starts = [lloyd.given_start(params.init, data)]
     best: tuple[Any, Array | None] = (None, None)
     for start in starts:
         fitted = cluster.KMeans(k, init=start, n_init=1, **options).fit(data.x)

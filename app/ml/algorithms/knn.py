@@ -15,7 +15,9 @@ _CHECKED_ROWS = 50
 
 class KnnParams(DistanceParams):
     n_neighbors: Count = 5
+    """Too few learn the noise, and too many blur the differences."""
     weights: Literal["uniform", "distance"] = "uniform"
+    """With `distance`, nearer rows count for more."""
     algorithm: Literal["auto", "ball_tree", "kd_tree", "brute"] = "auto"
     """All of them find the same neighbours, so learnd takes the quickest way whichever is named."""
 

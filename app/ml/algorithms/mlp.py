@@ -27,6 +27,7 @@ def _as_list(sizes: Any) -> Any:
 
 class MlpParams(Input):
     hidden_layer_sizes: Annotated[list[Units], Field(max_length=50), BeforeValidator(_as_list)] = Field([100])
+    """The units in each hidden layer."""
     activation: Activation = "relu"
     solver: Literal["adam", "lbfgs", "sgd"] = "adam"
     """`lbfgs` often does better on small tables."""
@@ -37,6 +38,7 @@ class MlpParams(Input):
     """The schedule of `sgd`."""
     learning_rate_init: Positive = 1e-3
     max_iter: Count = 200
+    """Passes over the rows."""
     tol: Positive = 1e-4
     early_stopping: bool = False
 

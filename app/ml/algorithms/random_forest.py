@@ -15,6 +15,7 @@ _AUTO_ROWS = range(10, 50_001)
 
 class _ForestParams(GrowthParams):
     n_estimators: Annotated[Count, Field(le=10_000)] = 100
+    """The number of trees."""
     bootstrap: bool = True
     max_samples: Count | Share | None = None
     """The rows that each tree draws: a count, a share, or null for as many as there are."""
@@ -54,7 +55,10 @@ class _Forest(Supervised[Params]):
         if shape.n_rows not in _AUTO_ROWS or shape.is_only_text or (shape.has_text and shape.n_rows > 2_000):
             return []
         # A regression forest weighs every column at every split, which only a small table can afford.
-        return [{"max_features": "sqrt"}] if not shape.n_classes and (shape.has_text or shape.cells > 20_000) else [{}]
+        is_wide = not shape.n_classes and (shape.has_text or shape.cells > 20_000)
+        # Nested folds fit it 30 times, and on few rows the second 50 trees add little but their overhead.
+        trial: dict[str, Any] = {"n_estimators": 50} if shape.n_rows <= 500 else {}
+        return [trial | {"max_features": "sqrt"} if is_wide else trial]
 
 
 class ForestClassifier(_Forest[ForestClassifierParams]):

@@ -26,9 +26,11 @@ _CALIBRATION_FOLDS = 5
 
 class _SvmParams(Input):
     kernel: Kernel = "rbf"
+    """`linear` gives a straight boundary, and the others a curved one."""
     C: Positive = 1.0
     """Larger means a narrower margin and fewer errors on the training rows."""
     gamma: Literal["scale", "auto"] | Positive = "scale"
+    """Larger means that each row reaches less far, and a more winding fit."""
     degree: int = Field(3, ge=0, le=100)
     """Of the `poly` kernel."""
     coef0: float = 0.0

@@ -73,9 +73,7 @@ class _Supervised(Family[Request]):
         work.begin("preparing")
         plan = self._plan(request, table, limits)
         reader = InputReader(plan.features)
-        task = Task(
-            request, plan.features, reader.read(TableRows(table.frame))[0], plan.target, limits.max_training_bytes
-        )
+        task = Task(request, plan.features, reader.read(TableRows.of(table))[0], plan.target, limits.max_training_bytes)
         is_auto = plan.candidates[0].algorithm.name != request.algorithm
         search = request.search or (self.default_search if is_auto else None)
         used = [*reader.names, request.target]

@@ -68,7 +68,7 @@ class _Unsupervised(Family[Request]):
         work.expect(1)
         work.begin("preparing")
         algorithm, (description, features) = self._algorithm(request), self._plan(request, table, limits)
-        inputs = InputReader(features).read(TableRows(table.frame))[0]
+        inputs = InputReader(features).read(TableRows.of(table))[0]
         recipe = recipe_for(algorithm, request, features, inputs, limits.max_training_bytes)
         encoder = encoder_for(features, inputs, recipe, self.reads_topics)
         data = Unlabelled(encoder.transform(inputs), encoder, request.seed, limits)

@@ -23,7 +23,7 @@ class Copies:
 
 def find_copies(table: Table, used: Sequence[str], rows: Array, seed: int) -> Copies | None:
     """`used` names the features and, last, the target."""
-    source, random = TableRows(table.frame), np.random.default_rng(seed)
+    source, random = TableRows.of(table), np.random.default_rng(seed)
     *features, target = (hash_column(source, name, table.types[name], None) for name in used)
     by_features = reduce(mixed, features)
     by_all = mixed(by_features, target)

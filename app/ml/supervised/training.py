@@ -123,8 +123,13 @@ class Training:
             test_size=self._task.request.validation.test_size if scheme.method == "holdout" else None,
             train=on_train,
             test=on_test,
-            baseline=target.score(baseline.rows, baseline.outputs),
+            baseline=_of_a_constant(target.score(baseline.rows, baseline.outputs)),
             diagnosis=diagnosis,
             advice=advice,
             thresholds=trade_offs(*self._positives(test), threshold) if test and target.positive is not None else None,
         )
+
+
+def _of_a_constant(metrics: Metrics) -> Metrics:
+    """A constant ranks no row above another. Pooled, the folds' slightly different constants would seem to."""
+    return metrics if getattr(metrics, "roc_auc", None) is None else metrics.model_copy(update={"roc_auc": 0.5})

@@ -71,7 +71,7 @@ def _groups(table: Table, name: str | None) -> Array | None:
     if name is None:
         return None
     column = table.values(name, "/validation/group_by")
-    groups = hash_column(TableRows(table.frame), name, table.types[name], None)
+    groups = hash_column(TableRows.of(table), name, table.types[name], None)
     # A row with no group belongs with no other.
     return np.where(column.is_null().to_numpy(), np.arange(len(column), dtype=np.uint64), groups)
 

@@ -1,5 +1,8 @@
 """Where k-means starts, and its steps one by one."""
 
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,9 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from app.errors import InvalidInput, listed
+from app.ml.distances import squared_norms
 from app.ml.frozen.centres import Centres
+from app.ml.parallel import native_threads
 from app.ml.stored import Array, dense
 from app.ml.unsupervised.learning import Unlabelled
 from app.ml.unsupervised.units import cluster_means, number_columns, number_names, numbers_of
@@ -30,17 +35,20 @@ def given_start(centres: list[list[float]], data: Unlabelled) -> Array:
     return start
 
 
-def drawn_starts(method: str, n_starts: int, k: int, data: Unlabelled) -> list[Array]:
-    """The rows that scikit-learn's KMeans draws from the same seed."""
+def drawn_rows(method: str, n_starts: int, k: int, data: Unlabelled) -> list[Array]:
+    """For each start, the rows that scikit-learn's KMeans draws from the same seed. It would draw them on one core."""
     random, n_rows = np.random.RandomState(data.seed), data.n_rows
+    if method == "random":
+        return [random.choice(n_rows, k, replace=False, p=np.full(n_rows, 1 / n_rows)) for _ in range(n_starts)]
+    states = []
+    for _ in range(n_starts):
+        states.append(deepcopy(random))
+        # A draw takes as many random numbers whatever the rows, so a tiny one leads to the next start's state.
+        kmeans_plusplus(np.arange(float(k))[:, None], k, random_state=random)
     x = data.x if sparse.issparse(data.x) else data.x - data.x.mean(axis=0)
-
-    def draw() -> Any:
-        if method == "random":
-            return random.choice(n_rows, k, replace=False, p=np.full(n_rows, 1 / n_rows))
-        return kmeans_plusplus(x, k, random_state=random)[1]
-
-    return [dense(data.x[draw()]) for _ in range(n_starts)]
+    draw = partial(kmeans_plusplus, x, k, x_squared_norms=squared_norms(x))
+    with native_threads().select(user_api="blas").limit(limits=1), ThreadPoolExecutor(data.threads) as pool:
+        return list(pool.map(lambda state: draw(random_state=state)[1], states))
 
 
 def topic_starts(k: int, data: Unlabelled) -> list[Array]:

@@ -58,7 +58,7 @@ def _spreads_differ(features: Sequence[Feature], inputs: Inputs) -> bool:
     numbers = numeric_block(numeric_positions(features), date_parts(features, inputs.values), inputs.values)
     spreads = []
     for column in map(np.ascontiguousarray, numbers.T):
-        known = column[~np.isnan(column)]
+        known = column[~gaps] if (gaps := np.isnan(column)).any() else column
         if len(known) and known.min() < known.max():
             spreads.append(known.std())
     return bool(spreads and max(spreads) > _SCALED_FROM_RATIO * min(spreads))
