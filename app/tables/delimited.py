@@ -125,6 +125,10 @@ def _count_short_rows(text: NDArray[np.uint8], separator: int, width: int) -> in
     """
     short_rows, cells, line_start, position, end = 0, 1, 0, 0, len(text)
     while position <= end:
+        # Most bytes need no more than this. An unsigned index spares numba its check for negative ones.
+        while position < end and text[np.uintp(position)] > _QUOTE:
+            cells += text[np.uintp(position)] == separator
+            position += 1
         byte = text[position] if position < end else _LF
         cells += byte == separator
         if byte == _LF:
