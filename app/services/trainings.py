@@ -5,7 +5,7 @@ import logging
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import ValidationError
@@ -30,6 +30,8 @@ class _Training:
     entry: ModelEntry
     cancelled: threading.Event
     outcome: Future[LearndError | None]
+    dropped: Future[None] = field(default_factory=Future)
+    """Ends at once on a cancel. `outcome` may not, while its worker is still starting."""
 
 
 class TrainingService:
@@ -42,7 +44,8 @@ class TrainingService:
     async def train(self, family: str, request: TrainingRequest, wait_s: float) -> Record:
         """The model once it is ready, or as it stands after `wait_s`. One that fails before then leaves nothing."""
         training = await asyncio.to_thread(self._submit, family, request)
-        await asyncio.wait([asyncio.wrap_future(training.outcome)], timeout=wait_s)
+        endings: list[Future[Any]] = [training.outcome, training.dropped]
+        await asyncio.wait(list(map(asyncio.wrap_future, endings)), timeout=wait_s, return_when=asyncio.FIRST_COMPLETED)
         if training.cancelled.is_set():
             raise Conflict(
                 "The training was stopped: its model was deleted, or the server is ending.", code="cancelled"
@@ -133,6 +136,7 @@ class TrainingService:
 def _cancel(training: _Training) -> None:
     training.cancelled.set()
     training.outcome.cancel()
+    training.dropped.cancel()
 
 
 def _refusal(error: Exception, timeout_s: float) -> LearndError:
