@@ -49,11 +49,14 @@ def media_type(request: Request) -> str:
 
 
 def is_json(request: Request, data: bytes) -> bool:
-    """`curl -d` labels everything a form, and `fetch` plain text, so a body that is one object counts as JSON too."""
-    if media_type(request) in ("", "application/x-www-form-urlencoded", "text/plain"):
-        start = data[:4096].strip()
-        return start.startswith(b"{") and b"}\n{" not in data and b"}\r\n{" not in data
-    return media_type(request) == "application/json"
+    """Whether the body is a JSON request, and not a file.
+
+    `curl -d` labels everything a form, and `fetch` plain text, so those count too if they look like a request.
+    """
+    if media_type(request) not in ("", "application/x-www-form-urlencoded", "text/plain"):
+        return media_type(request) == "application/json"
+    is_one_object = data[:4096].lstrip().startswith(b"{") and b"}\n{" not in data and b"}\r\n{" not in data
+    return is_one_object and any(key in data for key in (b'"rows"', b'"baskets"', b'"dataset"'))
 
 
 async def sent_bytes(request: Request) -> bytes:

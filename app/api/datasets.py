@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
-from app.api.bodies import is_json, json_or_file, media_type, parse_json, sent_bytes, validated
+from app.api.bodies import is_json, json_or_file, parse_json, sent_bytes, validated
 from app.api.dataset_schemas import Dataset, DatasetQuery, DeriveRequest, GenerateRequest, MergeRequest, UploadOptions
 from app.api.paging import Page, RowQueryDep, rows_reply
 from app.api.replies import CSV_REPLY, Json
@@ -20,20 +20,13 @@ def _created(dataset: Record) -> Response:
     return Json(dataset, 201, {"location": f"{router.prefix}/{dataset['id']}"})
 
 
-def _is_inline(request: Request, data: bytes) -> bool:
-    """JSON that was not labelled so, and is not in the form of a request, is read as a JSON file."""
-    if media_type(request) == "application/json":
-        return True
-    return is_json(request, data) and (b'"rows"' in data or b'"baskets"' in data)
-
-
 @router.post("", status_code=201, response_model=Dataset, openapi_extra=json_or_file(InlineTable))
 async def add_dataset(request: Request, options: Annotated[UploadOptions, Query()], services: ServicesDep) -> Response:
     """Upload a file (delimited text, XLSX, XLS, Parquet, JSON or JSON Lines), or send rows as JSON."""
     data = await sent_bytes(request)
 
     def add() -> Record:
-        if not _is_inline(request, data):
+        if not is_json(request, data):
             return services.datasets.add_file(data, options, options.name)
         body = parse_json(data)
         inline = validated(InlineTable, {"rows": body} if isinstance(body, list) else body)

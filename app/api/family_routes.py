@@ -10,7 +10,7 @@ import polars as pl
 from fastapi import APIRouter, Body, Depends, Header, Request, Response
 from pydantic import BaseModel, ValidationError
 
-from app.api.bodies import is_json, json_or_file, media_type, parse_json, query_parameters, sent_bytes, validated
+from app.api.bodies import is_json, json_or_file, parse_json, query_parameters, sent_bytes, validated
 from app.api.model_schemas import FileQuery, Model, RowsRequest
 from app.api.replies import CSV_REPLY, Json, csv_reply, wants_csv
 from app.api.routing import ServicesDep, new_router
@@ -141,8 +141,7 @@ def _question(request: Request, data: bytes) -> Question:
 
 
 def _as_sent(request: Request, data: bytes) -> Question:
-    labelled = media_type(request) == "application/json"
-    if not labelled and not (is_json(request, data) and (b'"rows"' in data or b'"dataset"' in data)):
+    if not is_json(request, data):
         query = file_options(request, FileQuery)
         keep = query.keep.split(",") if query.keep else None
         return Question(File(data, query), Asked(query.explain, query.threshold), keep)

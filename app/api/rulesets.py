@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from fastapi import Request, Response
 from pydantic import ConfigDict, Field, model_validator
 
-from app.api.bodies import is_json, json_or_file, media_type, query_parameters, sent_bytes, validated
+from app.api.bodies import is_json, json_or_file, query_parameters, sent_bytes, validated
 from app.api.family_routes import check_may_name, csv_with_warnings, family_router, file_options, json_body
 from app.api.model_schemas import Answer
 from app.api.replies import CSV_REPLY, Json, wants_csv
@@ -109,8 +109,7 @@ async def recommend_ruleset(model: str, request: Request) -> Response:
 
 
 def _wish(request: Request, data: bytes) -> Wish:
-    has_a_source = any(key in data for key in (b'"baskets"', b'"dataset"', b'"rows"'))
-    if media_type(request) != "application/json" and not (has_a_source and is_json(request, data)):
+    if not is_json(request, data):
         query = file_options(request, RecommendFileQuery)
         return Wish(File(data, query), query.limit, query.explain, query.long_layout)
     given = json_body(request, data)

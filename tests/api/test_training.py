@@ -128,7 +128,8 @@ def test_a_time_out_is_a_422_within_the_wait_and_a_failed_model_after_it(api):
     assert "timeout_s" in api.refusal(f"/v1/classifiers/{model['id']}/predict", FLOWER, status=409)["detail"]
 
 
-def test_a_killed_worker_costs_only_its_training(api):
+def test_a_killed_worker_costs_only_its_training(new_server):
+    api = new_server()
     model = start_endless(api)
     (worker,) = workers(api)
     os.kill(worker, signal.SIGKILL)

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from app.ml.feature_choice import identifier_reason
-from app.ml.features import as_floats
+from app.ml.features import as_floats, moment_text
 from app.ml.stored import Array
 from app.ml.unsupervised.globe import in_words
 from app.ml.unsupervised.learning import MOST_LISTED_NUMBERS
@@ -161,7 +160,7 @@ class Profiler:
 
 
 def _day(days: float) -> str:
-    return (date(1970, 1, 1) + timedelta(days=int(np.floor(days)))).isoformat()
+    return moment_text(np.floor(days))
 
 
 def _rounded(value: float, spread: float) -> str:
