@@ -135,9 +135,6 @@ class Encoder(Stored):
             x[:, self.n_numeric + n_levels :] = sparse.hstack(bags).toarray()
         return x
 
-    def in_data_units(self, column: int, value: float) -> float:
-        return float(value * self.scale[column] + self.offset[column]) if column < self.n_numeric else float(value)
-
     def coefficients(self, weights: Array, intercept: float) -> tuple[dict[str, float], float]:
         """A linear function of the matrix, as one of the data in its own units."""
         own = weights.copy()
