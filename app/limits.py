@@ -28,6 +28,10 @@ class Limits(BaseModel):
     """The default and the longest `timeout_s` of a training."""
     max_training_bytes: PositiveInt = 4 * 2**30
     """Memory that a training may plan to use for its largest arrays."""
+    max_worker_bytes: PositiveInt = 16 * 2**30
+    """Memory that a training may really use. Beyond it, its worker is stopped."""
+    max_loaded_bytes: PositiveInt = 4 * 2**30
+    """Memory for datasets and models. Beyond it, those used longest ago are dropped, and read again when needed."""
     max_itemsets: PositiveInt = 2_000_000
     """Frequent itemsets of a ruleset."""
     max_rules: PositiveInt = 10_000_000

@@ -19,6 +19,10 @@ class Settings(BaseSettings, Limits):
     """The folder that keeps datasets and models."""
     in_memory: bool = False
     """Keep nothing on disk."""
+    database_url: str | None = Field(None, repr=False)
+    """A PostgreSQL database that replicas share, in place of the data folder: postgresql://user:password@host/name"""
+    dask_scheduler: str | None = None
+    """The address of a Dask scheduler that takes the trainings: tcp://host:8786"""
     workers: PositiveInt = 2
     """Trainings that run at once. Each uses the free cores."""
     api_key: str | None = Field(None, repr=False)

@@ -97,8 +97,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_page_setting_and_limit_is_listed():
-    readme, running = (ROOT / "README.md").read_text(), (ROOT / "docs" / "running.md").read_text()
+    readme, running, limits = ((ROOT / page).read_text() for page in ("README.md", "docs/running.md", "docs/limits.md"))
     assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
-    assert [name for name in Settings.model_fields if f"`{name}`" not in running] == []
+    assert [name for name in Settings.model_fields if f"`{name}`" not in running + limits] == []
     for name, default in Limits().model_dump().items():
-        assert name.endswith("_bytes") or f"| `{name}` | {default:,.0f} |" in running
+        assert name.endswith("_bytes") or f"| `{name}` | {default:,.0f} |" in limits

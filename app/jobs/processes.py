@@ -56,6 +56,9 @@ class Processes:
                     process.kill()
                     process.join()
 
+    def close(self) -> None:
+        """Nothing is held between jobs."""
+
 
 def _follow(pipe: Connection, report: Callable[[Any], None], deadline: float, cancelled: threading.Event) -> Any:
     while not cancelled.is_set():

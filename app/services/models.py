@@ -54,6 +54,10 @@ class ModelService:
             )
         return entry
 
+    async def serving(self, reference: str, family: str | None = None) -> ModelEntry:
+        """As `ready`, for the event loop. Every prediction starts here, so a model that is ready costs no wait."""
+        return self.ready(reference, family)
+
     def brief(self, entry: ModelEntry) -> Record:
         progress = self.running.get(entry.id)
         described = entry.describe()

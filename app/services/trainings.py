@@ -11,7 +11,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from app.errors import Busy, Conflict, InvalidInput, LearndError, NotFound, OverLimit, shown
-from app.jobs.processes import Cancelled, Processes
+from app.jobs.processes import Cancelled
+from app.jobs.runners import new_runners
 from app.ml import worker
 from app.ml.description import Failure, Progress
 from app.ml.families import FAMILIES, load_model
@@ -37,7 +38,7 @@ class _Training:
 class TrainingService:
     def __init__(self, models: ModelService, datasets: DatasetService, settings: Settings) -> None:
         self._models, self._datasets, self._limits = models, datasets, settings.limits
-        self.processes = Processes(preload=["app.ml.preload"])
+        self.processes, self._runner = new_runners(settings)
         self._queue = ThreadPoolExecutor(settings.workers, thread_name_prefix="training")
         self._unfinished: dict[str, _Training] = {}
 
@@ -87,6 +88,7 @@ class TrainingService:
     def close(self) -> None:
         self.stop_all()
         self._queue.shutdown()
+        self._runner.close()
 
     def _submit(self, family: str, request: TrainingRequest) -> _Training:
         limits = self._limits
@@ -115,7 +117,7 @@ class TrainingService:
 
         try:
             report(Progress(stage="starting"))
-            saved = self.processes.run(worker.train, [job], report, timeout_s, cancelled)
+            saved = self._runner.run(worker.train, [job], report, timeout_s, cancelled)
             model = load_model(saved)
             self._models.registry.replace(
                 entry, record_of(model.description), saved, model, entry.record["pending_name"]
