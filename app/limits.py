@@ -1,6 +1,6 @@
 """How much one request may ask for. Each is a setting: `LEARND_MAX_ROWS`, `--max-rows`."""
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 
 class Limits(BaseModel):
@@ -9,7 +9,15 @@ class Limits(BaseModel):
     max_body_bytes: PositiveInt = 512 * 2**20
     """Bytes in one request, uploads and model imports included."""
     max_unpacked_bytes: PositiveInt = 2 * 2**30
-    """Bytes that a compressed file (XLSX, Parquet) may unpack to."""
+    """Bytes that gzip, XLSX or Parquet may unpack to, and bytes of text in a dataset."""
+    max_reading_bytes: PositiveInt = 8 * 2**30
+    """Memory to read one workbook or Parquet file."""
+    max_reading_seconds: PositiveFloat = 900
+    """Time to read one workbook or Parquet file."""
+    max_json_depth: int = Field(32, ge=1, le=200)
+    """Lists and objects inside each other, in a JSON request or file."""
+    max_json_values: PositiveInt = 60_000_000
+    """Numbers, strings, lists and objects in a JSON request or file."""
     max_rows: PositiveInt = 8_000_000
     """Rows in a dataset, however it is made."""
     max_columns: PositiveInt = 10_000
@@ -18,6 +26,10 @@ class Limits(BaseModel):
     """Rows times columns in a dataset."""
     max_json_predictions: PositiveInt = 1_000_000
     """Rows answered in one JSON reply. A CSV reply takes any dataset."""
+    max_reply_cells: PositiveInt = 50_000_000
+    """Rows times columns in one JSON reply."""
+    max_distances: PositiveInt = 4_000_000
+    """Distances in one reply; fewer if the points have over 100 coordinates."""
     max_classes: PositiveInt = 1_000
     """Classes of a classifier."""
     max_search_trials: PositiveInt = 1_000

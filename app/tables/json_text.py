@@ -1,0 +1,68 @@
+"""Looks over JSON text before it is parsed, when refusing it is still cheap."""
+
+import re
+from decimal import Decimal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.compiled import compiled
+from app.errors import OverLimit
+from app.limits import Limits
+
+_LONG_DIGITS = 19
+_STRING_OR_NUMBER = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(-?[1-9][0-9]{18,}+(?![.eE]))|[-+.0-9eE]++', re.DOTALL)
+_QUOTE, _BACKSLASH, _COMMA, _OPEN_LIST, _OPEN_OBJECT, _CLOSE_LIST, _CLOSE_OBJECT, _ZERO, _NINE = b'"\\,[{]}09'
+_POINT = ord(".")
+
+
+def checked_json(data: bytes, limits: Limits) -> bytes:
+    """JSON or JSON Lines that is within the limits, and that a parser of 64-bit numbers reads without loss."""
+    depth, n_values, has_long_integer = _measure(np.frombuffer(data, np.uint8))
+    if depth > limits.max_json_depth:
+        raise OverLimit(f"The JSON is nested {depth:,} deep, and max_json_depth is {limits.max_json_depth:,}.")
+    if n_values > limits.max_json_values:
+        raise OverLimit(
+            f"The JSON has {n_values:,} values, and max_json_values is {limits.max_json_values:,}. "
+            "Send a large table as CSV or Parquet."
+        )
+    if has_long_integer and any(_loses_digits(token[1]) for token in _STRING_OR_NUMBER.finditer(data) if token[1]):
+        # As strings they are read as the cells of a text file are, which keep their digits.
+        return _STRING_OR_NUMBER.sub(lambda token: b'"%s"' % token[1] if _is_long(token[1]) else token[0], data)
+    return data
+
+
+def _is_long(integer: bytes | None) -> bool:
+    return integer is not None and (len(integer) > 21 or not -(2**63) <= int(integer) < 2**64)
+
+
+def _loses_digits(integer: bytes) -> bool:
+    """JavaScript writes the float 1e20 as a one and twenty zeros. That is still a number."""
+    return _is_long(integer) and Decimal(repr(float(integer))) != Decimal(integer.decode())
+
+
+@compiled
+def _measure(text: NDArray[np.uint8]) -> tuple[int, int, bool]:
+    """The deepest nesting, the number of values, and whether an integer may be beyond 64 bits."""
+    depth = deepest = n_values = n_digits = position = 0
+    has_long_integer = is_fraction = False
+    while position < len(text):
+        byte = text[np.uintp(position)]
+        position += 1
+        if _ZERO <= byte <= _NINE:
+            n_digits += 1
+            continue
+        has_long_integer |= n_digits >= _LONG_DIGITS and not (is_fraction or byte == _POINT)
+        n_digits, is_fraction = 0, byte == _POINT
+        if byte == _COMMA:
+            n_values += 1
+        elif byte == _QUOTE:
+            while position < len(text) and text[np.uintp(position)] != _QUOTE:
+                position += 2 if text[np.uintp(position)] == _BACKSLASH else 1
+            position += 1
+        elif byte in (_OPEN_LIST, _OPEN_OBJECT):
+            n_values, depth = n_values + 1, depth + 1
+            deepest = max(deepest, depth)
+        elif byte in (_CLOSE_LIST, _CLOSE_OBJECT):
+            depth = max(0, depth - 1)
+    return deepest, n_values, has_long_integer
