@@ -1,5 +1,6 @@
 """What the benchmarks share. Run one from the project's root: `python -m benchmarks.upload`."""
 
+import signal
 import statistics
 import tempfile
 import time
@@ -12,6 +13,9 @@ from tests.server import Server
 @contextmanager
 def running_server() -> Iterator[Server]:
     """With default settings, on a data folder of its own."""
+    # Servers have sessions of their own, and would outlive a benchmark that ended without cleaning up.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder:
         server = Server(folder).start()
         try:

@@ -1,0 +1,1 @@
+"""learnd beside other Python model servers: `python -m benchmarks.serving --help`."""

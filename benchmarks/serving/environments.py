@@ -1,0 +1,46 @@
+"""A virtual environment for each peer, made once and kept."""
+
+import subprocess
+import sys
+import venv
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks.report import progress
+
+
+def _as_here(*packages: str) -> list[str]:
+    return [f"{name}=={version(name)}" for name in packages]
+
+
+_REQUIREMENTS = {
+    # MLServer 1.7.1 does not start on a later uvloop, or on Python 3.13.
+    "mlserver": ["mlserver==1.7.1", "mlserver-sklearn==1.7.1", "uvloop==0.21.0"],
+    "bentoml": ["bentoml==1.4.40", *_as_here("uvloop")],
+    "mlflow": ["mlflow==3.19.0", *_as_here("uvloop")],
+    "fastapi": _as_here("fastapi", "uvicorn", "uvloop", "orjson"),
+}
+_FOR_ALL = _as_here("scikit-learn", "numpy", "pandas", "httptools")
+
+
+@dataclass(frozen=True)
+class Environments:
+    folder: Path
+
+    def programs(self, peer: str) -> Path:
+        """The environment's `bin`. The floor has learnd's own, so that no version can differ."""
+        if peer == "floor":
+            return Path(sys.executable).parent
+        home, requirements = self.folder.absolute() / peer, [*_REQUIREMENTS[peer], *_FOR_ALL]
+        receipt, wanted = home / "installed.txt", "\n".join([sys.version, *requirements])
+        if not receipt.exists() or receipt.read_text() != wanted:
+            progress(f"Installing {peer} in {home}")
+            venv.create(home, clear=True, symlinks=True, with_pip=True)
+            subprocess.run([home / "bin/pip", "install", "--quiet", *requirements], stdout=sys.stderr, check=True)
+            receipt.write_text(wanted)
+        return home / "bin"
+
+
+def versions(peer: str) -> str:
+    return ", ".join(_REQUIREMENTS[peer]).replace("==", " ")
