@@ -15,7 +15,7 @@ from app.schema import Input, Output, Scalar
 
 router = new_router("/v1/metrics", "metrics")
 
-_MOST_DISTANCES = 4_000_000
+_USUAL_COORDINATES = 100
 
 Points = Annotated[list[Annotated[list[float], Field(min_length=1)]], Field(min_length=1)]
 
@@ -85,8 +85,9 @@ def score_regression(body: NumberPairs) -> RegressionMetrics:
 
 
 @router.post("/distances", response_model=Distances)
-def measure_distances(body: PointSets) -> Response:
+def measure_distances(body: PointSets, services: ServicesDep) -> Response:
     """From each point of `a` to each point of `b`."""
-    if (count := len(body.a) * len(body.b)) > _MOST_DISTANCES:
-        raise OverLimit(f"`a` and `b` give {count:,} distances, and one reply holds {_MOST_DISTANCES:,}.")
+    most = services.limits.max_distances * _USUAL_COORDINATES // max(_USUAL_COORDINATES, len(body.a[0]))
+    if (count := len(body.a) * len(body.b)) > most:
+        raise OverLimit(f"`a` and `b` give {count:,} distances, and max_distances allows {most:,} of such points.")
     return Json({"distances": body.space.pairwise(np.array(body.a), np.array(body.b))})

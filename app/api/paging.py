@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api.replies import Json, csv_reply, wants_csv
 from app.errors import OverLimit
 from app.schema import Output
-from app.tables.output import to_records
+from app.tables.output import check_reply, to_records
 from app.tables.selection import select_rows
 
 T = TypeVar("T")
@@ -61,4 +61,6 @@ def rows_reply(frame: pl.DataFrame, query: RowQuery, request: Request, columns: 
         return csv_reply(frame.slice(query.offset, query.limit))
     if query.size > _LARGEST_PAGE:
         raise OverLimit(f"`limit` is {_LARGEST_PAGE:,} at most. With `Accept: text/csv` it can be any number.")
-    return Json({"items": to_records(frame.slice(query.offset, query.size)), "total": frame.height})
+    page = frame.slice(query.offset, query.size)
+    check_reply(*page.shape, request.state.services.limits)
+    return Json({"items": to_records(page), "total": frame.height})

@@ -5,9 +5,8 @@ from functools import cache
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from app.compiled import compiled
+from app.errors import OverLimit
 from app.limits import Limits
 from app.schema import Notice
 from app.tables.assemble import Expected, Source
@@ -17,14 +16,14 @@ from app.tables.grid import Body, Plan, basket_source, collect, plan_table, tabl
 from app.tables.output import GUARDED_FORMULA
 from app.tables.reading import ReadAs, ReadOptions
 from app.tables.records import WHITESPACE, Records
-from app.tables.table import check_size
+from app.tables.scan import IRREGULAR, count_lines, count_short_rows
+from app.tables.table import check_items, check_size
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n\x80-\xff])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _HEAD_BYTES = 2**16
 _UNUSED_SEPARATOR = "\x1f"
 _LONE_CR = re.compile(rb"\r(?!\n)")
-_LF, _CR, _QUOTE = b'\n\r"'
-_IRREGULAR = -1
+_SHEET_COLUMNS = 16_384
 
 
 def read_delimited(data: bytes, encoding: str, options: ReadOptions, limits: Limits, expected: Expected) -> Source:
@@ -34,7 +33,7 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, limits: Lim
     declared = _SEPARATOR_LINE.match(data)
     if declared:
         data = data[declared.end() :]  # Its line end stays, so that lines keep their numbers.
-    head = _head(data, _HEAD_BYTES)
+    head = _head(data[: 16 * _HEAD_BYTES], _HEAD_BYTES)
     if options.delimiter:
         delimiter = stated_delimiter(options.delimiter)
     elif declared:
@@ -46,10 +45,14 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, limits: Lim
             else find_delimiter(head, [*map(clean_text, expected or ())])
         )
     read_as = ReadAs(format="csv", encoding=encoding, delimiter=delimiter or None)
+    n_lines, n_filled = _count_within_limits(data, delimiter, options, limits)
     if options.layout == "baskets":
         return basket_source(Records(data.decode(), delimiter), read_as, options, limits)
     plan = plan_table(Records(_head(data, 16 * _HEAD_BYTES), delimiter), options, limits, expected)
-    body = _read_regular(data, delimiter, plan, limits)
+    check_size(max(0, n_filled - plan.first_line + 1), len(plan.names), limits)
+    # Polars would set aside a whole row for each blank line.
+    mostly_blank = (n_lines - n_filled) * len(plan.names) > len(data) + _HEAD_BYTES
+    body = None if mostly_blank else _read_regular(data, delimiter, plan, limits)
     if body is None:
         records = Records(data.decode(), delimiter)
         body = collect(records, plan, limits)
@@ -67,6 +70,22 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, limits: Lim
     return table_source(plan, body, read_as, options, expected)
 
 
+def _count_within_limits(data: bytes, delimiter: str, options: ReadOptions, limits: Limits) -> tuple[int, int]:
+    """All lines, and those that are not blank. What is far past a limit is refused before any of it is split."""
+    # A delimiter of several bytes is counted by its last, which is near enough.
+    separator = (delimiter or _UNUSED_SEPARATOR).encode()[-1]
+    n_lines, n_filled, widest = count_lines(np.frombuffer(data, np.uint8), separator)
+    # A spreadsheet may save separators for all its empty columns, and a basket has no columns.
+    if widest > limits.max_columns + _SHEET_COLUMNS and options.layout == "table":
+        check_size(0, widest, limits)
+    if n_lines - n_filled > limits.max_rows + _HEAD_BYTES:
+        raise OverLimit(f"The file has {n_lines - n_filled:,} blank lines, and max_rows is {limits.max_rows:,}.")
+    if options.layout == "baskets":
+        check_size(n_filled - bool(options.header), 1, limits)
+        check_items(data.count(delimiter.encode()) if delimiter else 0, limits)
+    return n_lines, n_filled
+
+
 def _unguarded(cells: pl.Series) -> pl.Series:
     """Exports keep a spreadsheet from reading a cell by writing '=1+1 or ="007". The guard is no part of the value."""
     if cells.str.starts_with('="').any():
@@ -80,7 +99,7 @@ def _head(data: bytes, size: int) -> str:
     for least in (0, 0, 0, size):
         line_end = re.compile(rb"[\r\n]{1,100}").search(data, max(end, least))
         end = line_end.end() if line_end else len(data)
-    return data[:end].decode()
+    return data[:end].decode(errors="ignore")  # `data` may end within a character.
 
 
 def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Body | None:
@@ -90,10 +109,10 @@ def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Bo
     if delimiter == WHITESPACE or not separator.isascii() or start == len(data) or _LONE_CR.search(data, 0, start):
         return None
     scan = cache(
-        lambda: _count_short_rows(np.frombuffer(data, np.uint8, offset=start), ord(separator), plan.named_width)
+        lambda: count_short_rows(np.frombuffer(data, np.uint8, offset=start), ord(separator), plan.named_width)
     )
     quoted = data.find(b'"', start) >= 0
-    if (quoted or b"\r" in data) and scan() == _IRREGULAR:
+    if (quoted or b"\r" in data) and scan() == IRREGULAR:
         return None
     most_rows = min(limits.max_rows, limits.max_cells // width) + 1
     try:
@@ -115,54 +134,6 @@ def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Bo
         return None
     filled = frame.filter(~pl.int_range(pl.len()).is_in(blank.implode())) if len(blank) else frame
     return Body(filled, len(blank), scan() if filled.to_series(plan.named_width - 1).has_nulls() else 0)
-
-
-@compiled
-def _count_short_rows(text: NDArray[np.uint8], separator: int, width: int) -> int:
-    """Polars pads short rows without a word, and reads stray quotes and lone CRs in its own way: those are irregular.
-
-    So is a quoted cell with both a line break and a separator, which may be several rows between two stray quotes.
-    """
-    short_rows, cells, line_start, position, end = 0, 1, 0, 0, len(text)
-    while position <= end:
-        # Most bytes need no more than this. An unsigned index spares numba its check for negative ones.
-        while position < end and text[np.uintp(position)] > _QUOTE:
-            cells += text[np.uintp(position)] == separator
-            position += 1
-        byte = text[position] if position < end else _LF
-        cells += byte == separator
-        if byte == _LF:
-            if cells < width:
-                line = text[line_start:position]
-                short_rows += ((line > _QUOTE) & (line != separator)).any()
-            cells, line_start = 1, position + 1
-        elif byte == _CR and position + 1 < end and text[position + 1] != _LF:
-            return _IRREGULAR
-        elif byte == _QUOTE:
-            if position > line_start and text[position - 1] != separator:
-                return _IRREGULAR
-            position = _closing_quote(text, position, separator)
-            if position == _IRREGULAR:
-                return _IRREGULAR
-        position += 1
-    return short_rows
-
-
-@compiled
-def _closing_quote(text: NDArray[np.uint8], opening: int, separator: int) -> int:
-    position, has_break, has_separator = opening + 1, False, False
-    while position < len(text):
-        byte = text[position]
-        if byte == _QUOTE:
-            following = text[position + 1] if position + 1 < len(text) else _LF
-            if following != _QUOTE:
-                closes = following in (_LF, _CR) or following == separator
-                return position if closes and not (has_break and has_separator) else _IRREGULAR
-            position += 1
-        has_break |= byte in (_LF, _CR)
-        has_separator |= byte == separator
-        position += 1
-    return _IRREGULAR
 
 
 def _start_of_line(data: bytes, line: int) -> int:

@@ -8,13 +8,14 @@ from pydantic import Field
 
 from app.errors import InvalidInput
 from app.limits import Limits
+from app.tables.compression import check_unpacked
 from app.tables.numbers import narrowed
 from app.tables.reading import Reading, abridged
 from app.tables.steps.base import Context, Score
 from app.tables.steps.columns import Apply, Drop, Rename, Select
 from app.tables.steps.rows import DropDuplicates, DropMissing, Filter, Sample, Sort, Split
 from app.tables.steps.values import Bin, Cast, Compute, Fill, Recode, Standardize
-from app.tables.table import Table, check_size
+from app.tables.table import Table, check_size, text_bytes
 
 __all__ = ["Score", "Step", "derive"]
 
@@ -27,11 +28,12 @@ Step = Annotated[
 
 
 def derive(table: Table, steps: Sequence[Step], limits: Limits, score: Score) -> Reading:
-    context = Context(score)
+    context = Context(score, limits)
     for index, step in enumerate(steps):
         try:
             table = step.run(table, context)
             check_size(*table.frame.shape, limits)
+            check_unpacked(sum(map(text_bytes, table.frame)), limits)
             if not table.frame.height:
                 raise InvalidInput("No row would be left.", code="empty_table")
         except InvalidInput as error:

@@ -10,11 +10,13 @@ from app.errors import InvalidInput, listed
 from app.limits import Limits
 from app.tables.assemble import Source
 from app.tables.inline import InlineTable, inline_source
+from app.tables.json_text import checked_json
 from app.tables.reading import ReadAs, ReadOptions
 from app.tables.table import ColumnType, check_size
 
 # "[id],[name]" and "{x},y" start delimited files.
 _START = re.compile(rb"""\s*(?://[^\n]*\n\s*)*(?:\{\s*["'}]|\[\s*(?:[\[{"\]]|-?\d[^\]]*\]\s*\Z|\Z))""")
+_FILLED_LINE = re.compile(rb"(?<![^\r\n])[ \t]*+[^\r\n]++")
 
 
 def is_json(data: bytes) -> bool:
@@ -24,13 +26,14 @@ def is_json(data: bytes) -> bool:
 def read_json(data: bytes, encoding: str, options: ReadOptions, limits: Limits) -> tuple[Source, dict[str, ColumnType]]:
     """The columns, and the types that the file declares."""
     read_as = ReadAs(format="json", encoding=encoding)
+    data = checked_json(data, limits)
     try:
         document = orjson.loads(data)
     except orjson.JSONDecodeError as error:
         document = _read_lines(data, error, limits)
         read_as.format = "jsonl"
     try:
-        inline = InlineTable.model_validate(_as_inline(document))
+        inline = InlineTable.model_validate(_as_inline(document, limits))
     except ValidationError as error:
         first = error.errors()[0]
         raise InvalidInput(f"The JSON is not a table: {'.'.join(map(str, first['loc']))} {first['msg']}") from None
@@ -39,10 +42,11 @@ def read_json(data: bytes, encoding: str, options: ReadOptions, limits: Limits) 
 
 def _read_lines(data: bytes, whole_error: orjson.JSONDecodeError, limits: Limits) -> list[Any]:
     rows: list[Any] = []
-    for number, line in enumerate(data.splitlines(), 1):
+    for line in _FILLED_LINE.finditer(data):
         try:
-            rows += [orjson.loads(line)] if line.strip() else []
+            rows.append(orjson.loads(line[0]))
         except orjson.JSONDecodeError as error:
+            number = len(data[: line.start() + 1].splitlines())
             number, cause = (number, error) if rows else (whole_error.lineno, whole_error)
             raise InvalidInput(
                 f"The file is not valid JSON at line {number}, column {cause.colno}: {cause.msg}. "
@@ -53,7 +57,7 @@ def _read_lines(data: bytes, whole_error: orjson.JSONDecodeError, limits: Limits
     return rows
 
 
-def _as_inline(document: Any) -> dict[str, Any]:
+def _as_inline(document: Any, limits: Limits) -> dict[str, Any]:
     """Besides the form of a request: what pandas and web APIs write."""
     if not isinstance(document, dict):
         return {"rows": document}
@@ -75,5 +79,6 @@ def _as_inline(document: Any) -> dict[str, Any]:
         return {"rows": list(document.values())}
     if kinds == {dict} and all(key.isdigit() for cells in document.values() for key in cells):
         index = dict.fromkeys(key for cells in document.values() for key in cells)
+        check_size(len(index), len(document), limits)
         return {"columns": list(document), "rows": [[cells.get(key) for cells in document.values()] for key in index]}
     return {"rows": [document]}

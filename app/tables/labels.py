@@ -35,7 +35,7 @@ def without_gap_words(cells: pl.Series, levels: pl.Series) -> pl.Series:
     if not gaps:
         return cells
     others = [] if many else [level for level in levels.to_list() if level not in gaps]
-    if _are_region_codes(others):
+    if are_region_codes(others):
         gaps -= {"NA", "na"}
     if any(len(level) <= 3 and not any(map(str.isalnum, level)) for level in others):
         gaps -= GAP_SIGNS
@@ -44,7 +44,7 @@ def without_gap_words(cells: pl.Series, levels: pl.Series) -> pl.Series:
     return blanked(cells, cells.is_in(list(gaps))) if gaps else cells
 
 
-def _are_region_codes(levels: list[str]) -> bool:
+def are_region_codes(levels: list[str]) -> bool:
     """Among these, NA is Namibia or North America."""
     if {"EMEA", "APAC", "LATAM"} & set(levels):
         return True

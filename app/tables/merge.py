@@ -10,10 +10,12 @@ from app.errors import InvalidInput, listed, shown
 from app.limits import Limits
 from app.schema import Notice
 from app.tables.cells import counted
+from app.tables.compression import check_unpacked
 from app.tables.convert import as_text
+from app.tables.labels import are_region_codes
 from app.tables.numbers import narrowed
 from app.tables.reading import Reading, abridged
-from app.tables.table import Column, Table, check_size
+from app.tables.table import Column, Table, check_size, text_bytes
 
 How = Literal["append", "inner", "left"]
 
@@ -73,6 +75,7 @@ def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:
 def _append(tables: Sequence[Table], limits: Limits, notices: list[Notice]) -> Table:
     names = list(dict.fromkeys(name for table in tables for name in table.types))
     check_size(sum(table.frame.height for table in tables), len(names), limits)
+    check_unpacked(sum(text_bytes(values) for table in tables for values in table.frame), limits)
     if partial := [name for name in names if any(name not in table.types for table in tables)]:
         detail = f"Not every dataset has {listed(partial)}. Their rows are missing there."
         notices.append(Notice(code="unmatched_columns", detail=detail))
@@ -82,7 +85,24 @@ def _append(tables: Sequence[Table], limits: Limits, notices: list[Notice]) -> T
             return table.described(name)
         return Column(name, "category", pl.Series(dtype=pl.String).clear(table.frame.height))
 
-    return Table.of([_stacked([part(table, name) for table in tables], notices) for name in names], tables[0].label)
+    columns = [_stacked([part(table, name) for table in tables], notices) for name in names]
+    notices += [notice for column in columns for notice in _lone_gap_words(column, tables)]
+    return Table.of(columns, tables[0].label)
+
+
+def _lone_gap_words(column: Column, tables: Sequence[Table]) -> list[Notice]:
+    """In a file whose only region is NA, nothing showed that it is one, and it was read as a gap."""
+    name = column.name
+    blank = [at for at, table in enumerate(tables, 1) if name in table.types and not table.values(name).count()]
+    if not blank or column.values.dtype != pl.String:
+        return []
+    if not are_region_codes(column.values.drop_nulls().unique().head(1_000).to_list()):
+        return []
+    detail = (
+        f"Column {shown(name)} holds region codes, but only gaps in dataset {listed(blank)} of the merge. "
+        "If those cells said NA for North America or Namibia, restore them with a fill step first."
+    )
+    return [Notice(code="lone_gap_word", detail=detail)]
 
 
 def _keys(left: Table, right: Table, on: Sequence[str], notices: list[Notice]) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -118,6 +138,8 @@ def _join(
         notices.append(Notice(code="repeated_keys", detail=detail))
     pairs = left_keys.with_row_index("left").join(right_keys.with_row_index("right"), on=keys, how=how)
     pairs = pairs.sort("left", "right")
+    sides = ((left, pairs["left"]), (right, pairs["right"]))
+    check_unpacked(sum(text_bytes(values, rows) for table, rows in sides for values in table.frame), limits)
     added = [column for column in right.take(pairs["right"]).columns() if column.name not in on]
     return beside(left.take(pairs["left"]), added, notices)
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from app.errors import OverLimit
+from app.limits import Limits
 from app.tables.convert import as_text
 from app.tables.numbers import finite
 
@@ -14,6 +16,14 @@ _FORMULA_START = r"'*[=+\-@\t\r＝＋－＠]"
 _FORMULA = f"^({_FORMULA_START})"
 GUARDED_FORMULA = f"^'({_FORMULA_START})"
 _NEGATIVE_NUMBERS = r"^-[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?$"
+
+
+def check_reply(n_rows: int, n_columns: int, limits: Limits) -> None:
+    if n_rows * n_columns > limits.max_reply_cells:
+        raise OverLimit(
+            f"The reply would have {n_rows:,} rows of {n_columns:,} values, and max_reply_cells is "
+            f"{limits.max_reply_cells:,}. Ask for fewer rows, or for CSV with `Accept: text/csv`."
+        )
 
 
 def to_records(frame: pl.DataFrame) -> list[dict[str, Any]]:

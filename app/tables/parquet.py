@@ -8,9 +8,9 @@ import polars as pl
 from app.errors import InvalidInput
 from app.limits import Limits
 from app.tables.assemble import Source
+from app.tables.compression import check_unpacked
 from app.tables.reading import ReadAs
 from app.tables.table import check_size
-from app.tables.workbook import check_unpacked
 
 # Field numbers in parquet.thrift.
 _N_ROWS, _ROW_GROUPS, _CHUNKS, _CHUNK_DETAILS, _N_VALUES, _UNPACKED_BYTES = 3, 4, 1, 3, 5, 6

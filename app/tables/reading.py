@@ -31,7 +31,7 @@ class ReadOptions(Input):
     day_first: bool | None = None
     """Whether 01/02/2024 is the first of February."""
     encoding: str | None = Field(None, min_length=1, max_length=40, examples=["shift_jis"])
-    """Needed for text that is not UTF-8, UTF-16, GBK, Big5 or Windows-1252."""
+    """Needed for text that is not UTF-8, UTF-16, GBK, Big5, Shift-JIS or Windows-1252."""
     sheet: str | None = None
     """A sheet of a workbook, by name or by position from 1."""
     types: str | None = Field(None, examples=["zip:category,note:text"])

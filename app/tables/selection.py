@@ -1,5 +1,6 @@
 """Picks and orders rows, for `where` and `sort` and for the steps that filter and sort."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,10 +10,12 @@ from app.errors import InvalidInput, shown, suggestion
 from app.tables.cells import cell_text, clean_text, is_missing_word
 from app.tables.convert import converted, natural_type
 
+_SHORT_INTEGER = re.compile("-?[0-9]{1,15}")
+
 
 def select_rows(frame: pl.DataFrame, sort: str | None, where: Sequence[str]) -> pl.DataFrame:
     """`where` holds `field:value` conditions, all of which must be met. `sort` is `field`, or `-field` to fall."""
-    for condition in where:
+    for condition in dict.fromkeys(where):
         name, value = _split_condition(condition, frame.columns)
         frame = frame.filter(matching(name, frame.get_column(name).alias(""), [value]))
     return frame if sort is None else frame[sorted_rows(frame, [sort])]
@@ -34,7 +37,7 @@ def _unknown_field(name: str, fields: list[str]) -> InvalidInput:
 def sorted_rows(frame: pl.DataFrame, by: Sequence[str]) -> pl.Series:
     """Row positions in order. Ties keep their order, and gaps come last either way."""
     keys, falling, fields = {}, [], frame.columns
-    for position, key in enumerate(by):
+    for position, key in enumerate(dict.fromkeys(by)):
         name = key if key in fields else key.removeprefix("-")
         if name not in fields:
             raise _unknown_field(name, fields)
@@ -54,6 +57,8 @@ def comparable(name: str, values: pl.Series, given: object, day_first: bool | No
         return text or None
     if is_missing_word(text):
         return None
+    if kind == "number" and _SHORT_INTEGER.fullmatch(text):  # A list of ids may be long, and Polars slow to start.
+        return int(text)
     try:
         return converted(name, pl.Series([text]), kind, day_first=day_first).values.item()
     except InvalidInput:

@@ -12,6 +12,7 @@ from app.limits import Limits
 
 ColumnType = Literal["number", "category", "boolean", "text", "datetime", "items"]
 T = TypeVar("T")
+_ITEM_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,23 @@ def check_size(n_rows: int, n_columns: int, limits: Limits) -> None:
     ):
         if count > limit:
             raise OverLimit(f"The table would have at least {count:,} {what}, and max_{what} is {limit:,}.")
+
+
+def check_items(n_items: int, limits: Limits) -> None:
+    """An item of a basket takes the room of a cell."""
+    if n_items > limits.max_cells:
+        raise OverLimit(f"The table would have about {n_items:,} items, and max_cells is {limits.max_cells:,}.")
+
+
+def text_bytes(values: pl.Series, rows: pl.Series | None = None) -> int:
+    """The size of a column's text and items once they are written out; or of those in `rows`, which may repeat."""
+    if values.dtype == pl.String:
+        sizes = values.alias("").str.len_bytes()
+    elif values.dtype == pl.List(pl.String):
+        sizes = values.alias("").list.eval(pl.element().str.len_bytes().cast(pl.Int64) + _ITEM_BYTES).list.sum()
+    else:
+        return 0
+    return int((sizes if rows is None else sizes.gather(rows)).cast(pl.Int64).sum())
 
 
 def each_column(work: Callable[..., T], columns: Iterable[object], n_rows: int) -> list[T]:

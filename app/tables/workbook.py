@@ -10,11 +10,12 @@ from typing import Literal
 
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from app.errors import InvalidInput, OverLimit, listed, shown, suggestion
+from app.errors import InvalidInput, listed, shown, suggestion
 from app.limits import Limits
 from app.schema import Notice
 from app.tables.assemble import Expected, Source
 from app.tables.cells import cell_text, clean_text
+from app.tables.compression import check_unpacked
 from app.tables.grid import basket_source, collect, empty_file, plan_table, table_source
 from app.tables.numbers import find_decimal_mark
 from app.tables.reading import ReadAs, ReadOptions
@@ -32,6 +33,8 @@ def read_workbook(
     with CalamineWorkbook.from_filelike(BytesIO(data)) as book:
         sheet, notices = _choose_sheet(book, options.sheet)
     check_size(0, sheet.width, limits)
+    if (sheet.height - 1) * sheet.width > limits.max_cells:
+        check_size(sheet.height, sheet.width, limits)
     # Only numbers stored as text have a decimal mark. The real ones are then spelled to match.
     first_rows = islice(sheet.iter_rows(), (sheet.start or (0, 0))[0], (sheet.start or (0, 0))[0] + 300)
     texts = ([clean_text(c) for c in cells if isinstance(c, str)] for cells in islice(zip_longest(*first_rows), 200))
@@ -56,11 +59,6 @@ def _check_archive(data: bytes, limits: Limits) -> None:
         for entry in archive.infolist():
             if entry.filename.endswith(".xml") and "sheet" in entry.filename.lower():
                 _check_area(archive, entry, limits)
-
-
-def check_unpacked(size: int, limits: Limits) -> None:
-    if size > limits.max_unpacked_bytes:
-        raise OverLimit(f"The file unpacks to {size:,} bytes, and max_unpacked_bytes is {limits.max_unpacked_bytes:,}.")
 
 
 def _check_area(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, limits: Limits) -> None:

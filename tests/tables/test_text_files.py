@@ -44,7 +44,7 @@ SAVED = {
 def test_however_it_was_saved(file):
     reading = read(file)
     assert cells(reading) == RIGHT
-    assert not reading.warnings
+    assert list(warned(reading)) == ["encoding_guessed"] * (file is SAVED["gbk"])
 
 
 @pytest.mark.parametrize(

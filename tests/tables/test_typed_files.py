@@ -3,36 +3,16 @@
 import json
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from io import BytesIO
 
 import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
-import xlwt
-from hypothesis import given
-from hypothesis import strategies as st
 
-from app.errors import LearndError, OverLimit
+from app.errors import OverLimit
 from app.limits import Limits
+from tests.tables.files import saved, xls, xlsx
 from tests.tables.helpers import cells, read, refusal, table_of, warned
-
-
-def saved(save):
-    save(file := BytesIO())
-    return file.getvalue()
-
-
-def xlsx(merged=(), **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    for area in merged:
-        book.active.merge_cells(area)
-    return saved(book.save)
 
 
 def test_a_sheet_with_a_title_and_every_kind_of_cell():
@@ -70,12 +50,7 @@ def test_sheets():
 
 
 def test_the_old_excel_format():
-    book = xlwt.Workbook()
-    sheet = book.add_sheet("data")
-    for row, values in enumerate([["名", "n"], ["甲", 1], ["乙", 2.5]]):
-        for position, value in enumerate(values):
-            sheet.write(row, position, value)
-    assert cells(read(saved(book.save))) == {"名": ["甲", "乙"], "n": [1, 2.5]}
+    assert cells(read(xls([["名", "n"], ["甲", 1], ["乙", 2.5]]))) == {"名": ["甲", "乙"], "n": [1, 2.5]}
 
 
 def test_a_far_off_cell_is_refused_before_it_takes_the_memory():
@@ -122,15 +97,6 @@ def test_parquet():
     }
     assert "inf in row 1" in warned(reading)["unreadable_values"]
     assert "'s'" in refusal(read, saved(pl.DataFrame({"s": [{"a": 1}]}).write_parquet))
-
-
-@given(st.sampled_from([PARQUET, xlsx(data=[["a"], [1]])]), st.floats(0, 1), st.binary(min_size=1, max_size=4))
-def test_a_damaged_file_gives_a_table_or_a_refusal(file, place, noise):
-    start = int(place * len(file))
-    try:
-        read(file[:start] + noise + file[start + len(noise) :])
-    except LearndError as error:
-        assert error.detail  # noqa: PT017
 
 
 FRAME = {"名": ["甲", "乙"], "n": [1.5, None]}

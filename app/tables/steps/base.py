@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from app.errors import InvalidInput, shown
+from app.limits import Limits
 from app.schema import Input, Notice
 from app.tables.table import Column, Table
 
@@ -28,6 +29,7 @@ Names = Annotated[list[str], Field(min_length=1)]
 @dataclass
 class Context:
     score: Score
+    limits: Limits
     notices: list[Notice] = field(default_factory=list)
 
     def warn(self, code: str, detail: str) -> None:

@@ -7,7 +7,7 @@ from typing import Literal
 from app.errors import InvalidInput, shown
 from app.tables.merge import beside
 from app.tables.steps.base import BaseStep, Context, Names, NewName
-from app.tables.table import Table
+from app.tables.table import Table, check_size
 
 
 class Select(BaseStep):
@@ -58,6 +58,8 @@ class Apply(BaseStep):
     model: str
 
     def run(self, table: Table, context: Context) -> Table:
+        first, _ = context.score(self.model, replace(table, frame=table.frame.head(1)))
+        check_size(table.frame.height, table.frame.width + first.frame.width, context.limits)
         answers, warnings = context.score(self.model, table)
         context.notices.extend(warnings)
         return beside(table, answers.columns(), context.notices)

@@ -18,7 +18,8 @@ _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 
 
 def _by_position(table: Table, names: list[str] | None) -> pl.DataFrame:
-    return pl.DataFrame({str(position): table.values(name) for position, name in enumerate(names or table.types)})
+    distinct = dict.fromkeys(names or table.types)
+    return pl.DataFrame({str(position): table.values(name) for position, name in enumerate(distinct)})
 
 
 class Filter(BaseStep):

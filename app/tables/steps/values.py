@@ -12,6 +12,7 @@ from pydantic import Field
 from app.errors import InvalidInput, listed, shown
 from app.schema import Scalar
 from app.tables.cells import at_rows, blanked, cell_text, clean_text, counted
+from app.tables.compression import check_unpacked
 from app.tables.convert import as_text, converted, natural_type
 from app.tables.dates import without_idle_time
 from app.tables.infer import Typing
@@ -20,7 +21,7 @@ from app.tables.numbers import DecimalMark, finite, magnitude, narrowed
 from app.tables.profile import mean_and_spread
 from app.tables.selection import comparable, compared
 from app.tables.steps.base import BaseStep, Context, Names, NewName, number_column, with_columns
-from app.tables.table import Column, ColumnType, Table
+from app.tables.table import Column, ColumnType, Table, text_bytes
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
@@ -57,6 +58,7 @@ class Recode(BaseStep):
             positions = values.replace_strict(old, range(len(new)), default=len(new), return_dtype=pl.Int64)
         positions = positions.set(values.is_null(), len(new) + 1)
         replacements = series_from_json("", [*new.values(), self.default, for_gaps])
+        check_unpacked(text_bytes(replacements, positions), context.limits)
         recoded = replacements.gather(positions)
         stays = (positions == len(new)) & ("default" not in self.model_fields_set)
         return with_columns(table, _combined(column, recoded, blanked(column.values, ~stays) if stays.any() else None))
@@ -95,6 +97,7 @@ class Fill(BaseStep):
         if filler is None:
             raise InvalidInput(f"{shown(self.value)} is itself a gap in {shown(self.column)}.", code="bad_value")
         values, fillers = compared(values, [filler])
+        check_unpacked(text_bytes(fillers) * values.null_count(), context.limits)
         values = values.fill_null(fillers.item())
         values = without_idle_time(values) if column.type == "datetime" else narrowed(values)
         return with_columns(table, replace(column, values=values))
@@ -204,7 +207,7 @@ class Standardize(BaseStep):
     def run(self, table: Table, context: Context) -> Table:
         numbers = [name for name, kind in table.types.items() if kind == "number" and name != table.label]
         scaled = []
-        for name in self.columns or numbers:
+        for name in dict.fromkeys(self.columns or numbers):
             values = number_column(table, name).values.cast(pl.Float64)
             figures = mean_and_spread(values, ddof=0)
             constant = values.min() == values.max()

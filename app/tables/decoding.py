@@ -1,0 +1,66 @@
+"""From the bytes of a text file to UTF-8."""
+
+import codecs
+import re
+from typing import NamedTuple
+
+import charset_normalizer
+
+from app.errors import InvalidInput, shown
+from app.schema import Notice
+
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252", "cp932"]
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
+_RECOGNISED = 0.2
+"""From here on, the commonest characters are those of the language, which garbled ones are not."""
+
+
+class Decoded(NamedTuple):
+    text: bytes
+    encoding: str
+    notices: list[Notice]
+
+
+def decoded(data: bytes, stated: str | None) -> Decoded | None:
+    """None if no encoding fits."""
+    if stated:
+        return Decoded(_transcoded(data, stated), codecs.lookup(stated).name, [])
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
+    # Bytes are hardly ever valid UTF-8 by chance. Among the rest the library ranks, and a tie goes by the list:
+    # a word or two of Chinese reads as well in Big5 as in GBK.
+    ranked = sorted(sorted(matches, key=lambda each: _ENCODINGS.index(each.encoding)))
+    if not ranked:
+        return None
+    match = min(ranked, key=lambda each: each.encoding != "utf_8")
+    encoding = codecs.lookup(match.encoding).name
+    if encoding in ("utf-8", "ascii"):
+        return Decoded(data, encoding, [])
+    text = str(match)
+    # Windows-1252 takes nearly any bytes, and English reads the same in all code pages.
+    is_sure = encoding == "utf-16" or (match.language in ("Chinese", "Japanese") and match.coherence > _RECOGNISED)
+    return Decoded(text.encode(), encoding, [] if is_sure else [_guessed(encoding, text)])
+
+
+def _guessed(encoding: str, text: str) -> Notice:
+    first = _BEYOND_ASCII.search(text)
+    at = first.start() if first else 0
+    sample = text[max(at - 10, text.rfind("\n", 0, at) + 1) : at + 20].partition("\n")[0]
+    detail = (
+        f"The file is not valid UTF-8, and was read as {encoding}: {shown(sample)}. If that is garbled, send "
+        "it with encoding=gbk, big5, shift_jis, cp1251 or the like; encoding=utf-8 names the line that is not UTF-8."
+    )
+    return Notice(code="encoding_guessed", detail=detail)
+
+
+def _transcoded(data: bytes, encoding: str) -> bytes:
+    try:
+        # These take time in proportion to the square of the length, and no file is saved in them.
+        if codecs.lookup(encoding).name in ("punycode", "idna"):
+            raise LookupError
+        return data.decode(encoding).encode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        detail = f"Line {line} is not valid {encoding}. Correct it, or give another encoding."
+        raise InvalidInput(detail, code="unreadable_file") from None
+    except (LookupError, ValueError):
+        raise InvalidInput(f"encoding is {shown(encoding)}. Give one like utf-8, gbk, shift_jis or cp1251.") from None
