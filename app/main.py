@@ -1,5 +1,6 @@
 """Wires the service together. `uvicorn app.main:app` runs it."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -24,23 +25,52 @@ from app.api import (
     service,
 )
 from app.api.access import Access, allowed_origins
+from app.api.answering import Answering
 from app.api.body_limit import BodyLimit
+from app.api.direct import Direct
 from app.api.document import DocumentedApp
 from app.api.idempotency import Idempotency
+from app.api.inference import routes as inference
+from app.api.monitoring import Monitor
+from app.api.observer import Observer
 from app.api.problems import handle_errors
 from app.api.shutdown import on_exit_signal
+from app.logs import start_logging
 from app.services import Services
 from app.settings import Settings
 
+_RESOURCES = (
+    datasets,
+    classifiers,
+    regressors,
+    clusterers,
+    reducers,
+    detectors,
+    models,
+    metrics,
+    plots,
+    rl,
+    rl_live,
+    rulesets,
+    inference,
+    service,
+    console,
+)
+
 
 def create_app(settings: Settings) -> FastAPI:
+    monitor = Monitor()
+
     @asynccontextmanager
-    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Services]]:
+    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, object]]:
+        start_logging(settings.log_format, settings.secrets)
         services = Services(settings)
+        answering = Answering(services)
         try:
             with on_exit_signal(services.stop_work):
-                yield {"services": services}
+                yield {"services": services, "answering": answering, "limits": services.limits, "monitor": monitor}
         finally:
+            await asyncio.to_thread(answering.close)
             await services.close()
 
     api = DocumentedApp(
@@ -51,34 +81,24 @@ def create_app(settings: Settings) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
+        # learnd keeps its own metrics and log, and looking for others' would cost each request.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     handle_errors(api)
-    for resource in (
-        datasets,
-        classifiers,
-        regressors,
-        clusterers,
-        reducers,
-        detectors,
-        models,
-        metrics,
-        plots,
-        rl,
-        rl_live,
-        rulesets,
-        service,
-        console,
-    ):
-        api.include_router(resource.router)
+    routers = [resource.router for resource in _RESOURCES]
+    for router in routers:
+        api.include_router(router)
     # The last one added is the first to see a request.
+    api.add_middleware(Direct, routers=routers)
     api.add_middleware(Idempotency)
     api.add_middleware(BodyLimit, max_bytes=settings.max_body_bytes)
     api.add_middleware(Access, settings=settings)
     if origins := allowed_origins(settings):
-        exposed = ["location", "retry-after", "learnd-warning"]
+        exposed = ["location", "retry-after", "learnd-warning", "x-request-id", "inference-header-content-length"]
         api.add_middleware(
             CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed
         )
+    api.add_middleware(Observer, monitor=monitor, log_all=settings.access_log)
     return api
 
 

@@ -6,6 +6,7 @@ from pydantic import Field, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.limits import Limits
+from app.logs import LogFormat
 
 
 class Settings(BaseSettings, Limits):
@@ -32,7 +33,13 @@ class Settings(BaseSettings, Limits):
     cors_origins: str = ""
     """Origins of the web pages that may call the service, separated by commas."""
     access_log: bool = False
-    """Log a line for every request."""
+    """Log a line for every request, and not only for those that are refused or fail."""
+    log_format: LogFormat = "auto"
+    """`auto` is text on a terminal, and otherwise a JSON object per line."""
+
+    @property
+    def secrets(self) -> list[str | None]:
+        return [self.api_key, self.predict_key, self.database_url]
 
     @property
     def folder(self) -> Path | None:

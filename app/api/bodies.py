@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
 
 from app.errors import InvalidInput, NotJson, listed
 
@@ -17,6 +18,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 FILE_SCHEMA = {"type": "string", "format": "binary"}
 _ONE_FILE = "Send one file as the only field, `file` (curl -F file=@table.csv), and options in the URL (?name=sales)."
+_MANY_PIECES = 16
 _documented: set[type[BaseModel]] = set()
 
 
@@ -59,10 +61,20 @@ def is_json(request: Request, data: bytes) -> bool:
     return is_one_object and any(key in data for key in (b'"rows"', b'"baskets"', b'"dataset"'))
 
 
+async def raw_body(request: Request) -> bytes:
+    """As `request.body()`, without its generator for a small body, and without a long copy on the loop for a large."""
+    pieces = []
+    while (message := await request.receive())["type"] == "http.request":
+        pieces.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(pieces) if len(pieces) < _MANY_PIECES else await asyncio.to_thread(b"".join, pieces)
+    raise ClientDisconnect
+
+
 async def sent_bytes(request: Request) -> bytes:
     """The multipart field `file`, or else the raw body."""
     if media_type(request) != "multipart/form-data":
-        return await request.body()
+        return await raw_body(request)
     try:
         form = await _FormInMemory(request.headers, request.stream()).parse()
     except MultiPartException as error:
@@ -76,15 +88,20 @@ async def sent_bytes(request: Request) -> bytes:
         await form.close()
 
 
-def json_or_file(model: type[BaseModel] | None) -> dict[str, Any]:
-    """The `openapi_extra` of a route that reads its own body: a file, or JSON in the shape of `model`."""
-    form = {"type": "object", "properties": {"file": FILE_SCHEMA}, "required": ["file"]}
+def json_or_bytes(model: type[BaseModel] | None, **other_content: Any) -> dict[str, Any]:
+    """The `openapi_extra` of a route that reads its own body: bytes, or JSON in the shape of `model`."""
     content: dict[str, Any] = {}
     if model is not None:
         _documented.add(model)
         content["application/json"] = {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}
-    content |= {"multipart/form-data": {"schema": form}, "application/octet-stream": {"schema": FILE_SCHEMA}}
+    content |= other_content | {"application/octet-stream": {"schema": FILE_SCHEMA}}
     return {"requestBody": {"required": True, "content": content}}
+
+
+def json_or_file(model: type[BaseModel] | None) -> dict[str, Any]:
+    """As `json_or_bytes`, where the bytes are a file, which may come in a form."""
+    form = {"type": "object", "properties": {"file": FILE_SCHEMA}, "required": ["file"]}
+    return json_or_bytes(model, **{"multipart/form-data": {"schema": form}})
 
 
 def documented_models() -> list[type[BaseModel]]:

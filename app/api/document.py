@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
 from app.api.bodies import documented_models
-from app.api.problems import MEDIA_TYPE, Problem
+from app.api.problems import MEDIA_TYPE, Problem, ProtocolError, is_protocol_path
 
 _SCHEMAS = "#/components/schemas/"
 
@@ -21,7 +21,11 @@ class DocumentedApp(FastAPI):
 def _completed(document: dict[str, Any]) -> dict[str, Any]:
     """Adds what FastAPI cannot see: the bodies that routes read themselves, the problem documents and the key."""
     _, extra = models_json_schema(
-        [(Problem, "serialization"), *((model, "validation") for model in documented_models())],
+        [
+            (Problem, "serialization"),
+            (ProtocolError, "serialization"),
+            *((model, "validation") for model in documented_models()),
+        ],
         ref_template=_SCHEMAS + "{model}",
     )
     components = document.setdefault("components", {})
@@ -29,11 +33,12 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
     components["schemas"] = {name: schemas[name] for name in sorted(schemas) if not name.endswith("ValidationError")}
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{}, {"key": []}]
-    refusal = {"description": "A problem.", "content": {MEDIA_TYPE: {"schema": {"$ref": _SCHEMAS + "Problem"}}}}
-    for path in document["paths"].values():
-        for operation in path.values():
+    for path, operations in document["paths"].items():
+        kind, name = ("application/json", "ProtocolError") if is_protocol_path(path) else (MEDIA_TYPE, "Problem")
+        for operation in operations.values():
             operation["responses"].pop("422", None)
-            operation["responses"]["default"] = refusal
+            content = {kind: {"schema": {"$ref": _SCHEMAS + name}}}
+            operation["responses"]["default"] = {"description": "A problem.", "content": content}
     _drop_optional_discriminators(document, schemas)
     return document
 

@@ -1,4 +1,4 @@
-"""Every error as an RFC 9457 problem document."""
+"""Every error as an RFC 9457 problem document or, under /v2, as the Open Inference Protocol has it."""
 
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from app import errors
 from app.api.replies import Json
@@ -15,6 +16,7 @@ from app.errors import LearndError
 from app.schema import Output, faults_of, message_of
 
 MEDIA_TYPE = "application/problem+json"
+REFUSABLE = (LearndError, RequestValidationError, ClientDisconnect)
 
 _STATUSES: dict[type[LearndError], int] = {
     errors.NotJson: 400,
@@ -46,33 +48,53 @@ class Problem(Output):
     errors: list[Fault] = []  # noqa: RUF012
 
 
-def problem(status: int, detail: str, code: str, faults: Sequence[tuple[str, str]] = ()) -> Response:
-    document = Problem(
-        title=HTTPStatus(status).phrase,
-        status=status,
-        detail=_encodable(detail),
-        code=code,
-        errors=[Fault(pointer=_encodable(pointer), detail=_encodable(text)) for pointer, text in faults],
-    )
-    return Json(document, status, _HEADERS.get(status), MEDIA_TYPE)
+class ProtocolError(Output):
+    error: str
 
 
-def problem_of(error: LearndError) -> Response:
+class Refusal(Json):
+    def __init__(self, status: int, detail: str, code: str, faults: Sequence[tuple[str, str]] = ()) -> None:
+        self.problem = Problem(
+            title=HTTPStatus(status).phrase,
+            status=status,
+            detail=_encodable(detail),
+            code=code,
+            errors=[Fault(pointer=_encodable(pointer), detail=_encodable(text)) for pointer, text in faults],
+        )
+        super().__init__(self.problem, status, _HEADERS.get(status), MEDIA_TYPE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["state"]["refusal_code"] = self.problem.code
+        if is_protocol_path(scope["path"]):
+            self.body = self.render(ProtocolError(error=self.problem.detail))
+            self.headers.update({"content-type": Json.media_type, "content-length": str(len(self.body))})
+        await super().__call__(scope, receive, send)
+
+
+def is_protocol_path(path: str) -> bool:
+    return path == "/v2" or path.startswith("/v2/")
+
+
+def problem_of(error: LearndError | RequestValidationError | ClientDisconnect) -> Refusal:
+    if isinstance(error, RequestValidationError):
+        return invalid_request(error.errors(), error.body)
+    if isinstance(error, ClientDisconnect):
+        return Refusal(400, "The request ended before its body did.", "incomplete_body")
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
-    return problem(status, error.detail, error.code, [(error.pointer, error.detail)] if error.pointer else [])
+    return Refusal(status, error.detail, error.code, [(error.pointer, error.detail)] if error.pointer else [])
 
 
 def _encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def invalid_request(found: Sequence[Any], body: Any) -> Response:
+def invalid_request(found: Sequence[Any], body: Any) -> Refusal:
     """`found` holds Pydantic's errors, each located first by the part of the request: body, query or header."""
     in_body = [error | {"loc": error["loc"][1:]} for error in found if error["loc"][0] == "body"]
     faults = faults_of(in_body, body)
     sentences = [f"{error['loc'][-1]}: {message_of(error)}" for error in found if error["loc"][0] != "body"]
     sentences += [f"{pointer[1:].replace('/', '.') or 'The body'}: {text}" for pointer, text in faults]
-    return problem(
+    return Refusal(
         422,
         " ".join(each if each.endswith((".", "?")) else f"{each}." for each in sentences[:5]),
         "invalid_request",
@@ -81,13 +103,11 @@ def invalid_request(found: Sequence[Any], body: Any) -> Response:
 
 
 def handle_errors(app: FastAPI) -> None:
-    @app.exception_handler(LearndError)
-    async def _refused(_request: Request, error: LearndError) -> Response:
+    async def refused(_request: Request, error: Any) -> Response:
         return problem_of(error)
 
-    @app.exception_handler(RequestValidationError)
-    async def _invalid(_request: Request, error: RequestValidationError) -> Response:
-        return invalid_request(error.errors(), error.body)
+    for kind in REFUSABLE:
+        app.add_exception_handler(kind, refused)
 
     @app.exception_handler(HTTPException)
     async def _unrouted(request: Request, error: HTTPException) -> Response:
@@ -95,14 +115,6 @@ def handle_errors(app: FastAPI) -> None:
         detail = error.detail
         if status in (404, 405):
             detail = f"There is no {request.method} {errors.shown(request.url.path, 200)}. /docs lists the routes."
-        reply = problem(status, detail, status.name.lower())
+        reply = Refusal(status, detail, status.name.lower())
         reply.headers.update(error.headers or {})
         return reply
-
-    @app.exception_handler(ClientDisconnect)
-    async def _abandoned(_request: Request, _error: ClientDisconnect) -> Response:
-        return problem(400, "The request ended before its body did.", "incomplete_body")
-
-    @app.exception_handler(Exception)
-    async def _unexpected(_request: Request, _error: Exception) -> Response:
-        return problem(500, "A fault in learnd stopped this request. The server's log has the details.", "internal")

@@ -1,6 +1,9 @@
-"""The service itself: its health and its limits."""
+"""The service itself: its health, its limits and its metrics."""
 
 from typing import Literal
+
+from fastapi import Request
+from fastapi.responses import PlainTextResponse
 
 from app import __version__
 from app.api.routing import ServicesDep, new_router
@@ -23,3 +26,9 @@ async def get_health() -> Health:
 @router.get("/v1/limits")
 async def get_limits(services: ServicesDep) -> Limits:
     return services.limits
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def get_prometheus_metrics(request: Request) -> PlainTextResponse:
+    """In Prometheus's text format."""
+    return PlainTextResponse(request.state.monitor.text(), media_type="text/plain; version=0.0.4")

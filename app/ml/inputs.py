@@ -10,7 +10,7 @@ import polars as pl
 
 from app.errors import InvalidInput, listed, shown
 from app.ml.features import LARGEST_NUMBER, MISSING, UNSEEN, Feature, as_floats
-from app.ml.rows import JsonRows, Rows
+from app.ml.rows import ArrayRows, JsonRows, Rows
 from app.ml.stored import Array
 from app.ml.text import Bag, terms_of
 from app.schema import Notice
@@ -50,7 +50,9 @@ class InputReader:
     def read(self, rows: Rows) -> tuple[Inputs, list[Notice]]:
         notices: list[Notice] = []
         cells = rows.cells(self.names) if isinstance(rows, JsonRows) else None
-        if cells and self._only_numbers and set(map(type, chain.from_iterable(cells))) <= _NUMBER_CELLS:
+        if isinstance(rows, ArrayRows) and self._only_numbers and rows.values.dtype != bool:
+            inputs = Inputs(rows.values.astype(np.float64), {})
+        elif cells and self._only_numbers and set(map(type, chain.from_iterable(cells))) <= _NUMBER_CELLS:
             inputs = Inputs(np.array(cells, np.float64), {})
         else:
             inputs = Inputs(np.zeros((len(rows), len(self.features)), order="F"), {})

@@ -1,9 +1,8 @@
 """A frozen model: everything that is needed to answer, and nothing that can run."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -23,8 +22,7 @@ from app.tables.table import ColumnType
 Reply = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Asked:
+class Asked(NamedTuple):
     """The options of a prediction."""
 
     explain: bool = False
@@ -78,6 +76,11 @@ class TableModel(FrozenModel):
     @cached_property
     def reader(self) -> InputReader:
         return InputReader(self.encoder.features)
+
+    @cached_property
+    def n_answers(self) -> int:
+        """Numbers in the answer to one row."""
+        return len(self.description.classes or self._for_gaps[0])
 
     @abstractmethod
     def reply(self, inputs: Inputs, asked: Asked) -> Reply:

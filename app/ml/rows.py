@@ -1,4 +1,4 @@
-"""The rows that a model is asked about, as they were sent: in JSON, or as a table."""
+"""The rows that a model is asked about, as they were sent: in JSON, as a tensor, or as a table."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, listed, nearest, shown, suggestion
+from app.ml.stored import Array
 from app.tables.convert import convert
 from app.tables.inline import series_from_json
 from app.tables.output import to_records
@@ -71,6 +73,24 @@ class TableRows(Rows):
             detail = f"The rows have no column {shown(name)}. They have {listed(self.names())}."
             raise InvalidInput(detail, code="missing_column")
         return self.table.get_column(alike[0]).alias(name)
+
+
+@dataclass
+class ArrayRows(Rows):
+    """Numbers or booleans, with NaN for a gap."""
+
+    values: Array
+    order: list[str]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def names(self) -> list[str]:
+        return self.order
+
+    def column(self, name: str) -> pl.Series:
+        values = self.values[:, self.order.index(name)]
+        return pl.Series(name, values.astype(np.float64) if values.dtype.kind == "f" else values, nan_to_null=True)
 
 
 @dataclass

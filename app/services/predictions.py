@@ -1,8 +1,7 @@
 """Answers for rows, however they were sent, and scores of those answers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,91 +16,144 @@ from app.services.datasets import DatasetService
 from app.services.downloads import beside
 from app.services.models import ModelEntry, ModelService
 from app.tables.convert import natural_type
-from app.tables.inline import InlineTable
+from app.tables.inline import InlineTable, read_inline
 from app.tables.read import ReadOptions, read_file
-from app.tables.table import ColumnType, Table
+from app.tables.table import ColumnType, Table, check_size
 
 _QUICK_COST = 500_000
 """About a fifth of a millisecond: less than handing the work to a thread would take."""
+_COST_OF_A_BYTE_OF_TEXT = 200
 _ROWS_ALIKE = Notice(
     code="rows_alike",
     detail="Many training rows are alike and have no id, so `n_seen` is an estimate. Compare on rows known to be new.",
 )
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     data: bytes
     options: ReadOptions
 
 
-Source = list[Any] | str | InlineTable | File
-"""JSON rows, a dataset's id or name, an inline table, or a file."""
+Source = list[Any] | Rows | str | InlineTable | File
+"""JSON rows, rows that are read already, a dataset's id or name, an inline table, or a file."""
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     source: Source
-    asked: Asked = field(default_factory=Asked)
+    asked: Asked = Asked()
     keep: Sequence[str] | None = None
 
 
-class PredictionService:
-    """Its methods may take long, and belong in a thread unless `is_quick` says otherwise."""
+class Served(NamedTuple):
+    id: str
+    model: TableModel
 
-    def __init__(self, models: ModelService, datasets: DatasetService, limits: Limits) -> None:
-        self._models, self._datasets, self._limits = models, datasets, limits
-
-    def is_quick(self, entry: ModelEntry, question: Question) -> bool:
-        model, rows = entry.loaded, question.source
-        if not isinstance(model, TableModel) or not isinstance(rows, list) or question.asked.explain or question.keep:
+    def is_quick(self, question: Question, n_bytes: int) -> bool:
+        rows, model = question.source, self.model
+        if not isinstance(rows, (list, Rows)) or question.asked.explain or question.keep:
             return False
-        return len(rows) * model.form.cost <= _QUICK_COST
+        reading = n_bytes * _COST_OF_A_BYTE_OF_TEXT if model.encoder.vocabularies else 0
+        return len(rows) * model.form.cost + reading <= _QUICK_COST
 
-    def predict(self, entry: ModelEntry, question: Question) -> Reply:
-        model = self._table_model(entry)
+
+class Predictor:
+    """Needs no registry, so a worker can run it. Its methods belong in a thread unless `is_quick` says otherwise."""
+
+    def __init__(self, limits: Limits, dataset: Callable[[str], Table]) -> None:
+        self._limits, self._dataset = limits, dataset
+
+    def predict(self, served: Served, question: Question) -> Reply:
+        model, keep = served.model, list(dict.fromkeys(question.keep or ()))
         rows, warnings = self._rows(model, question.source)
-        if len(rows) > self._limits.max_json_predictions:
-            raise OverLimit(
-                f"{len(rows):,} rows are over the limit max_json_predictions ({self._limits.max_json_predictions:,}). "
-                "Ask for CSV with `Accept: text/csv`, or send fewer at a time."
-            )
-        reply: Reply = {"model": entry.id} | model.answer(rows, question.asked)
-        reply["warnings"] = warnings + reply["warnings"]
-        if question.keep:
-            reply["kept"] = rows.records(question.keep)
+        self._check_reply(len(rows), model.n_answers + len(keep))
+        reply = {"model": served.id, **model.answer(rows, question.asked)}
+        reply["warnings"][:0] = warnings
+        if keep:
+            reply["kept"] = rows.records(keep)
         return reply
 
-    def predict_table(self, entry: ModelEntry, question: Question) -> tuple[pl.DataFrame, list[Notice]]:
+    def predict_table(self, served: Served, question: Question) -> tuple[pl.DataFrame, list[Notice]]:
         """The rows, or their columns in `keep`, with the answers beside them."""
         if question.asked.explain:
             raise InvalidInput("Explanations do not fit in a CSV file. Ask for JSON.", pointer="/explain")
-        model = self._table_model(entry)
-        rows, warnings = self._rows(model, question.source)
-        reply = model.answer(rows, question.asked)
-        return beside(rows.frame(question.keep or rows.names()), model.as_columns(reply)), warnings + reply["warnings"]
+        rows, warnings = self._rows(served.model, question.source)
+        answers, found = self._as_columns(served.model, rows, question.asked)
+        return beside(rows.frame(question.keep or rows.names()), answers), warnings + found
 
-    def answer_columns(self, reference: str, table: Table) -> tuple[Table, list[Notice]]:
-        model = self._table_model(self._models.ready(reference))
-        reply = model.answer(TableRows.of(table), Asked())
-        frame = model.as_columns(reply)
-        types: dict[str, ColumnType] = {column.name: natural_type(column) or "category" for column in frame}
-        return Table(frame, types | model.column_types), reply["warnings"]
-
-    def evaluate(self, entry: ModelEntry, question: Question) -> Reply:
+    def evaluate(self, served: Served, question: Question) -> Reply:
         if question.asked.explain or question.keep:
             raise InvalidInput("`explain` and `keep` belong to predict: evaluate answers with scores, not rows.")
-        model = _supervised(self._models.registry.content(entry), entry)
+        model = _supervised(served.model, served.id)
         rows, warnings = self._rows(model, question.source, model.target)
+        check_size(len(rows), model.n_answers, self._limits)
         metrics, found = model.evaluate(rows, question.asked)
         if n_seen := int(model.seen.holds(rows).sum()):
             detail = f"{n_seen:,} of these {len(rows):,} rows were trained on, which flatters the scores."
             found.append(Notice(code="seen_rows", detail=detail))
-        return {"model": entry.id, **metrics.model_dump(), "n_seen": n_seen, "warnings": warnings + found}
+        return {"model": served.id, **metrics.model_dump(), "n_seen": n_seen, "warnings": warnings + found}
+
+    def _as_columns(self, model: TableModel, rows: Rows, asked: Asked) -> tuple[pl.DataFrame, list[Notice]]:
+        check_size(len(rows), model.n_answers, self._limits)
+        reply = model.answer(rows, asked)
+        return model.as_columns(reply), reply["warnings"]
+
+    def _check_reply(self, n_rows: int, n_columns: int) -> None:
+        limits = self._limits
+        if n_rows > limits.max_json_predictions:
+            found = f"{n_rows:,} rows are over the limit max_json_predictions ({limits.max_json_predictions:,})."
+        elif n_rows * n_columns > limits.max_reply_cells:
+            found = f"{n_rows:,} rows of {n_columns:,} answers are over max_reply_cells ({limits.max_reply_cells:,})."
+        else:
+            return
+        raise OverLimit(f"{found} Ask for CSV with `Accept: text/csv`, or send fewer at a time.")
+
+    def _rows(self, model: TableModel, source: Source, target: str | None = None) -> tuple[Rows, list[Notice]]:
+        order = model.reader.names if target is None else [*model.reader.names, target]
+        if isinstance(source, list):
+            return JsonRows(source, order), []
+        if isinstance(source, Rows):
+            return source, []
+        if isinstance(source, str):
+            return TableRows.of(self._dataset(source)), []
+        if isinstance(source, InlineTable) and source.rows is not None:
+            # Not as a dataset, whose types and gaps would be worked out without the model.
+            rows = JsonRows(source.rows, source.columns).objects() if source.columns else source.rows
+            return JsonRows(rows, order), []
+        if isinstance(source, InlineTable):
+            reading = read_inline(source, self._limits)
+            return TableRows.of(reading.table), reading.warnings
+        reading = read_file(source.data, source.options, self._limits, model.source_columns)
+        frame, read_as = reading.table.frame, reading.read_as
+        if read_as and read_as.header is False and not source.options.columns:
+            frame = frame.rename(dict(zip(frame.columns, _names_by_position(model, order, frame.width), strict=True)))
+        return TableRows(frame, (read_as and read_as.decimal) or ".", source.options.day_first), reading.warnings
+
+
+class PredictionService(Predictor):
+    def __init__(self, models: ModelService, datasets: DatasetService, limits: Limits) -> None:
+        super().__init__(limits, lambda reference: datasets.resolve(reference)[1])
+        self._models = models
+
+    def in_memory(self, entry: ModelEntry) -> Served | None:
+        model = entry.loaded
+        return Served(entry.id, model) if isinstance(model, TableModel) else None
+
+    def served(self, entry: ModelEntry) -> Served:
+        model = self._models.registry.content(entry)
+        if not isinstance(model, TableModel):
+            family = model.description.family
+            raise InvalidInput(f"{shown(entry.name or entry.id)} is a {family}, which answers no rows.")
+        return Served(entry.id, model)
+
+    def answer_columns(self, reference: str, table: Table) -> tuple[Table, list[Notice]]:
+        model = self.served(self._models.ready(reference)).model
+        frame, warnings = self._as_columns(model, TableRows.of(table), Asked())
+        types: dict[str, ColumnType] = {column.name: natural_type(column) or "category" for column in frame}
+        return Table(frame, types | model.column_types), warnings
 
     def compare(self, references: Sequence[str], dataset: str | InlineTable) -> list[Reply]:
         entries = [self._models.ready(reference) for reference in references]
-        models = [_supervised(self._models.registry.content(entry), entry) for entry in entries]
+        models = [_supervised(self._models.registry.content(entry), entry.name or entry.id) for entry in entries]
         if len(jobs := {_job(model) for model in models}) > 1:
             raise InvalidInput(f"These models do different jobs: {listed(sorted(jobs))}.", pointer="/models")
         sent = [self._rows(model, dataset, model.target) for model in models]
@@ -116,31 +168,6 @@ class PredictionService:
             scores = {"metrics": metrics, "n_rows": metrics.n_rows, "n_seen": int(seen.sum())}
             items.append({"model": entry.id, "name": entry.name, **scores, "warnings": warnings + found})
         return items
-
-    def _table_model(self, entry: ModelEntry) -> TableModel:
-        model = entry.loaded or self._models.registry.content(entry)
-        if not isinstance(model, TableModel):
-            raise InvalidInput(
-                f"{shown(entry.name or entry.id)} is a {model.description.family}, which answers no rows."
-            )
-        return model
-
-    def _rows(self, model: TableModel, source: Source, target: str | None = None) -> tuple[Rows, list[Notice]]:
-        order = model.reader.names if target is None else [*model.reader.names, target]
-        if isinstance(source, list):
-            return JsonRows(source, order), []
-        if isinstance(source, InlineTable) and source.rows is not None:
-            # Not as a dataset, whose types and gaps would be worked out without the model.
-            rows = JsonRows(source.rows, source.columns).objects() if source.columns else source.rows
-            return JsonRows(rows, order), []
-        if not isinstance(source, File):
-            _, table, warnings = self._datasets.given(source)
-            return TableRows.of(table), warnings
-        reading = read_file(source.data, source.options, self._limits, model.source_columns)
-        frame, read_as = reading.table.frame, reading.read_as
-        if read_as and read_as.header is False and not source.options.columns:
-            frame = frame.rename(dict(zip(frame.columns, _names_by_position(model, order, frame.width), strict=True)))
-        return TableRows(frame, (read_as and read_as.decimal) or ".", source.options.day_first), reading.warnings
 
 
 def _names_by_position(model: TableModel, order: list[str], width: int) -> list[str]:
@@ -166,7 +193,7 @@ def _job(model: SupervisedModel) -> str:
     return f"{model.description.family} of {model.target}" + ("" if positive is None else f" = {positive}")
 
 
-def _supervised(model: FrozenModel, entry: ModelEntry) -> SupervisedModel:
+def _supervised(model: FrozenModel, reference: str) -> SupervisedModel:
     if not isinstance(model, SupervisedModel):
-        raise InvalidInput(f"{shown(entry.name or entry.id)} is a {model.description.family}, with no target to score.")
+        raise InvalidInput(f"{shown(reference)} is a {model.description.family}, with no target to score.")
     return model

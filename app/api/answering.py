@@ -1,0 +1,91 @@
+"""Chooses where a request about rows is answered: on the event loop, in a thread, or in a worker process.
+
+The same code runs in all three. Parsing and writing JSON hold the GIL, so in a thread a large body would stop every
+other request.
+"""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import NoReturn, cast
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.types import Scope
+
+from app.api.problems import problem_of
+from app.api.questions import Reader
+from app.errors import LearndError, TooLarge
+from app.jobs.resident import Resident
+from app.ml import stored
+from app.ml.families import load_model
+from app.ml.model import TableModel
+from app.services import Services
+from app.services.models import ModelEntry
+from app.services.predictions import Predictor, Served
+
+SMALL_BODY_BYTES = 2**16
+_LARGE_BODY_BYTES = 2**20
+_WORKERS = 2
+
+_held: list[Served] = []
+"""In a worker, the model of its last batch."""
+
+
+class Answering:
+    def __init__(self, services: Services) -> None:
+        self._predictions, self._limits = services.predictions, services.limits
+        self._threads = ThreadPoolExecutor(_WORKERS, "batches")
+        # Taken from the end, so that a second worker starts only when the first is busy.
+        self._idle = [Resident(services.trainings.processes) for _ in range(_WORKERS)]
+
+    async def answer(self, read: Reader, request: Request, data: bytes, entry: ModelEntry) -> Response:
+        predictions = self._predictions
+        served = predictions.in_memory(entry) or await asyncio.to_thread(predictions.served, entry)
+        if len(data) > _LARGE_BODY_BYTES:
+            loop = asyncio.get_running_loop()
+            return await loop.run_in_executor(self._threads, self._in_worker, read, request.scope, data, served)
+        if len(data) > SMALL_BODY_BYTES:
+            return await asyncio.to_thread(lambda: read(request, data, served).respond(predictions))
+        respond, question = read(request, data, served)
+        if question is not None and served.is_quick(question, len(data)):
+            return respond(predictions)
+        return await asyncio.to_thread(respond, predictions)
+
+    def close(self) -> None:
+        self._threads.shutdown()
+        for worker in self._idle:
+            worker.stop()
+
+    def _in_worker(self, read: Reader, scope: Scope, data: bytes, served: Served) -> Response:
+        sent = {name: scope[name] for name in ("type", "headers", "query_string")}
+        sent["state"] = {"limits": self._limits, "own_rows_only": scope["state"].get("own_rows_only")}
+        worker = self._idle.pop()
+        try:
+            response, body = worker.call(_respond, data, read, sent, served.id, None)
+            if response is None:
+                response, body = worker.call(_respond, data, read, sent, served.id, stored.save(served.model))
+        finally:
+            self._idle.append(worker)
+        assert response is not None
+        response.body = body
+        return response
+
+
+def _respond(
+    data: bytes, read: Reader, scope: Scope, model_id: str, saved: bytes | None
+) -> tuple[Response | None, bytes]:
+    """The response and, apart from it, its body. No response means that the model has to be sent."""
+    if saved is not None:
+        _held[:] = [Served(model_id, cast(TableModel, load_model(saved)))]
+    if not _held or _held[0].id != model_id:
+        return None, b""
+    try:
+        response = read(Request(scope), data, _held[0]).respond(Predictor(scope["state"]["limits"], _no_dataset))
+    except (LearndError, RequestValidationError) as error:
+        response = problem_of(error)
+    body, response.body = bytes(response.body), b""
+    return response, body
+
+
+def _no_dataset(_reference: str) -> NoReturn:
+    raise TooLarge(f"A request that names a dataset may have {_LARGE_BODY_BYTES:,} bytes at most.")

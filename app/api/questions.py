@@ -1,0 +1,85 @@
+"""Reads a request about rows, and says how to answer it. This runs in the server or, for a large body, in a worker."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import quote
+
+import polars as pl
+from fastapi import Request, Response
+from pydantic import BaseModel, ValidationError
+
+from app.api.bodies import is_json, parse_json, validated
+from app.api.model_schemas import FileQuery, RowsRequest
+from app.api.replies import Json, csv_reply, wants_csv
+from app.errors import Forbidden, InvalidInput
+from app.ml.model import Asked
+from app.schema import Notice
+from app.services.predictions import File, Predictor, Question, Served
+from app.tables.json_text import checked_json
+
+Options = TypeVar("Options", bound=BaseModel)
+
+
+class Work(NamedTuple):
+    respond: Callable[[Predictor], Response]
+    question: Question | None = None
+    """Given where the work may be quick, to tell whether it is."""
+
+
+Reader = Callable[[Request, bytes, Served], Work]
+
+
+def read_prediction(request: Request, data: bytes, served: Served) -> Work:
+    question = _question(request, data)
+    if wants_csv(request):
+        return Work(lambda predictor: csv_with_warnings(*predictor.predict_table(served, question)))
+    return Work(lambda predictor: Json(predictor.predict(served, question)), question)
+
+
+def read_evaluation(request: Request, data: bytes, served: Served) -> Work:
+    question = _question(request, data)
+    return Work(lambda predictor: Json(predictor.evaluate(served, question)))
+
+
+def csv_with_warnings(frame: pl.DataFrame, warnings: Sequence[Notice]) -> Response:
+    response = csv_reply(frame)
+    for notice in warnings[:5]:
+        response.headers.append("learnd-warning", f"{notice.code}: {quote(notice.detail[:200], safe=' ,.:()')}")
+    return response
+
+
+def file_options(request: Request, options: type[Options]) -> Options:
+    try:
+        return options.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        raise InvalidInput("; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())) from None
+
+
+def json_body(request: Request, data: bytes) -> Any:
+    if request.scope["query_string"]:
+        raise InvalidInput("Options in the URL are for a file. With JSON, put them in the body.")
+    return parse_json(checked_json(data, request.scope["state"]["limits"]))
+
+
+def check_may_name(request: Request, dataset: object) -> None:
+    if isinstance(dataset, str) and request.scope["state"].get("own_rows_only"):
+        raise Forbidden("This key may only predict on rows that it sends itself, not on a stored dataset.")
+
+
+def _question(request: Request, data: bytes) -> Question:
+    question = _as_sent(request, data)
+    check_may_name(request, question.source)
+    if question.asked.explain and request.scope["state"].get("own_rows_only"):
+        raise Forbidden("This key may not ask to `explain`: an explanation can list training rows.")
+    return question
+
+
+def _as_sent(request: Request, data: bytes) -> Question:
+    if not is_json(request, data):
+        query = file_options(request, FileQuery)
+        keep = query.keep.split(",") if query.keep else None
+        return Question(File(data, query), Asked(query.explain, query.threshold), keep)
+    given = json_body(request, data)
+    body = validated(RowsRequest, {"rows": given} if isinstance(given, list) else given)
+    source = (body.rows or []) if body.dataset is None else body.dataset
+    return Question(source, Asked(body.explain, body.threshold), body.keep)
