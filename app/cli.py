@@ -4,6 +4,7 @@ import inspect
 import json
 import os
 import secrets
+from contextlib import closing
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +12,7 @@ import uvicorn
 from pydantic import ValidationError
 
 from app import __version__
-from app.errors import StorageFailed
+from app.errors import LearndError
 from app.settings import Settings
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -22,27 +23,31 @@ def serve(**options: Any) -> None:
     # Imported here so that --help answers at once.
     from app.api.access import is_loopback
     from app.main import create_app
-    from app.storage.database import Database
+    from app.storage.store import agree, open_database
 
     try:
         settings = Settings(**options)
     except ValidationError as error:
         faults = (f"--{str(each['loc'][0]).replace('_', '-')}: {each['msg']}" for each in error.errors())
         raise typer.BadParameter("; ".join(faults)) from None
+    needs_key = settings.api_key is None and not is_loopback(settings.host)
     try:
         # Here the reason is one line. From inside uvicorn it would be the end of a traceback.
-        Database(settings.folder).close()
-    except (StorageFailed, OSError) as error:
-        typer.echo(f"learnd cannot use its data folder. {error}", err=True)
+        with closing(open_database(settings)) as database:
+            if needs_key and database.is_shared:
+                settings.api_key = agree(database, "api-key", secrets.token_urlsafe(32))
+            elif needs_key:
+                settings.api_key = kept_key(settings)
+    except (LearndError, OSError) as error:
+        typer.echo(f"learnd cannot start. {error}", err=True)
         raise typer.Exit(1) from None
-    if settings.api_key is None and not is_loopback(settings.host):
-        settings.api_key = kept_key(settings)
+    if needs_key:
         typer.echo(f"No key was set, so requests need the header\n\n  Authorization: Bearer {settings.api_key}\n")
     uvicorn.run(
         create_app(settings),
         host=settings.host,
         port=settings.port,
-        access_log=settings.access_log,
+        access_log=False,  # The app logs requests itself.
         timeout_graceful_shutdown=5,
     )
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import logging
 from weakref import WeakValueDictionary
 
 from starlette.datastructures import Headers
@@ -11,7 +12,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.problems import problem_of
 from app.errors import LearndError
-from app.storage.replies import Replies, Reply
+from app.storage.replies import Attempt, Replies, Reply
+
+_POLL_SECONDS = 0.05
+_LONGEST_POLL_SECONDS = 0.5
 
 
 class Idempotency:
@@ -20,9 +24,14 @@ class Idempotency:
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers(scope=scope) if scope.get("method") == "POST" else None
-        if headers is None or not headers.get("idempotency-key"):
-            return await self._app(scope, receive, send)
+        if scope.get("method") == "POST":
+            for name, value in scope["headers"]:
+                if name == b"idempotency-key" and value:
+                    return await self._keyed(scope, receive, send)
+        return await self._app(scope, receive, send)
+
+    async def _keyed(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
         # The caller is part of the key: the predict key must not be able to replay what the main key was told.
         key = _digest(headers.get("authorization", "").encode(), headers["idempotency-key"].encode())
         try:
@@ -38,8 +47,20 @@ class Idempotency:
 
     async def _once(self, key: str, scope: Scope, body: bytes, receive: Receive) -> Reply:
         replies: Replies = scope["state"]["services"].replies
-        if first := await asyncio.to_thread(lambda: replies.begin(key, _fingerprint(scope, body))):
-            return first
+        fingerprint, pause = await asyncio.to_thread(_fingerprint, scope, body), _POLL_SECONDS
+        while (begun := await asyncio.to_thread(replies.begin, key, fingerprint)) is None:
+            await asyncio.sleep(pause)  # Another replica is answering it.
+            pause = min(2 * pause, _LONGEST_POLL_SECONDS)
+        if isinstance(begun, Reply):
+            return begun
+        try:
+            reply = await self._answer(scope, body, receive)
+            await asyncio.to_thread(_remember, replies, begun, reply)
+        finally:
+            replies.release(begun)
+        return reply
+
+    async def _answer(self, scope: Scope, body: bytes, receive: Receive) -> Reply:
         unread: list[Message] = [{"type": "http.request", "body": body}]
         sent: list[Message] = []
 
@@ -51,12 +72,18 @@ class Idempotency:
 
         await self._app(scope, replay, keep)
         headers = list(Headers(raw=sent[0]["headers"]).items())
-        reply = Reply(sent[0]["status"], headers, b"".join(message.get("body", b"") for message in sent))
+        return Reply(sent[0]["status"], headers, b"".join(message.get("body", b"") for message in sent))
+
+
+def _remember(replies: Replies, attempt: Attempt, reply: Reply) -> None:
+    try:
         if reply.status < 400:
-            await asyncio.to_thread(replies.finish, key, reply)
-        else:  # A refusal did nothing, so its repeat deserves a new try.
-            await asyncio.to_thread(replies.forget, key)
-        return reply
+            replies.finish(attempt, reply)
+        elif b'"code":"outcome_unknown"' not in reply.body:
+            replies.forget(attempt)  # A refusal did nothing, so its repeat deserves a new try.
+    except LearndError as error:
+        # The request has been answered truly all the same. A repeat is told that the outcome is unknown.
+        logging.getLogger(__name__).warning("The reply to an Idempotency-Key was not kept: %s", error.detail)
 
 
 def _fingerprint(scope: Scope, body: bytes) -> str:

@@ -32,7 +32,7 @@ _CHECKED_ON_THE_LOOP = 2**14
 
 
 async def _entry(session: Annotated[str, Path(description="An id or a name.")], services: ServicesDep) -> SessionEntry:
-    return services.sessions.get(session)
+    return await services.sessions.current(session)
 
 
 EntryDep = Annotated[SessionEntry, Depends(_entry)]
@@ -73,7 +73,7 @@ async def create_session(request: Request, services: ServicesDep) -> Response:
 @router.get("/sessions", response_model=Page[replies.Session])
 async def list_sessions(paging: PagingDep, services: ServicesDep) -> Response:
     """Newest first, each as it was last saved."""
-    return paging.reply([services.sessions.describe(entry) for entry in services.sessions.entries()])
+    return paging.reply([services.sessions.describe(entry) for entry in await services.sessions.entries()])
 
 
 @router.get("/sessions/{session}", response_model=replies.Session)

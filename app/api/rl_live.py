@@ -53,7 +53,7 @@ async def live_session(socket: WebSocket, session: str, services: ServicesDep) -
         try:
             if key_is_valid := socket.scope["state"].get("key_is_valid"):
                 await _authenticate(socket, key_is_valid)
-            entry = services.sessions.get(session)
+            entry = await services.sessions.current(session)
         except LearndError as error:
             # Said after the handshake, because a browser shows a script nothing of a refused one.
             await _send(socket, {"error": _problem(error)})

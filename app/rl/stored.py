@@ -57,13 +57,23 @@ class StoredSession:
         request = NewSession.model_validate(header["request"])
         stored = cls(Session(request, request.environment.build(NO_SIZE_LIMIT), limits, Agent(initial_q=0.0)))
         stored._apply(header, changes)
-        for entry in journal:
-            header, changes = _decode(entry)
-            stored._apply(header, changes)
-        stored.session.set_agent(Agent.model_validate(header["agent"]))
-        stored._saved_states = stored.session.learner.n_states
-        stored._snapshot_bytes, stored._journal_bytes = len(snapshot), sum(map(len, journal))
+        stored._settle(header)
+        stored._snapshot_bytes = len(snapshot)
+        stored.extend(journal)
         return stored
+
+    def extend(self, journal: Sequence[bytes]) -> None:
+        """Applies the entries that follow what is here."""
+        for count, entry in enumerate(journal, 1):
+            header, changes = _decode(entry)
+            self._apply(header, changes)
+            self._journal_bytes += len(entry)
+            if count == len(journal):
+                self._settle(header)
+
+    def _settle(self, last_header: Reply) -> None:
+        self.session.set_agent(Agent.model_validate(last_header["agent"]))
+        self._saved_states = self.session.learner.n_states
 
     def _encode(self, header: Reply, whole: bool) -> bytes:
         session, world = self.session, self.session.world

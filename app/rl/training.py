@@ -15,8 +15,6 @@ from app.rl.session import NO_TOLERANCE, Session
 
 _EPISODES, _TOLERANCE = 100_000, 0.0001
 _BURST_SECONDS = 0.003
-# Trainings of different sessions share a few threads.
-_TURN_SECONDS = 0.05
 # What a snapshot costs beside its values, counted in values.
 _SNAPSHOT_OVERHEAD = 10
 
@@ -56,12 +54,12 @@ class Training:
     def stop(self) -> None:
         self._stop_requested = True
 
-    def take_turn(self, session: Session, is_awaited: Callable[[], bool]) -> None:
+    def take_turn(self, session: Session, is_awaited: Callable[[], bool], seconds: float) -> None:
         """Ends early once the session `is_awaited` by another call."""
         if session.revision != self._revision:
             # Another call changed the session, so the quiet episodes so far prove nothing.
             self._quiet = 0
-        turn_ends = time.monotonic() + _TURN_SECONDS
+        turn_ends = time.monotonic() + seconds
         while self.stopped is None and (now := time.monotonic()) < turn_ends:
             if self._stop_requested:
                 self.stopped = "request"

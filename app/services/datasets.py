@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
 from functools import cache
 
 from app.errors import Conflict, NotFound
 from app.limits import Limits
 from app.schema import Notice
-from app.storage.database import Database
+from app.services.weights import weight
+from app.storage.database import Unavailable
 from app.storage.registry import Entry, Record, Registry
+from app.storage.store import Store
 from app.tables.builtin import BUILTIN_NAMES, builtin_table
 from app.tables.derive import Score, Step, derive
 from app.tables.generate import Recipe, generate
@@ -38,9 +41,12 @@ def _builtin(name: str) -> Entry[Table]:
 
 
 class DatasetService:
-    def __init__(self, database: Database, limits: Limits) -> None:
+    def __init__(self, store: Store, limits: Limits) -> None:
         self._limits = limits
-        self._registry: Registry[Table] = Registry(database, "dataset", lambda data, _: table_from_bytes(data))
+        self._registry: Registry[Table] = Registry(store, "dataset", lambda data, _: table_from_bytes(data), weight)
+
+    def __len__(self) -> int:
+        return len(self._registry)
 
     def resolve(self, reference: str) -> tuple[str, Table]:
         """The id and table of a stored or built-in dataset. That id resolves to the same table while it exists."""
@@ -58,7 +64,10 @@ class DatasetService:
         return self._entry(reference).describe()
 
     def describe_all(self, builtin: bool) -> list[Record]:
-        return [entry.describe() for entry in (map(_builtin, BUILTIN_NAMES) if builtin else self._registry.entries())]
+        if builtin:
+            return [_builtin(name).describe() for name in BUILTIN_NAMES]
+        self._registry.catch_up()
+        return [entry.describe() for entry in self._registry.entries()]
 
     def add_file(self, data: bytes, options: ReadOptions, name: str | None) -> Record:
         return self._add(read_file(data, options, self._limits), name)
@@ -90,6 +99,8 @@ class DatasetService:
 
     def _entry(self, reference: str) -> Entry[Table]:
         name = reference.removeprefix(_BUILTIN_PREFIX)
+        with suppress(Unavailable) if name in BUILTIN_NAMES else nullcontext():
+            self._registry.catch_up(reference)
         # A user's dataset can take a built-in one's name, but not its id.
         if name in BUILTIN_NAMES and (name != reference or not self._registry.find(name)):
             return _builtin(name)

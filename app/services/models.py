@@ -1,18 +1,22 @@
 """The registry of models: finding, naming, moving and reading them. What may wait for the disk says so."""
 
+import asyncio
+import time
 from contextlib import suppress
 from typing import Any
+from weakref import WeakSet
 
 import polars as pl
 
-from app.errors import Conflict, NotFound, StorageFailed, shown
-from app.ml.description import Description, Failure, Progress
+from app.errors import Conflict, InvalidInput, NotFound, StorageFailed, shown
+from app.ml.description import Description, Failure
 from app.ml.families import load_model
 from app.ml.model import FrozenModel
 from app.services.datasets import DatasetService
 from app.services.downloads import beside
-from app.storage.database import Database
+from app.services.weights import weight
 from app.storage.registry import Entry, Record, Registry
+from app.storage.store import Store
 
 ModelEntry = Entry[FrozenModel]
 
@@ -21,55 +25,64 @@ def record_of(description: Description, pending_name: str | None = None, **chang
     return description.model_copy(update=changes).model_dump() | {"pending_name": pending_name}
 
 
+def _usable(entry: ModelEntry, reference: str, family: str | None) -> ModelEntry:
+    record = entry.record
+    if family not in (None, record["family"]):
+        actual = record["family"]
+        raise NotFound(f"{shown(reference)} is a {actual}, not a {family}: use /v1/{actual}s.", code="wrong_family")
+    if record["status"] == "failed":
+        raise Conflict(f"The training of {shown(reference)} failed: {record['error']['detail']}", code="failed")
+    if record["status"] != "ready":
+        raise Conflict(
+            f"{shown(reference)} is not ready yet. GET /v1/models/{entry.id} shows its progress.", code="not_ready"
+        )
+    return entry
+
+
 class ModelService:
-    def __init__(self, database: Database, datasets: DatasetService) -> None:
-        self.registry: Registry[FrozenModel] = Registry(database, "model", lambda data, _: load_model(data))
-        self.running: dict[str, Progress] = {}
-        """Of the models that a worker has now. It is not worth a write to the disk."""
-        self._datasets = datasets
-        for entry in self.registry.entries():
-            if entry.record["status"] == "queued":
-                self.fail(
-                    entry, Failure(code="interrupted", detail="The server stopped during this training. Train again.")
-                )
+    def __init__(self, store: Store, datasets: DatasetService) -> None:
+        self.registry: Registry[FrozenModel] = Registry(store, "model", lambda data, _: load_model(data), weight)
+        self._store, self._datasets = store, datasets
+        self._fetched: WeakSet[ModelEntry] = WeakSet()
+        if store.is_shared:
+            store.repeat(self._fetch_ahead)
+
+    async def serving(self, reference: str, family: str | None = None) -> ModelEntry:
+        """As `ready`, for the event loop. Every prediction starts here, so a model that is ready costs no wait."""
+        entry = self.registry.find(reference)
+        if entry is None or entry.record["status"] != "ready":
+            entry = await asyncio.to_thread(self.get, reference)
+        entry.used_at = time.monotonic()
+        return _usable(entry, reference, family)
+
+    def brief(self, entry: ModelEntry) -> Record:
+        # Progress is not worth a write to the disk, so it goes with the training's lease.
+        progress = self._store.leases.note(entry.id)
+        described = entry.describe()
+        is_running = progress is not None and described["status"] == "queued"
+        return described | {"status": "training", "progress": progress} if is_running else described
 
     def get(self, reference: str) -> ModelEntry:
-        """A name that no model holds yet stands for the newest training that asked for it."""
+        """It may wait for the database, as all the methods below may.
+
+        A name that no model holds yet stands for the newest training that asked for it.
+        """
+        self.registry.catch_up(reference)
         if entry := self.registry.find(reference):
             return entry
         waiting = (entry for entry in self.registry.entries() if entry.record["pending_name"] == reference)
         return next(waiting, None) or self.registry.get(reference)
 
     def ready(self, reference: str, family: str | None = None) -> ModelEntry:
-        entry = self.get(reference)
-        record = entry.record
-        if family not in (None, record["family"]):
-            actual = record["family"]
-            raise NotFound(f"{shown(reference)} is a {actual}, not a {family}: use /v1/{actual}s.", code="wrong_family")
-        if record["status"] == "failed":
-            raise Conflict(f"The training of {shown(reference)} failed: {record['error']['detail']}", code="failed")
-        if record["status"] != "ready":
-            raise Conflict(
-                f"{shown(reference)} is not ready yet. GET /v1/models/{entry.id} shows its progress.", code="not_ready"
-            )
-        return entry
-
-    async def serving(self, reference: str, family: str | None = None) -> ModelEntry:
-        """As `ready`, for the event loop. Every prediction starts here, so a model that is ready costs no wait."""
-        return self.ready(reference, family)
-
-    def brief(self, entry: ModelEntry) -> Record:
-        progress = self.running.get(entry.id)
-        described = entry.describe()
-        is_running = progress is not None and described["status"] == "queued"
-        return described | {"status": "training", "progress": progress} if is_running else described
+        return _usable(self.get(reference), reference, family)
 
     def briefs(self, family: str | None, status: str | None) -> list[Record]:
+        self.registry.catch_up()
         briefs = map(self.brief, self.registry.entries())
         return [each for each in briefs if family in (None, each["family"]) and status in (None, each["status"])]
 
     def describe(self, entry: ModelEntry) -> Record:
-        """With its summary, which may wait for the disk, as all the methods below may."""
+        """With its summary."""
         brief = self.brief(entry)
         return brief | {"summary": self.registry.content(entry).summary if brief["status"] == "ready" else None}
 
@@ -89,12 +102,18 @@ class ModelService:
         return self.describe(self.registry.add(record_of(model.description, status="ready"), data, model, name))
 
     def fail(self, entry: ModelEntry, failure: Failure) -> None:
-        record = entry.record | {"status": "failed", "error": failure.model_dump()}
+        """Unless its training has ended otherwise, which another replica may know first."""
+
+        def failed(record: Record) -> Record:
+            is_unfinished = record["status"] == "queued"
+            return record | {"status": "failed", "error": failure.model_dump()} if is_unfinished else record
+
         try:
-            self.registry.replace(entry, record)
+            with suppress(NotFound):
+                self.registry.amend(entry, failed)
         except StorageFailed:
-            # On disk it stays queued, which the next start takes for a failure too.
-            entry.record = record
+            # In the database it stays queued without a lease, which is taken for a failure too.
+            entry.record = failed(entry.record)
 
     def results(self, reference: str, of: str | None, for_download: bool) -> tuple[pl.DataFrame, list[str]]:
         """All that can be sorted and filtered by, and the columns to show of it.
@@ -111,3 +130,13 @@ class ModelService:
                 own, rows = self._datasets.resolve(model.description.dataset)[1].frame, results["row"]
                 everything = beside(own if own.height == len(rows) else own[rows], everything)
         return everything, everything.columns[: everything.width - len(lists)] if for_download else results.columns
+
+    def _fetch_ahead(self) -> None:
+        """So that named models answer at once on every replica, and while the database is away."""
+        for entry in self.registry.named():
+            if self._store.budget.used_bytes > self._store.budget.max_bytes / 2:
+                return
+            if entry not in self._fetched:
+                with suppress(NotFound, StorageFailed, InvalidInput):
+                    self.registry.content(entry)
+                self._fetched.add(entry)

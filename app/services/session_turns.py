@@ -13,8 +13,8 @@ from app.limits import Limits
 from app.rl.fields import Reply
 from app.rl.session import Session
 from app.rl.stored import StoredSession
-from app.storage.database import Database
 from app.storage.registry import Entry, Registry
+from app.storage.store import Store
 
 T = TypeVar("T")
 SessionEntry = Entry[StoredSession]
@@ -31,8 +31,9 @@ class Use:
 
 
 class SessionTurns:
-    def __init__(self, database: Database, limits: Limits) -> None:
-        self.registry = Registry(database, "session", partial(StoredSession.load, limits=limits))
+    def __init__(self, store: Store, limits: Limits) -> None:
+        self._database = store.database
+        self.registry = Registry(store, "session", partial(StoredSession.load, limits=limits))
         self.threads = ThreadPoolExecutor(_SHORT_CALLS, "rl")
         self._uses: dict[SessionEntry, Use] = {}
         # The bytes of the loaded sessions that nobody is using, the one used longest ago first.
@@ -55,10 +56,10 @@ class SessionTurns:
                 self.set_aside(entry)
 
     def set_aside(self, entry: SessionEntry) -> None:
-        if entry.loaded is None or entry in self._uses or not self.registry.find(entry.id):
+        if (stored := entry.loaded) is None or entry in self._uses:
             return
-        self._idle_bytes += entry.loaded.nbytes - self._idle.pop(entry, 0)
-        self._idle[entry] = entry.loaded.nbytes
+        self._idle_bytes += stored.nbytes - self._idle.pop(entry, 0)
+        self._idle[entry] = stored.nbytes
         while self._idle_bytes > self._limits.max_rl_loaded_bytes and len(self._idle) > 1:
             oldest = next(iter(self._idle))
             self._idle_bytes -= self._idle.pop(oldest)
@@ -76,29 +77,53 @@ class SessionTurns:
 
         return await asyncio.shield(turn())
 
-    async def read(self, entry: SessionEntry, view: Callable[[Session], T]) -> T:
-        return await self.take(entry, lambda: view(self.loaded(entry).session))
+    @contextmanager
+    def exclusive(self, entry: SessionEntry) -> Iterator[None]:
+        """Extends a turn to all replicas."""
+        with self._database.exclusive(entry.id):
+            self.registry.catch_up()
+            yield
 
-    async def change(self, entry: SessionEntry, work: Callable[[Session], T]) -> tuple[T, Reply]:
+    async def read(self, entry: SessionEntry, view: Callable[[Session], T]) -> T:
+        def viewed() -> T:
+            self.registry.catch_up()
+            return view(self.loaded(entry).session)
+
+        return await self.take(entry, viewed)
+
+    async def change(
+        self, entry: SessionEntry, work: Callable[[Session], T], threads: Executor | None = None
+    ) -> tuple[T, Reply]:
         """What `work` returned, and the session's description after it."""
 
         def change_and_save() -> tuple[T, Reply]:
-            stored = self.loaded(entry)
-            # A session that refuses has changed nothing.
-            with self._reloaded_on_failure(entry, harmless=(LearndError,)):
-                result = work(stored.session)
-            with self._reloaded_on_failure(entry):
-                if stored.needs_snapshot:
-                    self.registry.replace(entry, stored.session.describe(), stored.snapshot(), stored)
-                else:
-                    self.registry.append(entry, stored.session.describe(), stored.journal_entry())
-            return result, entry.record
+            with self.exclusive(entry):
+                stored = self.loaded(entry)
+                # A session that refuses has changed nothing.
+                with self._reloaded_on_failure(entry, harmless=(LearndError,)):
+                    result = work(stored.session)
+                with self._reloaded_on_failure(entry):
+                    record = stored.session.describe()
+                    if stored.needs_snapshot:
+                        self.registry.replace(entry, record, stored.snapshot(), stored)
+                    else:
+                        self.registry.append(entry, record, stored.journal_entry())
+            return result, record
 
-        return await self.take(entry, change_and_save)
+        return await self.take(entry, change_and_save, threads)
+
+    async def replace(self, entry: SessionEntry, stored: StoredSession) -> Reply:
+        def save() -> Reply:
+            record = stored.session.describe()
+            with self.exclusive(entry), self._reloaded_on_failure(entry):
+                self.registry.replace(entry, record, stored.snapshot(), stored)
+            return record
+
+        return await self.take(entry, save)
 
     def loaded(self, entry: SessionEntry) -> StoredSession:
         """For the holder of the turn. The session may have been deleted while the turn was awaited."""
-        return self.registry.content(self.registry.get(entry.id))
+        return self.registry.follow(self.registry.get(entry.id), StoredSession.extend)
 
     @contextmanager
     def _reloaded_on_failure(self, entry: SessionEntry, harmless: tuple[type[Exception], ...] = ()) -> Iterator[None]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
-from app.errors import Busy, Conflict, OverLimit
+from app.errors import Busy, OverLimit
 from app.limits import Limits
 from app.rl import planning, views
 from app.rl.evaluation import evaluate
@@ -27,8 +27,9 @@ from app.rl.session import Session
 from app.rl.stored import StoredSession
 from app.rl.training import Training
 from app.rl.warm_up import warm_up
+from app.services.session_runs import Runs, SharedRuns
 from app.services.session_turns import SessionEntry, SessionTurns
-from app.storage.database import Database
+from app.storage.store import Store
 
 T = TypeVar("T")
 
@@ -45,24 +46,36 @@ class Run(NamedTuple):
 
 
 class SessionService:
-    def __init__(self, database: Database, limits: Limits) -> None:
-        self._limits = limits
-        self._turns = SessionTurns(database, limits)
+    def __init__(self, store: Store, limits: Limits) -> None:
+        self._store, self._limits = store, limits
+        self._turns = SessionTurns(store, limits)
         self._registry = self._turns.registry
         self._trainers = ThreadPoolExecutor(_LONG_CALLS, "rl-training")
         self._analysts = ThreadPoolExecutor(_LONG_CALLS, "rl-analysis")
         self._runs: dict[SessionEntry, list[Run]] = {}
+        turns, trainers = self._turns, self._trainers
+        self._running = SharedRuns(turns, trainers, store) if store.is_shared else Runs(turns, trainers)
         self._analysts.submit(warm_up)
 
+    def __len__(self) -> int:
+        return len(self._registry)
+
     def get(self, reference: str) -> SessionEntry:
+        """As this replica knows it."""
         return self._registry.get(reference)
 
-    def entries(self) -> list[SessionEntry]:
+    async def current(self, reference: str) -> SessionEntry:
+        await self._catch_up()
+        return self.get(reference)
+
+    async def entries(self) -> list[SessionEntry]:
+        await self._catch_up()
         return self._registry.entries()
 
     def describe(self, entry: SessionEntry, record: Reply | None = None) -> Reply:
         """As of `record`, or else as of now."""
-        return entry.describe() | (record or {}) | {"training": entry in self._runs}
+        is_training = entry in self._runs or bool(self._running.announced(entry))
+        return entry.describe() | (record or {}) | {"training": is_training}
 
     async def describe_now(self, entry: SessionEntry) -> Reply:
         """With what a training has done but not yet saved."""
@@ -123,9 +136,7 @@ class SessionService:
         # Made first, because a request that is refused must not have stopped a training.
         stored = await self.read(entry, start_afresh)
         await self.stop(entry)
-        record = stored.session.describe()
-        await self._turns.take(entry, lambda: self._registry.replace(entry, record, stored.snapshot(), stored))
-        return self.describe(entry, record)
+        return self.describe(entry, await self._turns.replace(entry, stored))
 
     async def evaluate(self, entry: SessionEntry, request: EvaluateRequest) -> Reply:
         return await self._analyse(entry, "evaluate", lambda session, _, policy: evaluate(session, policy, request))
@@ -148,6 +159,7 @@ class SessionService:
     async def stop(self, entry: SessionEntry) -> Reply:
         """Returns once the session's trainings have ended, and are saved."""
         await _ended(list(self._runs.get(entry, [])))
+        await self._running.call_off(entry)
         return self.describe(entry)
 
     def stop_all(self) -> None:
@@ -159,34 +171,23 @@ class SessionService:
         for threads in (self._trainers, self._analysts, self._turns.threads):
             await asyncio.to_thread(threads.shutdown, cancel_futures=True)
 
+    async def _catch_up(self) -> None:
+        if self._store.is_shared:
+            await asyncio.get_running_loop().run_in_executor(self._turns.threads, self._store.catch_up)
+
     def _all_runs(self) -> list[Run]:
         return [run for runs in self._runs.values() for run in runs]
 
     async def _train(self, entry: SessionEntry, training: Training) -> Reply:
         try:
             with self._turns.in_use(entry) as use:
-                record = await self._take_turns(entry, training, is_awaited=lambda: use.waiting > 0)
+                record = await self._running.train(entry, training, is_awaited=lambda: use.waiting > 0)
         finally:
             self._runs[entry] = [run for run in self._runs[entry] if run.training is not training]
             if not self._runs[entry]:
                 del self._runs[entry]
         warnings = await self._shortfall(entry) if training.stopped == "converged" else record["warnings"]
         return training.reply() | {"warnings": warnings, "session": self.describe(entry, record)}
-
-    async def _take_turns(self, entry: SessionEntry, training: Training, is_awaited: Callable[[], bool]) -> Reply:
-        trained = await self.read(entry, training.begin)
-
-        def still_trained(session: Session) -> Session:
-            if session is not trained:
-                raise Conflict("This training was lost: meanwhile the session forgot, or a write to it failed.")
-            return session
-
-        def turn() -> None:
-            training.take_turn(still_trained(self._turns.loaded(entry).session), is_awaited)
-
-        while not training.stopped:
-            await self._turns.take(entry, turn, self._trainers)
-        return (await self._turns.change(entry, still_trained))[1]
 
     async def _shortfall(self, entry: SessionEntry) -> list[Reply]:
         try:

@@ -3,14 +3,14 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from pydantic import ValidationError
 
-from app.errors import Busy, Conflict, InvalidInput, LearndError, NotFound, OverLimit, shown
+from app.errors import Busy, Conflict, InvalidInput, LearndError, NotFound, OverLimit, StorageFailed, shown
 from app.jobs.processes import Cancelled
 from app.jobs.runners import new_runners
 from app.ml import worker
@@ -22,42 +22,60 @@ from app.ml.requests import TrainingRequest
 from app.services.datasets import DatasetService
 from app.services.models import ModelEntry, ModelService, record_of
 from app.settings import Settings
+from app.storage.database import Unavailable
 from app.storage.registry import Record
+from app.storage.store import Store
 from app.tables.inline import InlineTable
 
+_STOPPED = "The training was stopped: its model was deleted, or the server is ending."
+_INTERRUPTED = Failure(code="interrupted", detail="The server stopped during this training. Train again.")
+_RETRY_SECONDS = 0.5
 
-@dataclass(frozen=True)
+
+@dataclass(eq=False)
 class _Training:
     entry: ModelEntry
-    cancelled: threading.Event
-    outcome: Future[LearndError | None]
-    dropped: Future[None] = field(default_factory=Future)
-    """Ends at once on a cancel. `outcome` may not, while its worker is still starting."""
+    timeout_s: float
+    job: worker.Job | None
+    """Until a worker takes it or it is cancelled, so that the queue does not keep a table for nothing."""
+    over: threading.Event = field(default_factory=threading.Event)
+    """Tells its worker to stop. Whoever waits does not wait for that."""
+    outcome: Future[LearndError | None] = field(default_factory=Future)
 
 
 class TrainingService:
-    def __init__(self, models: ModelService, datasets: DatasetService, settings: Settings) -> None:
-        self._models, self._datasets, self._limits = models, datasets, settings.limits
+    def __init__(self, store: Store, models: ModelService, datasets: DatasetService, settings: Settings) -> None:
+        self._models, self._datasets, self._limits, self._leases = models, datasets, settings.limits, store.leases
         self.processes, self._runner = new_runners(settings)
+        self.ended = {"ready": 0, "failed": 0, "cancelled": 0}
         self._queue = ThreadPoolExecutor(settings.workers, thread_name_prefix="training")
+        self._places = threading.Semaphore(self._limits.max_queued_trainings)
         self._unfinished: dict[str, _Training] = {}
+        self._ending = threading.Lock()
+        self._is_stopping = False
+        self._fail_abandoned()
+        if store.is_shared:
+            store.repeat(self._fail_abandoned)
+            store.repeat(self._cancel_unwanted)
+
+    def count(self) -> tuple[int, int]:
+        """How many are queued, and how many running."""
+        queued = [training.job is not None for training in list(self._unfinished.values())]
+        return sum(queued), len(queued) - sum(queued)
 
     async def train(self, family: str, request: TrainingRequest, wait_s: float) -> Record:
         """The model once it is ready, or as it stands after `wait_s`. One that fails before then leaves nothing."""
         training = await asyncio.to_thread(self._submit, family, request)
-        endings: list[Future[Any]] = [training.outcome, training.dropped]
-        await asyncio.wait(list(map(asyncio.wrap_future, endings)), timeout=wait_s, return_when=asyncio.FIRST_COMPLETED)
-        if training.cancelled.is_set():
-            raise Conflict(
-                "The training was stopped: its model was deleted, or the server is ending.", code="cancelled"
-            )
+        await asyncio.wait([asyncio.wrap_future(training.outcome)], timeout=wait_s)
         if training.outcome.done() and (error := training.outcome.result()):
-            await asyncio.to_thread(self._models.registry.delete, training.entry)
+            if error.code != "cancelled":
+                with suppress(Unavailable, StorageFailed):
+                    await asyncio.to_thread(self._models.registry.delete, training.entry)
             raise error
         return await asyncio.to_thread(self._models.describe, training.entry)
 
     async def retrain(self, reference: str, dataset: str | InlineTable, promote: bool, wait_s: float) -> Record:
-        entry = self._models.ready(reference)
+        entry = await asyncio.to_thread(self._models.ready, reference)
         if promote and entry.name is None:
             raise InvalidInput(f"{shown(reference)} has no name for `promote` to move.", pointer="/promote")
         model = await asyncio.to_thread(self._models.registry.content, entry)
@@ -79,11 +97,12 @@ class TrainingService:
         entry = self._models.get(reference)
         self._models.registry.delete(entry)
         if training := self._unfinished.get(entry.id):
-            _cancel(training)
+            self._cancel(training)
 
     def stop_all(self) -> None:
+        self._is_stopping = True
         for training in list(self._unfinished.values()):
-            _cancel(training)
+            self._cancel(training)
 
     def close(self) -> None:
         self.stop_all()
@@ -95,50 +114,89 @@ class TrainingService:
         if (timeout_s := request.timeout_s or limits.max_training_seconds) > limits.max_training_seconds:
             detail = f"`timeout_s` is over the limit max_training_seconds ({limits.max_training_seconds:g})."
             raise OverLimit(detail, pointer="/timeout_s")
-        if len(self._unfinished) >= limits.max_queued_trainings:
+        if not self._places.acquire(blocking=False):
             raise Busy(
                 f"The queue is at the limit max_queued_trainings ({limits.max_queued_trainings}). Try again soon."
             )
-        dataset_id, table, warnings = self._datasets.given(request.dataset)
-        plan = FAMILIES[family].plan(request, table, limits)
-        entry = self._models.registry.add(record_of(plan, request.name, dataset=dataset_id))
-        job = worker.Job(family, how_trained(request), table, dataset_id, warnings, limits)
-        cancelled = threading.Event()
-        training = _Training(entry, cancelled, self._queue.submit(self._run, entry, job, timeout_s, cancelled))
-        self._unfinished[entry.id] = training
-        training.outcome.add_done_callback(lambda _: self._unfinished.pop(entry.id))
+        try:
+            dataset_id, table, warnings = self._datasets.given(request.dataset)
+            plan = FAMILIES[family].plan(request, table, limits)
+            job = worker.Job(family, how_trained(request), table, dataset_id, warnings, limits)
+            entry = self._models.registry.add(record_of(plan, request.name, dataset=dataset_id))
+        except BaseException:
+            self._places.release()
+            raise
+        self._leases.hold(entry.id)
+        self._unfinished[entry.id] = training = _Training(entry, timeout_s, job)
+        if self._is_stopping or not self._models.registry.find(entry.id):
+            self._cancel(training)
+        else:
+            self._queue.submit(self._run, training)
         return training
 
-    def _run(
-        self, entry: ModelEntry, job: worker.Job, timeout_s: float, cancelled: threading.Event
-    ) -> LearndError | None:
-        def report(progress: Any) -> None:
-            self._models.running[entry.id] = progress
+    def _run(self, training: _Training) -> None:
+        entry, registry = training.entry, self._models.registry
+        job, training.job = training.job, None
+        if job is None:
+            return
+
+        def report(progress: Progress) -> None:
+            with self._ending:
+                if not training.over.is_set():
+                    self._leases.hold(entry.id, progress.model_dump())
 
         try:
             report(Progress(stage="starting"))
-            saved = self._runner.run(worker.train, [job], report, timeout_s, cancelled)
+            saved = self._runner.run(worker.train, [job], report, training.timeout_s, training.over)
             model = load_model(saved)
-            self._models.registry.replace(
-                entry, record_of(model.description), saved, model, entry.record["pending_name"]
-            )
+            record, name = record_of(model.description), entry.record["pending_name"]
+            _patiently(training, lambda: registry.replace(entry, record, saved, model, name))
+            self._end(training, "ready", None)
         except (Cancelled, NotFound):
-            cancelled.set()
+            self._cancel(training)
         except Exception as error:
-            refusal = _refusal(error, timeout_s)
+            refusal = _refusal(error, training.timeout_s)
             failure = Failure(code=refusal.code, detail=refusal.detail, pointer=refusal.pointer)
-            with suppress(NotFound):
-                self._models.fail(entry, failure)
-            return refusal
-        finally:
-            del self._models.running[entry.id]
-        return None
+            try:
+                _patiently(training, lambda: self._models.fail(entry, failure))
+            finally:
+                # Its traceback would keep the table in memory.
+                self._end(training, "failed", refusal.with_traceback(None))
+
+    def _cancel(self, training: _Training) -> None:
+        self._end(training, "cancelled", Conflict(_STOPPED, code="cancelled"))
+
+    def _end(self, training: _Training, outcome: str, error: LearndError | None) -> None:
+        """Only the first ending counts."""
+        with self._ending:
+            if self._unfinished.pop(training.entry.id, None):
+                training.over.set()
+                training.job = None
+                self._leases.release(training.entry.id)
+                self._places.release()
+                self.ended[outcome] += 1
+                training.outcome.set_result(error)
+
+    def _fail_abandoned(self) -> None:
+        for entry in self._models.registry.entries():
+            if entry.record["status"] == "queued" and self._leases.is_abandoned(entry.id):
+                self._models.fail(entry, _INTERRUPTED)
+
+    def _cancel_unwanted(self) -> None:
+        """Those that another replica has deleted, or given up while this one was cut off."""
+        for training in list(self._unfinished.values()):
+            entry = training.entry
+            if not self._models.registry.find(entry.id) or entry.record["error"] == _INTERRUPTED.model_dump():
+                self._cancel(training)
 
 
-def _cancel(training: _Training) -> None:
-    training.cancelled.set()
-    training.outcome.cancel()
-    training.dropped.cancel()
+def _patiently(training: _Training, save: Callable[[], None]) -> None:
+    """A training's result outlasts a database that is away."""
+    while not training.over.is_set():
+        with suppress(Unavailable):
+            return save()
+        training.over.wait(_RETRY_SECONDS)
+    return None
 
 
 def _refusal(error: Exception, timeout_s: float) -> LearndError:

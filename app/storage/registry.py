@@ -1,53 +1,46 @@
 """Named objects of one kind, read from memory and written through to the database."""
 
 import secrets
-import threading
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 import orjson
-from sqlalchemy import Connection, Table, delete, insert, select, update
+from sqlalchemy import Connection, insert
 
-from app.errors import NotFound, shown, suggestion
-from app.storage.database import Database
-from app.storage.schema import chunks, held_names, journal, objects
+from app.errors import Busy, LearndError, NotFound, StorageFailed, shown, suggestion
+from app.storage import rows
+from app.storage.database import Unavailable
+from app.storage.memory import Entry
+from app.storage.mirror import Mirror
+from app.storage.rows import Record
+from app.storage.schema import objects
+from app.storage.store import Store
+
+__all__ = ["Entry", "Record", "Registry"]
 
 T = TypeVar("T")
-Record = dict[str, Any]
-
-_CHUNK_BYTES = 16 * 2**20
-
-
-@dataclass(eq=False)
-class Entry(Generic[T]):
-    id: str
-    name: str | None
-    created_at: str
-    record: Record
-    """The small description that is always in memory."""
-    loaded: T | None = None
-    """The content, if it is in memory. `Registry.content` loads it."""
-    loading: threading.Lock = field(default_factory=threading.Lock)
-
-    def describe(self) -> Record:
-        return {"id": self.id, "name": self.name, "created_at": self.created_at, **self.record}
+R = TypeVar("R")
 
 
 class Registry(Generic[T]):
-    """`find`, `get` and `entries` never block. The other methods wait for the disk, and belong in a thread."""
+    """`find`, `get`, `entries` and `named` never block. The others wait for the database, and belong in a thread."""
 
-    def __init__(self, database: Database, kind: str, load: Callable[[bytes, Sequence[bytes]], T]) -> None:
-        """`load` rebuilds content from its payload and the changes that were appended since."""
-        self._database, self._kind, self._load = database, kind, load
-        self._changing = threading.Lock()
-        query = select(objects).where(objects.c.kind == kind).order_by(objects.c.created_at)
-        self._by_id: dict[str, Entry[T]] = {
-            row.id: Entry(row.id, row.name, row.created_at, orjson.loads(row.record))
-            for row in database.read(lambda connection: connection.execute(query).all())
-        }
-        self._by_name = {entry.name: entry for entry in self._by_id.values() if entry.name is not None}
+    def __init__(
+        self,
+        store: Store,
+        kind: str,
+        load: Callable[[bytes, Sequence[bytes]], T],
+        weigh: Callable[[T], int] | None = None,
+    ) -> None:
+        """`load` rebuilds content from its payload and journal. Content with a weight is under the memory budget."""
+        self._store, self._database, self._kind, self._load, self._weigh = store, store.database, kind, load, weigh
+        self._mirror: Mirror[T] = store.mirror(kind)
+        self._by_id, self._by_name = self._mirror.by_id, self._mirror.by_name
+
+    def __len__(self) -> int:
+        return len(self._by_id)
 
     def find(self, reference: str) -> Entry[T] | None:
         return self._by_id.get(reference) or self._by_name.get(reference)
@@ -60,134 +53,175 @@ class Registry(Generic[T]):
 
     def entries(self) -> list[Entry[T]]:
         """Newest first."""
-        return list(self._by_id.values())[::-1]
+        return sorted(self._by_id.copy().values(), key=lambda entry: entry.created_at)[::-1]
+
+    def named(self) -> list[Entry[T]]:
+        return list(self._by_name.values())
+
+    def catch_up(self, reference: str | None = None) -> None:
+        """With the other replicas. While the database is away, memory will do for a `reference` that it knows."""
+        try:
+            self._store.catch_up()
+        except Unavailable:
+            if reference is None or not self.find(reference):
+                raise
 
     def content(self, entry: Entry[T]) -> T:
+        entry.used_at = time.monotonic()
+        if (content := entry.loaded) is not None:
+            return content
         with entry.loading:
-            if entry.loaded is None:
-                payload, changes = self._database.read(
-                    lambda connection: (self._payload(connection, entry), _data(connection, journal, entry.id))
-                )
-                entry.loaded = self._load(payload, changes)
-            return entry.loaded
+            if (content := entry.loaded) is None:
+                edition, payload, journal = self._database.read(lambda connection: self._stored(connection, entry))
+                content = self._rebuilt(entry, payload, journal)
+                self._keep(entry, content, edition, self._weight(content))
+            return content
+
+    def follow(self, entry: Entry[T], extend: Callable[[T, Sequence[bytes]], None]) -> T:
+        """As `content`, with what other replicas have appended. For the one caller that may change the content."""
+        if (content := entry.loaded) is not None and (edition := entry.loaded_edition) < entry.edition:
+
+            def missed(connection: Connection) -> tuple[int, list[bytes]]:
+                count = self._row(connection, entry).edition - edition
+                return count, rows.appended(connection, entry.id, count)
+
+            count, journal = self._database.read(missed)
+            self.unload(entry)
+            # A shorter journal was emptied meanwhile, when the content was written whole.
+            if len(journal) == count:
+                extend(content, journal)
+                self._keep(entry, content, edition + count, self._weight(content))
+        return self.content(entry)
 
     def payload(self, entry: Entry[T]) -> bytes:
-        return self._database.read(lambda connection: self._payload(connection, entry))
+        return self._database.read(lambda connection: self._stored(connection, entry))[1]
 
     def versions(self, reference: str) -> list[Entry[T]]:
         """Every entry that has had a name or, given an id, the name that this entry had last. Newest first."""
-        newest_first = select(held_names.c.name).order_by(held_names.c.position.desc())
-        last_name = newest_first.where(held_names.c.object_id == reference).limit(1).scalar_subquery()
-        query = select(held_names.c.object_id).where(held_names.c.name.in_([reference, last_name]))
-        ids = self._database.read(lambda connection: set(connection.scalars(query)))
+        if not reference.isprintable():  # No name is, and PostgreSQL would refuse a NUL.
+            return []
+        ids = self._database.read(lambda connection: rows.holders(connection, reference))
+        self.catch_up()
         return [entry for entry in self.entries() if entry.id in ids]
 
     def add(self, record: Record, payload: bytes = b"", content: T | None = None, name: str | None = None) -> Entry[T]:
-        with self._changing:
-            now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-            entry = Entry(f"{self._kind}_{secrets.token_hex(8)}", None, now, record, content)
+        object_id, weight, text = f"{self._kind}_{secrets.token_hex(8)}", self._weight(content), rows.as_json(record)
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
-            def change(connection: Connection) -> None:
-                values = {"id": entry.id, "kind": self._kind, "created_at": now, "record": _json(record)}
-                connection.execute(insert(objects), values)
-                _store_payload(connection, entry.id, payload)
-                self._store_name(connection, entry, name)
+        def unseen_part(connection: Connection) -> None:
+            self._database.require_room(connection, len(text) + len(payload) + weight)
+            values = {"id": object_id, "kind": self._kind, "created_at": now, "record": text}
+            connection.execute(insert(objects), values)
+            rows.store_payload(connection, object_id, payload)
 
-            self._database.write(change)
-            self._by_id[entry.id] = entry
-            self._move_name(entry, name)
-            return entry
+        self._change(lambda connection: rows.give_name(connection, self._kind, object_id, name), unseen_part)
+        # Another request may have found it already, and changed or deleted it.
+        entry = self.find(object_id) or Entry(object_id, name, now, record)
+        with entry.loading:
+            if content is not None and entry.loaded is None and entry.edition == 0:
+                self._keep(entry, content, 0, weight)
+        return entry
 
-    def replace(
-        self, entry: Entry[T], record: Record, payload: bytes = b"", content: T | None = None, name: str | None = None
-    ) -> None:
+    def replace(self, entry: Entry[T], record: Record, payload: bytes, content: T, name: str | None = None) -> None:
         """Writes the entry anew and empties its journal. It takes `name`, unless a newer entry has that."""
-        with self._changing:
-            self.get(entry.id)
-            holder = self._by_name.get(name) if name else None
-            if name is None or (holder and holder.created_at > entry.created_at):
-                name = entry.name
+        weight = self._weight(content)
 
-            def change(connection: Connection) -> None:
-                _store_record(connection, entry.id, record)
-                for table in (chunks, journal):
-                    connection.execute(delete(table).where(table.c.object_id == entry.id))
-                _store_payload(connection, entry.id, payload)
-                self._store_name(connection, entry, name)
+        def change(connection: Connection) -> int:
+            # New content takes the place of any. Content that was read and changed must not undo another's change.
+            edition = entry.loaded_edition if content is entry.loaded else self._row(connection, entry).edition
+            self._edit(connection, entry, edition, record)
+            rows.clear_content(connection, entry.id)
+            self._database.require_room(connection, len(payload) + weight)
+            rows.store_payload(connection, entry.id, payload)
+            if name is not None:
+                rows.give_name(connection, self._kind, entry.id, name, entry.created_at)
+            return edition + 1
 
-            self._database.write(change)
-            entry.loaded, entry.record = content, record
-            self._move_name(entry, name)
+        with entry.loading:
+            self._keep(entry, content, self._change(change), weight)
 
     def append(self, entry: Entry[T], record: Record, data: bytes) -> None:
-        """Stores a small change without writing the content again. Callers keep one entry's changes in order."""
+        """Stores a small change to the loaded content. Callers make one entry's changes one at a time."""
 
         def change(connection: Connection) -> None:
-            if not _store_record(connection, entry.id, record):
-                raise self._just_deleted()
-            connection.execute(insert(journal), {"object_id": entry.id, "data": data})
+            self._database.require_room(connection, len(data))
+            rows.next_revision(connection, self._kind)
+            self._edit(connection, entry, entry.loaded_edition, record)
+            rows.append(connection, entry.id, data)
 
         self._database.write(change)
-        entry.record = record
+        entry.loaded_edition += 1
+        self._mirror.note_edition(entry, entry.loaded_edition, record)
+        self._store.budget.trim()
+
+    def amend(self, entry: Entry[T], amended: Callable[[Record], Record]) -> None:
+        """Changes the record as it stands in the database, which may be ahead of memory."""
+
+        def change(connection: Connection) -> None:
+            record = amended(orjson.loads(self._row(connection, entry).record))
+            rows.change(connection, self._kind, entry.id, record=rows.as_json(record))
+
+        self._change(change)
 
     def unload(self, entry: Entry[T]) -> None:
         """Drops the content from memory, so that its next use sees what is stored."""
-        with entry.loading:
-            entry.loaded = None
+        self._store.budget.drop(entry)
 
     def rename(self, entry: Entry[T], name: str | None) -> None:
-        with self._changing:
-            self.get(entry.id)
-            self._database.write(lambda connection: self._store_name(connection, entry, name))
-            self._move_name(entry, name)
+        self._change(lambda connection: rows.give_name(connection, self._kind, self._row(connection, entry).id, name))
 
     def delete(self, entry: Entry[T]) -> None:
-        with self._changing:
-            self._database.write(lambda connection: connection.execute(delete(objects).where(objects.c.id == entry.id)))
-            self._move_name(entry, None)
-            self._by_id.pop(entry.id, None)
+        self._change(lambda connection: rows.remove(connection, self._kind, entry.id))
 
-    def _store_name(self, connection: Connection, entry: Entry[T], name: str | None) -> None:
-        if name == entry.name:
-            return
-        if name is not None:
-            holder = update(objects).where(objects.c.kind == self._kind, objects.c.name == name)
-            connection.execute(holder, {"name": None})
-            connection.execute(insert(held_names), {"object_id": entry.id, "name": name})
-        connection.execute(update(objects).where(objects.c.id == entry.id), {"name": name})
+    def _change(self, change: Callable[[Connection], R], first: Callable[[Connection], None] = lambda _: None) -> R:
+        """`first` is the part that keeps no other replica waiting."""
 
-    def _move_name(self, entry: Entry[T], name: str | None) -> None:
-        if entry.name is not None and entry.name != name:
-            del self._by_name[entry.name]
-        if name is not None:
-            # The name is never absent meanwhile: predictions look it up without the lock.
-            holder, self._by_name[name] = self._by_name.get(name), entry
-            if holder is not None:
-                holder.name = None
-        entry.name = name
+        def whole(connection: Connection) -> tuple[R, rows.Changes]:
+            first(connection)
+            rows.next_revision(connection, self._kind)
+            return change(connection), self._mirror.fetch(connection)
 
-    def _payload(self, connection: Connection, entry: Entry[T]) -> bytes:
-        if pieces := _data(connection, chunks, entry.id):
-            return b"".join(pieces)
-        raise self._just_deleted()
+        result, changes = self._database.write(whole)
+        self._mirror.apply(changes)
+        self._store.budget.trim()
+        return result
 
-    def _just_deleted(self) -> NotFound:
-        return NotFound(f"The {self._kind} has just been deleted.")
+    def _edit(self, connection: Connection, entry: Entry[T], edition: int, record: Record) -> None:
+        if not rows.edit(connection, self._kind, entry.id, edition, record):
+            self._row(connection, entry)
+            raise Busy(f"Nothing was saved: another replica changed the {self._kind} meanwhile. Try again.")
 
+    def _row(self, connection: Connection, entry: Entry[T]) -> Any:
+        if (row := rows.find(connection, entry.id)) is None:
+            raise NotFound(f"The {self._kind} has just been deleted.")
+        return row
 
-def _json(record: Record) -> str:
-    return orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    def _stored(self, connection: Connection, entry: Entry[T]) -> tuple[int, bytes, list[bytes]]:
+        edition = self._row(connection, entry).edition
+        return edition, rows.payload(connection, entry.id), rows.appended(connection, entry.id)
 
+    def _rebuilt(self, entry: Entry[T], payload: bytes, journal: Sequence[bytes]) -> T:
+        try:
+            return self._load(payload, journal)
+        except MemoryError:
+            raise
+        except Exception as error:
+            if isinstance(error, LearndError) and error.code != "damaged_model":
+                raise
+            detail = (
+                f"The stored copy of the {self._kind} {shown(entry.name or entry.id)} is damaged. "
+                "Restore the database from a backup, or delete it and make it again."
+            )
+            raise StorageFailed(detail, code="damaged_in_store") from error
 
-def _store_record(connection: Connection, object_id: str, record: Record) -> bool:
-    return connection.execute(update(objects).where(objects.c.id == object_id), {"record": _json(record)}).rowcount > 0
+    def _weight(self, content: T | None) -> int:
+        return self._weigh(content) if self._weigh and content is not None else 0
 
-
-def _store_payload(connection: Connection, object_id: str, payload: bytes) -> None:
-    for start in range(0, len(payload), _CHUNK_BYTES):
-        connection.execute(insert(chunks), {"object_id": object_id, "data": payload[start : start + _CHUNK_BYTES]})
-
-
-def _data(connection: Connection, table: Table, object_id: str) -> Sequence[bytes]:
-    query = select(table.c.data).where(table.c.object_id == object_id).order_by(table.c.position)
-    return connection.scalars(query).all()
+    def _keep(self, entry: Entry[T], content: T, edition: int, weight: int) -> None:
+        entry.loaded_edition = edition
+        if self._weigh:
+            self._store.budget.keep(entry, content, weight)
+        else:
+            entry.loaded = content
+        if entry.id not in self._by_id:
+            self.unload(entry)

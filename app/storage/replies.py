@@ -2,15 +2,19 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import orjson
 from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy.exc import IntegrityError
 
 from app.errors import Conflict, InvalidInput
-from app.storage.database import Database
-from app.storage.schema import replies
+from app.storage import rows
+from app.storage.schema import replies, reply_chunks
+from app.storage.store import Store
 
 _KEPT_SECONDS = 24 * 3600
+_ROW_BYTES = 256
 
 
 @dataclass(frozen=True)
@@ -20,37 +24,73 @@ class Reply:
     body: bytes
 
 
+@dataclass(frozen=True)
+class Attempt:
+    """The right to run the request that has this key."""
+
+    key: str
+    started_at: float
+
+    @property
+    def lease(self) -> str:
+        return f"{self.key} {self.started_at}"
+
+
 class Replies:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._database, self._leases, self._budget = store.database, store.leases, store.budget
 
-    def begin(self, key: str, fingerprint: str) -> Reply | None:
-        """The reply that `key` already has, or None once it is on record that its request has begun."""
+    def begin(self, key: str, fingerprint: str) -> Reply | Attempt | None:
+        """The reply that `key` already has, or an attempt to `release` when done. None while another is under way."""
 
-        def change(connection: Connection) -> Reply | None:
+        def change(connection: Connection) -> Reply | Attempt | None:
             now = time.time()
             connection.execute(delete(replies).where(replies.c.started_at < now - _KEPT_SECONDS))
-            first = connection.execute(select(replies).where(replies.c.key == key)).first()
-            if first is None:
-                connection.execute(insert(replies), {"key": key, "fingerprint": fingerprint, "started_at": now})
-                return None
-            if first.fingerprint != fingerprint:
-                detail = "This Idempotency-Key was used for another request. Give each request its own key."
-                raise InvalidInput(detail, code="idempotency_key_reused")
-            if first.head is None:
-                detail = (
-                    "The first request with this Idempotency-Key was cut off before it answered, and may have taken "
-                    "effect. Look for its result, and use a new key to send it again."
-                )
-                raise Conflict(detail, code="outcome_unknown")
+            if first := connection.execute(select(replies).filter_by(key=key)).first():
+                return self._first_reply(connection, first, fingerprint)
+            self._database.require_room(connection, _ROW_BYTES)
+            connection.execute(insert(replies), {"key": key, "fingerprint": fingerprint, "started_at": now})
+            return Attempt(key, now)
+
+        try:
+            found = self._database.write(change)
+        except IntegrityError:
+            return None
+        if isinstance(found, Attempt):
+            self._leases.hold(found.lease)
+        return found
+
+    def finish(self, attempt: Attempt, reply: Reply) -> None:
+        def change(connection: Connection) -> None:
+            self._database.require_room(connection, len(reply.body))
+            pieces = rows.pieces(reply.body)
+            values = {"head": orjson.dumps([reply.status, reply.headers]).decode(), "body": next(pieces, b"")}
+            connection.execute(update(replies).filter_by(key=attempt.key), values)
+            for piece in pieces:
+                connection.execute(insert(reply_chunks), {"key": attempt.key, "data": piece})
+
+        self._database.write(change)
+        self._budget.trim()
+
+    def forget(self, attempt: Attempt) -> None:
+        self._database.write(lambda connection: connection.execute(delete(replies).filter_by(key=attempt.key)).close())
+
+    def release(self, attempt: Attempt) -> None:
+        """An attempt that was neither finished nor forgotten counts as cut off. This does not block."""
+        self._leases.release(attempt.lease)
+
+    def _first_reply(self, connection: Connection, first: Any, fingerprint: str) -> Reply | None:
+        if first.fingerprint != fingerprint:
+            detail = "This Idempotency-Key was used for another request. Give each request its own key."
+            raise InvalidInput(detail, code="idempotency_key_reused")
+        if first.head is not None:
             status, headers = orjson.loads(first.head)
-            return Reply(status, [(name, value) for name, value in headers], first.body)
-
-        return self._database.write(change)
-
-    def finish(self, key: str, reply: Reply) -> None:
-        values = {"head": orjson.dumps([reply.status, reply.headers]).decode(), "body": reply.body}
-        self._database.write(lambda connection: connection.execute(update(replies).where(replies.c.key == key), values))
-
-    def forget(self, key: str) -> None:
-        self._database.write(lambda connection: connection.execute(delete(replies).where(replies.c.key == key)))
+            body = rows.joined(connection, reply_chunks.c.key, first.key, first.body)
+            return Reply(status, [(name, value) for name, value in headers], body)
+        if self._leases.is_abandoned(Attempt(first.key, first.started_at).lease):
+            detail = (
+                "The first request with this Idempotency-Key was cut off before its reply was saved, and may have "
+                "taken effect. Look for its result, and use a new key to send it again."
+            )
+            raise Conflict(detail, code="outcome_unknown")
+        return None

@@ -8,13 +8,14 @@ from app.errors import Busy, Conflict, StorageFailed
 from app.limits import Limits
 from app.rl.requests import NewSession, ResetRequest, StepRequest, TrainRequest
 from app.services.sessions import SessionService
-from app.storage.database import Database
+from app.storage.sqlite import Sqlite
+from app.storage.store import Store
 from tests.rl.worlds import MAZE, everything
 
 ENDLESS = TrainRequest(episodes=10**12, max_seconds=600)
 
 
-class FailingDatabase(Database):
+class FailingDatabase(Sqlite):
     failing = False
 
     def write(self, change):
@@ -28,7 +29,7 @@ def run(scenario, **limits):
 
     async def main():
         database = FailingDatabase(None)
-        service = SessionService(database, Limits(**limits))
+        service = SessionService(Store(database, 2**30), Limits(**limits))
         request = NewSession.model_validate({"environment": MAZE, "agent": {"algorithm": "dyna_q"}})
         twins = [service.get((await service.create(request))["id"]) for _ in range(2)]
         try:

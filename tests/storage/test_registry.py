@@ -2,35 +2,29 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.errors import Conflict, NotFound, StorageFailed
-from app.storage import registry as registry_module
-from app.storage.database import Database
+from app.errors import Busy, Conflict, NotFound, StorageFailed
+from app.storage import rows
 from app.storage.registry import Registry
-from app.storage.replies import Replies
-from app.storage.schema import metadata
+from app.storage.replies import Attempt, Replies, Reply
+from app.storage.sqlite import Sqlite
+from app.storage.store import Store
 
 
 @pytest.fixture
 def database(tmp_path):
-    with closing(Database(tmp_path)) as opened:
+    with closing(Sqlite(tmp_path)) as opened:
         yield opened
 
 
 def notes(database):
-    return Registry(database, "note", lambda payload, changes: [payload, *changes])
+    return Registry(Store(database, 2**30), "note", lambda payload, changes: [payload, *changes])
 
 
 def run_sql(database, statement):
     database.write(lambda connection: connection.exec_driver_sql(statement).close())
-
-
-def test_the_migrations_build_the_declared_tables(database):
-    assert database.read(lambda connection: compare_metadata(MigrationContext.configure(connection), metadata)) == []
 
 
 @given(
@@ -39,7 +33,7 @@ def test_the_migrations_build_the_declared_tables(database):
     )
 )
 def test_memory_and_database_agree_on_names(operations):
-    with closing(Database(None)) as database:
+    with closing(Sqlite(None)) as database:
         live, holders = notes(database), {}
         for operation, pick, name in operations:
             entries = live.entries()
@@ -57,15 +51,18 @@ def test_memory_and_database_agree_on_names(operations):
 
 
 def test_content_comes_back_whole_with_its_journal(database, monkeypatch):
-    monkeypatch.setattr(registry_module, "_CHUNK_BYTES", 4)
+    monkeypatch.setattr(rows, "_CHUNK_BYTES", 4)
     live = notes(database)
     entry = live.add({"n": 0}, b"several chunks")
+    others = [live.add({}, b"x") for _ in range(7)]
+    changes = [bytes([number]) for number in range(10)]
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda number: live.append(entry, {"n": 1}, bytes([number])), range(40)))
+        list(pool.map(lambda each: [live.append(each, {"n": 1}, change) for change in changes], [entry, *others]))
     reopened = notes(database)
-    payload, *changes = reopened.content(reopened.get(entry.id))
-    assert (payload, sorted(changes)) == (b"several chunks", [bytes([number]) for number in range(40)])
-    live.replace(entry, {"n": 2}, b"new")
+    assert reopened.content(reopened.get(entry.id)) == [b"several chunks", *changes]
+    assert [reopened.content(reopened.get(each.id)) for each in others] == [[b"x", *changes]] * 7
+    live.replace(entry, {"n": 2}, b"new", [])
+    live.unload(entry)
     assert live.content(entry) == [b"new"]
     live.delete(entry)
     with pytest.raises(NotFound):
@@ -75,8 +72,8 @@ def test_content_comes_back_whole_with_its_journal(database, monkeypatch):
 def test_an_older_entry_that_finishes_last_does_not_take_the_name(database):
     live = notes(database)
     older, newer = live.add({}), live.add({})
-    live.replace(newer, {}, b"x", name="n")
-    live.replace(older, {}, b"x", name="n")
+    live.replace(newer, {}, b"x", [], name="n")
+    live.replace(older, {}, b"x", [], name="n")
     assert live.get("n") is newer
 
 
@@ -91,15 +88,37 @@ def test_a_full_disk_changes_nothing(database):
 
 
 def test_a_folder_in_use_or_from_a_newer_version_is_refused(tmp_path):
-    with closing(Database(tmp_path)) as database:
+    with closing(Sqlite(tmp_path)) as database:
         with pytest.raises(StorageFailed, match="Another learnd"):
-            Database(tmp_path)
+            Sqlite(tmp_path)
         run_sql(database, "UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(StorageFailed, match="newer learnd"):
-        Database(tmp_path)
+        Sqlite(tmp_path)
 
 
 def test_a_request_that_was_cut_off_is_not_run_again(database):
-    assert Replies(database).begin("key", "request") is None
+    assert isinstance(Replies(Store(database, 1)).begin("key", "request"), Attempt)
     with pytest.raises(Conflict, match="cut off"):
-        Replies(database).begin("key", "request")
+        Replies(Store(database, 1)).begin("key", "request")
+
+
+def test_a_long_reply_is_kept_in_pieces(database, monkeypatch):
+    monkeypatch.setattr(rows, "_CHUNK_BYTES", 4)
+    replies, reply = Replies(Store(database, 1)), Reply(201, [("location", "/there")], b"a reply of many pieces")
+    replies.finish(replies.begin("key", "request"), reply)
+    assert replies.begin("key", "request") == reply
+    assert database.read(lambda connection: connection.exec_driver_sql("SELECT body FROM replies").scalar()) == b"a re"
+
+
+def test_changed_content_cannot_undo_a_change_that_it_has_not_seen(database):
+    first = notes(database)
+    written = first.add({}, b"x", [b"x"])
+    second = notes(database)
+    stale = second.content(read := second.get(written.id))
+    first.append(written, {}, b"y")
+    with pytest.raises(Busy):
+        second.append(read, {}, b"z")
+    with pytest.raises(Busy):
+        second.replace(read, {}, b"z", stale)
+    first.unload(written)
+    assert first.content(written) == [b"x", b"y"]

@@ -1,0 +1,17 @@
+"""The state of the service in numbers, for monitoring."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Figures:
+    objects: dict[str, int]
+    """By kind: dataset, model, session. Replicas all count the same ones; the other figures are each one's own."""
+    loaded_bytes: int
+    """What counts against `max_loaded_bytes`."""
+    evictions: int
+    """Datasets and models that were dropped from memory since the start."""
+    trainings_queued: int
+    trainings_running: int
+    trainings_ended: dict[str, int]
+    """Since the start, by outcome: ready, failed, cancelled."""

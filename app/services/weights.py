@@ -1,0 +1,45 @@
+"""How much memory a table or a model takes."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+_TEXT_VIEW_BYTES = 16
+_PLAIN = (str, bytes, int, float)
+
+
+def weight(content: object) -> int:
+    """Of everything that it holds, with what a model has worked out and kept for its answers."""
+    total, seen = 0, set()
+    pending: list[Any] = [content]
+    while pending:
+        if id(part := pending.pop()) in seen:
+            continue
+        seen.add(id(part))
+        total += sys.getsizeof(part)
+        if isinstance(part, _PLAIN):
+            continue
+        if isinstance(part, np.ndarray):
+            pending.append(part.base)
+        elif isinstance(part, pl.DataFrame):
+            total += sum(map(_column_weight, part.get_columns()))
+        elif isinstance(part, pl.Series):
+            total += _column_weight(part)
+        elif isinstance(part, dict):
+            pending += [*part, *part.values()]
+        elif isinstance(part, list | tuple | set | frozenset):
+            pending += part
+        elif not callable(part):
+            pending.append(getattr(part, "__dict__", None))
+    return total
+
+
+def _column_weight(column: pl.Series) -> int:
+    """Polars counts the characters of a text, but not its slot."""
+    if column.dtype == pl.List(pl.String):
+        texts = int(column.alias("").list.len().sum())
+    else:
+        texts = len(column) if column.dtype == pl.String else 0
+    return int(column.estimated_size()) + _TEXT_VIEW_BYTES * texts

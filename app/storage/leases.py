@@ -1,0 +1,87 @@
+"""Tells work that is under way from work whose process has died."""
+
+import secrets
+import time
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, delete, insert, select, update
+
+from app.storage.postgres import Postgres
+from app.storage.schema import replicas
+
+SILENT_SECONDS = 15
+"""A lease that nobody has renewed for so long is abandoned."""
+_BEAT_SECONDS = 1
+_DEAF_SECONDS = 3
+
+
+class Leases:
+    """Of a process that has the database to itself."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, Any] = {}
+
+    def hold(self, key: str, note: Any = None) -> None:
+        """`note` is JSON for all replicas to see."""
+        self._held[key] = note
+
+    def release(self, key: str) -> None:
+        self._held.pop(key, None)
+
+    def note(self, key: str) -> Any:
+        return self._held.get(key)
+
+    def is_abandoned(self, key: str) -> bool:
+        return key not in self._held
+
+
+class SharedLeases(Leases):
+    """Each replica lists its leases in a heartbeat. Silence is timed by the listener, so no clocks need agree."""
+
+    def __init__(self, database: Postgres) -> None:
+        super().__init__()
+        self._database = database
+        self._id = f"replica_{secrets.token_hex(8)}"
+        self._sent, self._sent_at = "", 0.0
+        self._beats: dict[str, int] = {}
+        self._elsewhere: dict[str, Any] = {}
+        # For each key that was asked about: when it was last renewed, or else first asked about.
+        self._heard_at: dict[str, float] = {}
+        self._listened_at = 0.0
+
+    def note(self, key: str) -> Any:
+        return self._held.get(key, self._elsewhere.get(key))
+
+    def is_abandoned(self, key: str) -> bool:
+        """Never at the first asking: its holder gets time to be heard."""
+        listened_at = self._listened_at
+        silence = listened_at - self._heard_at.setdefault(key, time.monotonic())
+        return key not in self._held and silence > SILENT_SECONDS
+
+    def beat(self) -> None:
+        found = self._database.probe(self._exchange)
+        now = time.monotonic()
+        if now - self._listened_at > _DEAF_SECONDS:
+            # Whatever kept this replica from the database may have silenced the others too.
+            self._heard_at.clear()
+        leases = {row.id: orjson.loads(row.leases) for row in found}
+        renewed = {key for row in found if row.beats != self._beats.get(row.id) for key in (row.id, *leases[row.id])}
+        for key, heard_at in self._heard_at.copy().items():
+            if key in renewed:
+                self._heard_at[key] = now
+            elif now - heard_at > 10 * SILENT_SECONDS:
+                del self._heard_at[key]
+        self._beats, self._listened_at = {row.id: row.beats for row in found}, now
+        self._elsewhere = {key: note for row in found if row.id != self._id for key, note in leases[row.id].items()}
+
+    def _exchange(self, connection: Connection) -> list[Any]:
+        held, now = orjson.dumps(self._held.copy()).decode(), time.monotonic()
+        if held != self._sent or now - self._sent_at > _BEAT_SECONDS:
+            renewal = update(replicas).filter_by(id=self._id).values(beats=replicas.c.beats + 1, leases=held)
+            if not connection.execute(renewal).rowcount:
+                connection.execute(insert(replicas), {"id": self._id, "leases": held})
+            self._sent, self._sent_at = held, now
+        if dead := [other for other in self._beats if self.is_abandoned(other)]:
+            connection.execute(delete(replicas).where(replicas.c.id.in_(dead)))
+        return list(connection.execute(select(replicas)))

@@ -1,0 +1,170 @@
+"""A PostgreSQL database that replicas share. No message made here holds the URL, which holds a password."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+
+from app.errors import LearndError, StorageFailed
+from app.storage.database import Database, Unavailable
+from app.storage.upgrade import upgrade
+
+T = TypeVar("T")
+
+_UNREACHABLE = "The database cannot be reached. Models that are in memory still answer; try this again soon."
+_UNCONFIRMED = "The database was lost while it saved this, so it may have taken effect. Look before sending it again."
+_FAULTS = (exc.DBAPIError, exc.TimeoutError)
+# Classes of SQLSTATE that waiting does not cure: a full disk, a value too large, missing rights, damage.
+_LASTING = ("53100", "54", "42", "22", "XX")
+# The URL's own options come first. Without these, a lost network would hold a request for a quarter of an hour.
+_CONNECTING = {
+    "application_name": "learnd",
+    "connect_timeout": "3",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "15000",
+}
+
+
+class Postgres(Database):
+    is_shared = True
+
+    def __init__(self, url: str) -> None:
+        address = _parsed(url)
+        self._is_down = False
+        try:
+            # Three pools, so that neither a lock's holder nor the heartbeat waits for a connection behind the others.
+            self._work, self._locks, self._upkeep = (_engine(address, size) for size in (8, 8, 2))
+            with self._work.begin() as connection:
+                _require_unicode(connection)
+                _lock(connection, "schema")
+                upgrade(connection)
+        except ImportError:
+            raise StorageFailed("PostgreSQL needs the extra `postgres`: pip install '.[postgres]'") from None
+        except (exc.DBAPIError, exc.ArgumentError) as error:
+            raise StorageFailed(f"The database at LEARND_DATABASE_URL cannot be used: {_reason(error)}") from None
+
+    def read(self, query: Callable[[Connection], T]) -> T:
+        return self._read(self._work, query)
+
+    def glance(self, query: Callable[[Connection], T]) -> T:
+        return self._read(self._upkeep, query)
+
+    def write(self, change: Callable[[Connection], T]) -> T:
+        with self._explained(), self._work.connect() as connection:
+            result = change(connection)
+            try:
+                connection.commit()
+            except exc.DBAPIError as error:
+                if error.connection_invalidated:
+                    raise Unavailable(_UNCONFIRMED, code="outcome_unknown") from None
+                raise
+            return result
+
+    def probe(self, change: Callable[[Connection], T]) -> T:
+        """A short write, made regularly. While it cannot connect, all other calls fail without waiting to find out."""
+        try:
+            with self._upkeep.begin() as connection:
+                result = change(connection)
+        except _FAULTS as error:
+            refusal = _refusal(error)
+            self._note_down(isinstance(refusal, Unavailable), _reason(error))
+            raise refusal from None
+        self._note_down(False)
+        return result
+
+    @contextmanager
+    def exclusive(self, key: str) -> Iterator[None]:
+        with ExitStack() as held:
+            with self._explained():
+                connection = self._locks.connect()
+                held.callback(_release, connection)
+                _lock(connection, key)
+            yield
+
+    def close(self) -> None:
+        for engine in (self._work, self._locks, self._upkeep):
+            engine.dispose()
+
+    def _read(self, engine: Engine, query: Callable[[Connection], T]) -> T:
+        with self._explained(), engine.connect() as connection:
+            return query(connection.execution_options(isolation_level="REPEATABLE READ"))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        if self._is_down:
+            raise Unavailable(_UNREACHABLE)
+        try:
+            yield
+        except exc.IntegrityError:
+            raise  # Another replica was first, which the caller may expect.
+        except _FAULTS as error:
+            logging.getLogger(__name__).warning("A call of the database failed: %s", _reason(error))
+            raise _refusal(error) from None
+
+    def _note_down(self, is_down: bool, reason: str = "") -> None:
+        if is_down != self._is_down:
+            news = f"cannot be reached: {reason}" if is_down else "is back"
+            logging.getLogger(__name__).warning("The database %s", news)
+        self._is_down = is_down
+
+
+def _parsed(url: str) -> URL:
+    # After a second @, part of the password would be taken for the host, and appear in errors.
+    if url.startswith(("postgresql://", "postgres://")) and url.count("@") <= 1:
+        with suppress(exc.ArgumentError, ValueError):
+            address = make_url(url)
+            return address.set(drivername="postgresql+psycopg", query=_CONNECTING | dict(address.query))
+    raise StorageFailed(
+        "LEARND_DATABASE_URL must look like postgresql://user:password@host:5432/name, with any other @ as %40."
+    )
+
+
+def _engine(address: URL, size: int) -> Engine:
+    engine = create_engine(
+        address,
+        pool_size=size,
+        max_overflow=0,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        client_encoding="utf8",
+        isolation_level="READ COMMITTED",
+    )
+    event.listen(engine, "connect", _configure)
+    return engine
+
+
+def _configure(connection: Any, _record: object) -> None:
+    # A replica that hangs or is cut off must not keep its locks.
+    connection.execute("SET idle_in_transaction_session_timeout = '30s'")
+    connection.commit()
+
+
+def _require_unicode(connection: Connection) -> None:
+    if (encoding := connection.scalar(select(func.current_setting("server_encoding")))) not in ("UTF8", "SQL_ASCII"):
+        raise StorageFailed(f"The database's encoding is {encoding}. Create it with ENCODING 'UTF8'.")
+
+
+def _lock(connection: Connection, key: str) -> None:
+    """Until the transaction ends."""
+    connection.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(f"learnd {key}", 0))))
+
+
+def _release(connection: Connection) -> None:
+    # What was saved under the lock stands, and a connection that is lost holds no lock.
+    with suppress(*_FAULTS):
+        connection.rollback()
+    connection.close()
+
+
+def _reason(error: Exception) -> str:
+    return str(getattr(error, "orig", error)).partition("\n")[0]
+
+
+def _refusal(error: Exception) -> LearndError:
+    if (getattr(getattr(error, "orig", None), "sqlstate", None) or "").startswith(_LASTING):
+        return StorageFailed(f"The database refused, and nothing was saved: {_reason(error)}.")
+    return Unavailable(_UNREACHABLE)

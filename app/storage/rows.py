@@ -1,0 +1,127 @@
+"""The SQL behind a registry, the same for every engine. A change begins with `next_revision`."""
+
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from typing import Any, NamedTuple
+
+import orjson
+from sqlalchemy import Column, Connection, bindparam, delete, insert, select, update
+
+from app.storage.schema import chunks, held_names, journal, kinds, objects
+
+Record = dict[str, Any]
+
+_CHUNK_BYTES = 16 * 2**20
+
+# Built once, because every step of an RL session runs them.
+_OF_KIND = kinds.c.kind == bindparam("of_kind")
+_NEXT_REVISION = update(kinds).where(_OF_KIND).values(revision=kinds.c.revision + 1)
+_CHANGE = (
+    update(objects)
+    .where(objects.c.id == bindparam("of_id"))
+    .values(revision=select(kinds.c.revision).where(_OF_KIND).scalar_subquery())
+)
+_EDIT = _CHANGE.where(objects.c.edition == bindparam("of_edition")).values(edition=objects.c.edition + 1)
+_APPEND = insert(journal)
+_COUNTS = select(kinds).where(_OF_KIND)
+_CHANGED = select(objects).where(objects.c.kind == bindparam("of_kind"), objects.c.revision > bindparam("since"))
+
+
+class Changes(NamedTuple):
+    revision: int
+    rows: Sequence[Any]
+    """Of the objects that are new or changed."""
+    ids: set[str] | None
+    """Of all objects, if any was deleted."""
+
+
+def changes_since(connection: Connection, kind: str, since: int) -> Changes:
+    counts = connection.execute(_COUNTS, {"of_kind": kind}).one()
+    changed = connection.execute(_CHANGED, {"of_kind": kind, "since": since}).all()
+    if counts.last_deletion <= since:
+        return Changes(counts.revision, changed, None)
+    return Changes(counts.revision, changed, set(connection.scalars(select(objects.c.id).filter_by(kind=kind))))
+
+
+def next_revision(connection: Connection, kind: str) -> None:
+    """Other changes to objects of the kind wait from here until the commit."""
+    connection.execute(_NEXT_REVISION, {"of_kind": kind})
+
+
+def find(connection: Connection, object_id: str) -> Any:
+    return connection.execute(select(objects).filter_by(id=object_id)).first()
+
+
+def change(connection: Connection, kind: str, object_id: str, **values: Any) -> None:
+    connection.execute(_CHANGE, {"of_kind": kind, "of_id": object_id, **values})
+
+
+def edit(connection: Connection, kind: str, object_id: str, edition: int, record: Record) -> bool:
+    """Counts a change of content, unless the object is gone or no longer at `edition`."""
+    values = {"of_kind": kind, "of_id": object_id, "of_edition": edition, "record": as_json(record)}
+    return connection.execute(_EDIT, values).rowcount > 0
+
+
+def remove(connection: Connection, kind: str, object_id: str) -> None:
+    connection.execute(update(kinds).filter_by(kind=kind).values(last_deletion=kinds.c.revision))
+    connection.execute(delete(objects).filter_by(id=object_id))
+
+
+def give_name(connection: Connection, kind: str, object_id: str, name: str | None, created_at: str = "") -> None:
+    """With the object's `created_at`, a newer one keeps the name."""
+    if name is not None:
+        holders = select(objects.c.id, objects.c.created_at).filter_by(kind=kind, name=name)
+        if holder := connection.execute(holders).first():
+            if holder.id == object_id or (created_at and holder.created_at > created_at):
+                return
+            change(connection, kind, holder.id, name=None)
+        connection.execute(insert(held_names), {"object_id": object_id, "name": name})
+    change(connection, kind, object_id, name=name)
+
+
+def holders(connection: Connection, reference: str) -> set[str]:
+    newest_first = select(held_names.c.name).order_by(held_names.c.position.desc())
+    last_name = newest_first.where(held_names.c.object_id == reference).limit(1).scalar_subquery()
+    return set(connection.scalars(select(held_names.c.object_id).where(held_names.c.name.in_([reference, last_name]))))
+
+
+def as_json(record: Record) -> str:
+    """JSON spells out a NUL, which PostgreSQL's text cannot hold."""
+    return orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def pieces(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
+
+
+def joined(connection: Connection, owner: Column[str], owner_id: str, first: bytes = b"") -> bytes:
+    """Piece by piece, because PostgreSQL's driver holds a whole result, at twice its size."""
+    table, whole = owner.table, BytesIO()
+    whole.write(first)
+    for position in connection.scalars(select(table.c.position).where(owner == owner_id).order_by("position")).all():
+        whole.write(connection.execute(select(table.c.data).filter_by(position=position)).scalar_one())
+    return whole.getvalue()
+
+
+def payload(connection: Connection, object_id: str) -> bytes:
+    return joined(connection, chunks.c.object_id, object_id)
+
+
+def store_payload(connection: Connection, object_id: str, data: bytes) -> None:
+    for piece in pieces(data):
+        connection.execute(insert(chunks), {"object_id": object_id, "data": piece})
+
+
+def clear_content(connection: Connection, object_id: str) -> None:
+    for table in (chunks, journal):
+        connection.execute(delete(table).filter_by(object_id=object_id))
+
+
+def append(connection: Connection, object_id: str, data: bytes) -> None:
+    connection.execute(_APPEND, {"object_id": object_id, "data": data})
+
+
+def appended(connection: Connection, object_id: str, most: int | None = None) -> list[bytes]:
+    """The journal, or its last `most` entries. Oldest first."""
+    query = select(journal.c.data).filter_by(object_id=object_id).order_by(journal.c.position.desc()).limit(most)
+    return list(connection.scalars(query))[::-1]

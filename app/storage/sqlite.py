@@ -1,0 +1,147 @@
+"""An SQLite database that one process has to itself: in the data folder, or in memory."""
+
+import fcntl
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, StaticPool, create_engine, event
+from sqlalchemy.exc import DatabaseError, OperationalError
+
+from app.errors import StorageFailed
+from app.storage.database import Database
+from app.storage.upgrade import upgrade
+
+T = TypeVar("T")
+_Write = tuple[Callable[[Connection], Any], Future[Any]]
+
+_PAGE_BYTES = 16_384
+_PRAGMAS = (
+    f"page_size = {_PAGE_BYTES}",
+    "auto_vacuum = FULL",
+    "journal_mode = WAL",
+    "journal_size_limit = 67108864",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+)
+
+
+class Sqlite(Database):
+    def __init__(self, folder: Path | None) -> None:
+        """Opens the data folder, making and migrating it as needed."""
+        self._lock = threading.Lock()
+        self._waiting: deque[_Write] = deque()
+        with ExitStack() as opened:
+            if folder is not None:
+                opened.callback(os.close, _claim(folder))
+            self._engine = create_engine(
+                URL.create("sqlite", database=str(folder / "learnd.db") if folder else None),
+                poolclass=StaticPool,
+                connect_args={"check_same_thread": False, "isolation_level": None},
+                hide_parameters=True,
+            )
+            opened.callback(self._engine.dispose)
+            event.listen(self._engine, "connect", _configure)
+            # Python's driver would leave schema changes outside the transaction.
+            event.listen(self._engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+            try:
+                with self._engine.begin() as connection:
+                    upgrade(connection)
+            except DatabaseError as error:
+                raise StorageFailed(f"The database in {folder} cannot be opened: {error.orig}.") from None
+            self._opened = opened.pop_all()
+
+    def read(self, query: Callable[[Connection], T]) -> T:
+        try:
+            with self._lock, self._engine.connect() as connection:
+                return query(connection)
+        except DatabaseError as error:
+            raise StorageFailed(f"The data folder cannot be read: {error.orig}.") from None
+
+    def write(self, change: Callable[[Connection], T]) -> T:
+        """Writes that wait together share one synced commit."""
+        outcome: Future[T] = Future()
+        self._waiting.append((change, outcome))
+        with self._lock:
+            if not outcome.done():
+                self._commit([self._waiting.popleft() for _ in range(len(self._waiting))])
+        try:
+            return outcome.result()
+        finally:
+            # A refusal's traceback holds this frame, and through it the refusal: a cycle that would keep the payload.
+            del outcome
+
+    def close(self) -> None:
+        with self._lock:
+            self._opened.close()
+
+    def _apply(self, connection: Connection, batch: list[_Write]) -> list[Any]:
+        return [change(connection) for change, _ in batch]
+
+    def _commit(self, batch: list[_Write]) -> None:
+        try:
+            with self._engine.begin() as connection:
+                results = self._apply(connection, batch)
+        except Exception as error:
+            if len(batch) > 1:
+                while batch:
+                    self._commit([batch.pop(0)])
+            elif isinstance(error, OperationalError):
+                batch.pop()[1].set_exception(StorageFailed(f"Nothing was saved: {error.orig}."))
+            else:
+                batch.pop()[1].set_exception(error)
+        else:
+            for (_, outcome), result in zip(batch, results, strict=True):
+                outcome.set_result(result)
+
+
+class InMemory(Sqlite):
+    """Holds the only copy of everything, so it refuses what would take it past `max_bytes`."""
+
+    def __init__(self, max_bytes: int) -> None:
+        super().__init__(None)
+        self._max_bytes = max_bytes
+        self._empty_bytes = self.read(_used_bytes)
+
+    def require_room(self, connection: Connection, nbytes: int) -> None:
+        held = _used_bytes(connection) - self._empty_bytes
+        if held + nbytes > self._max_bytes:
+            detail = (
+                f"Nothing was saved: this needs {nbytes:,} bytes, and with --in-memory the server already holds "
+                f"{held:,} of the limit max_loaded_bytes ({self._max_bytes:,}). Delete datasets, models or sessions, "
+                "raise the limit, or use a data folder."
+            )
+            raise StorageFailed(detail, code="memory_full")
+
+    def _apply(self, connection: Connection, batch: list[_Write]) -> list[Any]:
+        results = super()._apply(connection, batch)
+        self.bytes_in_memory = _used_bytes(connection) - self._empty_bytes
+        return results
+
+
+def _used_bytes(connection: Connection) -> int:
+    ask = connection.connection.cursor().execute
+    pages, free = (ask(f"PRAGMA {count}").fetchone()[0] for count in ("page_count", "freelist_count"))
+    return int(pages - free) * _PAGE_BYTES
+
+
+def _claim(folder: Path) -> int:
+    """A second process would not see this one's registry. The lock ends with the process, however that ends."""
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    descriptor = os.open(folder / "lock", os.O_CREAT | os.O_RDWR, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise StorageFailed(f"Another learnd is using {folder}. Stop it, or choose another --data-dir.") from None
+    return descriptor
+
+
+def _configure(connection: Any, _record: object) -> None:
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,107 @@
+"""A database, and what all registries in front of it share."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from sqlalchemy import Connection, Table, insert, select
+from sqlalchemy.exc import IntegrityError
+
+from app.errors import LearndError, StorageFailed
+from app.settings import Settings
+from app.storage.database import Database
+from app.storage.leases import Leases, SharedLeases
+from app.storage.memory import Budget
+from app.storage.mirror import Mirror
+from app.storage.postgres import Postgres
+from app.storage.rows import Changes
+from app.storage.schema import agreed, kinds
+from app.storage.sqlite import InMemory, Sqlite
+
+_CHORE_SECONDS = 0.25
+_CLOSING_SECONDS = 2
+
+
+def open_database(settings: Settings) -> Database:
+    if settings.database_url is None:
+        return InMemory(settings.max_loaded_bytes) if settings.in_memory else Sqlite(settings.data_dir)
+    if settings.in_memory:
+        raise StorageFailed("--in-memory keeps nothing, and LEARND_DATABASE_URL keeps everything. Choose one.")
+    return Postgres(settings.database_url)
+
+
+def agree(database: Database, name: str, proposal: str) -> str:
+    """The value that the first replica proposed."""
+    return str(_first_row(database, agreed, {"name": name}, value=proposal).value)
+
+
+class Store:
+    def __init__(self, database: Database, max_loaded_bytes: int) -> None:
+        self.database, self.is_shared = database, database.is_shared
+        self.budget = Budget(max_loaded_bytes, database)
+        self.leases = Leases()
+        self._mirrors: list[Mirror[Any]] = []
+        self._catching_up = threading.Lock()
+        self._caught_up_to = 0.0
+        self._closing = threading.Event()
+        self._chores: list[threading.Thread] = []
+        if isinstance(database, Postgres):
+            self.leases = SharedLeases(database)
+            self.repeat(self.leases.beat)
+            self.repeat(self.catch_up)
+
+    def mirror(self, kind: str) -> Mirror[Any]:
+        _first_row(self.database, kinds, {"kind": kind})
+        mirror: Mirror[Any] = Mirror(kind, self.budget)
+        mirror.apply(self.database.read(mirror.fetch))
+        self._mirrors.append(mirror)
+        return mirror
+
+    def catch_up(self) -> None:
+        """Learns all that other replicas have acknowledged by now. Callers that wait together share one query."""
+        if not self.is_shared:
+            return
+        asked_at = time.monotonic()
+        with self._catching_up:
+            if self._caught_up_to <= asked_at:
+                began_at = time.monotonic()
+                for mirror, changes in self.database.glance(self._news):
+                    mirror.apply(changes)
+                self._caught_up_to = began_at
+
+    def repeat(self, chore: Callable[[], None]) -> None:
+        """Runs it a few times a second, on a thread of its own so that it cannot delay the others."""
+
+        def run() -> None:
+            while not self._closing.wait(_CHORE_SECONDS):
+                try:
+                    with suppress(LearndError):  # The database has logged why.
+                        chore()
+                except Exception:
+                    logging.getLogger(__name__).exception("A replica's upkeep failed")
+
+        self._chores.append(threading.Thread(target=run, name="upkeep", daemon=True))
+        self._chores[-1].start()
+
+    def close(self) -> None:
+        self._closing.set()
+        for chore in self._chores:
+            chore.join(_CLOSING_SECONDS)
+        self.database.close()
+
+    def _news(self, connection: Connection) -> list[tuple[Mirror[Any], Changes]]:
+        revisions = {row.kind: row.revision for row in connection.execute(select(kinds))}
+        behind = [mirror for mirror in self._mirrors if revisions.get(mirror.kind, 0) > mirror.revision]
+        return [(mirror, mirror.fetch(connection)) for mirror in behind]
+
+
+def _first_row(database: Database, table: Table, key: dict[str, str], **values: str) -> Any:
+    """The row with `key`, which is added if no replica has done so."""
+    query = select(table).filter_by(**key)
+    while (row := database.read(lambda connection: connection.execute(query).first())) is None:
+        with suppress(IntegrityError):
+            database.write(lambda connection: connection.execute(insert(table), key | values).close())
+    return row
