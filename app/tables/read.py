@@ -2,30 +2,20 @@
 
 import codecs
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from typing import Literal
 
-from python_calamine import PasswordError
-
-from app.errors import InvalidInput, LearndError, shown
+from app.errors import InvalidInput
 from app.limits import Limits
 from app.tables.assemble import Expected, assemble
-from app.tables.compression import GZIP_START, check_unpacked, gunzip
+from app.tables.binary import is_binary, read_binary
+from app.tables.compression import GZIP_START, gunzip
 from app.tables.decoding import Decoded, decoded
 from app.tables.delimited import read_delimited
 from app.tables.grid import empty_file
-from app.tables.isolated import isolated
 from app.tables.json_file import is_json, read_json
-from app.tables.parquet import read_parquet
 from app.tables.reading import ReadAs, Reading, ReadOptions
-from app.tables.table import text_bytes
-from app.tables.workbook import read_workbook
 
 __all__ = ["ReadAs", "ReadOptions", "Reading", "read_file"]
 
-_WORKBOOKS: dict[bytes, Literal["xlsx", "xls"]] = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 _OTHER_FORMATS = {
     b"\x89PNG": "a PNG picture",
     b"\xff\xd8\xff": "a JPEG picture",
@@ -49,8 +39,8 @@ def read_file(data: bytes, options: ReadOptions, limits: Limits, expected: Expec
     types = options.column_types()
     if data.startswith(GZIP_START):
         data = gunzip(data, limits)
-    if data[:4] in _WORKBOOKS or (data.startswith(b"PAR1") and b"\0" in data):
-        return isolated(partial(_read_binary, data, options, limits, expected), limits)
+    if is_binary(data):
+        return read_binary(data, options, limits, expected)
     text, encoding, notices = _as_utf8(data, options.encoding)
     if is_json(text) and not options.delimiter:
         source, declared = read_json(text, encoding, options, limits)
@@ -59,29 +49,6 @@ def read_file(data: bytes, options: ReadOptions, limits: Limits, expected: Expec
         source = read_delimited(text, encoding, options, limits, expected)
     source.notices[:0] = notices
     return assemble(source, options, types, expected)
-
-
-def _read_binary(data: bytes, options: ReadOptions, limits: Limits, expected: Expected) -> Reading:
-    kind = _WORKBOOKS.get(data[:4])
-    with _refusing("an Excel workbook" if kind else "Parquet"):
-        source = read_workbook(data, kind, options, limits, expected) if kind else read_parquet(data, limits)
-        # Both formats can store a text once for any number of cells.
-        check_unpacked(sum(map(text_bytes, source.columns)), limits)
-        return assemble(source, options, options.column_types(), expected)
-
-
-@contextmanager
-def _refusing(kind: str) -> Iterator[None]:
-    """A damaged binary file can raise anything in its reader, Rust's panics included, which are not Exceptions."""
-    try:
-        yield
-    except (LearndError, MemoryError, KeyboardInterrupt, SystemExit):
-        raise
-    except PasswordError:
-        raise InvalidInput("The workbook has a password. Save it without one.", code="unreadable_file") from None
-    except BaseException as error:
-        detail = f"The file starts as {kind} but is damaged: {shown(str(error), 120)}. Save it again."
-        raise InvalidInput(detail, code="unreadable_file") from error
 
 
 def _not_a_table(what: str) -> InvalidInput:

@@ -1,5 +1,3 @@
-import multiprocessing
-
 import pytest
 
 from app.errors import InvalidInput
@@ -7,9 +5,6 @@ from app.limits import Limits
 from app.tables.inline import InlineTable, read_inline
 from app.tables.output import to_records
 from app.tables.read import ReadOptions, read_file
-
-# As the server does. Each process that reads a workbook or Parquet would otherwise import the libraries anew.
-multiprocessing.set_forkserver_preload(["app.ml.preload", "app.tables.read"])
 
 
 def read(file, expected=None, limits=None, **options):

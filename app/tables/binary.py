@@ -1,0 +1,86 @@
+"""Reads workbooks and Parquet in a process of their own: on some damaged files, their readers abort it."""
+
+import atexit
+import resource
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal
+
+import psutil
+from python_calamine import PasswordError
+
+from app.errors import InvalidInput, LearndError, OverLimit, shown
+from app.jobs.fork_server import ForkServer
+from app.jobs.processes import Processes, WorkerDied
+from app.limits import Limits
+from app.tables.assemble import Expected, assemble
+from app.tables.compression import check_unpacked
+from app.tables.parquet import read_parquet
+from app.tables.reading import Reading, ReadOptions
+from app.tables.table import text_bytes
+from app.tables.workbook import read_workbook
+
+_WORKBOOKS: dict[bytes, Literal["xlsx", "xls"]] = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
+
+# It starts with the first such file.
+_READERS = Processes(ForkServer([__name__], gives_way=False))
+atexit.register(_READERS.close)
+
+
+def is_binary(data: bytes) -> bool:
+    return data[:4] in _WORKBOOKS or (data.startswith(b"PAR1") and b"\0" in data)
+
+
+def read_binary(data: bytes, options: ReadOptions, limits: Limits, expected: Expected) -> Reading:
+    arguments, never = (data, options, limits, expected), threading.Event()
+    try:
+        reading: Reading = _READERS.run(_read, arguments, lambda _: None, limits.max_reading_seconds, never)
+    except TimeoutError:
+        raise OverLimit(f"Reading the file took over max_reading_seconds ({limits.max_reading_seconds:g}).") from None
+    except WorkerDied:
+        raise _out_of_memory(limits) from None
+    return reading
+
+
+def _read(data: bytes, options: ReadOptions, limits: Limits, expected: Expected, _report: object) -> Reading:
+    _cap_memory(limits.max_reading_bytes)
+    kind = _WORKBOOKS.get(data[:4])
+    with _refusing("an Excel workbook" if kind else "Parquet", limits):
+        source = read_workbook(data, kind, options, limits, expected) if kind else read_parquet(data, limits)
+        # Both formats can store a text once for any number of cells.
+        check_unpacked(sum(map(text_bytes, source.columns)), limits)
+        return assemble(source, options, options.column_types(), expected)
+
+
+def _cap_memory(most_bytes: int) -> None:
+    """One allocation can be larger than the machine, so watching the process would come too late."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if sys.platform == "linux":
+        with suppress(ValueError):  # The operator has set a lower one.
+            most_bytes += psutil.Process().memory_info().data
+            resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, most_bytes))
+
+
+def _out_of_memory(limits: Limits) -> OverLimit:
+    return OverLimit(
+        f"The file is damaged, or reading it takes more memory than max_reading_bytes ({limits.max_reading_bytes:,}). "
+        "Save it again, or as CSV."
+    )
+
+
+@contextmanager
+def _refusing(kind: str, limits: Limits) -> Iterator[None]:
+    """A damaged file can raise anything in its reader, Rust's panics included, which are not Exceptions."""
+    try:
+        yield
+    except LearndError:
+        raise
+    except MemoryError:
+        raise _out_of_memory(limits) from None
+    except PasswordError:
+        raise InvalidInput("The workbook has a password. Save it without one.", code="unreadable_file") from None
+    except BaseException as error:
+        detail = f"The file starts as {kind} but is damaged: {shown(str(error), 120)}. Save it again."
+        raise InvalidInput(detail, code="unreadable_file") from None
