@@ -1,36 +1,41 @@
-"""One process per job, forked from a server that has the libraries loaded, and killed to stop it."""
+"""One process per job, killed to stop it."""
 
 import logging
-import multiprocessing
+import math
 import os
-import signal
-import threading
+import pickle
+import socket
 import time
 from collections.abc import Callable, Sequence
-from multiprocessing import forkserver
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
+
+import psutil
 
 from app.errors import InvalidInput, LearndError, OverLimit
+from app.jobs import pickling
+from app.jobs.fork_server import ForkServer
 
-_POLL_SECONDS = 0.05
-_NICENESS = 5
-"""Predictions get the processor first."""
+POLL_SECONDS = 0.05
 
 
 class Cancelled(Exception):
     pass
 
 
+class WorkerDied(InvalidInput):
+    code = "worker_died"
+
+
+class Flag(Protocol):
+    def is_set(self) -> bool: ...
+
+
 class Processes:
-    def __init__(self, preload: Sequence[str]) -> None:
-        # The fork server would import from the current folder first, where a user's own `app` package may lie.
-        paths = [str(Path(__file__).parents[2]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
-        os.environ.update(PYTHONSAFEPATH="1", PYTHONPATH=os.pathsep.join(dict.fromkeys(filter(None, paths))))
-        self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload(list(preload))
-        forkserver.ensure_running()
+    def __init__(self, fork_server: ForkServer, max_bytes: float = math.inf) -> None:
+        self._fork_server, self._max_bytes = fork_server, max_bytes
 
     def run(
         self,
@@ -38,60 +43,83 @@ class Processes:
         arguments: Sequence[Any],
         report: Callable[[Any], None],
         timeout_s: float,
-        cancelled: threading.Event,
+        cancelled: Flag,
     ) -> Any:
         """Waits for `function(*arguments, report)`. Raises its LearndError, TimeoutError or Cancelled."""
-        ours, theirs = self._context.Pipe(duplex=False)
-        process = self._context.Process(target=_work, args=(function, arguments, theirs), daemon=True)
-        with ours:
-            try:
-                with theirs:
-                    process.start()
-                return _follow(ours, report, time.monotonic() + timeout_s, cancelled)
-            except (EOFError, ConnectionError):
-                detail = "The worker process died, most likely for lack of memory. Try fewer rows or a smaller model."
-                raise InvalidInput(detail, code="worker_died") from None
-            finally:
-                if process.pid is not None:
-                    process.kill()
-                    process.join()
+        deadline = time.monotonic() + timeout_s
+        # A fork server that is killed takes the requests that it had not yet served with it: those get a second try.
+        for _ in range(2):
+            with ThreadPoolExecutor(1, "worker") as thread, ExitStack() as held:
+                worker = _Worker(self._fork_server, arguments, held)
+                outcome = thread.submit(worker.ask, function, arguments, report)
+                while not wait([outcome], POLL_SECONDS).done:
+                    check_wanted(deadline, cancelled)
+                    self._check_memory(worker)
+            with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
+                return outcome.result()
+            if worker.process:
+                break
+        raise WorkerDied("The worker process died, most likely for lack of memory. Try fewer rows or a smaller model.")
 
     def close(self) -> None:
-        """Nothing is held between jobs."""
+        self._fork_server.close()
+
+    def _check_memory(self, worker: "_Worker") -> None:
+        with suppress(psutil.NoSuchProcess):
+            if worker.process and worker.process.memory_info().rss > self._max_bytes:
+                raise OverLimit(
+                    f"The training took more memory than the limit max_worker_bytes ({self._max_bytes:,}), and was "
+                    "stopped. Try fewer rows or a smaller model."
+                )
 
 
-def _follow(pipe: Connection, report: Callable[[Any], None], deadline: float, cancelled: threading.Event) -> Any:
-    while not cancelled.is_set():
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        if pipe.poll(_POLL_SECONDS):
-            kind, value = pipe.recv()
-            if kind == "result":
-                return value
-            if kind == "error":
-                raise value
-            report(value)
-    raise Cancelled
+def check_wanted(deadline: float, cancelled: Flag) -> None:
+    if cancelled.is_set():
+        raise Cancelled
+    if time.monotonic() > deadline:
+        raise TimeoutError
 
 
-def _work(function: Callable[..., Any], arguments: Sequence[Any], pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(_NICENESS)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    try:
-        pipe.send(("result", function(*arguments, lambda progress: pipe.send(("progress", progress)))))
-    except LearndError as error:
-        pipe.send(("error", error))
-    except MemoryError:
-        pipe.send(("error", OverLimit("The work ran out of memory. Try fewer rows or a smaller model.")))
-    except Exception as error:
-        logging.getLogger(__name__).exception("A job failed")
-        detail = f"A fault in learnd stopped the work ({type(error).__name__}). The server's log has the details."
-        pipe.send(("error", LearndError(detail, code="internal")))
+def logged(error: LearndError) -> LearndError:
+    """An error that is learnd's own fault brings the worker's traceback as a note."""
+    for note in getattr(error, "__notes__", ()):
+        logging.getLogger(__name__).error("A job failed\n%s", note)
+    return error
 
 
-def _end_with_parent() -> None:
-    """A worker inside native code would otherwise outlive a server that was killed."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+class _Worker:
+    """The near side of `job.work`. The worker lives until `held` is closed, or this process ends."""
+
+    def __init__(self, fork_server: ForkServer, arguments: Sequence[Any], held: ExitStack) -> None:
+        self.process: psutil.Process | None = None
+        ours, theirs = socket.socketpair()
+        self._socket = held.enter_context(ours)
+        watched, lifeline = os.pipe()
+        held.callback(os.close, lifeline)
+        held.callback(self._stop)
+        with theirs, open(watched, "rb"):
+            pipes = [each.fileno() for each in arguments if isinstance(each, Connection)]
+            fork_server.fork([watched, theirs.fileno(), *pipes])
+        self._channel = ours.makefile("rwb")
+
+    def ask(self, function: Callable[..., Any], arguments: Sequence[Any], report: Callable[[Any], None]) -> Any:
+        with self._channel as channel:
+            pid = pickle.load(channel)
+            with suppress(psutil.NoSuchProcess):
+                self.process = psutil.Process(pid)
+            plain = [Connection if isinstance(each, Connection) else each for each in arguments]
+            pickling.dump((function, plain), channel)
+            while True:
+                kind, value = pickle.load(channel)
+                if kind == "result":
+                    return value
+                if kind == "error":
+                    raise logged(value)
+                report(value)
+
+    def _stop(self) -> None:
+        with suppress(OSError):  # Ends `ask`, wherever it waits.
+            self._socket.shutdown(socket.SHUT_RDWR)
+        with suppress(psutil.NoSuchProcess):
+            if self.process:
+                self.process.kill()

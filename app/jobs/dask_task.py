@@ -1,0 +1,51 @@
+"""What runs on a Dask worker. Dask cannot stop a task, so the task only supervises a process that does the job."""
+
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+from distributed import Status, get_worker
+
+from app import __version__
+from app.errors import Busy, LearndError
+from app.jobs.fork_server import ForkServer
+from app.jobs.processes import Cancelled, Processes, WorkerDied
+
+TOPIC = "learnd-progress"
+WENT_AWAY = "The Dask worker or scheduler went away during this training. Train again."
+
+_FORK_SERVER = ForkServer(["app.ml.preload"], gives_way=False)
+
+
+def supervise(version: str, job: bytes, timeout_s: float, max_bytes: int) -> Any:
+    """Errors are returned: one that is raised has Dask log the arguments, which hold a user's table."""
+    if version != __version__:
+        detail = f"The Dask worker has learnd {__version__}, and the server {version}. Install the same on both."
+        return Busy(detail, code="worker_mismatch")
+    task = _Task()
+    try:
+        return Processes(_FORK_SERVER, max_bytes).run(_unpack, [job], task.report, timeout_s, task)
+    except (LearndError, TimeoutError) as error:
+        return error
+    except Cancelled:
+        return WorkerDied(WENT_AWAY)
+
+
+class _Task:
+    def __init__(self) -> None:
+        self._worker = get_worker()
+        self._key = self._worker.get_current_task()
+
+    def report(self, progress: bytes) -> None:
+        self._worker.log_event(TOPIC, [self._key, progress])
+
+    def is_set(self) -> bool:
+        """Dask calls a running task cancelled once no client wants it: its server has let it go, or has died."""
+        is_closing = self._worker.status in (Status.closing, Status.closed)
+        return is_closing or self._worker.state.tasks[self._key].state == "cancelled"
+
+
+def _unpack(job: bytes, report: Callable[[bytes], None]) -> Any:
+    """Only the supervised process opens the job, so that its memory counts there."""
+    function, arguments = pickle.loads(job)
+    return function(*arguments, lambda progress: report(pickle.dumps(progress)))

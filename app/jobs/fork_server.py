@@ -1,0 +1,98 @@
+"""A process that has the libraries loaded, and forks a worker for each job.
+
+That of `multiprocessing` needs a folder on disk, blocks its caller until it is ready, loses hold of its workers when
+it is killed, and cannot be used inside a Dask worker.
+"""
+
+import fcntl
+import gc
+import importlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+_MOST_DESCRIPTORS = 16
+
+
+class ForkServer:
+    def __init__(self, preload: Sequence[str], *, gives_way: bool) -> None:
+        """With `gives_way`, it and its workers take only the processor time that others leave."""
+        self._options = (list(preload), gives_way)
+        self._lock = threading.RLock()
+        self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+
+    def start(self) -> socket.socket:
+        """Starts it unless it runs, and gives the socket on which it takes requests."""
+        if self._running:
+            return self._running[1]
+        # -P, since a user's own `app` package may lie in the current folder.
+        paths = filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")])
+        ours, theirs = socket.socketpair()
+        with theirs:
+            code = f"from {__name__} import serve; serve({theirs.fileno()}, *{self._options})"
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-c", code],
+                stdin=subprocess.PIPE,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
+                pass_fds=[theirs.fileno()],
+            )
+        self._running = process, ours
+        return ours
+
+    def fork(self, descriptors: Sequence[int]) -> None:
+        """Asks for a process that runs `job.work(*descriptors)`, and does not wait for it."""
+        with self._lock:
+            try:
+                socket.send_fds(self.start(), [b"."], descriptors)
+            except ConnectionError:
+                self.close()
+                socket.send_fds(self.start(), [b"."], descriptors)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._running:
+                (process, requests), self._running = self._running, None
+                with process, requests:
+                    process.kill()
+
+
+def serve(descriptor: int, preload: Sequence[str], gives_way: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    die_with(sys.stdin.fileno())
+    if gives_way:
+        _give_way()
+    from app.jobs.job import work  # Only now, at the lower priority.
+
+    for module in preload:
+        importlib.import_module(module)
+    gc.freeze()  # A worker's collector would otherwise copy every page that it shares.
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    requests = socket.socket(fileno=descriptor)
+    while descriptors := socket.recv_fds(requests, 1, _MOST_DESCRIPTORS)[1]:
+        if os.fork() == 0:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            requests.close()
+            work(*descriptors)
+        for each in descriptors:
+            os.close(each)
+
+
+def die_with(lifeline: int) -> None:
+    """Has Linux kill this process when the pipe's other end closes, even inside native code that holds the GIL."""
+    if sys.platform == "linux":
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def _give_way() -> None:
+    os.nice(19)
+    if sys.platform == "linux":
+        with suppress(OSError):  # Some sandboxes refuse it.
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))

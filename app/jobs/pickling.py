@@ -1,0 +1,45 @@
+"""Pickles for learnd's own workers, written without keeping the GIL from predictions for long."""
+
+import io
+import pickle
+from typing import Any
+
+import polars as pl
+
+_ROWS_IN_A_PIECE = 100_000
+
+
+def dump(value: object, file: io.BufferedIOBase) -> None:
+    _Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
+    file.flush()
+
+
+def dumps(value: object) -> bytes:
+    file = _Pieces()
+    dump(value, file)
+    return b"".join(file.pieces)  # Unlike BytesIO, this copies without the GIL.
+
+
+class _Pieces(io.BufferedIOBase):
+    def __init__(self) -> None:
+        self.pieces: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self.pieces.append(bytes(data))
+        return len(self.pieces[-1])
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: object) -> Any:
+        """A frame's own pickling holds the GIL throughout, which is a second or two for 400 MB."""
+        if not isinstance(value, pl.DataFrame) or value.is_empty():
+            return NotImplemented
+        file: Any = _Pieces()
+        pl.concat(value.iter_slices(_ROWS_IN_A_PIECE), rechunk=False).write_ipc_stream(file)
+        return _frame, (file.pieces,)
+
+
+def _frame(pieces: list[bytes]) -> pl.DataFrame:
+    stream = b"".join(pieces)
+    pieces.clear()
+    return pl.read_ipc_stream(stream).rechunk()
