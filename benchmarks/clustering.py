@@ -1,15 +1,11 @@
 """Ward, DBSCAN and k-means through a running server, against scikit-learn in this process.
 
 learnd's time runs from the request to the stored model with its summary. Its memory is the peak of the worker
-process, libraries included, as Linux reports it in /proc.
+process, libraries included.
 """
 
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import suppress
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +13,7 @@ import polars as pl
 from sklearn import cluster, datasets, metrics
 
 from benchmarks.harness import median_seconds, running_server
+from benchmarks.processes import peaks_during
 from tests.server import Server
 
 
@@ -37,21 +34,7 @@ class Trainer:
 
     def peak_megabytes(self) -> float:
         """Of one more training."""
-        training, peak = threading.Thread(target=self), 0
-        training.start()
-        while training.is_alive():
-            with suppress(OSError, IndexError):
-                for worker in (pid for parent in children(self._server.process.pid) for pid in children(parent)):
-                    peak = max(peak, int(Path(f"/proc/{worker}/status").read_text().split("VmHWM:")[1].split()[0]))
-            training.join(0.01)
-        return peak * 1024 / 1e6
-
-
-def children(pid: int) -> Iterator[int]:
-    for status in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            if int(status.read_text().rpartition(")")[2].split()[1]) == pid:
-                yield int(status.parent.name)
+        return peaks_during(self._server.process.pid, self).worker
 
 
 def ward(server: Server) -> None:

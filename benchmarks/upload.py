@@ -6,25 +6,13 @@ import time
 from io import BytesIO
 
 import httpx
-import numpy as np
 import pandas as pd
 import polars as pl
 
 from benchmarks.harness import median_seconds, running_server
+from benchmarks.tables import orders
 
-
-def orders(n_rows: int = 1_370_000) -> pl.DataFrame:
-    random = np.random.default_rng(0)
-    return pl.DataFrame(
-        {
-            "id": np.arange(n_rows),
-            **{f"x{axis}": random.normal(size=n_rows).round(4) for axis in range(5)},
-            "amount": random.integers(0, 1_000, n_rows),
-            "region": random.choice(["north", "south", "east", "west"], n_rows),
-            "day": np.datetime64("2020-01-01") + random.integers(0, 1_000, n_rows),
-            "shop": random.choice([f"shop {number}" for number in range(500)], n_rows),
-        }
-    )
+_ROWS_IN_100_MB = 1_370_000
 
 
 def messy(frame: pl.DataFrame) -> pl.DataFrame:
@@ -66,5 +54,5 @@ def measure(title: str, data: bytes) -> None:
 
 
 if __name__ == "__main__":
-    measure("plain", orders().write_csv().encode())
-    measure("Chinese, quotes and gaps", messy(orders()).write_csv().encode())
+    measure("plain", orders(_ROWS_IN_100_MB).write_csv().encode())
+    measure("Chinese, quotes and gaps", messy(orders(_ROWS_IN_100_MB)).write_csv().encode())

@@ -1,4 +1,4 @@
-"""learnd beside other Python model servers, as Markdown tables. Needs Linux, wrk, and Python 3.11 or 3.12.
+"""learnd beside other Python model servers, as Markdown tables. Needs Linux, wrk, uv, and Python 3.11 or 3.12.
 
     python -m benchmarks.serving --penguins penguins.csv
     python -m benchmarks.serving --cases logistic forest --peers floor --rounds 2
@@ -37,8 +37,8 @@ def _options() -> argparse.Namespace:
     options = parser.parse_args()
     if min(options.rounds, options.seconds, options.latency_connections) < 1:
         parser.error("rounds, seconds and connections start at 1")
-    if not shutil.which("wrk"):
-        parser.error("wrk is not installed")
+    if missing := [program for program in ("wrk", "uv") if not shutil.which(program)]:
+        parser.error(f"install {' and '.join(missing)} first")
     return options
 
 

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import venv
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -36,8 +35,10 @@ class Environments:
         receipt, wanted = home / "installed.txt", "\n".join([sys.version, *requirements])
         if not receipt.exists() or receipt.read_text() != wanted:
             progress(f"Installing {peer} in {home}")
-            venv.create(home, clear=True, symlinks=True, with_pip=True)
-            subprocess.run([home / "bin/pip", "install", "--quiet", *requirements], stdout=sys.stderr, check=True)
+            subprocess.run(["uv", "venv", "--quiet", "--clear", f"--python={sys.executable}", home], check=True)
+            # Without compiled bytecode a peer would start slowly.
+            install = ["uv", "pip", "install", "--quiet", "--compile-bytecode", f"--python={home}", *requirements]
+            subprocess.run(install, check=True)
             receipt.write_text(wanted)
         return home / "bin"
 

@@ -1,0 +1,26 @@
+"""Made-up tables of any size."""
+
+import numpy as np
+import polars as pl
+
+
+def orders(n_rows: int) -> pl.DataFrame:
+    random = np.random.default_rng(0)
+    return pl.DataFrame(
+        {
+            "id": np.arange(n_rows),
+            **{f"x{axis}": random.normal(size=n_rows).round(4) for axis in range(5)},
+            "amount": random.integers(0, 1_000, n_rows),
+            "region": random.choice(["north", "south", "east", "west"], n_rows),
+            "day": np.datetime64("2020-01-01") + random.integers(0, 1_000, n_rows),
+            "shop": random.choice([f"shop {number}" for number in range(500)], n_rows),
+        }
+    )
+
+
+def labelled_orders(n_rows: int) -> pl.DataFrame:
+    """With a class `returned` that can partly be learned, and with few enough shops for any algorithm."""
+    noise = pl.Series(np.random.default_rng(1).normal(size=n_rows))
+    risk = pl.col("x0") + pl.col("x1") * pl.col("x2") + (pl.col("region") == "north").cast(pl.Float64) + noise
+    returned = pl.when(risk > 1).then(pl.lit("yes")).otherwise(pl.lit("no"))
+    return orders(n_rows).with_columns(pl.col("shop").str.head(6), returned=returned)
