@@ -48,7 +48,7 @@ async def _send(address: str, job: bytes, report: Callable[[Any], None], timeout
 
     client = _Client(address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS)
     try:
-        await client
+        await asyncio.wait_for(client, 2 * CONNECT_SECONDS)  # Its own time-out misses a scheduler that hangs.
         client.subscribe_topic(dask_task.TOPIC, on_progress)
         await _wait_for_a_worker(client)
         # By name, so that the scheduler needs no learnd.
@@ -56,8 +56,8 @@ async def _send(address: str, job: bytes, report: Callable[[Any], None], timeout
         (data,) = await client.scatter([job], hash=False, direct=False)
         task = client.submit(operator.call, supervise, __version__, data, timeout_s, max_bytes, key=key)
         return await _outcome(client, task)
-    except (OSError, ValueError, ImportError) as error:
-        detail = f"The Dask scheduler of LEARND_DASK_SCHEDULER cannot be used: {error}"
+    except (OSError, ValueError, TypeError, ImportError) as error:
+        detail = f"The Dask scheduler of LEARND_DASK_SCHEDULER cannot be used: {str(error) or 'it does not answer'}"
         raise Busy(detail, code="scheduler_unreachable") from None
     finally:
         await client.close(timeout=CONNECT_SECONDS)

@@ -1,7 +1,6 @@
 """Where trainings run."""
 
 import asyncio
-import multiprocessing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -53,7 +52,6 @@ class OnDask:
 
 def new_runners(settings: Settings) -> tuple[Processes, Runner]:
     """This machine's workers, and whichever take the trainings. Closing the second closes both."""
-    multiprocessing.set_forkserver_preload(["app.tables.read"])  # For `app.tables.isolated`.
     fork_server = ForkServer(["app.ml.preload"], gives_way=True)
     fork_server.start()
     local = Processes(fork_server)
