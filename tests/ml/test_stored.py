@@ -1,27 +1,17 @@
 """A model file is data: a damaged or forged one is refused before compiled code reads it."""
 
 import numpy as np
-import orjson
 import pytest
 import safetensors.numpy
 
 from app.errors import InvalidInput
 from app.ml import stored
 from app.ml.families import load_model
+from tests.fuzz.forging import forged
 from tests.training import NO_VALIDATION, ask, saved, table_of
 
 RANDOM = np.random.default_rng(0)
 TABLE = table_of({"x": RANDOM.normal(size=30), "kind": list("abc") * 10, "y": RANDOM.integers(3, size=30)})
-
-
-def forged(data, change):
-    """With a checksum that fits, as someone who edits the file on purpose would give it."""
-    arrays = safetensors.numpy.load(data)
-    del arrays["sha256"]
-    document = orjson.loads(arrays["document"].tobytes())
-    change(document, arrays)
-    arrays["document"] = np.frombuffer(orjson.dumps(document), np.uint8)
-    return safetensors.numpy.save(arrays | {"sha256": stored._digest(arrays)})
 
 
 @pytest.fixture(scope="module")

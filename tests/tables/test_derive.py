@@ -194,3 +194,9 @@ def test_builtin_tables_are_scikit_learns(name):
     table = builtin_table(name)
     assert np.array_equal(table.frame[:, :-1].to_numpy(), getattr(datasets, f"load_{name}")().data)
     assert table.label == table.frame.columns[-1] == ("species" if name == "iris" else "target")
+
+
+@pytest.mark.parametrize(("others", "codes"), [(["EU", "AS"], ["lone_gap_word"]), (["red", "green"], [])])
+def test_a_region_that_was_read_as_a_gap_is_pointed_out_in_a_merge(others, codes):
+    tables = [table_of(region=["NA", "NA"]), table_of(region=others)]
+    assert list(warned(merge(tables, "append", None, Limits()))) == codes

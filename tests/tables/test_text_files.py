@@ -1,6 +1,7 @@
 """The layout of delimited text: encodings, delimiters, quotes, titles and headers."""
 
 import csv
+import gzip
 import io
 
 import pytest
@@ -252,3 +253,50 @@ def test_a_file_for_prediction_takes_its_decimal_mark_from_the_number_columns():
 @pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
 def test_a_single_chinese_word_is_read_right(name, encoding):
     assert list(cells(read(f"id,{name}\n1,2.5\n2,3.5\n".encode(encoding)))) == ["id", name]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("名前,都市\n田中,東京\nさとう,なごや\n", "shift_jis"),
+        ("n,売上\n1,2\n", "shift_jis"),
+        ("n,姓名\n1,2\n", "big5"),
+        ("n,數量\n1,2\n", "big5"),
+        ("이름,나이\n김철수,3\n", "cp949"),
+        ("n,цена\n1,2\n", "cp1251"),
+        ("n,city\n1,Łódź\n", "cp1250"),
+    ],
+)
+def test_a_guess_at_a_code_page_is_never_silent(text, encoding):
+    assert "encoding=" in warned(read(text.encode(encoding)))["encoding_guessed"]
+    stated = read(text.encode(encoding), encoding=encoding)
+    assert cells(stated) == cells(read(text))
+    assert "encoding_guessed" not in warned(stated)
+
+
+def test_japanese_and_plenty_of_chinese_need_no_option():
+    assert cells(read("名前,都市\n田中,東京\nさとう,なごや\n".encode("shift_jis")))["都市"] == ["東京", "なごや"]
+    prose = "这是我们在一个大学生中有了的不为人和国家上到说时要就出会也他对可以地来\n"
+    assert not read(("评论\n" + prose * 30).encode("gbk"), header=True).warnings
+
+
+def test_a_stray_byte_in_utf8_is_pointed_out():
+    latin, chinese = (f"name,n\n{name},1\n".encode() + b"Ren\xe9,2\n" for name in ("José", "张三"))
+    assert "encoding=utf-8" in warned(read(latin))["encoding_guessed"]
+    assert "Line 3" in refusal(read, latin, encoding="utf-8")
+    assert "Line 3" in refusal(read, chinese, encoding="utf-8")
+
+
+def test_gzip():
+    packed = gzip.compress(CLEAN.encode())
+    assert cells(read(packed)) == RIGHT
+    assert cells(read(packed + gzip.compress("孙七,男,1,2\n".encode())))["age"] == [31, 45, 27, 52, 1]
+    assert "cut short" in refusal(read, packed[:-9])
+    assert "twice" in refusal(read, gzip.compress(packed))
+    size = len(CLEAN.encode())
+    assert cells(read(packed, limits=Limits(max_unpacked_bytes=size))) == RIGHT
+    assert "max_unpacked_bytes" in refusal(read, packed, limits=Limits(max_unpacked_bytes=size - 1))
+
+
+def test_line_breaks_within_quotes_do_not_count_as_rows():
+    assert cells(read('a,b\n"x\ny\nz",1\n"p\nq",2\n', limits=Limits(max_rows=2)))["a"] == ["x\ny\nz", "p\nq"]

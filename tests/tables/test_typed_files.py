@@ -142,3 +142,21 @@ def test_json_cells():
     assert cells(table) == {"zip": [10115, 80331], "mixed": ["1", "a"], "quoted": [1, 2], "big": [2**63 - 1, 1]}
     assert table.types == {"zip": "category", "mixed": "category", "quoted": "number", "big": "number"}
     assert table.quoted == {"quoted"}
+
+
+@pytest.mark.parametrize("first", [2**64, -(2**63) - 1, 10**20, 10**400])
+def test_json_integers_beyond_64_bits_keep_their_digits(first):
+    rows = [{"id": first, "x": 1e20, "note": f'"{2**70}'}, {"id": abs(first) + 1, "x": 0.5, "note": "\\"}]
+    right = {"id": [str(first), str(abs(first) + 1)], "x": [1e20, 0.5], "note": [f'"{2**70}', "\\"]}
+    assert cells(read(json.dumps(rows))) == cells(read("\n".join(map(json.dumps, rows)))) == right
+
+
+def test_a_large_float_as_javascript_writes_it_is_a_number():
+    assert cells(read('[{"x": 100000000000000000000}, {"x": 3}]')) == {"x": [1e20, 3]}
+
+
+def test_json_limits_are_exact_and_ignore_strings():
+    file = '[{"a": "[[[,,,\\"[["}, {"a": [1, 2]}]'
+    assert read(file, limits=Limits(max_json_depth=3, max_json_values=6)).table.frame.height == 2
+    assert "max_json_depth" in refusal(read, file, limits=Limits(max_json_depth=2))
+    assert "max_json_values" in refusal(read, file, limits=Limits(max_json_values=5))

@@ -148,6 +148,8 @@ export const codes = {
   numbers_with_units: "有的数字带有单位。",
   one_cluster: "只找到一个簇。",
   one_sided_labels: "新加的标签几乎都属于同一类。",
+  encoding_guessed: "文件不是 UTF-8，编码是推测的。如有乱码，请指定编码。",
+  lone_gap_word: "有数据集的地区列全是缺失值，原值可能是 NA（北美或纳米比亚）。",
   other_sheets: "工作簿中还有其他工作表。",
   out_of_range: "有的值远超训练时的范围。",
   ragged_row: "有一行比表头更长。",
