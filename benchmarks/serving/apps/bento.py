@@ -1,4 +1,7 @@
-"""A BentoML service. Its methods are `async`, which spares them the hop to a thread."""
+"""A BentoML service.
+
+`plain` is async, which spares it the hop to a thread. `batched` is quicker in one: the next batch fills meanwhile.
+"""
 
 import os
 from typing import Any
@@ -24,5 +27,5 @@ class Service:
         return probabilities(rows)
 
     @bentoml.api(batchable=True, max_batch_size=int(os.environ["ROWS_IN_FLIGHT"]))
-    async def batched(self, rows: Rows) -> np.ndarray:
+    def batched(self, rows: Rows) -> np.ndarray:
         return probabilities(rows)
