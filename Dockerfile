@@ -6,7 +6,9 @@ RUN python3 -m venv /opt/learnd
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY app app
-RUN /opt/learnd/bin/pip install --no-cache-dir --disable-pip-version-check --constraint constraints.txt .
+# Optional parts, separated by commas: postgres, dask.
+ARG EXTRAS=
+RUN /opt/learnd/bin/pip install --no-cache-dir --disable-pip-version-check --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
 
 FROM ${BASE}
 RUN useradd --uid 10001 --create-home learnd && install --directory --owner learnd --mode 700 /data

@@ -23,6 +23,8 @@ def weight(content: object) -> int:
             continue
         if isinstance(part, np.ndarray):
             pending.append(part.base)
+        elif isinstance(part, memoryview):
+            pending.append(part.obj)
         elif isinstance(part, pl.DataFrame):
             total += sum(map(_column_weight, part.get_columns()))
         elif isinstance(part, pl.Series):

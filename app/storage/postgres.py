@@ -1,6 +1,8 @@
 """A PostgreSQL database that replicas share. No message made here holds the URL, which holds a password."""
 
 import logging
+import os
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
@@ -18,6 +20,7 @@ _UNCONFIRMED = "The database was lost while it saved this, so it may have taken 
 _FAULTS = (exc.DBAPIError, exc.TimeoutError)
 # Classes of SQLSTATE that waiting does not cure: a full disk, a value too large, missing rights, damage.
 _LASTING = ("53100", "54", "42", "22", "XX")
+_MOST_UNANSWERED_LOOKS = 40
 # The URL's own options come first. Without these, a lost network would hold a request for a quarter of an hour.
 _CONNECTING = {
     "application_name": "learnd",
@@ -35,13 +38,18 @@ class Postgres(Database):
     def __init__(self, url: str) -> None:
         address = _parsed(url)
         self._is_down = False
+        self._unanswered_looks = 0
+        self._sockets: dict[Any, socket.socket] = {}
         try:
             # Three pools, so that neither a lock's holder nor the heartbeat waits for a connection behind the others.
-            self._work, self._locks, self._upkeep = (_engine(address, size) for size in (8, 8, 2))
-            with self._work.begin() as connection:
-                _require_unicode(connection)
-                _lock(connection, "schema")
-                upgrade(connection)
+            self._work, self._locks, self._upkeep = (self._engine(address, size) for size in (8, 8, 2))
+            with ExitStack() as on_failure:
+                on_failure.callback(self.close)
+                with self._work.begin() as connection:
+                    _require_unicode(connection)
+                    _lock(connection, "schema")
+                    upgrade(connection)
+                on_failure.pop_all()
         except ImportError:
             raise StorageFailed("PostgreSQL needs the extra `postgres`: pip install '.[postgres]'") from None
         except (exc.DBAPIError, exc.ArgumentError) as error:
@@ -68,6 +76,8 @@ class Postgres(Database):
         """A short write, made regularly. While it cannot connect, all other calls fail without waiting to find out."""
         try:
             with self._upkeep.begin() as connection:
+                # A disk that is busy with a large upload is no sign of death.
+                connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
                 result = change(connection)
         except _FAULTS as error:
             refusal = _refusal(error)
@@ -75,6 +85,15 @@ class Postgres(Database):
             raise refusal from None
         self._note_down(False)
         return result
+
+    def watch(self) -> None:
+        """Called regularly. Frees the calls that wait for a server which keeps its connections but answers nothing."""
+        self._unanswered_looks += 1
+        if self._unanswered_looks == _MOST_UNANSWERED_LOOKS:
+            self._note_down(True, "it does not answer")
+            for each in list(self._sockets.values()):
+                with suppress(OSError):
+                    each.shutdown(socket.SHUT_RDWR)
 
     @contextmanager
     def exclusive(self, key: str) -> Iterator[None]:
@@ -88,6 +107,30 @@ class Postgres(Database):
     def close(self) -> None:
         for engine in (self._work, self._locks, self._upkeep):
             engine.dispose()
+
+    def _engine(self, address: URL, size: int) -> Engine:
+        engine = create_engine(
+            address,
+            pool_size=size,
+            max_overflow=0,
+            pool_pre_ping=True,
+            hide_parameters=True,
+            client_encoding="utf8",
+            isolation_level="READ COMMITTED",
+        )
+        event.listen(engine, "connect", self._adopt)
+        event.listen(engine, "close", self._abandon)
+        return engine
+
+    def _adopt(self, connection: Any, _record: object) -> None:
+        # A replica that hangs or is cut off must not keep its locks.
+        connection.execute("SET idle_in_transaction_session_timeout = '30s'")
+        connection.commit()
+        self._sockets[connection] = socket.socket(fileno=os.dup(connection.fileno()))
+
+    def _abandon(self, connection: Any, _record: object) -> None:
+        if duplicate := self._sockets.pop(connection, None):
+            duplicate.close()
 
     def _read(self, engine: Engine, query: Callable[[Connection], T]) -> T:
         with self._explained(), engine.connect() as connection:
@@ -109,7 +152,7 @@ class Postgres(Database):
         if is_down != self._is_down:
             news = f"cannot be reached: {reason}" if is_down else "is back"
             logging.getLogger(__name__).warning("The database %s", news)
-        self._is_down = is_down
+        self._is_down, self._unanswered_looks = is_down, 0
 
 
 def _parsed(url: str) -> URL:
@@ -121,26 +164,6 @@ def _parsed(url: str) -> URL:
     raise StorageFailed(
         "LEARND_DATABASE_URL must look like postgresql://user:password@host:5432/name, with any other @ as %40."
     )
-
-
-def _engine(address: URL, size: int) -> Engine:
-    engine = create_engine(
-        address,
-        pool_size=size,
-        max_overflow=0,
-        pool_pre_ping=True,
-        hide_parameters=True,
-        client_encoding="utf8",
-        isolation_level="READ COMMITTED",
-    )
-    event.listen(engine, "connect", _configure)
-    return engine
-
-
-def _configure(connection: Any, _record: object) -> None:
-    # A replica that hangs or is cut off must not keep its locks.
-    connection.execute("SET idle_in_transaction_session_timeout = '30s'")
-    connection.commit()
 
 
 def _require_unicode(connection: Connection) -> None:

@@ -27,7 +27,7 @@ _CLOSING_SECONDS = 2
 
 def open_database(settings: Settings) -> Database:
     if settings.database_url is None:
-        return InMemory(settings.max_loaded_bytes) if settings.in_memory else Sqlite(settings.data_dir)
+        return InMemory(settings.max_loaded_bytes) if settings.folder is None else Sqlite(settings.folder)
     if settings.in_memory:
         raise StorageFailed("--in-memory keeps nothing, and LEARND_DATABASE_URL keeps everything. Choose one.")
     return Postgres(settings.database_url)
@@ -51,6 +51,7 @@ class Store:
         if isinstance(database, Postgres):
             self.leases = SharedLeases(database)
             self.repeat(self.leases.beat)
+            self.repeat(database.watch)
             self.repeat(self.catch_up)
 
     def mirror(self, kind: str) -> Mirror[Any]:
