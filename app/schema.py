@@ -4,13 +4,32 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetCoreSchemaHandler, model_validator
+from pydantic_core import CoreSchema, PydanticCustomError
 
 from app.errors import shown, suggestion
 
 
-class Input(BaseModel):
+def _stop_at_first_fault(schema: object) -> None:
+    if isinstance(schema, dict):
+        if "items_schema" in schema or "values_schema" in schema:
+            schema["fail_fast"] = True
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list | tuple) else ():
+        _stop_at_first_fault(part)
+
+
+class FailingFast(BaseModel):
+    """A list of a million wrong values would otherwise make a million errors, of a kilobyte each."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        schema = handler(source)
+        _stop_at_first_fault(schema)
+        return schema
+
+
+class Input(FailingFast):
     """Something a user sends. Nothing is coerced, and an unknown field is refused with the nearest known one."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
@@ -28,7 +47,7 @@ class Input(BaseModel):
         return given
 
 
-class Output(BaseModel):
+class Output(FailingFast):
     """Something learnd replies with. A field with a default is always present."""
 
     model_config = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)

@@ -9,7 +9,6 @@ import orjson
 import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import (
-    BaseModel,
     ConfigDict,
     PlainSerializer,
     PlainValidator,
@@ -21,9 +20,14 @@ from pydantic import (
 from safetensors import SafetensorError
 from scipy import sparse
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, OverLimit
+from app.limits import Limits
+from app.schema import FailingFast
+from app.tables.json_text import checked_json
 
 FORMAT_VERSION = 1
+_DOCUMENT_LIMITS = Limits(max_json_depth=100)
+"""Not the server's own, so that a stored model opens whatever those are set to."""
 
 T = TypeVar("T")
 Array: TypeAlias = NDArray[Any]
@@ -31,7 +35,7 @@ Matrix: TypeAlias = Any
 """A row per example: a C-ordered float64 array, or a `scipy.sparse.csr_array`."""
 
 
-class Stored(BaseModel):
+class Stored(FailingFast):
     """May have come from an imported file, so validators check whatever compiled code will rely on."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -68,11 +72,12 @@ def _array(dtype: type, ndim: int) -> Callable[[Any, ValidationInfo], Array]:
     def validate(value: Any, info: ValidationInfo) -> Array:
         if info.context is not None:
             require(isinstance(value, str) and value in info.context, "an array is missing")
-            value = info.context[value]
+            # Each is used once, so that the work is in proportion to the file.
+            value = info.context.pop(value)
             require(value.dtype == dtype, "an array has the wrong type")
         # safetensors scrambles other layouts, and numba would compile again for each.
         array: Array = np.require(value, dtype, ["C", "A", "W"])
-        require(array.ndim == ndim, "an array has the wrong shape")
+        require(array.ndim == ndim and (array.size or max(array.shape) < 2**24), "an array has the wrong shape")
         require(array.dtype.kind != "f" or np.isfinite(array).all(), "a number is not finite")
         return array
 
@@ -124,7 +129,10 @@ def load(data: bytes, kind: TypeAdapter[T]) -> T:
             detail = f"This model has format {version}, and this learnd reads up to {FORMAT_VERSION}. Upgrade learnd."
             raise InvalidInput(detail, code="newer_format")
         require(np.array_equal(digest, _digest(arrays)), "its checksum does not match")
-        return kind.validate_python(orjson.loads(arrays["document"].tobytes()), context=arrays)
+        document = orjson.loads(checked_json(arrays["document"].tobytes(), _DOCUMENT_LIMITS))
+        return kind.validate_python(document, context=arrays)
+    except OverLimit:
+        raise damaged("its description is too large or too deeply nested") from None
     except ValidationError as error:
         first = error.errors()[0]
         raise damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None

@@ -1,6 +1,7 @@
 """Reads workbooks and Parquet in a process of their own: on some damaged files, their readers abort it."""
 
 import atexit
+import os
 import resource
 import sys
 import threading
@@ -45,6 +46,7 @@ def read_binary(data: bytes, options: ReadOptions, limits: Limits, expected: Exp
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits, expected: Expected, _report: object) -> Reading:
+    os.environ["RUST_BACKTRACE"] = "0"  # It takes seconds to make, and a damaged file is no fault to trace.
     _cap_memory(limits.max_reading_bytes)
     kind = _WORKBOOKS.get(data[:4])
     with _refusing("an Excel workbook" if kind else "Parquet", limits):

@@ -104,6 +104,8 @@ def text_bytes(values: pl.Series, rows: pl.Series | None = None) -> int:
     """The size of a column's text and items once they are written out; or of those in `rows`, which may repeat."""
     if values.dtype == pl.String:
         sizes = values.alias("").str.len_bytes()
+    elif values.dtype in (pl.Categorical, pl.Enum):
+        sizes = values.alias("").cat.len_bytes()
     elif values.dtype == pl.List(pl.String):
         sizes = values.alias("").list.eval(pl.element().str.len_bytes().cast(pl.Int64) + _ITEM_BYTES).list.sum()
     else:

@@ -1,5 +1,7 @@
 """A model file is data: a damaged or forged one is refused before compiled code reads it."""
 
+import json
+
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -61,3 +63,14 @@ def test_with_any_array_cut_or_overwritten_a_model_is_refused_or_still_answers(a
             else:
                 assert ask(model, [[0.5, "a"]], explain=True)["probabilities"].shape == (1, 3)
     assert refused > len(names)
+
+
+def test_a_document_that_no_reply_could_hold_is_refused(tree):
+    deep = json.loads("[" * 300 + "]" * 300)
+    with pytest.raises(InvalidInput, match="nested"):
+        load_model(forged(tree, lambda document, _: document["summary"].update(tree=deep)))
+
+
+def test_an_array_cannot_be_used_twice(tree):
+    with pytest.raises(InvalidInput, match="missing"):
+        load_model(forged(tree, lambda document, _: document["encoder"].update(offset=document["encoder"]["fill"])))
