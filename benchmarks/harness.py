@@ -17,9 +17,9 @@ def running_server() -> Iterator[Server]:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder:
-        server = Server(folder).start()
+        server = Server(folder)
         try:
-            yield server
+            yield server.start()
         finally:
             server.kill()
 

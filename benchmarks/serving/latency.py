@@ -56,6 +56,8 @@ def _conditions(plan: Plan, learnd: Server) -> dict[str, Callable[[], AbstractCo
         "100,000 JSON arrays through 100 trees": rows_request(predict_url(learnd, "forest"), forest.rows(100_000)),
         "500,000 CSV rows": Post(url, penguins.rows(500_000).to_csv(index=False).encode(), as_csv),
     }
+    for batch in batches.values():
+        batch.send()  # The first may wait for a worker to start.
     endless = forest_request(learnd, training_table(20_000)) | {"params": {"n_estimators": 10_000}}
     conditions = {"nothing": nullcontext, "a training on all cores": partial(_training, learnd, endless)}
     return conditions | {title: partial(_repeating, batch) for title, batch in batches.items()}

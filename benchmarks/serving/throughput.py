@@ -83,7 +83,8 @@ def _cell(rates: list[float] | None) -> str:
     if rates is None:
         return ""
     median = statistics.median(rates)
-    return f"{median:,.0f} ±{(max(rates) - min(rates)) / 2 / median:.0%}"
+    spread = f" ±{(max(rates) - min(rates)) / 2 / median:.0%}" if len(rates) > 1 else ""
+    return f"{median:,.0f}{spread}"
 
 
 def _targets(case: Case, rates: Rates) -> Iterator[list[str]]:
