@@ -27,7 +27,7 @@ class Cluster:
 
     def start_worker(self, *options, code=ROOT):
         """`code` is the folder in which the worker finds learnd."""
-        options = (self.address, "--nthreads=2", f"--local-directory={self.folder}", *options)
+        options = (self.address, "--nthreads=2", *options)
         self.worker = self._start("worker", *options, ready="Registered to:", code=code)
 
     def kill(self, process):
@@ -47,7 +47,7 @@ class Cluster:
         command = [sys.executable, "-m", "dask", role, *local, *options]
         log = self.folder / f"{role}.log"
         with log.open("wb") as file:
-            env = os.environ | {"PYTHONPATH": str(code)}
+            env = os.environ | {"PYTHONPATH": str(code), "DASK_TEMPORARY_DIRECTORY": str(self.folder)}
             process = subprocess.Popen(
                 command, cwd=self.folder, env=env, stdout=file, stderr=file, start_new_session=True
             )

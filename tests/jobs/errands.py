@@ -1,0 +1,42 @@
+"""Jobs for a worker to run, and a view of the processes that run them."""
+
+import ctypes
+import os
+import time
+from contextlib import suppress
+
+import psutil
+
+from app.errors import InvalidInput
+
+
+def echo(value, report):
+    report("half")
+    report("done")
+    return value
+
+
+def hold_the_gil(report):
+    report(os.getpid())
+    ctypes.PyDLL(None).sleep(600)
+
+
+def hoard(n_bytes, report):
+    report(os.getpid())
+    held = b"x" * n_bytes
+    time.sleep(600)
+    return held
+
+
+def refuse(_report):
+    raise InvalidInput("no", code="refused", pointer="/here")
+
+
+def divide(_report):
+    return 1 / 0
+
+
+def lives(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
