@@ -68,7 +68,8 @@ def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnTyp
 def _named(source: Source, stated: list[str] | None, expected: Expected) -> list[str]:
     if stated and len(stated) != len(source.names):
         raise InvalidInput(f"columns has {counted(len(stated), 'name')}, but the table has {len(source.names):,}.")
-    as_expected = {clean_text(name): name for name in expected or () if name not in source.names}
+    found = set(source.names)
+    as_expected = {clean_text(name): name for name in expected or () if name not in found}
     given = [as_expected.get(name, name) for name in stated or source.names]
     taken, copies, names, renamed = set(given), dict[str, int](), [], []
     for position, name in enumerate(given, 1):

@@ -7,9 +7,10 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Literal
+from typing import Literal, TypeVar
 
 import psutil
+from pydantic import BaseModel
 from python_calamine import PasswordError
 
 from app.errors import InvalidInput, LearndError, OverLimit, shown
@@ -23,6 +24,8 @@ from app.tables.reading import Reading, ReadOptions
 from app.tables.table import text_bytes
 from app.tables.workbook import read_workbook
 
+Model = TypeVar("Model", bound=BaseModel)
+
 _WORKBOOKS: dict[bytes, Literal["xlsx", "xls"]] = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 
 # It starts with the first such file.
@@ -35,7 +38,7 @@ def is_binary(data: bytes) -> bool:
 
 
 def read_binary(data: bytes, options: ReadOptions, limits: Limits, expected: Expected) -> Reading:
-    arguments, never = (data, options, limits, expected), threading.Event()
+    arguments, never = (data, _as(ReadOptions, options), _as(Limits, limits), expected), threading.Event()
     try:
         reading: Reading = _READERS.run(_read, arguments, lambda _: None, limits.max_reading_seconds, never)
     except TimeoutError:
@@ -43,6 +46,11 @@ def read_binary(data: bytes, options: ReadOptions, limits: Limits, expected: Exp
     except WorkerDied:
         raise _out_of_memory(limits) from None
     return reading
+
+
+def _as(kind: type[Model], given: Model) -> Model:
+    """A subclass would have each reader import the module that it is in, and with it the whole API."""
+    return kind.model_validate(given.model_dump(include=set(kind.model_fields)))
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits, expected: Expected, _report: object) -> Reading:

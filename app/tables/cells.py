@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
+from typing import Literal
 
 import polars as pl
 
@@ -13,6 +14,7 @@ PADDING = " \t\n\r\v\f\0\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + ""
 PADDING += "\u200e\u200f\u202a\u202c\u202d"
 SHORT = 500
 """Up to this many cells, Python is done before Polars has started. That counts when there are 10,000 columns."""
+_LONG_TEXT = 2_000
 LARGEST_EXACT = 2**53
 """Up to here, a float holds every whole number."""
 
@@ -31,7 +33,14 @@ _HALF_WIDTH |= dict.fromkeys((0x2009, 0x202F, 0x3000), 0x20)
 def clean_text(value: str) -> str:
     """The text as a cell holds it: trimmed, with plain spaces for no-break ones, and accents composed."""
     value = value.strip(PADDING)
-    return value if value.isascii() else unicodedata.normalize("NFC", value.replace("\xa0", " "))
+    return value if value.isascii() else normalized("NFC", value.replace("\xa0", " "))
+
+
+def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """Python is quicker for a short text, but orders a run of accents in quadratic time."""
+    return (
+        str(pl.Series([text]).str.normalize(form)[0]) if len(text) > _LONG_TEXT else unicodedata.normalize(form, text)
+    )
 
 
 def clean_cells(cells: pl.Series) -> pl.Series:

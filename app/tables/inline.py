@@ -84,7 +84,7 @@ def _keys(rows: list[dict[str, Any]], stated: list[str] | None) -> list[str]:
     for name in stated or ():
         if name not in keys:
             raise InvalidInput(f"columns names {shown(name)}, which no row has.", code="unknown_column")
-    return stated or list(keys)
+    return list(dict.fromkeys(stated or keys))
 
 
 def _positions(rows: list[list[Any]], stated: list[str] | None) -> list[str]:

@@ -52,10 +52,13 @@ class Records:
         return line.split(None if self.delimiter == WHITESPACE else self.delimiter)
 
     def _with_quotes(self, start: int, number: int) -> tuple[list[str], int]:
-        cells, position = [], start
+        cells, position, spans_lines = [], start, False
         while True:
             match = self._quoted_cell.match(self.text, position)
-            if match and not self._swallows_rows(start, match):
+            has_break = bool(match and _LINE_END.search(match[1]))
+            # One true cell of several lines shows that the record's quotes are meant.
+            if match and (spans_lines or not has_break or not self._swallows_rows(start, match)):
+                spans_lines |= has_break
                 cells.append(match[1].replace('""', '"'))
             else:
                 match = self._bare_cell.match(self.text, position)
@@ -70,7 +73,7 @@ class Records:
 
     def _swallows_rows(self, start: int, cell: re.Match[str]) -> bool:
         """Whether a quoted cell of several lines is really two stray quotes, with whole rows from one to the other."""
-        if ("\n" not in cell[1] and "\r" not in cell[1]) or self.delimiter == ONE_COLUMN:
+        if self.delimiter == ONE_COLUMN:
             return False
         rest = _LINE.match(self.text, cell.end(1))
         lines = _LINE_END.split(self.text[start : rest.end(1) if rest else None])

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from app.limits import Limits
-from tests.limits.cases import SIZES, WAITS, WIDE_HEADER, check_refusal, each_case, points
+from tests.limits.cases import LONG_TEXT, SIZES, WAITS, check_refusal, each_case, points
 from tests.server import ROOT
 
 LIMITS = {
@@ -34,9 +34,9 @@ def test_every_limit_is_stated_and_has_a_case(capped):
     assert [name for name in TESTED_WITH_THEIR_FEATURE if not re.search(rf"\b{name}=", others)] == []
 
 
-def test_blank_lines_under_a_wide_header_take_no_room(capped):
-    row = "1," * 9_999 + "1\n"
-    assert capped.post("/v1/datasets", content=WIDE_HEADER + row + "\n" * 20_000 + row)["n_rows"] == 2
+def test_blank_lines_in_a_wide_table_take_no_room(capped):
+    row = "1," * 999 + "1\n"
+    assert capped.post("/v1/datasets?header=false", content=row + "\n" * 200_000 + row)["n_rows"] == 2
 
 
 @pytest.mark.parametrize(
@@ -54,3 +54,24 @@ def test_a_column_that_is_named_many_times_costs_as_one(capped, step):
 def test_a_list_of_wrong_values_makes_one_error(capped):
     problem = capped.refusal("/v1/metrics/classification", {"y_true": [None] * 900_000, "y_pred": [1]})
     assert [fault["pointer"] for fault in problem["errors"]] == ["/y_true/0"]
+
+
+def test_a_key_that_is_named_many_times_is_taken_once(capped):
+    dataset = capped.post("/v1/datasets", {"columns": ["a"] * 10_000, "rows": [{"a": LONG_TEXT}]})
+    assert [column["name"] for column in dataset["columns"]] == ["a"]
+
+
+def test_a_row_of_many_cells_with_line_breaks(capped):
+    row = ",".join(['"' + "a\n" * 1_000 + ',"'] * 1_000)
+    assert capped.post("/v1/datasets?header=false&delimiter=comma", content=row)["n_rows"] == 1
+
+
+def test_an_integer_beyond_64_bits_in_a_request_keeps_its_digits(capped):
+    dataset = capped.post("/v1/datasets", {"rows": [{"id": 2**70 + 1}]})
+    assert capped.get(f"/v1/datasets/{dataset['id']}/rows")["items"] == [{"id": str(2**70 + 1)}]
+
+
+def test_an_endless_run_of_accents(capped):
+    dataset = capped.post("/v1/datasets?header=true", content="text\ne" + "\u0301\u0316" * 300_000)
+    (row,) = capped.get(f"/v1/datasets/{dataset['id']}/rows")["items"]
+    assert row["text"] == "é" + "\u0316" * 300_000 + "\u0301" * 299_999

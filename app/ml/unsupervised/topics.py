@@ -1,7 +1,6 @@
 """The words that carry a topic: which to learn from, and which to show for a cluster."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,6 +9,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from app.ml.stored import Array
 from app.ml.text import Bag, terms_of
+from app.tables.cells import normalized
 
 _TOPICAL = {"amount", "bill", "call", "detail", "fire", "interest", "mill", "show", "system", "thick", "thin"}
 _COMMON = {"did", "does", "don", "just", "ll", "said", "says", "ve"}
@@ -58,7 +58,7 @@ def cluster_terms(texts: Sequence[str], labels: Array, clusters: Sequence[int]) 
         counts_for_cluster = is_readable & (counts >= min(2, counts[is_readable].max(initial=0)))
         weights = counts_for_cluster * (inside - outside) * np.sqrt(counts / np.maximum(overall, 1))
         best = np.argsort(-weights, kind="stable")[:_TERMS_WEIGHED]
-        own = unicodedata.normalize("NFKC", "\n".join(texts[row] for row in rows[:_TEXTS_READ]))
+        own = normalized("NFKC", "\n".join(texts[row] for row in rows[:_TEXTS_READ]))
         shown.append(_words([bag.terms[at] for at in best if weights[at] > 0], own))
     return shown
 
