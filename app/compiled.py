@@ -14,6 +14,12 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def compiled_for(signature: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """As `compiled`, but once and at import, for arrays of any layout: no prediction then waits for the compiler."""
+    decorator = numba.njit(signature, cache=True, nogil=True, error_model="numpy")
+    return cast(Callable[[Callable[P, R]], Callable[P, R]], decorator)
+
+
 def compiled_inline(function: Callable[P, R]) -> Callable[P, R]:
     """As `compiled`, for small functions that pass arrays to each other in a hot loop. They cannot make arrays.
 

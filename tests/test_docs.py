@@ -47,6 +47,13 @@ def test_readme(follow):
     assert '"predictions":["setosa"]' in follow("README.md")
 
 
+def test_the_inference_protocols_examples(follow, api, capsys):
+    assert '"data":["setosa"]' in follow("docs/inference-protocol.md")
+    (script,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/inference-protocol.md").read_text(), re.S)
+    exec(script.replace("localhost:8000", f"127.0.0.1:{api.port}"), {})
+    assert capsys.readouterr().out == "[b'setosa']\n"
+
+
 def test_how_to_catch_churn(follow, api, tmp_path):
     follow("docs/how-to/churn.md", history=customers(4000), current=customers(1000, seed=1).drop(columns="Churn"))
     new = customers(4000, seed=2)

@@ -12,6 +12,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
+from app.api.replies import header
 from app.errors import InvalidInput, NotJson, listed
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -47,7 +48,7 @@ def validated(model: type[Model], given: Any) -> Model:
 
 
 def media_type(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    return header(request, b"content-type").partition(";")[0].strip().lower()
 
 
 def is_json(request: Request, data: bytes) -> bool:
@@ -55,8 +56,8 @@ def is_json(request: Request, data: bytes) -> bool:
 
     `curl -d` labels everything a form, and `fetch` plain text, so those count too if they look like a request.
     """
-    if media_type(request) not in ("", "application/x-www-form-urlencoded", "text/plain"):
-        return media_type(request) == "application/json"
+    if (kind := media_type(request)) not in ("", "application/x-www-form-urlencoded", "text/plain"):
+        return kind == "application/json"
     is_one_object = data[:4096].lstrip().startswith(b"{") and b"}\n{" not in data and b"}\r\n{" not in data
     return is_one_object and any(key in data for key in (b'"rows"', b'"baskets"', b'"dataset"'))
 

@@ -33,8 +33,16 @@ class Json(Response):
         return to_json(content)
 
 
+def header(request: Request, name: bytes) -> str:
+    """Empty if there is none. `request.headers.get` takes five times as long, which a prediction would feel."""
+    for each, value in request.scope["headers"]:
+        if each == name:
+            return str(value, "latin-1")
+    return ""
+
+
 def wants_csv(request: Request) -> bool:
-    return "text/csv" in request.headers.get("accept", "").lower()
+    return "text/csv" in header(request, b"accept").lower()
 
 
 def csv_reply(frame: pl.DataFrame) -> Response:

@@ -40,7 +40,7 @@ class Space(Stored):
 
 
 def squared_norms(x: Matrix) -> Array:
-    return np.asarray(x.multiply(x).sum(axis=1) if sparse.issparse(x) else np.einsum("ij,ij->i", x, x))
+    return np.asarray(np.vecdot(x, x) if isinstance(x, np.ndarray) else x.multiply(x).sum(axis=1))
 
 
 def _on_unit_sphere(x: Matrix) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
 
+from app.compiled import compiled_for
 from app.ml.features import FIRST_LEVEL, Feature
 from app.ml.inputs import Inputs
 from app.ml.stored import Array, Floats, Indices, Matrix, Stored, require, within
@@ -105,32 +106,30 @@ class Encoder(Stored):
         indicators = np.repeat(np.array(self._level_features + self._bag_features, np.intp), sizes)
         return np.concatenate([np.array([column.feature for column in self._numeric_columns], np.intp), indicators])
 
-    @property
+    @cached_property
     def n_numeric(self) -> int:
         return len(self.fill)
 
-    @property
+    @cached_property
     def width(self) -> int:
         return len(self.owners)
 
     def transform(self, inputs: Inputs) -> Matrix:
-        numbers = np.subtract(numeric_block(self._numeric_features, self.dates, inputs.values), self.offset, order="C")
-        np.copyto(numbers, self.fill - self.offset, where=np.isnan(numbers))
-        numbers /= self.scale
+        values = inputs.values
+        x = np.zeros((len(values), self.n_numeric if self.is_sparse else self.width))
+        _scale_numbers(numeric_block(self._numeric_features, self.dates, values), self._scaling, x)
         if not self.levels and not self.vocabularies:
-            return np.asarray(numbers)
-        starts, lookup, n_levels = self._level_lookup
-        hot = lookup[inputs.values[:, self._level_features].astype(np.intp) + starts]
-        is_set = hot >= 0
-        rows, places = np.nonzero(is_set)[0], hot[is_set]
+            return x
+        layout, lookup, n_levels = self._level_lookup
+        hot = np.empty((len(values), len(self.levels)), np.int32)
+        _find_levels(values, layout, lookup, hot)
         bags = [each.transform(inputs.bags[at]) for at, each in zip(self._bag_features, self.vocabularies, strict=True)]
         if self.is_sparse:
-            one_hot = (np.ones(len(rows)), (rows.astype(np.int32), places))
-            levels = sparse.csr_array(one_hot, shape=(len(inputs), n_levels))
-            return sparse.hstack([sparse.csr_array(numbers), levels, *bags], format="csr")
-        x = np.zeros((len(inputs), self.width))
-        x[:, : self.n_numeric] = numbers
-        x[rows, places + self.n_numeric] = 1
+            is_set = hot >= 0
+            rows = np.nonzero(is_set)[0].astype(np.int32)
+            levels = sparse.csr_array((np.ones(len(rows)), (rows, hot[is_set])), shape=(len(values), n_levels))
+            return sparse.hstack([sparse.csr_array(x), levels, *bags], format="csr")
+        _set_levels(hot, self.n_numeric, x)
         if bags:
             x[:, self.n_numeric + n_levels :] = sparse.hstack(bags).toarray()
         return x
@@ -165,13 +164,43 @@ class Encoder(Stored):
         return [at for at, feature in enumerate(self.features) if feature.type in ("text", "items")]
 
     @cached_property
+    def _scaling(self) -> Array:
+        return np.array([self.fill, self.offset, self.scale])
+
+    @cached_property
     def _level_lookup(self) -> tuple[Array, Array, int]:
-        """All categories in one table, so that a row costs one look-up: where each starts, the table, its width."""
-        lookup, width = [np.zeros(0, np.int32)], 0
-        for levels in self.levels:
+        """All categories in one table: each one's feature, first entry and count of codes; the table; its width."""
+        layout, lookup, n_codes, width = [], [np.zeros(0, np.int32)], 0, 0
+        for at, levels in zip(self._level_features, self.levels, strict=True):
+            layout.append((at, n_codes, len(levels.slots)))
             lookup.append(np.where(levels.slots < 0, -1, levels.slots + width))
-            width += len(levels.names)
-        return np.cumsum([len(part) for part in lookup])[:-1], np.concatenate(lookup), width
+            n_codes, width = n_codes + len(levels.slots), width + len(levels.names)
+        return np.array(layout, np.int32).reshape(-1, 3), np.concatenate(lookup), width
+
+
+@compiled_for("void(float64[:, :], float64[:, ::1], float64[:, ::1])")
+def _scale_numbers(numbers: Array, scaling: Array, x: Array) -> None:
+    for row in range(numbers.shape[0]):
+        for column in range(numbers.shape[1]):
+            value = scaling[0, column] if np.isnan(numbers[row, column]) else numbers[row, column]
+            x[row, column] = (value - scaling[1, column]) / scaling[2, column]
+
+
+@compiled_for("void(float64[:, :], int32[:, ::1], int32[::1], int32[:, ::1])")
+def _find_levels(values: Array, layout: Array, lookup: Array, hot: Array) -> None:
+    """Each category's one-hot column, or -1 for none."""
+    for row in range(hot.shape[0]):
+        for category in range(hot.shape[1]):
+            code = values[row, layout[category, 0]]
+            hot[row, category] = lookup[layout[category, 1] + int(code)] if 0 <= code < layout[category, 2] else -1
+
+
+@compiled_for("void(int32[:, ::1], int64, float64[:, ::1])")
+def _set_levels(hot: Array, first_column: int, x: Array) -> None:
+    for row in range(hot.shape[0]):
+        for category in range(hot.shape[1]):
+            if hot[row, category] >= 0:
+                x[row, first_column + hot[row, category]] = 1
 
 
 def numeric_positions(features: Sequence[Feature]) -> Array:

@@ -1,7 +1,10 @@
 """Rows as numbers, checked against a model's features but not yet preprocessed."""
 
+import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from itertools import chain
 from typing import Any
 
@@ -10,7 +13,7 @@ import polars as pl
 
 from app.errors import InvalidInput, listed, shown
 from app.ml.features import LARGEST_NUMBER, MISSING, UNSEEN, Feature, as_floats
-from app.ml.rows import ArrayRows, JsonRows, Rows
+from app.ml.rows import Rows
 from app.ml.stored import Array
 from app.ml.text import Bag, terms_of
 from app.schema import Notice
@@ -18,11 +21,15 @@ from app.tables.convert import is_missing_word
 
 _NUMBER_CELLS = {int, float, type(None)}
 _TEXT_CELLS = {str, type(None)}
+_BOOLEAN_CELLS = {bool, type(None)}
+_WHOLE_CELLS = {int, type(None)}
+_TRUTHS = {True: "true", False: "false", None: None}
+_ISO_DATE = re.compile("[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
 _FAR_OUTSIDE = 0.5
 """As a share of the range seen in training."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Inputs:
     values: Array
     """A column per feature: a number (NaN for a gap), days since 1970, or a level's code. Unused for bags."""
@@ -43,31 +50,39 @@ class InputReader:
         self.features = features
         self.names = [feature.name for feature in features]
         self._only_numbers = all(feature.type == "number" for feature in features)
-        low, high = np.array([feature.span or (0.0, 0.0) for feature in features]).T
+        self._readers = [_numbers if each.is_numeric else _codes if each.has_levels else None for each in features]
+        # As rows of their own, which NumPy compares with one row without broadcasting.
+        low, high = np.array([[feature.span or (0.0, 0.0) for feature in features]]).transpose(2, 0, 1)
         margin = np.where(high > low, (high - low) * _FAR_OUTSIDE, LARGEST_NUMBER)
         self._lowest, self._highest = low - margin, high + margin
 
     def read(self, rows: Rows) -> tuple[Inputs, list[Notice]]:
         notices: list[Notice] = []
-        cells = rows.cells(self.names) if isinstance(rows, JsonRows) else None
-        if isinstance(rows, ArrayRows) and self._only_numbers and rows.values.dtype != bool:
-            inputs = Inputs(rows.values.astype(np.float64), {})
-        elif cells and self._only_numbers and set(map(type, chain.from_iterable(cells))) <= _NUMBER_CELLS:
-            inputs = Inputs(np.array(cells, np.float64), {})
-        else:
-            inputs = Inputs(np.zeros((len(rows), len(self.features)), order="F"), {})
-            columns: Sequence[Any] = list(zip(*cells, strict=True)) if cells else [None] * len(self.features)
-            for position, (feature, column) in enumerate(zip(self.features, columns, strict=True)):
-                if feature.is_numeric:
-                    inputs.values[:, position] = _numbers(feature, rows, column)
-                elif feature.has_levels:
-                    inputs.values[:, position] = _codes(feature, rows, column, notices)
-                else:
-                    inputs.bags[position] = _bag(feature, rows, column)
+        cells = rows.cells(self.names)
+        values = self._as_numbers(rows, cells) if self._only_numbers else None
+        inputs = self._by_column(rows, cells, notices) if values is None else Inputs(values, {})
         far = (inputs.values < self._lowest) | (inputs.values > self._highest)
-        if far.any():
+        if np.count_nonzero(far):
             notices += [self._far_outside(inputs.values, far, at) for at in np.flatnonzero(far.any(axis=0))[:20]]
         return inputs, notices
+
+    def _as_numbers(self, rows: Rows, cells: Sequence[Sequence[Any]]) -> Array | None:
+        if not cells:
+            return rows.numbers()
+        flat = cells[0] if len(cells) == 1 else list(chain.from_iterable(cells))
+        if not _NUMBER_CELLS.issuperset(map(type, flat)):
+            return None
+        return np.fromiter(flat, np.float64, len(flat)).reshape(len(cells), -1)
+
+    def _by_column(self, rows: Rows, cells: Sequence[Sequence[Any]], notices: list[Notice]) -> Inputs:
+        columns = zip(*cells, strict=True) if cells else [()] * len(self.features)
+        values, bags = np.zeros((len(self.features), len(rows))), {}
+        for position, (feature, read, column) in enumerate(zip(self.features, self._readers, columns, strict=True)):
+            if read is None:
+                bags[position] = _bag(feature, rows, column)
+            else:
+                values[position] = read(feature, rows, column, notices)
+        return Inputs(values.T, bags)
 
     def _far_outside(self, values: Array, far: Array, position: int) -> Notice:
         feature, rows = self.features[position], np.flatnonzero(far[:, position])
@@ -80,15 +95,38 @@ class InputReader:
         return Notice(code="out_of_range", detail=detail)
 
 
-def _numbers(feature: Feature, rows: Rows, cells: Sequence[Any] | None) -> Any:
-    if cells and feature.type == "number" and set(map(type, cells)) <= _NUMBER_CELLS:
+def _numbers(feature: Feature, rows: Rows, cells: Sequence[Any], _notices: list[Notice]) -> Any:
+    if cells and feature.type == "number" and _NUMBER_CELLS.issuperset(map(type, cells)):
         return cells
+    if cells and feature.type == "datetime":
+        with suppress(TypeError, ValueError):
+            return list(map(_plain_days, cells))
     return as_floats(rows.typed(feature.name, feature.type, feature.day_first)).to_numpy()
 
 
-def _codes(feature: Feature, rows: Rows, cells: Sequence[Any] | None, notices: list[Notice]) -> Any:
-    if cells and set(map(type, cells)) <= _TEXT_CELLS and None not in (known := list(map(feature.codes.get, cells))):
-        return known
+def _plain_days(cell: Any) -> int | None:
+    if cell is not None and not _ISO_DATE.fullmatch(cell):
+        raise ValueError
+    return None if cell is None else (date.fromisoformat(cell) - date(1970, 1, 1)).days
+
+
+def _plain_codes(feature: Feature, cells: Sequence[Any]) -> list[int] | None:
+    """If every cell is a level that the model knows, or a gap."""
+    if _TEXT_CELLS.issuperset(map(type, cells)):
+        codes = [feature.codes.get(cell, UNSEEN) for cell in cells]
+    elif feature.type == "boolean" and _BOOLEAN_CELLS.issuperset(map(type, cells)):
+        codes = [feature.codes.get(_TRUTHS[cell], UNSEEN) for cell in cells]
+    elif feature.type == "category" and _WHOLE_CELLS.issuperset(map(type, cells)):
+        known = {cell: feature.code_of(None if cell is None else str(cell), was_number=True) for cell in set(cells)}
+        codes = [known[cell] for cell in cells]
+    else:
+        return None
+    return None if UNSEEN in codes else codes
+
+
+def _codes(feature: Feature, rows: Rows, cells: Sequence[Any], notices: list[Notice]) -> Any:
+    if cells and (plain := _plain_codes(feature, cells)):
+        return plain
     column = rows.typed(feature.name, feature.type).cast(pl.String)
     were_numbers = feature.type == "category" and rows.column(feature.name).dtype.is_numeric()
     codes = {value: feature.code_of(value, were_numbers) for value in column.drop_nulls().unique(maintain_order=True)}
@@ -113,8 +151,8 @@ def _lost_levels(feature: Feature, present: Collection[str]) -> list[Notice]:
     return [Notice(code="gap_or_level", detail=detail)] if lost else []
 
 
-def _bag(feature: Feature, rows: Rows, cells: Sequence[Any] | None) -> Bag:
+def _bag(feature: Feature, rows: Rows, cells: Sequence[Any]) -> Bag:
     if feature.type == "items":
         return Bag.of(items or () for items in rows.typed(feature.name, "items").to_list())
-    is_plain = cells and set(map(type, cells)) <= _TEXT_CELLS
-    return Bag.of(map(terms_of, cells if cells and is_plain else rows.typed(feature.name, "text")))
+    is_plain = cells and _TEXT_CELLS.issuperset(map(type, cells))
+    return Bag.of(map(terms_of, cells if is_plain else rows.typed(feature.name, "text")))

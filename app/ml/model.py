@@ -21,6 +21,8 @@ from app.tables.table import ColumnType
 
 Reply = dict[str, Any]
 
+_CHUNK_CELLS = 2**21
+
 
 class Asked(NamedTuple):
     """The options of a prediction."""
@@ -114,15 +116,16 @@ class TableModel(FrozenModel):
         return self.outputs(self._gaps)
 
 
+@np.errstate(all="ignore")
 def outputs_of(encoder: Encoder, form: Form, inputs: Inputs) -> Array:
     """The one path from inputs to answers, in validation as in service."""
-    chunks = list(row_chunks(len(inputs), min(encoder.width, 256) if encoder.is_sparse else encoder.width))
-    with np.errstate(all="ignore"):
-        if len(chunks) == 1:
-            outputs = form.answer(encoder.transform(inputs))
-        else:
-            outputs = np.concatenate([form.answer(encoder.transform(inputs.take(rows))) for rows in chunks])
-    if not np.isfinite(outputs).all():
+    n_rows, cells = len(inputs.values), min(encoder.width, 256) if encoder.is_sparse else encoder.width
+    if n_rows * cells <= _CHUNK_CELLS:
+        outputs = form.answer(encoder.transform(inputs))
+    else:
+        parts = (encoder.transform(inputs.take(rows)) for rows in row_chunks(n_rows, cells, _CHUNK_CELLS))
+        outputs = np.concatenate(list(map(form.answer, parts)))
+    if np.count_nonzero(np.isfinite(outputs)) < outputs.size:
         row = int(np.isfinite(outputs).all(axis=1).argmin())
         raise InvalidInput(f"Row {row} has no finite answer: its numbers are too large for this model.")
     return outputs

@@ -35,6 +35,14 @@ class Rows(ABC):
     def column(self, name: str) -> pl.Series:
         """As it was sent. Refuses a column that the rows lack."""
 
+    def cells(self, names: Sequence[str]) -> Sequence[Sequence[Any]]:
+        """Each row's values for `names`, if the rows are Python objects."""
+        return ()
+
+    def numbers(self) -> Array | None:
+        """All the values, if they came as one array of numbers."""
+        return None
+
     def typed(self, name: str, kind: ColumnType, day_first: bool | None = None) -> pl.Series:
         if self.were_typed and kind == "number" and self.column(name).dtype.is_numeric():
             return self.column(name).alias("")
@@ -77,7 +85,7 @@ class TableRows(Rows):
 
 @dataclass
 class ArrayRows(Rows):
-    """Numbers or booleans, with NaN for a gap."""
+    """Numbers or booleans in the order of a model's features, with NaN for a gap."""
 
     values: Array
     order: list[str]
@@ -87,6 +95,9 @@ class ArrayRows(Rows):
 
     def names(self) -> list[str]:
         return self.order
+
+    def numbers(self) -> Array | None:
+        return None if self.values.dtype == bool else self.values.astype(np.float64)
 
     def column(self, name: str) -> pl.Series:
         values = self.values[:, self.order.index(name)]
@@ -122,7 +133,7 @@ class JsonRows(Rows):
         return [row.get(name) for row in rows]
 
     def cells(self, names: Sequence[str]) -> Sequence[Sequence[Any]]:
-        """Each row's values for `names`, which are all in `order`."""
+        """`names` are all in `order`."""
         if not self.rows:
             return []
         kinds = set(map(type, self.rows))

@@ -1,11 +1,20 @@
 """What stands before every route: access, the size of a body, and idempotency."""
 
+import gzip
+import random
 import re
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from fastapi.routing import iter_route_contexts
+
+from app.main import create_app
+from app.settings import Settings
 
 TABLE = b"a,b\n1,2\n"
+OPEN = {"/", "/docs", "/openapi.json", "/console/{name:path}", "/health", "/v2/health/live", "/v2/health/ready"}
+PREDICTING = ("/predict", "/transform", "/recommend", "/schema")
 KNN = {"dataset": "iris", "target": "species", "algorithm": "knn", "name": "m"}
 
 
@@ -14,14 +23,20 @@ def bearer(key):
 
 
 def test_with_a_key_every_route_but_health_needs_it(new_server):
-    api = new_server(api_key="main-key", predict_key="small-key")
-    for path, operations in api.get("/openapi.json")["paths"].items():
-        for method in operations:
-            url = re.sub(r"{\w+}", "x", path)
-            statuses = [api.http.request(method, url, headers=each).status_code for each in ({}, bearer("wrong"))]
-            assert statuses == [200 if path == "/health" else 401] * 2, (method, path)
-            may_predict = path.endswith(("/health", "/predict", "/transform", "/recommend", "/schema"))
-            assert (api.http.request(method, url, headers=bearer("small-key")).status_code != 403) == may_predict, path
+    api = new_server(api_key="main-key", predict_key="small-key", access_log=True)
+    routes = {
+        (method, route.path)
+        for route in iter_route_contexts(create_app(Settings()).routes)
+        for method in route.methods or ()
+    }
+    assert {("GET", "/docs"), ("POST", "/v2/models/{model}/infer"), ("GET", "/metrics")} < routes
+    for method, path in routes:
+        url = re.sub(r"{[\w:]+}", "console.css", path)
+        statuses = [api.http.request(method, url, headers=each).status_code for each in ({}, bearer("wrong"))]
+        assert all((status != 401) == (path in OPEN) for status in statuses), (method, path)
+        may_predict = path in OPEN or path.startswith("/v2") or path.endswith(PREDICTING)
+        assert (api.http.request(method, url, headers=bearer("small-key")).status_code != 403) == may_predict, path
+    api.http.get("/v1/models/main-key?key=small-key", headers={"x-request-id": "small-key"})
     api.post("/v1/classifiers", KNN, headers=bearer("main-key"))
     assert api.post("/v1/classifiers/m/predict", {"rows": [[5, 3, 1, 0]]}, headers=bearer("small-key"))["predictions"]
     for body in ({"dataset": "iris"}, {"rows": [[5, 3, 1, 0]], "explain": True}):
@@ -66,3 +81,25 @@ def test_a_form_that_is_not_one_file_is_refused(api):
     assert "'name'" in api.refusal("/v1/datasets", files={"file": TABLE}, data={"name": "x"})["detail"]
     for kind in ("multipart/form-data", "multipart/form-data; boundary=x"):
         assert "curl -F" in api.refusal("/v1/datasets", content=TABLE, headers={"content-type": kind})["detail"]
+
+
+@pytest.mark.parametrize(("coding", "pack"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
+def test_a_compressed_body_is_unpacked(api, coding, pack):
+    numbers = random.Random(0).choices(range(1000), k=200_000)
+    packed, headers = pack("\n".join(map(str, ["n", *numbers])).encode()), {"content-encoding": coding}
+    (column,) = api.post("/v1/datasets", content=packed, headers=headers)["columns"]
+    assert column["mean"] == pytest.approx(sum(numbers) / len(numbers))
+    for damaged in (packed[:-5], packed + b"more", TABLE):
+        assert api.refusal("/v1/datasets", content=damaged, headers=headers, status=400)["code"] == "damaged_body"
+
+
+def test_a_body_counts_as_unpacked_and_its_coding_must_be_known(new_server):
+    api, bomb = new_server(max_body_bytes=10**6), gzip.compress(b" " * 10**8)
+    for path in ("/v1/datasets", "/v1/classifiers", "/v1/classifiers/m/predict"):
+        assert (
+            "max_body_bytes"
+            in api.refusal(path, content=bomb, headers={"content-encoding": "gzip"}, status=413)["detail"]
+        )
+    assert (
+        "'br'" in api.refusal("/v1/datasets", content=TABLE, headers={"content-encoding": "br"}, status=415)["detail"]
+    )

@@ -4,11 +4,14 @@ from abc import abstractmethod
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
+from app.compiled import compiled_for
 from app.ml.stored import Array, Matrix, Stored
 
 Link = Literal["identity", "exp", "logistic", "softmax"]
+
+_AGAINST_ZERO = np.array([[0.0, 1.0]])
+"""The logistic function of a score is its softmax beside a zero."""
 
 
 class Form(Stored):
@@ -31,15 +34,29 @@ class Form(Stored):
 
 
 def linked(scores: Array, link: Link) -> Array:
+    """May overwrite `scores`."""
     if link == "identity":
         return scores
     if link == "exp":
         return np.asarray(np.exp(scores))
     if link == "logistic":
-        return np.asarray(expit(scores * np.array([-1.0, 1.0])))
-    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
-    return np.asarray(shares)
+        scores = scores * _AGAINST_ZERO
+    _softmax(scores)
+    return scores
+
+
+@compiled_for("void(float64[:, :])")
+def _softmax(scores: Array) -> None:
+    """In place. NumPy would take five passes, and is slow along short rows."""
+    for row in range(scores.shape[0]):
+        highest, total = -np.inf, 0.0
+        for column in range(scores.shape[1]):
+            highest = max(highest, scores[row, column])
+        for column in range(scores.shape[1]):
+            scores[row, column] = np.exp(scores[row, column] - highest)
+            total += scores[row, column]
+        for column in range(scores.shape[1]):
+            scores[row, column] /= total
 
 
 def link_for(n_classes: int) -> Link:

@@ -1,17 +1,19 @@
 """Support vector machines."""
 
 from functools import cached_property
-from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from app.compiled import compiled_for
 from app.ml.distances import squared_norms
 from app.ml.frozen.base import Form, linked
-from app.ml.stored import Array, FloatRows, Floats, Indices, Matrix, Points, dense, require, row_chunks
+from app.ml.stored import Array, FloatRows, Floats, Indices, Matrix, Points, dense, require, row_chunks, within
 
 Kernel = Literal["rbf", "linear", "poly", "sigmoid"]
+
+_AGAINST_AND_FOR = np.array([[-1.0, 1.0]])
 
 
 class KernelMachine(Form):
@@ -35,6 +37,7 @@ class KernelMachine(Form):
         n_classes = 2 if self.class_starts is None else len(self.class_starts) - 1
         require(n_classes >= 2 and self.duals.shape == (self.vectors.shape[0], n_classes - 1), "duals differ")
         require(len(self.intercepts) == n_classes * (n_classes - 1) // 2, "intercepts differ")
+        require(self.class_starts is None or within(self.class_starts, len(self.duals) + 1), "a class is out of range")
         return self
 
     def answer(self, x: Matrix) -> Array:
@@ -43,31 +46,23 @@ class KernelMachine(Form):
 
     def decisions(self, x: Matrix) -> Array:
         """The predicted value, or a score per class."""
-        cells = self.vectors.shape[0] + 4 * len(self.intercepts)
-        return np.concatenate([self._decide(self._similarities(x[rows])) for rows in row_chunks(x.shape[0], cells)])
+        parts = [self._decide(self._similarities(x[rows])) for rows in row_chunks(x.shape[0], self.duals.shape[0])]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def accepts(self, width: int) -> bool:
         return bool(self.vectors.shape[1] == width)
 
-    @property
+    @cached_property
     def cost(self) -> int:
-        return int(self.vectors.size + 30 * self.vectors.shape[0])
+        return int(self.vectors.size + 30 * self.vectors.shape[0] + self.duals.size + 10 * len(self.intercepts))
 
     def _decide(self, similarities: Array) -> Array:
         if self.class_starts is None:
             values: Array = similarities @ self.duals + self.intercepts
-            return values if self.sharpness is None else values * np.array([-1.0, 1.0])
-        blocks = [slice(start, stop) for start, stop in pairwise(self.class_starts.tolist())]
-        against = np.stack([similarities[:, block] @ self.duals[block] for block in blocks], axis=1)
-        first, second = self._pairs
-        duels = against[:, first, second - 1] + against[:, second, first] + self.intercepts
-        margins = np.zeros((len(duels), len(blocks), len(blocks)))
-        wins = margins.copy()
-        margins[:, first, second], margins[:, second, first] = duels, -duels
-        wins[:, first, second], wins[:, second, first] = duels >= 0, duels < 0
-        # Votes decide, and the summed margins break their ties.
-        confidence = margins.sum(axis=2)
-        return np.asarray(wins.sum(axis=2) + confidence / (3 * (abs(confidence) + 1)))
+            return values if self.sharpness is None else values * _AGAINST_AND_FOR
+        scores = np.zeros((len(similarities), len(self.class_starts) - 1))
+        _vote(similarities, self.duals, self.intercepts, self.class_starts, scores)
+        return scores
 
     def _similarities(self, x: Matrix) -> Array:
         centre, transposed, norms = self._prepared
@@ -76,7 +71,8 @@ class KernelMachine(Form):
         if self.kernel == "linear":
             return products
         if self.kernel == "rbf":
-            return np.asarray(np.exp(self.gamma * np.minimum(2 * products - norms - squared_norms(x)[:, None], 0)))
+            _rbf_exponents(products, norms, squared_norms(x), self.gamma)
+            return np.exp(products, out=products)
         scores = self.gamma * products + self.coef0
         return np.asarray(scores**self.degree if self.kernel == "poly" else np.tanh(scores))
 
@@ -85,10 +81,37 @@ class KernelMachine(Form):
         """Far from the origin, a distance computed from products loses its digits, so RBF vectors are centred."""
         if not isinstance(self.vectors, np.ndarray):
             return None, self.vectors.T.tocsr(), squared_norms(self.vectors)
-        centre = self.vectors.mean(axis=0) if self.kernel == "rbf" and len(self.vectors) else None
+        centre = self.vectors.mean(axis=0, keepdims=True) if self.kernel == "rbf" and len(self.vectors) else None
         vectors = self.vectors if centre is None else self.vectors - centre
         return centre, vectors.T, squared_norms(vectors)
 
-    @cached_property
-    def _pairs(self) -> tuple[Array, ...]:
-        return np.triu_indices(self.duals.shape[1] + 1, 1)
+
+@compiled_for("void(float64[:, :], float64[:], float64[:], float64)")
+def _rbf_exponents(products: Array, norms: Array, own_norms: Array, gamma: float) -> None:
+    """In place of the products."""
+    for row in range(products.shape[0]):
+        for vector in range(products.shape[1]):
+            exponent = 2 * products[row, vector] - norms[vector] - own_norms[row]
+            products[row, vector] = 0 if exponent > 0 else gamma * exponent
+
+
+@compiled_for("void(float64[:, :], float64[:, ::1], float64[::1], int32[::1], float64[:, ::1])")
+def _vote(similarities: Array, duals: Array, intercepts: Array, class_starts: Array, scores: Array) -> None:
+    """Every two classes meet in a duel. Votes decide, and the summed margins break their ties."""
+    n_classes = scores.shape[1]
+    against, margins = np.empty((n_classes, n_classes - 1)), np.empty(n_classes)
+    for row in range(scores.shape[0]):
+        against[:], margins[:], duel = 0, 0, 0
+        for own in range(n_classes):
+            for vector in range(class_starts[own], class_starts[own + 1]):
+                for other in range(n_classes - 1):
+                    against[own, other] += similarities[row, vector] * duals[vector, other]
+        for first in range(n_classes):
+            for second in range(first + 1, n_classes):
+                margin = against[first, second - 1] + against[second, first] + intercepts[duel]
+                scores[row, first if margin >= 0 else second] += 1
+                margins[first] += margin
+                margins[second] -= margin
+                duel += 1
+        for own in range(n_classes):
+            scores[row, own] += margins[own] / (3 * (abs(margins[own]) + 1))

@@ -42,7 +42,7 @@ class Trees(Form):
     leaves: FloatRows
     """A column per score; or a single one, and then the trees take turns at the scores."""
     bias: Floats
-    divisor: float = Field(1, gt=0)
+    divisor: float = Field(1.0, gt=0)
     link: Link = "identity"
     shown_thresholds: Floats | None = None
     """For a tree that explains itself: in the data's units, without the noise of float32."""
@@ -84,12 +84,10 @@ class Trees(Form):
 
     def answer(self, x: Matrix) -> Array:
         sums = np.zeros((x.shape[0], len(self.bias)))
+        nodes = (self.roots, self.columns, self.thresholds, self.left, self.right)
         for rows in [slice(None)] if isinstance(x, np.ndarray) else row_chunks(*x.shape):
-            values = np.ascontiguousarray(dense(x[rows]))
-            _add_leaves(
-                values, self.roots, self.columns, self.thresholds, self.left, self.right, self.leaves, sums[rows]
-            )
-        return linked(sums / self.divisor + self.bias, self.link)
+            _add_leaves(np.ascontiguousarray(dense(x[rows])), *nodes, self.leaves, self.divisor, self.bias, sums[rows])
+        return linked(sums, self.link)
 
     def accepts(self, width: int) -> bool:
         return bool(self.columns.max() < width)
@@ -110,16 +108,30 @@ class Trees(Form):
 
 @compiled
 def _add_leaves(
-    x: Array, roots: Array, columns: Array, thresholds: Array, left: Array, right: Array, leaves: Array, sums: Array
+    x: Array,
+    roots: Array,
+    columns: Array,
+    thresholds: Array,
+    left: Array,
+    right: Array,
+    leaves: Array,
+    divisor: float,
+    bias: Array,
+    sums: Array,
 ) -> None:
+    """Indices are unsigned, which spares numba a test for negative ones at every step."""
     n_values = leaves.shape[1]
     # A block of rows goes through one tree at a time, so that both stay in the cache.
     for start in range(0, x.shape[0], 1024):
         for tree in range(len(roots)):
             first_score = tree % sums.shape[1] if n_values == 1 else 0
             for row in range(start, min(start + 1024, x.shape[0])):
-                node = roots[tree]
+                node = np.uint32(roots[tree])
                 while columns[node] != LEAF:
-                    node = left[node] if x[row, columns[node]] <= thresholds[node] else right[node]
+                    goes_left = x[np.uintp(row), np.uint32(columns[node])] <= thresholds[node]
+                    node = np.uint32(left[node] if goes_left else right[node])
                 for value in range(n_values):
-                    sums[row, first_score + value] += leaves[left[node], value]
+                    sums[row, first_score + value] += leaves[np.uint32(left[node]), value]
+    for row in range(sums.shape[0]):
+        for score in range(sums.shape[1]):
+            sums[row, score] = sums[row, score] / divisor + bias[score]
