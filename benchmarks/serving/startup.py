@@ -1,5 +1,6 @@
 """From starting the process to its first prediction: learnd with 100 stored models, MLServer with one."""
 
+import compileall
 import statistics
 import tempfile
 import time
@@ -23,6 +24,8 @@ _STORED_MODELS = 100
 
 def measure(plan: Plan) -> None:
     progress("Starting servers")
+    # As an installed package is, and MLServer too. Under PYTHONDONTWRITEBYTECODE no start would do it.
+    compileall.compile_dir(ROOT / "app", quiet=1)
     forest = plan.subjects["forest"]
     with running_server() as learnd, tempfile.TemporaryDirectory() as folder:
         _store_models(plan, learnd)
