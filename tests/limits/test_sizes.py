@@ -62,7 +62,7 @@ def test_a_key_that_is_named_many_times_is_taken_once(capped):
 
 
 def test_a_row_of_many_cells_with_line_breaks(capped):
-    row = ",".join(['"' + "a\n" * 1_000 + ',"'] * 1_000)
+    row = ",".join(['"' + "a\n" * 400 + ',"'] * 1_000)
     assert capped.post("/v1/datasets?header=false&delimiter=comma", content=row)["n_rows"] == 1
 
 

@@ -74,3 +74,11 @@ def test_a_document_that_no_reply_could_hold_is_refused(tree):
 def test_an_array_cannot_be_used_twice(tree):
     with pytest.raises(InvalidInput, match="missing"):
         load_model(forged(tree, lambda document, _: document["encoder"].update(offset=document["encoder"]["fill"])))
+
+
+def test_a_date_beyond_the_calendar_is_refused(tree):
+    def change(document, _):
+        document["encoder"]["features"][0].update(type="datetime", span=[1e308, 1e308])
+
+    with pytest.raises(InvalidInput, match="not a whole learnd model"):
+        load_model(forged(tree, change))
