@@ -23,7 +23,7 @@ class Cluster:
         self._started = []
 
     def start_scheduler(self):
-        self.scheduler = self._start("scheduler", f"--port={self._port}", ready="Scheduler at:")
+        self.scheduler = self._start("scheduler", f"--port={self._port}", ready="Scheduler at:", code=self.folder)
 
     def start_worker(self, *options, code=ROOT):
         """`code` is the folder in which the worker finds learnd."""
@@ -41,7 +41,7 @@ class Cluster:
         for process in list(self._started):
             self.kill(process)
 
-    def _start(self, role, *options, ready, code=ROOT):
+    def _start(self, role, *options, ready, code):
         # Without a host, Dask listens on every interface, and finds its address by aiming a socket at a public one.
         local = [f"--host={LOOPBACK}", f"--dashboard-address={LOOPBACK}:0", "--no-dashboard"]
         command = [sys.executable, "-m", "dask", role, *local, *options]

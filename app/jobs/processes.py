@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 import psutil
 
-from app.errors import InvalidInput, LearndError, OverLimit
+from app.errors import Busy, InvalidInput, LearndError, OverLimit
 from app.jobs import pickling
 from app.jobs.fork_server import ForkServer
 
@@ -58,8 +58,9 @@ class Processes:
             with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
                 return outcome.result()
             if worker.process:
-                break
-        raise WorkerDied("The worker process died, most likely for lack of memory. Try fewer rows or a smaller model.")
+                detail = "The worker process died, most likely for lack of memory. Try fewer rows or a smaller model."
+                raise WorkerDied(detail)
+        raise Busy("No worker process could be started. The server's log has the details.", code="no_worker")
 
     def close(self) -> None:
         self._fork_server.close()

@@ -87,7 +87,7 @@ class Shelf(Writer):
         listed = self.api.get(self.path, **self.filters)["items"]
         found = {each["id"]: (each["name"], self.content(each)) for each in listed}
         unknown = next((id_ for id_ in found if id_ not in self.possible[0]), NEW)
-        assert found in [told(state, unknown) for state in self.possible]
+        assert found in [told(state, unknown) for state in self.possible], (found, self.possible)
         for id_, (name, _) in found.items():
             assert name is None or self.api.get(f"{self.path}/{name}")["id"] == id_
         self.possible = [found]
@@ -210,7 +210,7 @@ class Steps(Writer):
         if self.repeat_posts():
             del self.possible[0]
         steps = self.api.get(self._path)["steps"]
-        assert steps in self.possible
+        assert steps in self.possible, (steps, self.possible)
         self.possible, twin = [steps], self._new_session()
         for done in range(0, steps, 10_000):
             self.api.post(f"{twin}/step", {"count": min(10_000, steps - done)})

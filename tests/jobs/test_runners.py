@@ -80,13 +80,11 @@ def test_a_job_stuck_in_native_code_is_ended_and_not_run_again(runner, ending):
 
 def test_a_job_is_ended_at_its_time_out(runner):
     pids = []
-
-    def began_and_timed_out():
+    for timeout_s in (1, 5, 25, 125):  # On a busy machine, a short one passes before the job has begun.
         with pytest.raises(TimeoutError):
-            run(runner, errands.hold_the_gil, report=pids.append, timeout_s=1)
-        return pids
-
-    wait_until(began_and_timed_out)
+            run(runner, errands.hold_the_gil, report=pids.append, timeout_s=timeout_s)
+        if pids:
+            break
     wait_until(lambda: not errands.lives(pids[0]))
 
 
@@ -105,6 +103,11 @@ def test_a_refusal_keeps_its_words_and_a_fault_is_logged(runner, caplog):
     with pytest.raises(LearndError, match="A fault in learnd"):
         run(runner, errands.divide)
     assert "return 1 / 0" in caplog.text
+
+
+def test_a_fork_server_that_cannot_start_is_not_taken_for_a_lack_of_memory():
+    with closing(Processes(ForkServer(["no_such_module"], gives_way=False))) as broken, pytest.raises(Busy):
+        run(broken, errands.echo, 1)
 
 
 def test_a_server_trains_on_dask_and_its_jobs_end_with_it(cluster, api, tmp_path):
