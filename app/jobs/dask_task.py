@@ -1,7 +1,5 @@
 """What runs on a Dask worker. Dask cannot stop a task, so the task only supervises a process that does the job."""
 
-import pickle
-from collections.abc import Callable
 from typing import Any
 
 from distributed import Status, get_worker
@@ -9,6 +7,7 @@ from distributed import Status, get_worker
 from app import __version__
 from app.errors import Busy, LearndError
 from app.jobs.fork_server import ForkServer
+from app.jobs.pickling import call_pickled
 from app.jobs.processes import Cancelled, Processes, WorkerDied
 
 TOPIC = "learnd-progress"
@@ -24,7 +23,7 @@ def supervise(version: str, job: bytes, timeout_s: float, max_bytes: int) -> Any
         return Busy(detail, code="worker_mismatch")
     task = _Task()
     try:
-        return Processes(_FORK_SERVER, max_bytes).run(_unpack, [job], task.report, timeout_s, task)
+        return Processes(_FORK_SERVER, max_bytes).run(call_pickled, [job], task.report, timeout_s, task)
     except (LearndError, TimeoutError) as error:
         return error
     except Cancelled:
@@ -43,9 +42,3 @@ class _Task:
         """Dask calls a running task cancelled once no client wants it: its server has let it go, or has died."""
         is_closing = self._worker.status in (Status.closing, Status.closed)
         return is_closing or self._worker.state.tasks[self._key].state == "cancelled"
-
-
-def _unpack(job: bytes, report: Callable[[bytes], None]) -> Any:
-    """Only the supervised process opens the job, so that its memory counts there."""
-    function, arguments = pickle.loads(job)
-    return function(*arguments, lambda progress: report(pickle.dumps(progress)))

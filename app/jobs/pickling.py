@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from collections.abc import Callable
 from typing import Any
 
 import polars as pl
@@ -18,6 +19,12 @@ def dumps(value: object) -> bytes:
     file = _Pieces()
     dump(value, file)
     return b"".join(file.pieces)  # Unlike BytesIO, this copies without the GIL.
+
+
+def call_pickled(job: bytes, report: Callable[[bytes], None]) -> Any:
+    """For a job that passes through a supervisor, which then needs neither its libraries nor its memory."""
+    function, arguments = pickle.loads(job)
+    return function(*arguments, lambda progress: report(pickle.dumps(progress)))
 
 
 class _Pieces(io.BufferedIOBase):
