@@ -125,3 +125,8 @@ def test_no_request_gets_a_server_error_or_a_reply_outside_the_schema(target):
     assert not faults, "\n\n".join(faults)
     assert len(answered) > 0.75 * len(operations), {operation.label for operation in operations} - answered
     assert "Traceback" not in target.log.read_text()
+
+
+def test_options_of_a_file_that_do_not_go_together_are_refused(target):
+    model = target.post("/v1/rulesets", _TRAININGS["ruleset"])
+    assert "item" in target.refusal(f"/v1/rulesets/{model['id']}/recommend?basket=order", content=b"beer\n")["detail"]
