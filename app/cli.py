@@ -1,5 +1,6 @@
 """The `learnd` command."""
 
+import gc
 import inspect
 import json
 import os
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 
 from app import __version__
 from app.errors import LearndError
+from app.logs import start_logging
 from app.settings import Settings
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -20,6 +22,7 @@ cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 def serve(**options: Any) -> None:
     """Start the service. Every option is also a LEARND_* variable."""
+    gc.disable()  # Imports make no garbage, and looking for it would take a fifth of the start.
     # Imported here so that --help answers at once.
     from app.api.access import is_loopback
     from app.main import create_app
@@ -43,11 +46,15 @@ def serve(**options: Any) -> None:
         raise typer.Exit(1) from None
     if needs_key:
         typer.echo(f"No key was set, so requests need the header\n\n  Authorization: Bearer {settings.api_key}\n")
+    start_logging(settings.log_format, settings.secrets)
     uvicorn.run(
         create_app(settings),
         host=settings.host,
         port=settings.port,
+        log_config=None,
+        log_level="info",
         access_log=False,  # The app logs requests itself.
+        server_header=False,
         timeout_graceful_shutdown=5,
     )
 

@@ -1,6 +1,7 @@
 """Wires the service together. `uvicorn app.main:app` runs it."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -63,9 +64,11 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, object]]:
-        start_logging(settings.log_format, settings.secrets)
         services = Services(settings)
         answering = Answering(services)
+        # A full collection stops every request, for as long as it takes to walk all that the libraries hold.
+        gc.freeze()
+        gc.enable()
         try:
             with on_exit_signal(services.stop_work):
                 yield {"services": services, "answering": answering, "limits": services.limits, "monitor": monitor}
@@ -106,4 +109,6 @@ def __getattr__(name: str) -> FastAPI:
     """`app` is built when uvicorn asks for it, so that importing this module reads no settings."""
     if name != "app":
         raise AttributeError(name)
-    return create_app(Settings())
+    settings = Settings()
+    start_logging(settings.log_format, settings.secrets)
+    return create_app(settings)

@@ -23,7 +23,7 @@ from app.services import Services
 from app.services.models import ModelEntry
 from app.services.predictions import Predictor, Served
 
-SMALL_BODY_BYTES = 2**16
+_SMALL_BODY_BYTES = 2**16
 _LARGE_BODY_BYTES = 2**20
 _WORKERS = 2
 
@@ -44,7 +44,7 @@ class Answering:
         if len(data) > _LARGE_BODY_BYTES:
             loop = asyncio.get_running_loop()
             return await loop.run_in_executor(self._threads, self._in_worker, read, request.scope, data, served)
-        if len(data) > SMALL_BODY_BYTES:
+        if len(data) > _SMALL_BODY_BYTES:
             return await asyncio.to_thread(lambda: read(request, data, served).respond(predictions))
         respond, question = read(request, data, served)
         if question is not None and served.is_quick(question, len(data)):
@@ -64,6 +64,10 @@ class Answering:
             response, body = worker.call(_respond, data, read, sent, served.id, None)
             if response is None:
                 response, body = worker.call(_respond, data, read, sent, served.id, stored.save(served.model))
+        except LearndError as error:
+            if error.code == "internal":  # A fault, as it would be in a thread, and no refusal.
+                raise RuntimeError("The worker that answers large bodies failed.") from None
+            raise
         finally:
             self._idle.append(worker)
         assert response is not None

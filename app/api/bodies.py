@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from codecs import BOM_UTF8
 from typing import Any, TypeVar
 
 import orjson
@@ -10,10 +11,11 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, HTTPConnection
 
 from app.api.replies import header
 from app.errors import InvalidInput, NotJson, listed
+from app.tables.json_text import checked_json
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -29,9 +31,9 @@ class _FormInMemory(MultiPartParser):
     spool_max_size = sys.maxsize
 
 
-def parse_json(data: bytes) -> Any:
+def parse_json(data: bytes, connection: HTTPConnection) -> Any:
     try:
-        return orjson.loads(data.removeprefix(b"\xef\xbb\xbf"))
+        return orjson.loads(checked_json(data.removeprefix(BOM_UTF8), connection.scope["state"]["limits"]))
     except orjson.JSONDecodeError as error:
         hint = " JSON has no NaN or Infinity: send null for a gap." if b"NaN" in data or b"Infinity" in data else ""
         raise NotJson(

@@ -28,7 +28,7 @@ async def add_dataset(request: Request, options: Annotated[UploadOptions, Query(
     def add() -> Record:
         if not is_json(request, data):
             return services.datasets.add_file(data, options, options.name)
-        body = parse_json(data)
+        body = parse_json(data, request)
         inline = validated(InlineTable, {"rows": body} if isinstance(body, list) else body)
         return services.datasets.add_inline(inline, options, options.name)
 

@@ -11,9 +11,8 @@ from app.api.bodies import json_or_file, query_parameters, sent_bytes
 from app.api.direct import Endpoint, add_direct_route
 from app.api.model_schemas import FileQuery, Model, RowsRequest
 from app.api.questions import Reader, read_evaluation, read_prediction
-from app.api.questions import check_may_name as check_may_name, csv_with_warnings as csv_with_warnings, file_options as file_options, json_body as json_body  # TEMP
 from app.api.replies import CSV_REPLY, Json
-from app.api.routing import ServicesDep, new_router, refuse_unknown_parameters
+from app.api.routing import ServicesDep, new_router
 from app.ml.families import FAMILIES
 from app.storage.registry import Record
 
@@ -76,8 +75,6 @@ def add_evaluate_route(router: APIRouter, family: str, reply: type[BaseModel]) -
 
 def _endpoint(family: str, read: Reader) -> Endpoint:
     async def endpoint(model: str, request: Request) -> Response:
-        if request.scope["query_string"]:
-            refuse_unknown_parameters(request, list(FileQuery.model_fields))
         state = request.scope["state"]
         data = await sent_bytes(request)
         entry = await state["services"].models.serving(model, family)

@@ -19,10 +19,9 @@ _PAGE_SIZE = 100
 _LARGEST_PAGE = 10_000
 
 
-class Page(Output, Generic[T]):
+class Page(Output, Generic[T], use_attribute_docstrings=False):  # Pydantic would search in vain for Page[X]'s source.
     items: list[T]
-    total: int
-    """Of all pages."""
+    total: int = Field(description="Of all pages.")
 
 
 class Paging(BaseModel):

@@ -77,7 +77,7 @@ def is_protocol_path(path: str) -> bool:
 
 def problem_of(error: LearndError | RequestValidationError | ClientDisconnect) -> Refusal:
     if isinstance(error, RequestValidationError):
-        return invalid_request(error.errors(), error.body)
+        return _invalid_request(error.errors(), error.body)
     if isinstance(error, ClientDisconnect):
         return Refusal(400, "The request ended before its body did.", "incomplete_body")
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
@@ -88,7 +88,7 @@ def _encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def invalid_request(found: Sequence[Any], body: Any) -> Refusal:
+def _invalid_request(found: Sequence[Any], body: Any) -> Refusal:
     """`found` holds Pydantic's errors, each located first by the part of the request: body, query or header."""
     in_body = [error | {"loc": error["loc"][1:]} for error in found if error["loc"][0] == "body"]
     faults = faults_of(in_body, body)

@@ -11,11 +11,11 @@ from pydantic import BaseModel, ValidationError
 from app.api.bodies import is_json, parse_json, validated
 from app.api.model_schemas import FileQuery, RowsRequest
 from app.api.replies import Json, csv_reply, wants_csv
-from app.errors import Forbidden, InvalidInput
+from app.api.routing import refuse_unknown_parameters
+from app.errors import Forbidden, InvalidInput, listed
 from app.ml.model import Asked
-from app.schema import Notice
+from app.schema import Notice, message_of
 from app.services.predictions import File, Predictor, Question, Served
-from app.tables.json_text import checked_json
 
 Options = TypeVar("Options", bound=BaseModel)
 
@@ -49,16 +49,19 @@ def csv_with_warnings(frame: pl.DataFrame, warnings: Sequence[Notice]) -> Respon
 
 
 def file_options(request: Request, options: type[Options]) -> Options:
+    refuse_unknown_parameters(request, list(options.model_fields))
     try:
         return options.model_validate(dict(request.query_params))
     except ValidationError as error:
-        raise InvalidInput("; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())) from None
+        faults = (": ".join([*map(str, each["loc"][:1]), message_of(each)]) for each in error.errors())
+        raise InvalidInput("; ".join(faults)) from None
 
 
 def json_body(request: Request, data: bytes) -> Any:
     if request.scope["query_string"]:
-        raise InvalidInput("Options in the URL are for a file. With JSON, put them in the body.")
-    return parse_json(checked_json(data, request.scope["state"]["limits"]))
+        detail = f"Options in the URL ({listed(request.query_params)}) are for a file. With JSON, put them in the body."
+        raise InvalidInput(detail, code="unknown_parameter")
+    return parse_json(data, request)
 
 
 def check_may_name(request: Request, dataset: object) -> None:

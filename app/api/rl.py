@@ -45,7 +45,7 @@ async def off_the_loop_if_large(data: bytes, read: Callable[[], Model]) -> Model
 async def _large_body(request: Request, model: type[Model]) -> Model:
     """For a body that may list a million things, which FastAPI would check on the event loop."""
     data = await request.body() or b"{}"
-    return await off_the_loop_if_large(data, lambda: validated(model, parse_json(data)))
+    return await off_the_loop_if_large(data, lambda: validated(model, parse_json(data, request)))
 
 
 def _documented(model: type[Model]) -> dict[str, Any]:

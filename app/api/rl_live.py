@@ -3,14 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
-import orjson
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 from fastapi.exceptions import RequestValidationError
 
 from app.api.bodies import parse_json, validated
-from app.api.problems import invalid_request, problem_of
+from app.api.problems import Problem, problem_of
 from app.api.replies import to_json
 from app.api.rl import off_the_loop_if_large
 from app.api.routing import ServicesDep
@@ -81,7 +79,9 @@ class _Conversation:
     async def _answer(self, data: bytes) -> None:
         echo: Reply = {}
         try:
-            reply = await self._perform(await off_the_loop_if_large(data, lambda: _read(data, echo)), echo)
+            reply = await self._perform(
+                await off_the_loop_if_large(data, lambda: _read(self._socket, data, echo)), echo
+            )
         except (LearndError, RequestValidationError) as error:
             reply = {"error": _problem(error)}
         if reply is not None:
@@ -119,9 +119,9 @@ class _Conversation:
         await _send(self._socket, echo | reply)
 
 
-def _read(data: bytes, echo: Reply) -> Input:
+def _read(socket: WebSocket, data: bytes, echo: Reply) -> Input:
     """The message's `id` goes into `echo` first, so that a refusal can carry it too."""
-    message = parse_json(data)
+    message = parse_json(data, socket)
     if not isinstance(message, dict):
         raise InvalidInput('A message is a JSON object with an `op`, such as {"op": "step"}.')
     if "id" in message:
@@ -137,15 +137,14 @@ def _read(data: bytes, echo: Reply) -> Input:
 async def _authenticate(socket: WebSocket, key_is_valid: Callable[[str], bool]) -> None:
     with suppress(TimeoutError, LearndError, RequestValidationError):
         data = await asyncio.wait_for(_receive(socket), _AUTH_SECONDS)
-        request = _read(data, {}) if len(data) <= _MOST_AUTH_BYTES else None
+        request = _read(socket, data, {}) if len(data) <= _MOST_AUTH_BYTES else None
         if isinstance(request, _Auth) and request.key and key_is_valid(request.key):
             return
     raise Unauthorized('The first message must be {"op": "auth", "key": KEY}, with the key of the service.')
 
 
-def _problem(error: LearndError | RequestValidationError) -> Any:
-    refusal = problem_of(error) if isinstance(error, LearndError) else invalid_request(error.errors(), error.body)
-    return orjson.loads(refusal.body)
+def _problem(error: LearndError | RequestValidationError) -> Problem:
+    return problem_of(error).problem
 
 
 async def _receive(socket: WebSocket) -> bytes:

@@ -54,9 +54,9 @@ class StrictRoute(APIRoute):
             if self.body_field is not None:
                 body = await request.body()
                 if len(body) > _PARSED_ON_THE_LOOP:
-                    request = _ParsedRequest(request, body, await asyncio.to_thread(parse_json, body))
+                    request = _ParsedRequest(request, body, await asyncio.to_thread(parse_json, body, request))
                 elif body:
-                    request = _ParsedRequest(request, body, parse_json(body))
+                    request = _ParsedRequest(request, body, parse_json(body, request))
             return await handle(request)
 
         return handle_strictly

@@ -7,8 +7,10 @@ from fastapi import Request, Response
 from pydantic import ConfigDict, Field, model_validator
 
 from app.api.bodies import is_json, json_or_file, query_parameters, sent_bytes, validated
-from app.api.family_routes import check_may_name, csv_with_warnings, family_router, file_options, json_body
+from app.api.direct import add_direct_route
+from app.api.family_routes import family_router
 from app.api.model_schemas import Answer
+from app.api.questions import check_may_name, csv_with_warnings, file_options, json_body
 from app.api.replies import CSV_REPLY, Json, wants_csv
 from app.ml.rules.layout_choice import LongColumns
 from app.schema import Output, Scalar
@@ -87,17 +89,11 @@ router = family_router(
 )
 
 
-@router.post(
-    "/{model}/recommend",
-    response_model=Recommendations,
-    responses=CSV_REPLY,
-    openapi_extra=json_or_file(RecommendRequest) | query_parameters(RecommendFileQuery),
-)
 async def recommend_ruleset(model: str, request: Request) -> Response:
     """What else each basket is likely to hold. `Accept: text/csv` puts the answers beside the baskets."""
     services: Services = request.state.services
     data = await sent_bytes(request)
-    entry = services.models.ready(model, "ruleset")
+    entry = await services.models.serving(model, "ruleset")
 
     def respond(wish: Wish) -> Response:
         if wants_csv(request):
@@ -117,3 +113,13 @@ def _wish(request: Request, data: bytes) -> Wish:
     check_may_name(request, body.dataset)
     source = InlineTable(rows=body.rows) if body.rows else body.dataset
     return Wish((body.baskets or []) if source is None else source, body.limit, body.explain, body.long_layout)
+
+
+add_direct_route(
+    router,
+    "/{model}/recommend",
+    recommend_ruleset,
+    response_model=Recommendations,
+    responses=CSV_REPLY,
+    openapi_extra=json_or_file(RecommendRequest) | query_parameters(RecommendFileQuery),
+)

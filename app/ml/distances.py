@@ -5,10 +5,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from app.errors import InvalidInput
+from app.libraries import Deferred
 from app.ml.stored import Array, Matrix, Stored
+
+scipy_distance = Deferred("scipy.spatial.distance")
 
 Metric = Literal["euclidean", "manhattan", "minkowski", "cosine", "haversine"]
 
@@ -36,7 +38,9 @@ class Space(Stored):
         return embedded**2 / 2 if self.metric == "cosine" else embedded
 
     def pairwise(self, a: Array, b: Array) -> Array:
-        return self.true_distance(cdist(self.embed(a, is_query=True), self.embed(b), "minkowski", p=self.power))
+        return self.true_distance(
+            scipy_distance.cdist(self.embed(a, is_query=True), self.embed(b), "minkowski", p=self.power)
+        )
 
 
 def squared_norms(x: Matrix) -> Array:

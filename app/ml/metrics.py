@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from scipy.stats import rankdata
 
 from app.errors import InvalidInput, OverLimit, listed, shown
+from app.libraries import Deferred
 from app.ml.stored import Array
 from app.schema import Output, Scalar
+
+stats = Deferred("scipy.stats")
 
 ClassificationFigure = Literal["accuracy", "error_rate", "precision", "recall", "f1", "roc_auc", "log_loss"]
 RegressionFigure = Literal["mse", "rmse", "mae", "r2"]
@@ -150,7 +152,7 @@ def _roc_auc(actual: Array, probabilities: Array, support: Array, positive: int 
     for label in range(len(support)) if positive is None else [positive]:
         inside, outside = int(support[label]), len(actual) - int(support[label])
         if inside and outside:
-            rank_sum = rankdata(probabilities[:, label])[actual == label].sum()
+            rank_sum = stats.rankdata(probabilities[:, label])[actual == label].sum()
             areas.append((rank_sum - inside * (inside + 1) / 2) / (inside * outside))
     return float(np.mean(areas)) if areas else None
 

@@ -1,14 +1,18 @@
 """The k nearest points, exactly. Of equally near ones the earlier wins, whatever the method or the thread count."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
-from sklearn.metrics import pairwise_distances
 
 from app.compiled import compiled
 from app.errors import InvalidInput
+from app.libraries import Deferred
 from app.ml.distances import Space, squared_norms
 from app.ml.stored import Array, Matrix, row_chunks
+
+spatial = Deferred("scipy.spatial")
+sklearn_metrics = Deferred("sklearn.metrics")
 
 _TREE_UP_TO_COLUMNS = 12
 _TREE_FROM_POINTS = 2_000
@@ -27,7 +31,7 @@ class NearestIndex:
                 raise InvalidInput("With text or very many categories, the minkowski distance takes only p = 1 or 2.")
         elif width <= _TREE_UP_TO_COLUMNS and n_points >= _TREE_FROM_POINTS:
             self._in_tree = _first_copies(self._points, k)
-            self._tree = KDTree(self._points[self._in_tree])
+            self._tree = spatial.KDTree(self._points[self._in_tree])
         elif space.power == 2:
             self._centre = self._points.mean(axis=0)
             self._centred = self._points - self._centre
@@ -47,7 +51,9 @@ class NearestIndex:
     def _scan(self, x: Matrix, distances: Array, indices: Array) -> None:
         power = self._space.power
         if sparse.issparse(x):
-            found = pairwise_distances(x, self._points, metric="manhattan" if power == 1 else "euclidean")
+            found = sklearn_metrics.pairwise_distances(
+                x, self._points, metric="manhattan" if power == 1 else "euclidean"
+            )
             # The matrix product leaves a copy of a point at a distance like 1e-8.
             found[found < 1e-7 * np.sqrt(squared_norms(x))[:, None]] = 0
             _keep_nearest(found, distances, indices)
@@ -58,7 +64,7 @@ class NearestIndex:
             products, norms, own_norms = centred @ self._centred.T, self._norms, squared_norms(centred)
         _measure_nearest(np.ascontiguousarray(x), self._points, power, products, norms, own_norms, distances, indices)
 
-    def _walk_tree(self, tree: KDTree, x: Array, distances: Array, indices: Array) -> None:
+    def _walk_tree(self, tree: Any, x: Array, distances: Array, indices: Array) -> None:
         """Asks for more and more neighbours, until the last of them is clearly farther than the kth."""
         pending, wanted = np.arange(len(x)), self._k + 1
         while len(pending):

@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
-from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from app.libraries import Deferred
 from app.ml.description import Progress
+
+joblib = Deferred("joblib")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,7 +30,7 @@ class Work:
     def __init__(self, report: Callable[[Progress], None], cells: int, max_bytes: int) -> None:
         """`cells` is the size of the table: it bounds how many fits run at once, and whether one gets many threads."""
         self._report, self._lock = report, threading.Lock()
-        self._cores: int = cpu_count()
+        self._cores: int = joblib.cpu_count()
         if cells < _SIDE_BY_SIDE_FROM_CELLS:
             self._cores = 1
         self._at_once = max(1, min(self._cores, max_bytes // max(1, cells * 80)))

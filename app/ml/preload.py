@@ -5,6 +5,7 @@ Nothing here may run Polars or OpenMP: their threads do not survive a fork.
 
 import numpy as np
 
+from app.libraries import import_deferred
 from app.ml import worker
 from app.ml.distances import Space
 from app.ml.families import FAMILIES
@@ -15,5 +16,6 @@ __all__ = ["worker"]
 
 # This imports every algorithm and builds its schema, which would cost each worker a third of a second.
 _REQUESTS = [family.requests for family in FAMILIES.values()]
+import_deferred()
 native_threads()
 NearestIndex(np.zeros((1, 1)), Space(metric="manhattan"), 1).query(np.zeros((1, 1)))

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 
 from app.compiled import compiled
+from app.libraries import Deferred
 from app.ml.distances import Space
 from app.ml.nearest import NearestIndex
 from app.ml.stored import Array, Matrix
+
+csgraph = Deferred("scipy.sparse.csgraph")
 
 _LEAST_MASS = 1e-280
 """Below this, a float is about to lose its digits."""
@@ -52,7 +54,7 @@ class Spreader:
     def _settle(self, affinity: Matrix, seeds: Array, is_free: Array) -> tuple[Array, int, bool]:
         """Shares of the classes, which are all zero for a row that no seed reaches."""
         graph, sources = _normalised(affinity), np.flatnonzero(seeds.any(axis=1))
-        steps = dijkstra(graph.T, indices=sources, unweighted=True, min_only=True)
+        steps = csgraph.dijkstra(graph.T, indices=sources, unweighted=True, min_only=True)
         # Rows are visited outwards from the labels, so that one sweep carries them all the way.
         order = np.argsort(steps, kind="stable")[: np.isfinite(steps).sum()]
         links = graph[order][:, order]

@@ -1,7 +1,6 @@
 """Text as counts of terms. A stored model depends on these rules: changing them needs a new format version."""
 
 import re
-import unicodedata
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from app.ml.stored import Array, Matrix
+from app.tables.cells import normalized
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts without spaces, or whose words carry their particles.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
@@ -21,7 +21,7 @@ _TERM = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[{_COMBINING_MARKS}]
 def terms_of(text: str | None) -> list[str]:
     """Words; where words are not spaced, characters and their pairs, which needs no dictionary."""
     terms: list[str] = []
-    for run, word in _TERM.findall(unicodedata.normalize("NFKC", text or "").casefold()):
+    for run, word in _TERM.findall(normalized("NFKC", text or "").casefold()):
         if run:
             terms += run
             terms += [run[start : start + 2] for start in range(len(run) - 1)]

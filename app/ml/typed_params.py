@@ -22,6 +22,8 @@ def typed_by_algorithm(base: type[Input], algorithms: Mapping[str, Algorithm[Any
             f"{algorithm.name}_{title}".title().replace("_", ""),
             __base__=base,
             __doc__=algorithm.description,
+            # It has no source, and Pydantic's search for one would double the server's start.
+            __cls_kwargs__={"use_attribute_docstrings": False},
             algorithm=(name, algorithm.name if algorithm.name == default else ...),
             params=(algorithm.params, Field(default_factory=algorithm.params)),
         )

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
-from scipy.sparse.linalg import splu
 
 from app.errors import OverLimit
+from app.libraries import Deferred
 from app.rl.layouts import NO_ACTION, Floats, Indexes, Mask
 from app.rl.world import World
+
+csgraph = Deferred("scipy.sparse.csgraph")
+sparse_linalg = Deferred("scipy.sparse.linalg")
 
 UNREACHED = -1
 # The LU factors of a map stay sparse. Those of a tangled graph may fill up, and are only risked up to this size.
@@ -85,7 +87,9 @@ class Process:
             system = (sparse.eye_array(self.n_states) - chain).tocsc()
             try:
                 # The diagonal dominates, and pivoting elsewhere would smear rounding errors over exact zeros.
-                factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+                factors = sparse_linalg.splu(
+                    system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+                )
                 return np.asarray(factors.solve(rewards))
             except RuntimeError:
                 raise OverLimit("Episodes last too long for exact values in floating point. Lower gamma.") from None

@@ -3,10 +3,12 @@
 from functools import cache
 
 import polars as pl
-from sklearn import datasets
 
+from app.libraries import Deferred
 from app.tables.numbers import narrowed
 from app.tables.table import Column, Table
+
+datasets = Deferred("sklearn.datasets")
 
 BUILTIN_NAMES = ("iris", "wine", "breast_cancer", "digits", "diabetes")
 _IRIS_FEATURES = ("sepal_length", "sepal_width", "petal_length", "petal_width")

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Collection
 from itertools import islice
 
-from clevercsv import Detector
-
 from app.errors import InvalidInput, shown
+from app.libraries import Deferred
 from app.schema import Notice
 from app.tables.cells import clean_text, is_missing_word
 from app.tables.numbers import is_number
 from app.tables.records import ONE_COLUMN, WHITESPACE, Records
+
+clevercsv = Deferred("clevercsv")
 
 _MARKS = "\t;|,"
 _NAMED = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE, "none": ONE_COLUMN}
@@ -64,7 +65,7 @@ def find_delimiter(head: str, expected: Collection[str]) -> str:
         return WHITESPACE
     if len(best) > 1 and "\t" not in best and not _has_decimal_commas(splits[best[0]]):
         # Only the delimiter is taken from CleverCSV: its guess at quotes breaks real files, and NUL crashes it.
-        dialect = Detector().detect(head[:4_000].replace("\0", ""), delimiters=best)
+        dialect = clevercsv.Detector().detect(head[:4_000].replace("\0", ""), delimiters=best)
         if dialect and dialect.delimiter in best:
             return str(dialect.delimiter)
     return best[0]

@@ -5,13 +5,15 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import polars as pl
 from pydantic import Field
-from sklearn import datasets
 
 from app.errors import InvalidInput
+from app.libraries import Deferred
 from app.limits import Limits
 from app.schema import Input, Seed
 from app.tables.numbers import narrowed
 from app.tables.table import Column, Table, check_size
+
+datasets = Deferred("sklearn.datasets")
 
 _Spread = Annotated[float, Field(ge=0, le=1e12)]
 _Coordinate = Annotated[float, Field(ge=-1e12, le=1e12)]

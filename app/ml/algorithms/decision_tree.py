@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
-from sklearn import tree
 
+from app.libraries import Deferred
 from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, NonNegative, Params, Share, Supervised
 from app.ml.explain import shares_by_feature
 from app.ml.float32_trees import Float32View
@@ -16,6 +16,8 @@ from app.ml.standard_target import StandardTarget
 from app.ml.stored import Array, Matrix
 from app.ml.tree_summary import shown_thresholds, tree_summary
 from app.schema import Input
+
+tree = Deferred("sklearn.tree")
 
 MaxFeatures = Annotated[
     Count | Share | Literal["sqrt", "log2"] | None,

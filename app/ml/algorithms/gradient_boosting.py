@@ -4,13 +4,15 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
-from sklearn import ensemble
 
+from app.libraries import Deferred
 from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, NonNegative, Positive, Shape, Share, Supervised
 from app.ml.explain import shares_by_feature
 from app.ml.frozen.base import Link, link_for
 from app.ml.frozen.trees import Nodes, Trees
 from app.schema import Input
+
+ensemble = Deferred("sklearn.ensemble")
 
 _SMALL_TABLE_ROWS = 40
 

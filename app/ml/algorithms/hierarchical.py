@@ -2,12 +2,11 @@
 
 from typing import Literal, Self
 
-import fastcluster
 import numpy as np
 from pydantic import model_validator
 from scipy import sparse
-from scipy.cluster import hierarchy
 
+from app.libraries import Deferred
 from app.limits import Limits
 from app.ml.algorithms.base import Count, DistanceParams, NonNegative
 from app.ml.distances import Metric, Space
@@ -17,6 +16,9 @@ from app.ml.unsupervised import dendrogram
 from app.ml.unsupervised.learning import Learned, Unlabelled, Unsupervised, require_memory, require_pairwise_rows
 from app.ml.unsupervised.pairs import Pairs, too_many_clusters
 from app.ml.unsupervised.reference import from_library_neighbors
+
+fastcluster = Deferred("fastcluster")
+hierarchy = Deferred("scipy.cluster.hierarchy")
 
 _SCIPY_UP_TO_ROWS = 3_000
 _PAIRS_PAY_FROM_COLUMNS = 100

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
-from sklearn import ensemble
 
 from app.errors import InvalidInput
+from app.libraries import Deferred
 from app.limits import Limits
 from app.ml.algorithms.base import Count, Share
 from app.ml.float32_trees import Float32View
@@ -22,6 +22,8 @@ from app.ml.unsupervised.learning import (
     require_memory,
 )
 from app.schema import Input
+
+ensemble = Deferred("sklearn.ensemble")
 
 _AUTO_SAMPLES = 256
 _AUTO_THRESHOLD = 0.5

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
-from sklearn import cluster
 
 from app.errors import OverLimit
+from app.libraries import Deferred
 from app.limits import Limits
 from app.ml.algorithms.base import Count, NonNegative, unless_converged
 from app.ml.distances import squared_norms
@@ -17,6 +17,8 @@ from app.ml.unsupervised import lloyd
 from app.ml.unsupervised.learning import Learned, Unlabelled, Unsupervised, require_memory
 from app.ml.unsupervised.pairs import count_distinct, too_many_clusters
 from app.schema import Input, Notice
+
+cluster = Deferred("sklearn.cluster")
 
 _MOST_CLUSTERS_TRIED = 10
 _MOST_TRACED_PER_STEP = 50_000

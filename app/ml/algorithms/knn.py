@@ -3,12 +3,14 @@
 from typing import Any, Literal
 
 import numpy as np
-from sklearn import neighbors
 
+from app.libraries import Deferred
 from app.ml.algorithms.base import Count, DistanceParams, Examples, Fitted, Shape, Supervised, at_most
 from app.ml.frozen.neighbors import Neighbors
 from app.ml.nearest import NearestIndex
 from app.ml.stored import Array, Matrix
+
+neighbors = Deferred("sklearn.neighbors")
 
 _CHECKED_ROWS = 50
 

@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
-from sklearn import linear_model
 
+from app.libraries import Deferred
 from app.ml.algorithms.base import Count, Examples, Fitted, NonNegative, Positive, Shape, Supervised, unless_converged
 from app.ml.frozen.linear import Linear
 from app.ml.stored import Array, dense
 from app.schema import Input, Notice
+
+linear_model = Deferred("sklearn.linear_model")
 
 _UNEVEN_SPREADS = 1e4
 

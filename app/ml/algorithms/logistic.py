@@ -4,13 +4,15 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
-from sklearn.linear_model import LogisticRegression
 
 from app.errors import InvalidInput, listed
+from app.libraries import Deferred
 from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, Positive, Shape, Supervised, unless_converged
 from app.ml.frozen.base import link_for
 from app.ml.frozen.linear import Linear
 from app.schema import Input
+
+linear_model = Deferred("sklearn.linear_model")
 
 _SOLVERS = {
     "l2": ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"),
@@ -19,8 +21,6 @@ _SOLVERS = {
     "none": ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"),
 }
 _PATIENT_MAX_ITER = 1_000
-# scikit-learn 1.10 takes the penalty's strength as alpha, which is 1 / C.
-_TAKES_ALPHA = "alpha" in LogisticRegression().get_params()
 
 
 class LogisticParams(Input):
@@ -65,9 +65,11 @@ class Logistic(Supervised[LogisticParams]):
         mix = {"l1": 1.0, "elasticnet": 0.5}.get(penalty, 0.0) if params.l1_ratio is None else params.l1_ratio
         max_iter = params.max_iter if "max_iter" in params.model_fields_set else _PATIENT_MAX_ITER
         arguments = examples.arguments(params, without=["penalty", "C"])
-        arguments |= {"alpha": 1 / inverse_strength} if _TAKES_ALPHA else {"C": inverse_strength}
+        # scikit-learn 1.10 takes the penalty's strength as alpha, which is 1 / C.
+        takes_alpha = "alpha" in linear_model.LogisticRegression().get_params()
+        arguments |= {"alpha": 1 / inverse_strength} if takes_alpha else {"C": inverse_strength}
         arguments |= {"solver": solver, "l1_ratio": mix, "max_iter": max_iter, "random_state": examples.seed}
-        estimator = LogisticRegression(**arguments).fit(examples.x, examples.y)
+        estimator = linear_model.LogisticRegression(**arguments).fit(examples.x, examples.y)
         bias, n_iter = np.broadcast_to(estimator.intercept_, len(estimator.coef_)), int(estimator.n_iter_.max())
 
         def summary() -> dict[str, Any]:

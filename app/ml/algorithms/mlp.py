@@ -4,9 +4,9 @@ from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
-from sklearn import neural_network
 
 from app.errors import OverLimit
+from app.libraries import Deferred
 from app.ml.algorithms.base import Count, Examples, Fitted, NonNegative, Positive, Supervised, unless_converged
 from app.ml.frozen.base import link_for
 from app.ml.frozen.layers import Activation, Layers
@@ -14,6 +14,8 @@ from app.ml.frozen.linear import Linear
 from app.ml.standard_target import StandardTarget
 from app.ml.stored import Array
 from app.schema import Input
+
+neural_network = Deferred("sklearn.neural_network")
 
 _BYTES_PER_WEIGHT = 64
 """The weight, its gradient, and what the solver keeps of both."""

@@ -3,14 +3,16 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
-from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
+from app.libraries import Deferred
 from app.ml.algorithms.base import Examples, Fitted, Positive, Shape, Supervised
 from app.ml.frozen.gaussian import Gaussian
 from app.ml.frozen.linear import Linear
 from app.ml.stored import Array, Matrix, dense
 from app.schema import Input
+
+special = Deferred("scipy.special")
+naive_bayes = Deferred("sklearn.naive_bayes")
 
 _UNEVEN = 1e12
 
@@ -38,13 +40,13 @@ class NaiveBayes(Supervised[NaiveBayesParams]):
         spreads = numbers.var(axis=0)[np.ptp(numbers, axis=0) > 0]
         if len(spreads) and spreads.max() > _UNEVEN * spreads.min() and "var_smoothing" not in params.model_fields_set:
             params = params.model_copy(update={"var_smoothing": 1e-3 * float(spreads.min() / spreads.max())})
-        normal = GaussianNB(var_smoothing=params.var_smoothing).fit(numbers, y) if len(spreads) else None
+        normal = naive_bayes.GaussianNB(var_smoothing=params.var_smoothing).fit(numbers, y) if len(spreads) else None
         # A multinomial over one category's one-hot columns is scikit-learn's CategoricalNB.
         counted, weights = [], np.zeros((encoder.width, len(priors)))
         for feature in np.unique(encoder.owners[encoder.n_numeric :]):
             own = np.flatnonzero(encoder.owners == feature)
             columns = slice(own[0], own[-1] + 1)
-            estimator = MultinomialNB(alpha=params.alpha).fit(x[:, columns], y)
+            estimator = naive_bayes.MultinomialNB(alpha=params.alpha).fit(x[:, columns], y)
             counted.append((columns, estimator))
             weights[columns] = estimator.feature_log_prob_.T
         nothing = np.zeros((len(priors), 0))
@@ -54,7 +56,7 @@ class NaiveBayes(Supervised[NaiveBayesParams]):
             parts = [estimator.predict_joint_log_proba(rows[:, columns]) for columns, estimator in counted]
             parts += [normal.predict_joint_log_proba(dense(rows[:, : encoder.n_numeric]))] if normal else []
             scores = np.zeros((rows.shape[0], 1)) + sum(parts) - (len(parts) - 1) * np.log(priors)
-            return np.asarray(softmax(scores, axis=1))
+            return np.asarray(special.softmax(scores, axis=1))
 
         form = Gaussian(means=means, variances=variances, counted=Linear(weights=weights, bias=np.log(priors)))
         return Fitted(form, params, reference, lambda: {"priors": priors.tolist()})

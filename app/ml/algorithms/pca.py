@@ -5,14 +5,16 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 from scipy import sparse
-from sklearn import decomposition
 
 from app.errors import InvalidInput
+from app.libraries import Deferred
 from app.ml.algorithms.base import Count, at_most
 from app.ml.frozen.linear import Linear
 from app.ml.stored import Array, Matrix, dense
 from app.ml.unsupervised.learning import Learned, Unlabelled, Unsupervised, listed_rows, require_memory, require_spread
 from app.schema import Input, Notice
+
+decomposition = Deferred("sklearn.decomposition")
 
 _ARRAYS_IN_AN_SVD = 4
 _NO_VARIANCE = 1e-14

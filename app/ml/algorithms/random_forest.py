@@ -3,12 +3,14 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
-from sklearn import ensemble
 
+from app.libraries import Deferred
 from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, Params, Shape, Share, Supervised, at_most
 from app.ml.algorithms.decision_tree import ClassCriterion, Growth, GrowthParams, MaxFeatures, NumberCriterion
 from app.ml.explain import shares_by_feature
 from app.ml.frozen.trees import Trees
+
+ensemble = Deferred("sklearn.ensemble")
 
 _AUTO_ROWS = range(10, 50_001)
 

@@ -6,12 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
-from sklearn import svm
-from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold
 
+from app.libraries import Deferred
 from app.ml.algorithms.base import ClassWeight, Examples, Fitted, NonNegative, Positive, Shape, Supervised
 from app.ml.frozen.base import Form
 from app.ml.frozen.kernel import Kernel, KernelMachine
@@ -19,6 +15,12 @@ from app.ml.frozen.linear import Linear
 from app.ml.standard_target import StandardTarget
 from app.ml.stored import Array, Matrix, dense
 from app.schema import Input
+
+optimize = Deferred("scipy.optimize")
+special = Deferred("scipy.special")
+svm = Deferred("sklearn.svm")
+sklearn_base = Deferred("sklearn.base")
+model_selection = Deferred("sklearn.model_selection")
 
 _CALIBRATION_ROWS = 5_000
 _CALIBRATION_FOLDS = 5
@@ -88,7 +90,7 @@ class SvmClassifier(Supervised[SvmClassifierParams]):
             duels = copy(estimator).set_params(decision_function_shape="ovo").decision_function(x)
             # Rounding decides who gets the vote of a drawn duel.
             is_clear = (abs(duels).reshape(x.shape[0], -1) > 1e-9).all(axis=1, keepdims=True)
-            return np.where(is_clear, softmax(sharpness * _scores(estimator, x), axis=1), np.nan)
+            return np.where(is_clear, special.softmax(sharpness * _scores(estimator, x), axis=1), np.nan)
 
         return Fitted(form, params, reference, lambda: _classifier_summary(estimator, examples))
 
@@ -114,14 +116,14 @@ def _sharpness(fitted: Any, examples: Examples) -> float:
     if len(rows) == 0:
         return 1.0
     scores = np.zeros((len(rows), len(counts)))
-    for train, test in StratifiedKFold(min(_CALIBRATION_FOLDS, counts.max())).split(rows, y[rows]):
+    for train, test in model_selection.StratifiedKFold(min(_CALIBRATION_FOLDS, counts.max())).split(rows, y[rows]):
         teaching = np.concatenate([rows[train], alone])
-        scores[test] = _scores(clone(fitted).fit(x[teaching], y[teaching]), x[rows[test]])
+        scores[test] = _scores(sklearn_base.clone(fitted).fit(x[teaching], y[teaching]), x[rows[test]])
 
     def loss(log_sharpness: float) -> float:
-        return float(-log_softmax(np.exp(log_sharpness) * scores, axis=1)[np.arange(len(rows)), y[rows]].mean())
+        return float(-special.log_softmax(np.exp(log_sharpness) * scores, axis=1)[np.arange(len(rows)), y[rows]].mean())
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-10, 10), options={"xatol": 1e-10}).x))
+    return float(np.exp(optimize.minimize_scalar(loss, bounds=(-10, 10), options={"xatol": 1e-10}).x))
 
 
 def _classifier_summary(estimator: Any, examples: Examples) -> dict[str, Any]:

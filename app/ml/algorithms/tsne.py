@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 from scipy import sparse
-from scipy.spatial.distance import cdist
-from sklearn import decomposition, manifold
 
 from app.errors import InvalidInput
+from app.libraries import Deferred
 from app.limits import Limits
 from app.ml.algorithms.base import Count
 from app.ml.distances import Space
@@ -24,6 +23,10 @@ from app.ml.unsupervised.learning import (
 )
 from app.ml.unsupervised.reference import from_library_neighbors
 from app.schema import Input
+
+scipy_distance = Deferred("scipy.spatial.distance")
+decomposition = Deferred("sklearn.decomposition")
+manifold = Deferred("sklearn.manifold")
 
 _NEIGHBORS = 5
 _SPARSE_REDUCED_TO = 50
@@ -106,7 +109,7 @@ def _for_copies(data: Unlabelled, coordinates: Array) -> float:
     rows, freedom = data.sample(_TRUST_ROWS), coordinates.shape[1] - 1
     together, apart = -len(rows), 0.0
     for chunk in row_chunks(len(rows), data.n_rows):
-        gaps = cdist(coordinates[rows[chunk]], coordinates)
+        gaps = scipy_distance.cdist(coordinates[rows[chunk]], coordinates)
         together += int((gaps <= _SAME_PLACE).sum())
         apart += ((1 + gaps[gaps > _SAME_PLACE] ** 2 / freedom) ** (-(freedom + 1) / 2)).sum()
     return float(np.log1p(together / apart)) if apart else 0.0

@@ -25,6 +25,6 @@ def load_model(data: bytes) -> FrozenModel:
     model = stored.load(data, _MODELS)
     try:
         model.rehearse()
-    except (LearndError, LookupError, TypeError, ValueError) as error:
+    except (LearndError, ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise stored.damaged(f"it cannot answer: {error}") from None
     return model

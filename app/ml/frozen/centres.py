@@ -4,11 +4,13 @@ from typing import Literal, Self
 
 import numpy as np
 from pydantic import model_validator
-from scipy.spatial.distance import cdist
 
+from app.libraries import Deferred
 from app.ml.distances import squared_norms
 from app.ml.frozen.base import Form
 from app.ml.stored import Array, FloatRows, Matrix, require, row_chunks
+
+scipy_distance = Deferred("scipy.spatial.distance")
 
 
 class Centres(Form):
@@ -24,7 +26,7 @@ class Centres(Form):
 
     def squared_distances(self, x: Matrix) -> Array:
         if isinstance(x, np.ndarray):
-            return np.asarray(cdist(x, self.centres, "sqeuclidean"))
+            return np.asarray(scipy_distance.cdist(x, self.centres, "sqeuclidean"))
         squares = squared_norms(x)[:, None] + squared_norms(self.centres) - 2 * (x @ self.centres.T)
         return np.asarray(np.maximum(squares, 0))
 

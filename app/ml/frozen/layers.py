@@ -6,18 +6,20 @@ from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
-from scipy.special import expit
 
+from app.libraries import Deferred
 from app.ml.frozen.base import Form
 from app.ml.frozen.linear import Linear
 from app.ml.stored import Array, Matrix, require
+
+special = Deferred("scipy.special")
 
 Activation = Literal["relu", "tanh", "logistic", "identity"]
 
 _ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
     "relu": lambda scores: np.maximum(scores, 0),
     "tanh": np.tanh,
-    "logistic": expit,
+    "logistic": lambda scores: special.expit(scores),
     "identity": lambda scores: scores,
 }
 

@@ -6,12 +6,14 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
-from scipy.spatial.distance import cdist
-from scipy.special import softmax
-from sklearn.metrics.pairwise import euclidean_distances
 
+from app.libraries import Deferred
 from app.ml.frozen.neighbors import Neighbors
 from app.ml.stored import Array, Flags, Matrix, require, row_chunks
+
+scipy_distance = Deferred("scipy.spatial.distance")
+special = Deferred("scipy.special")
+pairwise = Deferred("sklearn.metrics.pairwise")
 
 _LAST_RESORT = 1e-100
 
@@ -36,7 +38,8 @@ class SpreadLabels(Neighbors):
         # As a softmax, the weights of a distant row do not all vanish: its nearest point has the say.
         chunks = (squared_distances(x[rows], self.points) for rows in row_chunks(x.shape[0], len(self.values)))
         weights = (
-            softmax(np.log(self._say) - self.gamma * (each - each.min(axis=1)[:, None]), axis=1) for each in chunks
+            special.softmax(np.log(self._say) - self.gamma * (each - each.min(axis=1)[:, None]), axis=1)
+            for each in chunks
         )
         shares = np.concatenate([each @ self.values for each in weights])
         # Rounding can carry a sure class past 1.
@@ -52,4 +55,8 @@ class SpreadLabels(Neighbors):
 
 
 def squared_distances(a: Matrix, b: Matrix) -> Array:
-    return np.asarray(euclidean_distances(a, b, squared=True) if sparse.issparse(a) else cdist(a, b, "sqeuclidean"))
+    return np.asarray(
+        pairwise.euclidean_distances(a, b, squared=True)
+        if sparse.issparse(a)
+        else scipy_distance.cdist(a, b, "sqeuclidean")
+    )

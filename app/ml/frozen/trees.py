@@ -80,6 +80,9 @@ class Trees(Form):
         for children in (self.left[splits], self.right[splits]):
             # Children come after their parent, so no walk can loop.
             require(within(children, n_nodes) and (children > splits).all(), "a branch is out of range")
+        # Otherwise a small file could send every row down one long chain once for each of its roots.
+        reached = np.concatenate([self.roots, self.left[splits], self.right[splits]])
+        require(np.bincount(reached).max() == 1, "trees share a node")
         return self
 
     def answer(self, x: Matrix) -> Array:

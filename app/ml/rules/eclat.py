@@ -7,13 +7,15 @@ commoner items that it is frequent with. Those never have more bits than the bas
 import math
 
 import numpy as np
-from scipy.special import bdtrc
 
 from app.compiled import compiled, compiled_inline
 from app.errors import OverLimit
+from app.libraries import Deferred
 from app.ml.rules.baskets import Baskets
 from app.ml.rules.itemsets import MOST_ITEMS_IN_A_SET, Itemsets
 from app.ml.stored import Array, Matrix
+
+special = Deferred("scipy.special")
 
 _TOO_MANY = -1
 _SAMPLE_BASKETS = 10_000
@@ -52,7 +54,7 @@ def _sample_explodes(holds: Matrix, min_count: int, max_length: int, most: int) 
     n_baskets = holds.shape[0]
     if n_baskets < _SAMPLED_FROM_BASKETS:
         return False
-    chances = bdtrc(np.arange(_SAMPLE_BASKETS + 1), _SAMPLE_BASKETS, min_count / n_baskets)
+    chances = special.bdtrc(np.arange(_SAMPLE_BASKETS + 1), _SAMPLE_BASKETS, min_count / n_baskets)
     sample = holds[np.random.default_rng(0).integers(n_baskets, size=_SAMPLE_BASKETS)]
     return _mine(sample, int((chances < _CHANCE_OF_A_FLUKE).argmax()) + 1, max_length, most) is None
 

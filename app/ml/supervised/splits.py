@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 
+from app.libraries import Deferred
 from app.ml.stored import Array
+
+model_selection = Deferred("sklearn.model_selection")
 
 Split = tuple[Array, Array]
 
@@ -49,7 +51,9 @@ class Splitter:
         units, unit_of_row = self._units(rows)
         strata = None if self.strata is None else self.strata[units]
         can_stratify = strata is not None and np.bincount(strata).max() >= n_folds
-        folds = (StratifiedKFold if can_stratify else KFold)(n_folds, shuffle=True, random_state=self.seed)
+        folds = (model_selection.StratifiedKFold if can_stratify else model_selection.KFold)(
+            n_folds, shuffle=True, random_state=self.seed
+        )
         return [self._rows_of(rows, unit_of_row, *split) for split in folds.split(units, strata)]
 
     def _divide(self, places: Array, test_size: float, strata: Array | None) -> Split:
@@ -58,7 +62,9 @@ class Splitter:
             counts = np.unique(strata, return_counts=True)[1]
             if counts.min() < 2 or len(counts) > min(n_test, len(places) - n_test):
                 strata = None
-        train, test = train_test_split(places, test_size=n_test, random_state=self.seed, stratify=strata)
+        train, test = model_selection.train_test_split(
+            places, test_size=n_test, random_state=self.seed, stratify=strata
+        )
         return train, test
 
     def _units(self, rows: Array) -> tuple[Array, Array | None]:

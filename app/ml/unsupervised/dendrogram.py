@@ -2,9 +2,11 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from app.libraries import Deferred
 from app.ml.stored import Array
+
+csgraph = Deferred("scipy.sparse.csgraph")
 
 _ROUNDING = 1e-13
 
@@ -34,4 +36,4 @@ def cut(merges: Array, n_clusters: int) -> Array:
     children = merges[: n_rows - n_clusters, :2].astype(np.int32).ravel()
     parents = n_rows + np.arange(len(children), dtype=np.int32) // 2
     links = sparse.csr_array((np.ones(len(children)), (children, parents)), shape=(2 * n_rows, 2 * n_rows))
-    return np.asarray(connected_components(links, directed=False)[1][:n_rows])
+    return np.asarray(csgraph.connected_components(links, directed=False)[1][:n_rows])

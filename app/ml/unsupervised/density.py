@@ -6,13 +6,15 @@ once a cluster has taken it. Clusters grow in the same order, so the labels are 
 
 import numpy as np
 from scipy import sparse
-from sklearn.neighbors import KDTree
 
 from app.compiled import compiled, compiled_inline
+from app.libraries import Deferred
 from app.ml.distances import EARTH_RADIUS_KM, Space, squared_norms
 from app.ml.stored import Array, Matrix
 from app.ml.unsupervised.learning import NOISE
 from app.ml.unsupervised.pairs import Pairs
+
+neighbors = Deferred("sklearn.neighbors")
 
 _TREE_UP_TO_COLUMNS = 32
 _ROUNDING = 1e-12
@@ -29,7 +31,7 @@ def dense_regions(x: Matrix, space: Space, eps: float, min_samples: int) -> tupl
     if compares_all_pairs(x) or lacks_direction:
         return _by_pairs(Pairs(x, space), eps * (1 + _ROUNDING), min_samples)
     points = space.embed(x)
-    _, order, nodes, (lows, highs) = KDTree(points, leaf_size=16).get_arrays()
+    _, order, nodes, (lows, highs) = neighbors.KDTree(points, leaf_size=16).get_arrays()
     tree = (points[order], np.array(nodes["idx_start"]), np.array(nodes["idx_end"]), np.array(lows), np.array(highs))
     with np.errstate(over="ignore"):
         reach = float(np.float64(_embedded_radius(space, eps)) ** space.power)

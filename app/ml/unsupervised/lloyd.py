@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import KMeans, kmeans_plusplus
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from app.errors import InvalidInput, listed
+from app.libraries import Deferred
 from app.ml.distances import squared_norms
 from app.ml.frozen.centres import Centres
 from app.ml.parallel import native_threads
 from app.ml.stored import Array, dense
 from app.ml.unsupervised.learning import Unlabelled
 from app.ml.unsupervised.units import cluster_means, number_columns, number_names, numbers_of
+
+sklearn_cluster = Deferred("sklearn.cluster")
+preprocessing = Deferred("sklearn.preprocessing")
+extmath = Deferred("sklearn.utils.extmath")
 
 
 def given_start(centres: list[list[float]], data: Unlabelled) -> Array:
@@ -44,9 +46,9 @@ def drawn_rows(method: str, n_starts: int, k: int, data: Unlabelled) -> list[Arr
     for _ in range(n_starts):
         states.append(deepcopy(random))
         # A draw takes as many random numbers whatever the rows, so a tiny one leads to the next start's state.
-        kmeans_plusplus(np.arange(float(k))[:, None], k, random_state=random)
+        sklearn_cluster.kmeans_plusplus(np.arange(float(k))[:, None], k, random_state=random)
     x = data.x if sparse.issparse(data.x) else data.x - data.x.mean(axis=0)
-    draw = partial(kmeans_plusplus, x, k, x_squared_norms=squared_norms(x))
+    draw = partial(sklearn_cluster.kmeans_plusplus, x, k, x_squared_norms=squared_norms(x))
     with native_threads().select(user_api="blas").limit(limits=1), ThreadPoolExecutor(data.threads) as pool:
         return list(pool.map(lambda state: draw(random_state=state)[1], states))
 
@@ -57,10 +59,10 @@ def topic_starts(k: int, data: Unlabelled) -> list[Array]:
     These come from clusters in the few directions that explain most of the texts, where such texts lie together.
     """
     starts = []
-    left, strengths, _ = randomized_svd(data.x, min(2 * k, *data.x.shape), n_iter=7, random_state=data.seed)
+    left, strengths, _ = extmath.randomized_svd(data.x, min(2 * k, *data.x.shape), n_iter=7, random_state=data.seed)
     for n_directions in (k, k + 1, 2 * k):
-        directions = normalize((left * strengths)[:, :n_directions])
-        labels = KMeans(k, n_init=5, random_state=data.seed).fit_predict(directions)
+        directions = preprocessing.normalize((left * strengths)[:, :n_directions])
+        labels = sklearn_cluster.KMeans(k, n_init=5, random_state=data.seed).fit_predict(directions)
         starts.append(dense(cluster_means(data.x, labels, k)))
     return starts
 
@@ -70,7 +72,7 @@ def steps_from(start: Array, n_steps: int, data: Unlabelled) -> list[dict[str, A
     steps, centres = [], start
     for _ in range(n_steps):
         distances = np.sqrt(Centres(centres=centres).squared_distances(data.x))
-        centres = KMeans(len(centres), init=centres, n_init=1, max_iter=1).fit(data.x).cluster_centers_
+        centres = sklearn_cluster.KMeans(len(centres), init=centres, n_init=1, max_iter=1).fit(data.x).cluster_centers_
         labels, moved = distances.argmin(axis=1), numbers_of(data.encoder, centres)
         steps.append({"distances": distances.tolist(), "labels": labels.tolist(), "centers": moved.tolist()})
     return steps

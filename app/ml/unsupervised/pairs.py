@@ -5,12 +5,14 @@ from itertools import count
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
-from sklearn.metrics import pairwise_distances
 
 from app.errors import InvalidInput
+from app.libraries import Deferred
 from app.ml.distances import Space, squared_norms
 from app.ml.stored import Array, Matrix, dense, row_chunks
+
+scipy_distance = Deferred("scipy.spatial.distance")
+sklearn_metrics = Deferred("sklearn.metrics")
 
 _EXACT_UP_TO_COLUMNS = 64
 
@@ -57,9 +59,9 @@ class Pairs:
             squares[squares < 1e-14 * sizes] = 0
             embedded = np.sqrt(squares)
         elif sparse.issparse(queries):
-            embedded = pairwise_distances(queries, points, metric="manhattan")
+            embedded = sklearn_metrics.pairwise_distances(queries, points, metric="manhattan")
         else:
-            embedded = cdist(queries, points, "minkowski", p=self._space.power)
+            embedded = scipy_distance.cdist(queries, points, "minkowski", p=self._space.power)
         return self._space.true_distance(embedded)
 
 

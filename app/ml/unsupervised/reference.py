@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import pairwise_distances
 
+from app.libraries import Deferred
 from app.ml.distances import EARTH_RADIUS_KM
 from app.ml.frozen.neighbors import Neighbors
 from app.ml.stored import Array, Matrix
+
+sklearn_metrics = Deferred("sklearn.metrics")
 
 _CHECKED_ROWS = (4, 60)
 _CHECKING_COST = 1e8
@@ -45,14 +47,16 @@ def from_library_neighbors(found: Neighbors, answer: Callable[[Array, Array], Ar
 def _measured(row: Matrix, found: Neighbors) -> Array:
     points, space = found.points, found.space
     if space.metric == "haversine":
-        distances = EARTH_RADIUS_KM * pairwise_distances(np.radians(row), np.radians(points), "haversine")
+        distances = EARTH_RADIUS_KM * sklearn_metrics.pairwise_distances(
+            np.radians(row), np.radians(points), "haversine"
+        )
     elif space.metric == "cosine":
-        distances = pairwise_distances(row, points, "cosine")
+        distances = sklearn_metrics.pairwise_distances(row, points, "cosine")
     elif sparse.issparse(points):
-        distances = pairwise_distances(row, points, "manhattan" if space.power == 1 else "euclidean")
+        distances = sklearn_metrics.pairwise_distances(row, points, "manhattan" if space.power == 1 else "euclidean")
     elif space.power == 2:
         # scikit-learn's "euclidean" takes a shortcut that loses the digits of large numbers.
-        distances = np.sqrt(pairwise_distances(row, points, "sqeuclidean"))
+        distances = np.sqrt(sklearn_metrics.pairwise_distances(row, points, "sqeuclidean"))
     else:
-        distances = pairwise_distances(row, points, "minkowski", p=space.power)
+        distances = sklearn_metrics.pairwise_distances(row, points, "minkowski", p=space.power)
     return np.asarray(distances[0])

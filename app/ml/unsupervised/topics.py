@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from app.libraries import Deferred
 from app.ml.stored import Array
 from app.ml.text import Bag, terms_of
 from app.tables.cells import normalized
 
+sklearn_text = Deferred("sklearn.feature_extraction.text")
+
 _TOPICAL = {"amount", "bill", "call", "detail", "fire", "interest", "mill", "show", "system", "thick", "thin"}
 _COMMON = {"did", "does", "don", "just", "ll", "said", "says", "ve"}
-_ENGLISH_FILLERS = (ENGLISH_STOP_WORDS - _TOPICAL) | _COMMON
 _PARTICLES = frozenset("的了吗呢吧啊呀哦嘛啦嗎")
 """Hardly ever part of a longer word."""
 _CHINESE_FILLERS = _PARTICLES | frozenset(
@@ -32,7 +33,8 @@ _ALWAYS = 0.75
 
 
 def is_filler(term: str) -> bool:
-    if term in _ENGLISH_FILLERS or term in _CHINESE_FILLERS or term in _CHINESE_FILLER_PAIRS:
+    is_english_filler = term in _COMMON or (term in sklearn_text.ENGLISH_STOP_WORDS and term not in _TOPICAL)
+    if is_english_filler or term in _CHINESE_FILLERS or term in _CHINESE_FILLER_PAIRS:
         return True
     return (len(term) == 1 and term.isascii()) or not _PARTICLES.isdisjoint(term)
 

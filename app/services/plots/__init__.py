@@ -9,15 +9,15 @@ import orjson
 
 from app.errors import Busy, OverLimit
 from app.jobs.processes import Processes
+from app.jobs.resident import Resident
 from app.limits import Limits
-from app.plots.render import ImageFormat
+from app.plots.render import ImageFormat, render
 from app.services.datasets import DatasetService
 from app.services.models import ModelService
 from app.services.plots.of_datasets import dataset_pictures
 from app.services.plots.of_models import model_pictures
 from app.services.plots.of_sessions import SessionPictures
 from app.services.plots.pictures import Chosen, Picture, spec_of
-from app.services.plots.renderer import Renderer
 from app.services.sessions import SessionService
 
 Subject = Literal["dataset", "model", "session"]
@@ -41,7 +41,7 @@ class PlotService:
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._n_unfinished = 0
         # Taken from the end, so that a second worker starts only when the first is busy.
-        self._idle_renderers = [Renderer(processes) for _ in range(_AT_ONCE)]
+        self._idle_renderers = [Resident(processes) for _ in range(_AT_ONCE)]
 
     async def listed(self, subject: Subject, reference: str) -> list[Picture]:
         return await asyncio.to_thread(await self._pictures(subject, reference))
@@ -67,7 +67,7 @@ class PlotService:
     async def _pictures(self, subject: Subject, reference: str) -> Callable[[], list[Picture]]:
         """The result may wait for the disk."""
         if subject == "session":
-            copied = await self._sessions.read(self._sessions.get(reference), SessionPictures.of)
+            copied = await self._sessions.read(await self._sessions.current(reference), SessionPictures.of)
             return lambda: list(copied.listed())
         if subject == "model":
             return lambda: model_pictures(self._models.frozen(reference), self._datasets)
@@ -84,9 +84,13 @@ class PlotService:
             return spec
         renderer, seconds = self._idle_renderers.pop(), self._limits.max_picture_seconds
         try:
-            return renderer.render(spec, wanted, seconds)
+            return renderer.call(_rendered, spec, wanted, seconds=seconds)[1]
         except TimeoutError:
             detail = f"The picture took longer than max_picture_seconds ({seconds:g}). Its spec can still be fetched."
             raise OverLimit(detail, code="timed_out") from None
         finally:
             self._idle_renderers.append(renderer)
+
+
+def _rendered(spec: bytes, image_format: ImageFormat) -> tuple[None, bytes]:
+    return None, render(spec.decode(), image_format)

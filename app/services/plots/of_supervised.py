@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 from pydantic import TypeAdapter
-from sklearn.metrics import auc, roc_curve
 
 from app.errors import InvalidInput, shown
+from app.libraries import Deferred
 from app.ml.metrics import ClassificationMetrics, label_text, positive_class
 from app.ml.supervised.models import Classifier, Regressor, SupervisedModel
 from app.ml.supervised.targets import UNLABELLED, class_texts
@@ -25,6 +25,8 @@ from app.services.plots.of_trees import tree_figure
 from app.services.plots.pictures import Chosen, Finite, Option, Picture, told
 from app.services.plots.sweeps import Sweep
 from app.tables.table import Table
+
+sklearn_metrics = Deferred("sklearn.metrics")
 
 _MOST_BOUNDARY_POINTS = 1_500
 _MOST_RINGS = 150
@@ -96,8 +98,10 @@ class ClassifierPictures(_SupervisedPictures):
         drawn = [at for at in commonest(counts, len(PALETTE)) if counts[at]] if positive is None else [positive]
         lines = []
         for at in drawn:
-            false_positive, true_positive, _thresholds = roc_curve(actual == at, model.result_outputs[places, at])
-            area = auc(false_positive, true_positive)
+            false_positive, true_positive, _thresholds = sklearn_metrics.roc_curve(
+                actual == at, model.result_outputs[places, at]
+            )
+            area = sklearn_metrics.auc(false_positive, true_positive)
             lines.append(curves.Roc(label_text(model.classes[at]), false_positive, true_positive, area))
         notes = [which_rows]
         if positive is None:

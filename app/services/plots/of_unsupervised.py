@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 from pydantic import TypeAdapter
-from sklearn.decomposition import PCA
 
 from app.errors import Conflict
+from app.libraries import Deferred
 from app.ml.stored import dense
 from app.ml.unsupervised.learning import NOISE
 from app.ml.unsupervised.models import Clusterer, Detector, Reducer, UnsupervisedModel
@@ -23,6 +23,8 @@ from app.services.plots.columns import ROWS_ARE_GONE, Columns, sample, sampling_
 from app.services.plots.of_datasets import pair
 from app.services.plots.pictures import Chosen, Finite, Picture, told
 from app.tables.table import Table
+
+decomposition = Deferred("sklearn.decomposition")
 
 _MOST_FEATURES_TO_PICK_FROM = 10
 """With more, two of them say too little, and the rows are projected."""
@@ -95,7 +97,7 @@ class _UnsupervisedPictures:
         x = dense(x) if x.shape[0] * x.shape[1] <= _MOST_PROJECTED_CELLS else x
         if min(x.shape) < 2 or not (x.max(axis=0) - x.min(axis=0)).sum():
             return {"component_1": Variable("principal component 1", dense(x[:, [0]])[:, 0])}
-        fitted = PCA(2, random_state=0)
+        fitted = decomposition.PCA(2, random_state=0)
         found = zip(fitted.fit_transform(x).T, fitted.explained_variance_ratio_, strict=True)
         return {f"component_{at}": _component(at, *each) for at, each in enumerate(found, 1)}
 

@@ -6,13 +6,15 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 from pydantic import Field
-from sklearn.model_selection import train_test_split
 
 from app.errors import InvalidInput, shown
+from app.libraries import Deferred
 from app.schema import Scalar, Seed
 from app.tables.selection import comparable, compared, matching, sorted_rows
 from app.tables.steps.base import BaseStep, Context, Names
 from app.tables.table import Table
+
+model_selection = Deferred("sklearn.model_selection")
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -107,5 +109,7 @@ class Split(BaseStep):
         n_rows = table.frame.height
         if np.ceil(self.test_size * n_rows) >= n_rows:
             raise InvalidInput(f"test_size {self.test_size} of {n_rows:,} rows leaves none to train on.")
-        train, test = train_test_split(np.arange(n_rows), test_size=self.test_size, random_state=self.seed)
+        train, test = model_selection.train_test_split(
+            np.arange(n_rows), test_size=self.test_size, random_state=self.seed
+        )
         return table.take(pl.Series(train if self.part == "train" else test))
