@@ -14,15 +14,16 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 _MOST_DESCRIPTORS = 16
+_NICENESS = 10
+"""A tenth of a contested core. At the lowest priority, any busy program would stall the trainings."""
 
 
 class ForkServer:
     def __init__(self, preload: Sequence[str], *, gives_way: bool) -> None:
-        """With `gives_way`, it and its workers take only the processor time that others leave."""
+        """With `gives_way`, it and its workers let predictions have the processor first."""
         self._options = (list(preload), gives_way)
         self._lock = threading.RLock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
@@ -66,7 +67,7 @@ def serve(descriptor: int, preload: Sequence[str], gives_way: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     die_with(sys.stdin.fileno())
     if gives_way:
-        _give_way()
+        os.nice(_NICENESS)
     from app.jobs.job import work  # Only now, at the lower priority.
 
     for module in preload:
@@ -89,10 +90,3 @@ def die_with(lifeline: int) -> None:
         fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
         fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-
-
-def _give_way() -> None:
-    os.nice(19)
-    if sys.platform == "linux":
-        with suppress(OSError):  # Some sandboxes refuse it.
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))

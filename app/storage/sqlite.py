@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import sqlite3
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, StaticPool, create_engine, event
+from sqlalchemy import Connection, StaticPool, create_engine, event
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from app.errors import StorageFailed
@@ -21,14 +22,9 @@ T = TypeVar("T")
 _Write = tuple[Callable[[Connection], Any], Future[Any]]
 
 _PAGE_BYTES = 16_384
-_PRAGMAS = (
-    f"page_size = {_PAGE_BYTES}",
-    "auto_vacuum = FULL",
-    "journal_mode = WAL",
-    "journal_size_limit = 67108864",
-    "synchronous = FULL",
-    "foreign_keys = ON",
-)
+# Setting auto_vacuum is a write, which a full disk refuses, and the file remembers it.
+_WHEN_NEW = (f"page_size = {_PAGE_BYTES}", "auto_vacuum = FULL")
+_PRAGMAS = ("journal_mode = WAL", "journal_size_limit = 67108864", "synchronous = FULL", "foreign_keys = ON")
 
 
 class Sqlite(Database):
@@ -39,14 +35,11 @@ class Sqlite(Database):
         with ExitStack() as opened:
             if folder is not None:
                 opened.callback(os.close, _claim(folder))
+            path = str(folder / "learnd.db") if folder else ":memory:"
             self._engine = create_engine(
-                URL.create("sqlite", database=str(folder / "learnd.db") if folder else None),
-                poolclass=StaticPool,
-                connect_args={"check_same_thread": False, "isolation_level": None},
-                hide_parameters=True,
+                "sqlite://", creator=lambda: _connect(path), poolclass=StaticPool, hide_parameters=True
             )
             opened.callback(self._engine.dispose)
-            event.listen(self._engine, "connect", _configure)
             # Python's driver would leave schema changes outside the transaction.
             event.listen(self._engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
             try:
@@ -142,6 +135,17 @@ def _claim(folder: Path) -> int:
     return descriptor
 
 
-def _configure(connection: Any, _record: object) -> None:
-    for pragma in _PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
+def _connect(path: str, locking: str = "NORMAL") -> sqlite3.Connection:
+    connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
+    try:
+        connection.execute(f"PRAGMA locking_mode = {locking}")
+        (pages,) = connection.execute("PRAGMA page_count").fetchone()
+        for pragma in _PRAGMAS if pages else (*_WHEN_NEW, *_PRAGMAS):
+            connection.execute(f"PRAGMA {pragma}")
+    except sqlite3.Error as error:
+        connection.close()
+        if locking == "NORMAL" and error.sqlite_errorname.startswith("SQLITE_IOERR_SHM"):
+            # The disk has no room for the log's index. This keeps it in memory, but shuts out backups until a restart.
+            return _connect(path, "EXCLUSIVE")
+        raise
+    return connection

@@ -5,34 +5,12 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
-from sklearn.datasets import load_iris
 
 from tests.server import wait_until
+from tests.slow_trainings import AT_ONCE, ENDLESS, TREE, start_endless, state
 
-TREE = {"dataset": "iris", "target": "species", "algorithm": "decision_tree"}
 FLOWER = {"rows": [[5.1, 3.5, 1.4, 0.2]]}
-AT_ONCE = {"prefer": "wait=0"}
-_LABELS = np.random.default_rng(0).integers(2, size=150)
-# libsvm does not converge on this.
-ENDLESS = {
-    "dataset": {"columns": list("abcdy"), "rows": np.column_stack([load_iris().data * 10, _LABELS]).tolist()},
-    "target": "y",
-    "algorithm": "svm",
-    "params": {"kernel": "poly", "gamma": 10},
-    "preprocess": {"scale": "none"},
-}
-
-
-def state(api, model):
-    return api.get(f"/v1/models/{model['id']}")
-
-
-def start_endless(api, **fields):
-    model = api.post("/v1/classifiers", ENDLESS | fields, headers=AT_ONCE)
-    wait_until(lambda: state(api, model)["progress"]["stage"] == "validating")
-    return model
 
 
 def processes(api):

@@ -1,7 +1,6 @@
 """The death of a worker, of the fork server, or of the server itself."""
 
 import json
-import os
 import signal
 import socket
 import sys
@@ -56,8 +55,7 @@ def test_a_worker_is_last_for_the_processor_and_first_for_the_out_of_memory_kill
         for each in (api.process, worker.parent(), worker)
     }
     assert max(scores, key=scores.get) == worker.pid
-    assert {os.sched_getscheduler(thread.id) for thread in worker.threads()} == {os.SCHED_IDLE}
-    assert os.sched_getscheduler(api.process.pid) != os.SCHED_IDLE
+    assert worker.nice() == min(19, psutil.Process(api.process.pid).nice() + 10)
 
 
 def test_a_killed_fork_server_costs_nothing(api):
