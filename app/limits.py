@@ -41,7 +41,7 @@ class Limits(BaseModel):
     max_training_bytes: PositiveInt = 4 * 2**30
     """Memory that a training may plan to use for its largest arrays."""
     max_worker_bytes: PositiveInt = 16 * 2**30
-    """Memory that a training may really use. Beyond it, its worker is stopped."""
+    """Memory that a training, a picture or a large batch may really use. Beyond it, its worker is stopped."""
     max_loaded_bytes: PositiveInt = 4 * 2**30
     """Memory for datasets and models. Beyond it, those used longest ago are dropped, and read again when needed."""
     max_itemsets: PositiveInt = 2_000_000

@@ -1,6 +1,7 @@
 """The log: a JSON object per line, or plain lines for a terminal, each with the id of its request."""
 
 import logging
+import re
 import sys
 from collections.abc import Iterable
 from contextvars import ContextVar
@@ -39,7 +40,10 @@ class _Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        head = {"time": time, "level": record.levelname.lower(), "message": self._safe(record.getMessage())}
+        message = record.getMessage()
+        if record.name.startswith("uvicorn"):  # It quotes whole URLs, where a client may have put a key.
+            message = re.sub(r'\?[^\s"]+', "", message)
+        head = {"time": time, "level": record.levelname.lower(), "message": self._safe(message)}
         given = {"request_id": request_id.get(), **getattr(record, "fields", {})}
         details = {name: self._safe(value) for name, value in given.items() if value is not None}
         trace = {"traceback": self._safe(self.formatException(record.exc_info))} if record.exc_info else {}

@@ -1,7 +1,7 @@
 """Wires the service together. `uvicorn app.main:app` runs it."""
 
-import asyncio
 import gc
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -40,6 +40,7 @@ from app.logs import start_logging
 from app.services import Services
 from app.settings import Settings
 
+_GIL_TURN_SECONDS = 0.0002
 _RESOURCES = (
     datasets,
     classifiers,
@@ -69,11 +70,13 @@ def create_app(settings: Settings) -> FastAPI:
         # A full collection stops every request, for as long as it takes to walk all that the libraries hold.
         gc.freeze()
         gc.enable()
+        # The event loop waits this long each time that it wants the GIL back from a thread: several times a request.
+        sys.setswitchinterval(_GIL_TURN_SECONDS)
         try:
             with on_exit_signal(services.stop_work):
                 yield {"services": services, "answering": answering, "limits": services.limits, "monitor": monitor}
         finally:
-            await asyncio.to_thread(answering.close)
+            answering.close()
             await services.close()
 
     api = DocumentedApp(

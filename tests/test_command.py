@@ -41,3 +41,14 @@ def test_uvicorn_runs_the_same_service(tmp_path):
         assert server.post("/v1/classifiers", request)["status"] == "ready"
     finally:
         server.kill()
+
+
+def test_starting_and_predicting_import_no_slow_library(api):
+    forest = {"dataset": "iris", "target": "species", "algorithm": "random_forest", "validation": {"method": "none"}}
+    export = api.http.get(f"/v1/models/{api.post('/v1/classifiers', forest)['id']}/export").content
+    script = (
+        "import sys, app.main, app.ml.families; app.ml.families.load_model(sys.stdin.buffer.read());"
+        "print(*sorted({'app.api', 'sklearn', 'scipy.stats', 'alembic', 'psycopg', 'distributed'} & set(sys.modules)))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], input=export, cwd=ROOT, capture_output=True, check=True)
+    assert done.stdout.split() == [b"app.api"]

@@ -11,9 +11,11 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.problems import problem_of
-from app.errors import LearndError
+from app.errors import LearndError, StorageFailed
+from app.storage.database import Unavailable
 from app.storage.replies import Attempt, Replies, Reply
 
+_CHANGING_NOTHING = ("/predict", "/transform", "/recommend", "/infer")
 _POLL_SECONDS = 0.05
 _LONGEST_POLL_SECONDS = 0.5
 
@@ -24,7 +26,8 @@ class Idempotency:
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST":
+        # The predict key changes nothing, and must not be able to fill the store with replies.
+        if scope.get("method") == "POST" and not scope["state"].get("own_rows_only"):
             for name, value in scope["headers"]:
                 if name == b"idempotency-key" and value:
                     return await self._keyed(scope, receive, send)
@@ -32,13 +35,18 @@ class Idempotency:
 
     async def _keyed(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
-        # The caller is part of the key: the predict key must not be able to replay what the main key was told.
         key = _digest(headers.get("authorization", "").encode(), headers["idempotency-key"].encode())
         try:
             body = await Request(scope, receive).body()
             async with self._turns.setdefault(key, asyncio.Lock()):
-                reply = await self._once(key, scope, body, receive)
-            response = Response(reply.body, reply.status, dict(reply.headers))
+                try:
+                    reply = await self._once(key, scope, body, receive)
+                except (StorageFailed, Unavailable):
+                    if not scope["path"].endswith(_CHANGING_NOTHING):
+                        raise
+                    reply = await self._answer(scope, body, receive)  # Predictions go on without the database.
+            response = Response(reply.body, reply.status)
+            response.raw_headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in reply.headers]
         except ClientDisconnect:
             return None
         except LearndError as error:

@@ -1,5 +1,6 @@
 """Gives each request an id, times it for the metrics, logs it, and answers for it if it fails."""
 
+import asyncio
 import itertools
 import logging
 import re
@@ -41,6 +42,9 @@ class Observer:
 
         try:
             await self._app(scope, receive, send_with_id)
+        except asyncio.CancelledError:  # uvicorn gives up on the request, and would answer 500.
+            if not status:
+                await Refusal(503, "The server is stopping. Try again.", "stopping")(scope, receive, send_with_id)
         except Exception:
             _log.exception("A request failed")
             if not status:

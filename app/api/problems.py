@@ -65,10 +65,17 @@ class Refusal(Json):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["state"]["refusal_code"] = self.problem.code
+        if self.problem.code == "not_found" and scope["state"].get("own_rows_only"):
+            # The usual one suggests names, and the predict key may not list models.
+            self.problem.detail = "There is no such model."
+            self._show(self.problem, MEDIA_TYPE)
         if is_protocol_path(scope["path"]):
-            self.body = self.render(ProtocolError(error=self.problem.detail))
-            self.headers.update({"content-type": Json.media_type, "content-length": str(len(self.body))})
+            self._show(ProtocolError(error=self.problem.detail), Json.media_type)
         await super().__call__(scope, receive, send)
+
+    def _show(self, document: Output, media_type: str) -> None:
+        self.body = self.render(document)
+        self.headers.update({"content-type": media_type, "content-length": str(len(self.body))})
 
 
 def is_protocol_path(path: str) -> bool:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from app.api.bodies import is_json, parse_json, validated
 from app.api.model_schemas import FileQuery, RowsRequest
-from app.api.replies import Json, csv_reply, wants_csv
+from app.api.replies import Json, LongJson, csv_reply, wants_csv
 from app.api.routing import refuse_unknown_parameters
 from app.errors import Forbidden, InvalidInput, listed
 from app.ml.model import Asked
@@ -33,7 +33,9 @@ def read_prediction(request: Request, data: bytes, served: Served) -> Work:
     question = _question(request, data)
     if wants_csv(request):
         return Work(lambda predictor: csv_with_warnings(*predictor.predict_table(served, question)))
-    return Work(lambda predictor: Json(predictor.predict(served, question)), question)
+    # Rows that were sent are few, or else in a worker. A short body can name a dataset of any length.
+    response = Json if isinstance(question.source, list) else LongJson
+    return Work(lambda predictor: response(predictor.predict(served, question)), question)
 
 
 def read_evaluation(request: Request, data: bytes, served: Served) -> Work:

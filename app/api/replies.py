@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 import orjson
 import polars as pl
 from fastapi import Request, Response
 from pydantic import BaseModel
 
 from app.tables.output import to_csv
+
+_SLICE_ITEMS = 1_000
 
 CSV_REPLY: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
@@ -31,6 +34,22 @@ class Json(Response):
 
     def render(self, content: Any) -> bytes:
         return to_json(content)
+
+
+class LongJson(Json):
+    """For an object of long lists, written in a thread. orjson holds the GIL, so it gets a slice at a time."""
+
+    def render(self, content: dict[str, Any]) -> bytes:
+        pieces: list[bytes] = []
+        for name, value in content.items():
+            pieces += [b"," if pieces else b"{", to_json(name), b":"]
+            if isinstance(value, list | np.ndarray) and len(value) > _SLICE_ITEMS:
+                for start in range(0, len(value), _SLICE_ITEMS):
+                    pieces += [b"," if start else b"[", to_json(value[start : start + _SLICE_ITEMS])[1:-1]]
+                pieces.append(b"]")
+            else:
+                pieces.append(to_json(value))
+        return b"".join([*pieces, b"}"])
 
 
 def header(request: Request, name: bytes) -> str:

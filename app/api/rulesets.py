@@ -1,11 +1,11 @@
 """Rulesets."""
 
-import asyncio
 from typing import Annotated, Any, Self
 
 from fastapi import Request, Response
 from pydantic import ConfigDict, Field, model_validator
 
+from app.api.answering import Answering
 from app.api.bodies import is_json, json_or_file, query_parameters, sent_bytes, validated
 from app.api.direct import add_direct_route
 from app.api.family_routes import family_router
@@ -100,8 +100,11 @@ async def recommend_ruleset(model: str, request: Request) -> Response:
             return csv_with_warnings(*services.recommendations.recommend_table(entry, wish))
         return Json(services.recommendations.recommend(entry, wish))
 
-    wish = _wish(request, data) if len(data) <= _SMALL_BODY_BYTES else await asyncio.to_thread(_wish, request, data)
-    return respond(wish) if services.recommendations.is_quick(entry, wish) else await asyncio.to_thread(respond, wish)
+    answering: Answering = request.state.answering
+    in_thread = answering.in_thread
+    wish = _wish(request, data) if len(data) <= _SMALL_BODY_BYTES else await in_thread(lambda: _wish(request, data))
+    is_quick = services.recommendations.is_quick(entry, wish)
+    return respond(wish) if is_quick else await in_thread(lambda: respond(wish))
 
 
 def _wish(request: Request, data: bytes) -> Wish:

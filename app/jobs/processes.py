@@ -69,7 +69,7 @@ class Processes:
         with suppress(psutil.NoSuchProcess):
             if worker.process and worker.process.memory_info().rss > self._max_bytes:
                 raise OverLimit(
-                    f"The training took more memory than the limit max_worker_bytes ({self._max_bytes:,}), and was "
+                    f"The work took more memory than the limit max_worker_bytes ({self._max_bytes:,}), and was "
                     "stopped. Try fewer rows or a smaller model."
                 )
 

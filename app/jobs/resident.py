@@ -2,14 +2,14 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from app.jobs.processes import Processes
+from app.jobs.processes import Cancelled, Processes
 
 T = TypeVar("T")
 
@@ -25,6 +25,7 @@ class Resident:
         self._processes = processes
         self._watcher = ThreadPoolExecutor(1, "resident")
         self._cancelled = threading.Event()
+        self._is_dismissed = False
         self._worker: tuple[Connection, Future[None]] | None = None
 
     def call(
@@ -34,7 +35,7 @@ class Resident:
 
         The bytes travel apart both ways: pickling them would hold the GIL for as long as a copy takes.
         """
-        while True:
+        while not self._is_dismissed:
             is_fresh = self._worker is None
             pipe, life = self._worker = self._worker or self._start()
             with suppress(EOFError, ConnectionError):
@@ -42,19 +43,25 @@ class Resident:
                 pipe.send_bytes(data)
                 if pipe.poll(seconds):
                     return pipe.recv(), pipe.recv_bytes()
-                self.stop()
+                self._stop()
                 raise TimeoutError
-            self.stop()
+            self._stop()
             # An older worker may just have retired, or have been killed while idle: then a new one has a try.
             if is_fresh:
                 life.result()
+        raise Cancelled
 
-    def stop(self) -> None:
+    def dismiss(self) -> None:
+        """Ends its call, and refuses later ones. Any thread may do this."""
+        self._is_dismissed = True
+        self._cancelled.set()
+
+    def _stop(self) -> None:
         if self._worker:
             (pipe, life), self._worker = self._worker, None
             self._cancelled.set()
             life.exception()
-            self._cancelled.clear()
+            self._cancelled = threading.Event()
             pipe.close()
 
     def _start(self) -> tuple[Connection, Future[None]]:
@@ -65,6 +72,27 @@ class Resident:
                 self._processes.run(_serve, [theirs], lambda _: None, math.inf, self._cancelled)
 
         return ours, self._watcher.submit(watch)
+
+
+class Residents:
+    """For at most `count` threads at a time."""
+
+    def __init__(self, processes: Processes, count: int) -> None:
+        self._all = [Resident(processes) for _ in range(count)]
+        self._idle = self._all.copy()
+
+    @contextmanager
+    def one(self) -> Iterator[Resident]:
+        """The one that was used last, so that a second worker starts only when the first is busy."""
+        resident = self._idle.pop()
+        try:
+            yield resident
+        finally:
+            self._idle.append(resident)
+
+    def dismiss(self) -> None:
+        for resident in self._all:
+            resident.dismiss()
 
 
 def _serve(pipe: Connection, _report: Callable[[None], None]) -> None:

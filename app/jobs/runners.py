@@ -54,7 +54,7 @@ def new_runners(settings: Settings) -> tuple[Processes, Runner]:
     """This machine's workers, and whichever take the trainings. Closing the second closes both."""
     fork_server = ForkServer(["app.ml.preload", "app.api.answering"], gives_way=True)
     fork_server.start()
-    local = Processes(fork_server)
+    local = Processes(fork_server, settings.max_worker_bytes)
     if settings.dask_scheduler:
         return local, OnDask(settings.dask_scheduler, settings.max_worker_bytes, local.close)
-    return local, Processes(fork_server, settings.max_worker_bytes)
+    return local, local

@@ -13,7 +13,7 @@ import polars as pl
 
 from app.errors import InvalidInput, listed, shown
 from app.ml.features import LARGEST_NUMBER, MISSING, UNSEEN, Feature, as_floats
-from app.ml.rows import Rows
+from app.ml.rows import JsonRows, Rows
 from app.ml.stored import Array
 from app.ml.text import Bag, terms_of
 from app.schema import Notice
@@ -58,6 +58,9 @@ class InputReader:
 
     def read(self, rows: Rows) -> tuple[Inputs, list[Notice]]:
         notices: list[Notice] = []
+        if not len(rows) and isinstance(rows, JsonRows):
+            bags = {position: Bag.of(()) for position, read in enumerate(self._readers) if read is None}
+            return Inputs(np.zeros((0, len(self.features))), bags), notices
         cells = rows.cells(self.names)
         values = self._as_numbers(rows, cells) if self._only_numbers else None
         inputs = self._by_column(rows, cells, notices) if values is None else Inputs(values, {})

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
@@ -123,8 +124,12 @@ class JsonRows(Rows):
         """Exactly as they were sent."""
         return [dict(zip(names, values, strict=True)) for values in zip(*map(self._values, names), strict=True)]
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.order)}
+
     def _values(self, name: str) -> list[Any]:
-        if name in self.order or not self.rows:
+        if name in self._places or not self.rows:
             return [cells[0] for cells in self.cells([name])]
         rows = [row if type(row) is dict else {} for row in self.rows]
         if not any(name in row for row in rows):
@@ -141,7 +146,7 @@ class JsonRows(Rows):
         if kinds == {list} and set(map(len, self.rows)) == {len(self.order)}:
             if names == self.order:
                 return self.rows
-            rows, keys = self.rows, [self.order.index(name) for name in names]
+            rows, keys = self.rows, [self._places[name] for name in names]
         else:
             rows = self.rows if kinds == {dict} else self.objects()
         try:

@@ -45,7 +45,7 @@ class Services:
         self.sessions.stop_all()
 
     async def close(self) -> None:
-        await asyncio.to_thread(self.plots.close)
+        self.plots.close()
         await asyncio.to_thread(self.trainings.close)
         await self.sessions.close()
         await asyncio.to_thread(self._store.close)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 import polars as pl
 
@@ -44,6 +44,7 @@ class ModelService:
         self.registry: Registry[FrozenModel] = Registry(store, "model", lambda data, _: load_model(data), weight)
         self._store, self._datasets = store, datasets
         self._fetched: WeakSet[ModelEntry] = WeakSet()
+        self._names_held: WeakKeyDictionary[ModelEntry, set[str]] = WeakKeyDictionary()
         if store.is_shared:
             store.repeat(self._fetch_ahead)
 
@@ -54,6 +55,17 @@ class ModelService:
             entry = await asyncio.to_thread(self.get, reference)
         entry.used_at = time.monotonic()
         return _usable(entry, reference, family)
+
+    async def serving_version(self, name: str, version: str) -> ModelEntry:
+        """The model whose id is `version`, if it has held the name. The database is asked that at most once."""
+        entry = self.registry.find(version)
+        if entry is None or entry.id != version or name not in (entry.name, *self._names_held.get(entry, ())):
+            held = [each["id"] for each in await asyncio.to_thread(self.versions, name)]
+            if version not in held:
+                raise NotFound(f"{shown(name)} has no version {shown(version)}. A version is an id, like {held[0]}.")
+        entry = await self.serving(version)
+        self._names_held.setdefault(entry, set()).add(name)
+        return entry
 
     def brief(self, entry: ModelEntry) -> Record:
         # Progress is not worth a write to the disk, so it goes with the training's lease.

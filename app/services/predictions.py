@@ -23,6 +23,8 @@ from app.tables.table import ColumnType, Table, check_size
 _QUICK_COST = 500_000
 """About a fifth of a millisecond: less than handing the work to a thread would take."""
 _COST_OF_A_BYTE_OF_TEXT = 200
+_MOST_QUICK_FEATURES = 100
+"""A column that has to be converted, as numbers in quotes must be, takes a fifth of a millisecond on its own."""
 _ROWS_ALIKE = Notice(
     code="rows_alike",
     detail="Many training rows are alike and have no id, so `n_seen` is an estimate. Compare on rows known to be new.",
@@ -51,6 +53,8 @@ class Served(NamedTuple):
     def is_quick(self, question: Question, n_bytes: int) -> bool:
         rows, model = question.source, self.model
         if not isinstance(rows, (list, Rows)) or question.asked.explain or question.keep:
+            return False
+        if len(model.encoder.features) > _MOST_QUICK_FEATURES:
             return False
         reading = n_bytes * _COST_OF_A_BYTE_OF_TEXT if model.encoder.vocabularies else 0
         return len(rows) * model.form.cost + reading <= _QUICK_COST
@@ -105,7 +109,7 @@ class Predictor:
             found = f"{n_rows:,} rows of {n_columns:,} answers are over max_reply_cells ({limits.max_reply_cells:,})."
         else:
             return
-        raise OverLimit(f"{found} Ask for CSV with `Accept: text/csv`, or send fewer at a time.")
+        raise OverLimit(f"{found} Send fewer at a time, or ask /v1 for CSV with `Accept: text/csv`.")
 
     def _rows(self, model: TableModel, source: Source, target: str | None = None) -> tuple[Rows, list[Notice]]:
         order = model.reader.names if target is None else [*model.reader.names, target]

@@ -51,10 +51,12 @@ def _conditions(plan: Plan, learnd: Server) -> dict[str, Callable[[], AbstractCo
     forest, penguins = plan.subjects["forest"], plan.subjects["penguins"]
     as_csv = {"Content-Type": "text/csv", "Accept": "text/csv"}
     url = predict_url(learnd, "penguins")
+    table = penguins.rows(500_000).to_csv(index=False).encode()
     batches = {
         "100,000 JSON rows with named keys": Post.json(url, {"rows": penguins.rows(100_000).to_dict("records")}),
         "100,000 JSON arrays through 100 trees": rows_request(predict_url(learnd, "forest"), forest.rows(100_000)),
-        "500,000 CSV rows": Post(url, penguins.rows(500_000).to_csv(index=False).encode(), as_csv),
+        "500,000 CSV rows": Post(url, table, as_csv),
+        "500,000 stored rows": Post.json(url, {"dataset": learnd.post("/v1/datasets", content=table)["id"]}),
     }
     for batch in batches.values():
         batch.send()  # The first may wait for a worker to start.

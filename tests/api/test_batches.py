@@ -58,3 +58,10 @@ def test_a_worker_that_was_killed_is_replaced(api):
     for worker in workers:
         os.kill(worker.pid, signal.SIGKILL)
     np.testing.assert_allclose(predicted(api, "double"), 2 * SIZES, atol=1e-9)
+
+
+def test_a_long_reply_to_a_short_request(api):
+    dataset = api.post("/v1/datasets", {"rows": ROWS[:2_500]})["id"]
+    reply = api.post("/v1/regressors/double/predict", {"dataset": dataset, "keep": ["id"]})
+    np.testing.assert_allclose(reply["predictions"], 2 * SIZES[:2_500], atol=1e-9)
+    assert (reply["kept"], reply["warnings"]) == ([{"id": at} for at in range(2_500)], [])

@@ -8,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fastapi.routing import iter_route_contexts
+from websockets.sync.client import connect
 
 from app.main import create_app
 from app.settings import Settings
+from tests.server import wait_until
 
 TABLE = b"a,b\n1,2\n"
 OPEN = {"/", "/docs", "/openapi.json", "/console/{name:path}", "/health", "/v2/health/live", "/v2/health/ready"}
@@ -41,7 +43,15 @@ def test_with_a_key_every_route_but_health_needs_it(new_server):
     assert api.post("/v1/classifiers/m/predict", {"rows": [[5, 3, 1, 0]]}, headers=bearer("small-key"))["predictions"]
     for body in ({"dataset": "iris"}, {"rows": [[5, 3, 1, 0]], "explain": True}):
         api.refusal("/v1/classifiers/m/predict", body, status=403, headers=bearer("small-key"))
-    assert "-key" not in api.log.read_text()
+    assert "'m'" in api.refusal("/v1/classifiers/n/predict", {}, 404, headers=bearer("main-key"))["detail"]
+    assert "'m'" not in api.refusal("/v1/classifiers/n/predict", {}, 404, headers=bearer("small-key"))["detail"]
+    for flower in ([5, 3, 1, 0], [7, 3, 6, 2]):  # Its replies are not kept, so the second is no misuse of the key.
+        api.post(
+            "/v1/classifiers/m/predict", {"rows": [flower]}, headers=bearer("small-key") | {"idempotency-key": "k"}
+        )
+    with connect(f"ws://127.0.0.1:{api.port}/v1/rl/sessions/s/live?key=main%2Dkey", proxy=None):
+        wait_until(lambda: "WebSocket" in api.log.read_text())
+    assert not re.search("(-|%2D)key", api.log.read_text())
 
 
 @pytest.mark.parametrize(
@@ -75,6 +85,14 @@ def test_a_repeated_post_happens_once_also_at_the_same_time_and_after_a_restart(
     assert [*others, upload()] == [first] * 4
     assert api.get("/v1/datasets")["total"] == 1
     assert api.refusal("/v1/datasets", content=TABLE + b"3,4\n", headers=once)["code"] == "idempotency_key_reused"
+
+
+def test_a_kept_reply_has_all_its_headers(api):
+    path = f"/v1/classifiers/{api.post('/v1/classifiers', KNN | {'name': None})['id']}/predict"
+    for _ in range(2):
+        headers = {"idempotency-key": "warnings", "accept": "text/csv"}
+        reply = api.http.post(path, json={"rows": [[99, 99, 1, 0]]}, headers=headers)
+        assert len(reply.headers.get_list("learnd-warning")) == 2
 
 
 def test_a_form_that_is_not_one_file_is_refused(api):

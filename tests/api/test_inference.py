@@ -176,7 +176,7 @@ def test_what_mlservers_client_sends(api, client):
         ({"shape": [2, 4]}, "needs 8"),
         ({"shape": [2, 2]}, "[rows, 4]"),
         ({"shape": [4]}, "[rows, 4]"),
-        ({"shape": [2**62, 4]}, "has 4 values"),
+        ({"shape": [2**62, 4]}, "max_json_predictions"),
         ({"shape": [2, 4], "data": [[1, 2, 3], [4, 5, 6, 7, 8]]}, "nested rows"),
         ({"shape": [1, 1, 4]}, "shape"),
         ({"data": [5, 3, "tall", 0]}, "petal_length"),

@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -108,4 +109,18 @@ def test_sigterm_answers_the_requests_under_way_and_ends_every_process(new_serve
     api.restart()
     assert api.get("/v1/datasets/late")["id"] == json.loads(body)["id"]
     assert api.get(session)["steps"] == learned["session"]["steps"]
+    assert "Traceback" not in api.log.read_text()
+
+
+def test_sigterm_ends_a_batch_that_would_take_minutes(new_server):
+    api, points = new_server(), np.random.default_rng(0).integers(100, size=(400_000, 20))
+    table = {"columns": list("abcdefghijklmnopqrsy"), "rows": points[:3_000].tolist()}
+    slow = {"algorithm": "knn", "params": {"p": 3}, "validation": {"method": "none"}, "features": list("abcdefghijklm")}
+    api.post("/v1/regressors", {"name": "slow", "dataset": table, "target": "y", **slow})
+    with ThreadPoolExecutor(1) as pool:
+        batch = pool.submit(api.refusal, "/v1/regressors/slow/predict", {"rows": points[:, :13].tolist() * 2}, 503)
+        wait_until(lambda: workers_under(api.process))
+        api.process.terminate()
+        assert batch.result()["code"] == "stopping"
+    assert api.process.wait(30) in (0, -signal.SIGTERM)
     assert "Traceback" not in api.log.read_text()

@@ -42,7 +42,7 @@ def test_only_a_dead_replicas_work_is_given_up(pair):
 def test_predictions_outlast_the_database_and_writes_recover(pair, postgres):
     a, b = pair
     session = session_at(a, LINE)
-    a.post("/v1/classifiers", KNN | {"name": "m"})
+    version = a.post("/v1/classifiers", KNN | {"name": "m"})["id"]
     b.post(f"{session}/step")
     # The other replica fetches a named model without being asked.
     wait_until(lambda: re.search(r"^learnd_loaded_bytes [1-9]", b.http.get("/metrics").text, re.M))
@@ -60,6 +60,9 @@ def test_predictions_outlast_the_database_and_writes_recover(pair, postgres):
                 assert refusal["code"] == "database_unavailable"
                 assert PASSWORD[:11] not in refusal["detail"]
             assert api.post("/v1/classifiers/m/predict", ROW)["predictions"] == ["setosa"]
+            assert api.post("/v1/classifiers/m/predict", ROW, headers={"idempotency-key": "k"})["model"] == version
+            tensor = {"name": "x", "shape": [1, 4], "datatype": "FP64", "data": ROW["rows"]}
+            assert api.post(f"/v2/models/m/versions/{version}/infer", {"inputs": [tensor]})["model_version"] == version
             assert len(api.post("/v1/classifiers/m/predict", {"dataset": "iris"})["predictions"]) == 150
         # One training runs out of time meanwhile, and must keep that news for the database.
         wait_until(lambda: not workers_under(a.process))

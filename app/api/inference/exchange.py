@@ -26,7 +26,8 @@ def read_inference(name: str, request: Request, data: bytes, served: Served) -> 
     end = _json_length(request, data)
     body = validated(InferenceRequest, json_body(request, data[:end]))
     threshold = (body.parameters or _NO_PARAMETERS).threshold
-    question = Question(rows_of(body.inputs, memoryview(data)[end:], served.model), Asked(threshold=threshold))
+    rows = rows_of(body.inputs, memoryview(data)[end:], served.model, request.scope["state"]["limits"])
+    question = Question(rows, Asked(threshold=threshold))
     return Work(lambda predictor: _response(name, request, body, predictor.predict(served, question)), question)
 
 

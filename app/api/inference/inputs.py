@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.api.inference.schemas import InputTensor
-from app.errors import InvalidInput, listed, nearest, shown
+from app.errors import InvalidInput, OverLimit, listed, nearest, shown
+from app.limits import Limits
 from app.ml.model import TableModel
 from app.ml.rows import ArrayRows, JsonRows, Rows
 from app.ml.stored import Array
@@ -33,14 +34,25 @@ class _Tensor(NamedTuple):
         return InvalidInput(f"The input {shown(self.sent.name)} {detail}", pointer=f"/inputs/{self.position}")
 
 
-def rows_of(inputs: Sequence[InputTensor], binary: memoryview, model: TableModel) -> Rows:
+def rows_of(inputs: Sequence[InputTensor], binary: memoryview, model: TableModel, limits: Limits) -> Rows:
     tensors, names = _with_bytes(inputs, binary), model.reader.names
+    _check_size(inputs, limits)
     if len(tensors) == 1 and _is_matrix(tensors[0].sent, model):
         values, width = _values(tensors[0]), len(names)
         if isinstance(values, np.ndarray):
             return ArrayRows(values.reshape(-1, width), names)
         return JsonRows([values[start : start + width] for start in range(0, len(values), width)], names)
     return JsonRows(list(map(list, zip(*map(_cells, _columns(tensors, names)), strict=True))), names)
+
+
+def _check_size(inputs: Sequence[InputTensor], limits: Limits) -> None:
+    """Before any decoding, since a byte of a tensor may become a Python object."""
+    for count, what, limit in (
+        (max(sent.shape[0] for sent in inputs), "rows", "max_json_predictions"),
+        (sum(math.prod(sent.shape) for sent in inputs), "values", "max_json_values"),
+    ):
+        if count > (most := getattr(limits, limit)):
+            raise OverLimit(f"The inputs have {count:,} {what}, and {limit} is {most:,}. Send fewer rows at a time.")
 
 
 def _with_bytes(inputs: Sequence[InputTensor], binary: memoryview) -> list[_Tensor]:
@@ -102,7 +114,7 @@ def _values(tensor: _Tensor) -> Array | list[Any]:
             needed = f"{sent.datatype} of the shape {sent.shape} takes {count * dtype.itemsize:,}"
             raise tensor.refusal(f"has {len(binary):,} bytes, but {needed}.")
         return np.frombuffer(binary, np.uint8) != 0 if sent.datatype == "BOOL" else np.frombuffer(binary, dtype)
-    values = _flat(tensor, sent.data or []) if binary is None else _texts(tensor, binary)
+    values = _flat(tensor, sent.data or []) if binary is None else _texts(tensor, binary, count)
     if len(values) != count:
         raise tensor.refusal(f"has {len(values):,} values, but the shape {sent.shape} needs {count:,}.")
     return values
@@ -117,13 +129,15 @@ def _flat(tensor: _Tensor, data: list[Any]) -> list[Any]:
     return list(chain.from_iterable(data))
 
 
-def _texts(tensor: _Tensor, binary: memoryview) -> list[str]:
+def _texts(tensor: _Tensor, binary: memoryview, count: int) -> list[str]:
     texts: list[str] = []
     end = 0
     while end < len(binary):
         start = end + LENGTH.size
         if start > len(binary) or (end := start + LENGTH.unpack_from(binary, end)[0]) > len(binary):
             raise tensor.refusal(f"ends inside element {len(texts):,}. Each is a 4-byte length and that many bytes.")
+        if len(texts) == count:
+            raise tensor.refusal(f"has more than the {count:,} elements of its shape.")
         try:
             texts.append(str(binary[start:end], "utf-8"))
         except UnicodeDecodeError:

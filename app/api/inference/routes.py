@@ -21,7 +21,6 @@ from app.api.inference.schemas import (
 )
 from app.api.replies import Json
 from app.api.routing import refuse_unknown_parameters
-from app.errors import NotFound, shown
 from app.services import Services
 from app.services.models import ModelEntry
 from app.services.predictions import Question, Served
@@ -97,12 +96,7 @@ async def _entry(request: Request, model: str, version: str | None = None) -> Mo
     services: Services = request.scope["state"]["services"]
     if version is None:
         return await services.models.serving(model)
-    current = services.models.registry.find(model)
-    if current is None or current.id != version:
-        held = [each["id"] for each in await asyncio.to_thread(services.models.versions, model)]
-        if version not in held:
-            raise NotFound(f"{shown(model)} has no version {shown(version)}. A version is an id, like {held[0]}.")
-    return await services.models.serving(version)
+    return await services.models.serving_version(model, version)
 
 
 async def _served(request: Request, entry: ModelEntry) -> Served:

@@ -9,7 +9,7 @@ import orjson
 
 from app.errors import Busy, OverLimit
 from app.jobs.processes import Processes
-from app.jobs.resident import Resident
+from app.jobs.resident import Residents
 from app.limits import Limits
 from app.plots.render import ImageFormat, render
 from app.services.datasets import DatasetService
@@ -40,8 +40,7 @@ class PlotService:
         self._threads = ThreadPoolExecutor(_AT_ONCE, "pictures")
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._n_unfinished = 0
-        # Taken from the end, so that a second worker starts only when the first is busy.
-        self._idle_renderers = [Resident(processes) for _ in range(_AT_ONCE)]
+        self._renderers = Residents(processes, _AT_ONCE)
 
     async def listed(self, subject: Subject, reference: str) -> list[Picture]:
         return await asyncio.to_thread(await self._pictures(subject, reference))
@@ -60,9 +59,8 @@ class PlotService:
             self._n_unfinished -= 1
 
     def close(self) -> None:
-        self._threads.shutdown()
-        for renderer in self._idle_renderers:
-            renderer.stop()
+        self._renderers.dismiss()
+        self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def _pictures(self, subject: Subject, reference: str) -> Callable[[], list[Picture]]:
         """The result may wait for the disk."""
@@ -82,14 +80,13 @@ class PlotService:
         spec = orjson.dumps(spec_of(pictures(), kind, chosen), option=orjson.OPT_SERIALIZE_NUMPY)
         if wanted == "json":
             return spec
-        renderer, seconds = self._idle_renderers.pop(), self._limits.max_picture_seconds
+        seconds = self._limits.max_picture_seconds
         try:
-            return renderer.call(_rendered, spec, wanted, seconds=seconds)[1]
+            with self._renderers.one() as renderer:
+                return renderer.call(_rendered, spec, wanted, seconds=seconds)[1]
         except TimeoutError:
             detail = f"The picture took longer than max_picture_seconds ({seconds:g}). Its spec can still be fetched."
             raise OverLimit(detail, code="timed_out") from None
-        finally:
-            self._idle_renderers.append(renderer)
 
 
 def _rendered(spec: bytes, image_format: ImageFormat) -> tuple[None, bytes]:
