@@ -4,6 +4,7 @@ import gc
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
@@ -41,6 +42,7 @@ from app.services import Services
 from app.settings import Settings
 
 _GIL_TURN_SECONDS = 0.0002
+_EXPOSED = ["location", "retry-after", "learnd-warning", "x-request-id", "inference-header-content-length"]
 _RESOURCES = (
     datasets,
     classifiers,
@@ -94,17 +96,18 @@ def create_app(settings: Settings) -> FastAPI:
     routers = [resource.router for resource in _RESOURCES]
     for router in routers:
         api.include_router(router)
-    # The last one added is the first to see a request.
-    api.add_middleware(Direct, routers=routers)
-    api.add_middleware(Idempotency)
-    api.add_middleware(BodyLimit, max_bytes=settings.max_body_bytes)
-    api.add_middleware(Access, settings=settings)
-    if origins := allowed_origins(settings):
-        exposed = ["location", "retry-after", "learnd-warning", "x-request-id", "inference-header-content-length"]
-        api.add_middleware(
-            CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed
-        )
-    api.add_middleware(Observer, monitor=monitor, log_all=settings.access_log)
+    origins = allowed_origins(settings)
+    cors = partial(
+        CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"], expose_headers=_EXPOSED
+    )
+    api.guard(
+        partial(Observer, monitor=monitor, log_all=settings.access_log),
+        *([cors] if origins else []),
+        partial(Access, settings=settings),
+        partial(BodyLimit, max_bytes=settings.max_body_bytes),
+        Idempotency,
+        partial(Direct, routers=routers),
+    )
     return api
 
 

@@ -50,7 +50,8 @@ def validated(model: type[Model], given: Any) -> Model:
 
 
 def media_type(request: Request) -> str:
-    return header(request, b"content-type").partition(";")[0].strip().lower()
+    sent = header(request, b"content-type")
+    return sent if sent == "application/json" else sent.partition(";")[0].strip().lower()
 
 
 def is_json(request: Request, data: bytes) -> bool:

@@ -5,9 +5,10 @@ other, for OpenAPI and for the requests that do not match here.
 """
 
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any
+from functools import reduce
+from typing import Any, cast
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -23,6 +24,19 @@ class _DirectRoute(APIRoute):
 def add_direct_route(router: APIRouter, path: str, endpoint: Endpoint, **declared: Any) -> None:
     """A POST whose path ends in /{model}/VERB. `endpoint` takes `model` and the request, and reads the rest itself."""
     router.add_api_route(path, endpoint, methods=["POST"], route_class_override=_DirectRoute, **declared)
+
+
+class Guarded(FastAPI):
+    """Has its guards outside FastAPI's own layers, which `Direct` can then pass by too."""
+
+    _guarded: ASGIApp
+
+    def guard(self, *guards: Callable[[ASGIApp], ASGIApp]) -> None:
+        """The first is the first to see a request."""
+        self._guarded = reduce(lambda inner, guard: guard(inner), reversed(guards), cast(ASGIApp, super().__call__))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._guarded(scope, receive, send)
 
 
 class Direct:

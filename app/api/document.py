@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
 from app.api.bodies import documented_models
+from app.api.direct import Guarded
 from app.api.problems import MEDIA_TYPE, Problem, ProtocolError, is_protocol_path
 
 _SCHEMAS = "#/components/schemas/"
 
 
-class DocumentedApp(FastAPI):
+class DocumentedApp(Guarded):
     def openapi(self) -> dict[str, Any]:
         if self.openapi_schema is None:
             self.openapi_schema = _completed(super().openapi())

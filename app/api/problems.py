@@ -125,3 +125,7 @@ def handle_errors(app: FastAPI) -> None:
         reply = Refusal(status, detail, status.name.lower())
         reply.headers.update(error.headers or {})
         return reply
+
+    @app.exception_handler(Exception)
+    async def _unexpected(_request: Request, error: Exception) -> Response:
+        raise error  # For the observer, which logs it and answers.

@@ -73,9 +73,10 @@ def check_may_name(request: Request, dataset: object) -> None:
 
 def _question(request: Request, data: bytes) -> Question:
     question = _as_sent(request, data)
-    check_may_name(request, question.source)
-    if question.asked.explain and request.scope["state"].get("own_rows_only"):
-        raise Forbidden("This key may not ask to `explain`: an explanation can list training rows.")
+    if request.scope["state"].get("own_rows_only"):
+        check_may_name(request, question.source)
+        if question.asked.explain:
+            raise Forbidden("This key may not ask to `explain`: an explanation can list training rows.")
     return question
 
 
@@ -85,6 +86,9 @@ def _as_sent(request: Request, data: bytes) -> Question:
         keep = query.keep.split(",") if query.keep else None
         return Question(File(data, query), Asked(query.explain, query.threshold), keep)
     given = json_body(request, data)
-    body = validated(RowsRequest, {"rows": given} if isinstance(given, list) else given)
+    rows = given.get("rows") if isinstance(given, dict) and len(given) == 1 else given
+    if isinstance(rows, list):  # There is no option to check, and the model checks the rows.
+        return Question(rows)
+    body = validated(RowsRequest, given)
     source = (body.rows or []) if body.dataset is None else body.dataset
     return Question(source, Asked(body.explain, body.threshold), body.keep)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from app.compiled import compiled_for
 from app.errors import InvalidInput, listed, shown
 from app.ml.features import LARGEST_NUMBER, MISSING, UNSEEN, Feature, as_floats
 from app.ml.rows import JsonRows, Rows
@@ -50,34 +51,41 @@ class InputReader:
         self.features = features
         self.names = [feature.name for feature in features]
         self._only_numbers = all(feature.type == "number" for feature in features)
+        self._may_be_plain = all(feature.type in ("number", "category") for feature in features)
+        self._categories = [(at, feature.codes) for at, feature in enumerate(features) if feature.has_levels]
         self._readers = [_numbers if each.is_numeric else _codes if each.has_levels else None for each in features]
-        # As rows of their own, which NumPy compares with one row without broadcasting.
-        low, high = np.array([[feature.span or (0.0, 0.0) for feature in features]]).transpose(2, 0, 1)
+        low, high = np.array([feature.span or (0.0, 0.0) for feature in features]).T
         margin = np.where(high > low, (high - low) * _FAR_OUTSIDE, LARGEST_NUMBER)
-        self._lowest, self._highest = low - margin, high + margin
+        self._bounds = np.array([low - margin, high + margin])
 
     def read(self, rows: Rows) -> tuple[Inputs, list[Notice]]:
         notices: list[Notice] = []
-        if not len(rows) and isinstance(rows, JsonRows):
-            bags = {position: Bag.of(()) for position, read in enumerate(self._readers) if read is None}
-            return Inputs(np.zeros((0, len(self.features))), bags), notices
         cells = rows.cells(self.names)
-        values = self._as_numbers(rows, cells) if self._only_numbers else None
+        values = self._at_once(cells) if cells else rows.numbers() if self._only_numbers else None
         inputs = self._by_column(rows, cells, notices) if values is None else Inputs(values, {})
-        far = (inputs.values < self._lowest) | (inputs.values > self._highest)
-        if np.count_nonzero(far):
+        if not _all_within(inputs.values, self._bounds):
+            far = (inputs.values < self._bounds[0]) | (inputs.values > self._bounds[1])
             notices += [self._far_outside(inputs.values, far, at) for at in np.flatnonzero(far.any(axis=0))[:20]]
         return inputs, notices
 
-    def _as_numbers(self, rows: Rows, cells: Sequence[Sequence[Any]]) -> Array | None:
-        if not cells:
-            return rows.numbers()
-        flat = cells[0] if len(cells) == 1 else list(chain.from_iterable(cells))
+    def _at_once(self, cells: Sequence[Sequence[Any]]) -> Array | None:
+        """If every cell is a number, a known level or a gap."""
+        if not self._may_be_plain:
+            return None
+        flat, width = list(chain.from_iterable(cells)), len(self.features)
+        try:
+            for position, codes in self._categories:
+                flat[position::width] = [codes[cell] for cell in flat[position::width]]
+        except (KeyError, TypeError):
+            return None
         if not _NUMBER_CELLS.issuperset(map(type, flat)):
             return None
-        return np.fromiter(flat, np.float64, len(flat)).reshape(len(cells), -1)
+        return np.fromiter(flat, np.float64, len(flat)).reshape(-1, width)
 
     def _by_column(self, rows: Rows, cells: Sequence[Sequence[Any]], notices: list[Notice]) -> Inputs:
+        if isinstance(rows, JsonRows) and not cells:
+            empty = {position: Bag.of(()) for position, read in enumerate(self._readers) if read is None}
+            return Inputs(np.zeros((0, len(self.features))), empty)
         columns = zip(*cells, strict=True) if cells else [()] * len(self.features)
         values, bags = np.zeros((len(self.features), len(rows))), {}
         for position, (feature, read, column) in enumerate(zip(self.features, self._readers, columns, strict=True)):
@@ -96,6 +104,16 @@ class InputReader:
         others = f" So are {len(rows) - 1:,} more rows." if len(rows) > 1 else ""
         detail = f"{found}, far outside {' to '.join(map(feature.spelled, feature.span))} as seen in training.{others}"
         return Notice(code="out_of_range", detail=detail)
+
+
+@compiled_for("boolean(float64[:, :], float64[:, ::1])")
+def _all_within(values: Array, bounds: Array) -> bool:
+    """A gap is."""
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            if values[row, column] < bounds[0, column] or values[row, column] > bounds[1, column]:
+                return False
+    return True
 
 
 def _numbers(feature: Feature, rows: Rows, cells: Sequence[Any], _notices: list[Notice]) -> Any:

@@ -94,10 +94,12 @@ class TableModel(FrozenModel):
 
     def answer(self, rows: Rows, asked: Asked) -> Reply:
         inputs, warnings = self.reader.read(rows)
-        return self.reply(inputs, asked) | {"warnings": warnings}
+        reply = self.reply(inputs, asked)
+        reply["warnings"] = warnings
+        return reply
 
     def outputs(self, inputs: Inputs) -> Array:
-        return outputs_of(self.encoder, self.form, inputs) if len(inputs) else self._for_gaps[:0]
+        return outputs_of(self.encoder, self.form, inputs) if len(inputs.values) else self._for_gaps[:0]
 
     def row_schema(self) -> dict[str, Any]:
         return row_schema(self.encoder.features)
@@ -125,7 +127,7 @@ def outputs_of(encoder: Encoder, form: Form, inputs: Inputs) -> Array:
     else:
         parts = (encoder.transform(inputs.take(rows)) for rows in row_chunks(n_rows, cells, _CHUNK_CELLS))
         outputs = np.concatenate(list(map(form.answer, parts)))
-    if np.count_nonzero(np.isfinite(outputs)) < outputs.size:
+    if 0 in np.isfinite(outputs).tobytes():  # In a third of the time of `all`.
         row = int(np.isfinite(outputs).all(axis=1).argmin())
         raise InvalidInput(f"Row {row} has no finite answer: its numbers are too large for this model.")
     return outputs

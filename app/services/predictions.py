@@ -67,11 +67,12 @@ class Predictor:
         self._limits, self._dataset = limits, dataset
 
     def predict(self, served: Served, question: Question) -> Reply:
-        model, keep = served.model, list(dict.fromkeys(question.keep or ()))
+        model, keep = served.model, list(dict.fromkeys(question.keep)) if question.keep else ()
         rows, warnings = self._rows(model, question.source)
         self._check_reply(len(rows), model.n_answers + len(keep))
         reply = {"model": served.id, **model.answer(rows, question.asked)}
-        reply["warnings"][:0] = warnings
+        if warnings:
+            reply["warnings"][:0] = warnings
         if keep:
             reply["kept"] = rows.records(keep)
         return reply

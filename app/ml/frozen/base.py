@@ -40,17 +40,18 @@ def linked(scores: Array, link: Link) -> Array:
     if link == "exp":
         return np.asarray(np.exp(scores))
     if link == "logistic":
-        scores = scores * _AGAINST_ZERO
-    _softmax(scores)
+        scores = scores.dot(_AGAINST_ZERO)
+    softmax(scores, 1.0)
     return scores
 
 
-@compiled_for("void(float64[:, :])")
-def _softmax(scores: Array) -> None:
+@compiled_for("void(float64[:, :], float64)")
+def softmax(scores: Array, sharpness: float) -> None:
     """In place. NumPy would take five passes, and is slow along short rows."""
     for row in range(scores.shape[0]):
         highest, total = -np.inf, 0.0
         for column in range(scores.shape[1]):
+            scores[row, column] *= sharpness
             highest = max(highest, scores[row, column])
         for column in range(scores.shape[1]):
             scores[row, column] = np.exp(scores[row, column] - highest)

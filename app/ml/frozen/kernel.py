@@ -8,12 +8,13 @@ from pydantic import Field, model_validator
 
 from app.compiled import compiled_for
 from app.ml.distances import squared_norms
-from app.ml.frozen.base import Form, linked
+from app.ml.frozen.base import Form, softmax
 from app.ml.stored import Array, FloatRows, Floats, Indices, Matrix, Points, dense, require, row_chunks, within
 
 Kernel = Literal["rbf", "linear", "poly", "sigmoid"]
 
-_AGAINST_AND_FOR = np.array([[-1.0, 1.0]])
+_FEW_ROWS, _FEW_CELLS = 4, 50_000
+"""Up to these, one plain loop is done before the calls that lead to a matrix product would be."""
 
 
 class KernelMachine(Form):
@@ -42,12 +43,18 @@ class KernelMachine(Form):
 
     def answer(self, x: Matrix) -> Array:
         decisions = self.decisions(x)
-        return decisions if self.sharpness is None else linked(self.sharpness * decisions, "softmax")
+        if self.sharpness is not None:
+            softmax(decisions, self.sharpness)
+        return decisions
 
     def decisions(self, x: Matrix) -> Array:
         """The predicted value, or a score per class."""
-        parts = [self._decide(self._similarities(x[rows])) for rows in row_chunks(x.shape[0], self.duals.shape[0])]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if self._is_small_rbf and isinstance(x, np.ndarray) and len(x) <= _FEW_ROWS:
+            similarities = np.empty((len(x), len(self.duals)))
+            _rbf_directly(np.ascontiguousarray(x), self._by_column, self.gamma, similarities)
+            return self._decide(similarities)
+        chunks = row_chunks(x.shape[0], len(self.duals))
+        return np.concatenate([self._decide(self._similarities(x[rows])) for rows in chunks])
 
     def accepts(self, width: int) -> bool:
         return bool(self.vectors.shape[1] == width)
@@ -58,8 +65,8 @@ class KernelMachine(Form):
 
     def _decide(self, similarities: Array) -> Array:
         if self.class_starts is None:
-            values: Array = similarities @ self.duals + self.intercepts
-            return values if self.sharpness is None else values * _AGAINST_AND_FOR
+            duals, intercepts = self._signed
+            return np.asarray(similarities.dot(duals) + intercepts)
         scores = np.zeros((len(similarities), len(self.class_starts) - 1))
         _vote(similarities, self.duals, self.intercepts, self.class_starts, scores)
         return scores
@@ -77,6 +84,20 @@ class KernelMachine(Form):
         return np.asarray(scores**self.degree if self.kernel == "poly" else np.tanh(scores))
 
     @cached_property
+    def _signed(self) -> tuple[Array, Array]:
+        """Two classes get a score each: the decision against the second, and for it."""
+        signs = np.array([[1.0] if self.sharpness is None else [-1.0, 1.0]])
+        return self.duals * signs, self.intercepts * signs
+
+    @cached_property
+    def _is_small_rbf(self) -> bool:
+        return self.kernel == "rbf" and isinstance(self.vectors, np.ndarray) and self.vectors.size <= _FEW_CELLS
+
+    @cached_property
+    def _by_column(self) -> Array:
+        return np.ascontiguousarray(self.vectors.T)
+
+    @cached_property
     def _prepared(self) -> tuple[Array | None, Matrix, Array]:
         """Far from the origin, a distance computed from products loses its digits, so RBF vectors are centred."""
         if not isinstance(self.vectors, np.ndarray):
@@ -84,6 +105,19 @@ class KernelMachine(Form):
         centre = self.vectors.mean(axis=0, keepdims=True) if self.kernel == "rbf" and len(self.vectors) else None
         vectors = self.vectors if centre is None else self.vectors - centre
         return centre, vectors.T, squared_norms(vectors)
+
+
+@compiled_for("void(float64[:, ::1], float64[:, ::1], float64, float64[:, ::1])")
+def _rbf_directly(x: Array, by_column: Array, gamma: float, similarities: Array) -> None:
+    for row in range(x.shape[0]):
+        squares = similarities[row]
+        squares[:] = 0
+        for column in range(by_column.shape[0]):
+            value = x[row, column]
+            for vector in range(by_column.shape[1]):
+                squares[vector] += (value - by_column[column, vector]) ** 2
+        for vector in range(len(squares)):
+            squares[vector] = np.exp(-gamma * squares[vector])
 
 
 @compiled_for("void(float64[:, :], float64[:], float64[:], float64)")

@@ -1,5 +1,6 @@
 """Weighted sums."""
 
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import model_validator
@@ -21,11 +22,16 @@ class Linear(Form):
         return self
 
     def answer(self, x: Matrix) -> Array:
-        return linked(x @ self.weights + self.bias, self.link)
+        return linked(x.dot(self.weights) + self._bias_row, self.link)
 
     def accepts(self, width: int) -> bool:
         return len(self.weights) == width
 
-    @property
+    @cached_property
+    def _bias_row(self) -> Array:
+        """NumPy adds this to one row without broadcasting."""
+        return self.bias[None]
+
+    @cached_property
     def cost(self) -> int:
         return self.weights.size

@@ -8,11 +8,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.compiled import compiled
+from app.compiled import compiled, compiled_inline
 from app.ml.frozen.base import Form, Link, linked
-from app.ml.stored import Array, FloatRows, Floats, Indices, Matrix, dense, require, row_chunks, within
+from app.ml.stored import Array, FloatRows, Floats, Indices, Matrix, require, row_chunks, within
 
 LEAF = -1
+_BLOCK_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,11 @@ class Trees(Form):
         return self
 
     def answer(self, x: Matrix) -> Array:
-        sums = np.zeros((x.shape[0], len(self.bias)))
+        if not isinstance(x, np.ndarray):
+            return np.concatenate([self.answer(x[rows].toarray()) for rows in row_chunks(*x.shape)])
+        sums = np.zeros((len(x), len(self.bias)))
         nodes = (self.roots, self.columns, self.thresholds, self.left, self.right)
-        for rows in [slice(None)] if isinstance(x, np.ndarray) else row_chunks(*x.shape):
-            _add_leaves(np.ascontiguousarray(dense(x[rows])), *nodes, self.leaves, self.divisor, self.bias, sums[rows])
+        _add_leaves(np.ascontiguousarray(x), *nodes, self.leaves, self.divisor, self.bias, sums)
         return linked(sums, self.link)
 
     def accepts(self, width: int) -> bool:
@@ -109,6 +111,19 @@ class Trees(Form):
         return steps
 
 
+@compiled_inline
+def _step(x: Array, row: int, node: Any, nodes: tuple[Array, Array, Array, Array]) -> Any:
+    """The next node, or a leaf itself. By arithmetic, since the processor would guess a branch wrong half the time.
+
+    Unsigned indices spare numba a test for negative ones.
+    """
+    columns, thresholds, left, right = nodes
+    stays = columns[node] >> 31  # All ones for LEAF.
+    goes_right = x[np.uintp(row), np.uint32(columns[node] & ~stays)] > thresholds[node]
+    child = left[node] + ((right[node] - left[node]) & -np.int32(goes_right))
+    return np.uint32((node & stays) | (child & ~stays))
+
+
 @compiled
 def _add_leaves(
     x: Array,
@@ -122,19 +137,23 @@ def _add_leaves(
     bias: Array,
     sums: Array,
 ) -> None:
-    """Indices are unsigned, which spares numba a test for negative ones at every step."""
-    n_values = leaves.shape[1]
-    # A block of rows goes through one tree at a time, so that both stay in the cache.
-    for start in range(0, x.shape[0], 1024):
-        for tree in range(len(roots)):
-            first_score = tree % sums.shape[1] if n_values == 1 else 0
-            for row in range(start, min(start + 1024, x.shape[0])):
-                node = np.uint32(roots[tree])
-                while columns[node] != LEAF:
-                    goes_left = x[np.uintp(row), np.uint32(columns[node])] <= thresholds[node]
-                    node = np.uint32(left[node] if goes_left else right[node])
-                for value in range(n_values):
-                    sums[row, first_score + value] += leaves[np.uint32(left[node]), value]
+    n_values, nodes = leaves.shape[1], (columns, thresholds, left, right)
+    # A block of rows goes through a few trees at a time, so that both stay in the cache.
+    for start in range(0, x.shape[0], _BLOCK_ROWS):
+        for first in range(0, len(roots), 4):
+            last = min(first + 3, len(roots) - 1)
+            for row in range(start, min(start + _BLOCK_ROWS, x.shape[0])):
+                # Four walks side by side, since each step waits for memory.
+                a, b = np.uint32(roots[first]), np.uint32(roots[min(first + 1, last)])
+                c, d = np.uint32(roots[min(first + 2, last)]), np.uint32(roots[last])
+                while max(columns[a], columns[b], columns[c], columns[d]) != LEAF:
+                    a, b = _step(x, row, a, nodes), _step(x, row, b, nodes)
+                    c, d = _step(x, row, c, nodes), _step(x, row, d, nodes)
+                for tree in range(first, last + 1):
+                    leaf = np.uint32(left[(a, b, c, d)[tree - first]])
+                    score = tree % sums.shape[1] if n_values == 1 and sums.shape[1] > 1 else 0
+                    for value in range(n_values):
+                        sums[np.uintp(row), np.uintp(score + value)] += leaves[leaf, value]
     for row in range(sums.shape[0]):
         for score in range(sums.shape[1]):
             sums[row, score] = sums[row, score] / divisor + bias[score]

@@ -138,7 +138,7 @@ class Classifier(SupervisedModel):
         require(within(self.present, n_classes) and within(self.result_actual, n_classes, UNLABELLED), "classes differ")
         return self
 
-    @property
+    @cached_property
     def classes(self) -> list[Scalar]:
         return self.description.classes or []
 
@@ -157,7 +157,11 @@ class Classifier(SupervisedModel):
     def reply(self, inputs: Inputs, asked: Asked) -> Reply:
         probabilities = self._probabilities(inputs)
         decided = decide(probabilities, self._positive, self._threshold(asked))
-        reply = {"predictions": self._labels[decided].tolist(), "classes": self.classes, "probabilities": probabilities}
+        reply = {
+            "predictions": self._labels.take(decided).tolist(),
+            "classes": self.classes,
+            "probabilities": probabilities,
+        }
         if asked.explain:
             places = np.searchsorted(self.present, decided).clip(max=len(self.present) - 1)
             reply["explanations"] = self._explanations(inputs, places)
