@@ -25,6 +25,7 @@ def serve(**options: Any) -> None:
     gc.disable()  # Imports make no garbage, and looking for it would take a fifth of the start.
     # Imported here so that --help answers at once.
     from app.api.access import is_loopback
+    from app.api.transport import GatheringProtocol
     from app.main import create_app
     from app.storage.store import agree, open_database
 
@@ -51,6 +52,7 @@ def serve(**options: Any) -> None:
         create_app(settings),
         host=settings.host,
         port=settings.port,
+        http=GatheringProtocol,
         log_config=None,
         log_level="info",
         access_log=False,  # The app logs requests itself.

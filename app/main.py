@@ -41,7 +41,6 @@ from app.logs import start_logging
 from app.services import Services
 from app.settings import Settings
 
-_GIL_TURN_SECONDS = 0.0002
 _EXPOSED = ["location", "retry-after", "learnd-warning", "x-request-id", "inference-header-content-length"]
 _RESOURCES = (
     datasets,
@@ -69,11 +68,7 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, object]]:
         services = Services(settings)
         answering = Answering(services)
-        # A full collection stops every request, for as long as it takes to walk all that the libraries hold.
-        gc.freeze()
-        gc.enable()
-        # The event loop waits this long each time that it wants the GIL back from a thread: several times a request.
-        sys.setswitchinterval(_GIL_TURN_SECONDS)
+        _tune_interpreter()
         try:
             with on_exit_signal(services.stop_work):
                 yield {"services": services, "answering": answering, "limits": services.limits, "monitor": monitor}
@@ -109,6 +104,15 @@ def create_app(settings: Settings) -> FastAPI:
         partial(Direct, routers=routers),
     )
     return api
+
+
+def _tune_interpreter() -> None:
+    # A full collection stops every request, for as long as it takes to walk all that the libraries hold.
+    gc.freeze()
+    gc.set_threshold(20_000)  # At 700, a batch's rows are walked again and again while they are read.
+    gc.enable()
+    # The event loop waits this long each time that it wants the GIL back from a thread: several times a request.
+    sys.setswitchinterval(0.0002)
 
 
 def __getattr__(name: str) -> FastAPI:

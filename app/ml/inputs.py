@@ -5,11 +5,13 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from itertools import chain
-from typing import Any
+from itertools import chain, starmap
+from struct import Struct
+from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
+from pydantic import FailFast, StrictFloat, TypeAdapter, ValidationError
 
 from app.compiled import compiled_for
 from app.errors import InvalidInput, listed, shown
@@ -21,6 +23,7 @@ from app.schema import Notice
 from app.tables.convert import is_missing_word
 
 _NUMBER_CELLS = {int, float, type(None)}
+_NUMBER_ROWS = TypeAdapter(Annotated[list[Annotated[list[StrictFloat], FailFast()]], FailFast()]).validator
 _TEXT_CELLS = {str, type(None)}
 _BOOLEAN_CELLS = {bool, type(None)}
 _WHOLE_CELLS = {int, type(None)}
@@ -51,6 +54,7 @@ class InputReader:
         self.features = features
         self.names = [feature.name for feature in features]
         self._only_numbers = all(feature.type == "number" for feature in features)
+        self._packed_row = Struct(f"{len(features)}d")
         self._may_be_plain = all(feature.type in ("number", "category") for feature in features)
         self._categories = [(at, feature.codes) for at, feature in enumerate(features) if feature.has_levels]
         self._readers = [_numbers if each.is_numeric else _codes if each.has_levels else None for each in features]
@@ -70,6 +74,12 @@ class InputReader:
 
     def _at_once(self, cells: Sequence[Sequence[Any]]) -> Array | None:
         """If every cell is a number, a known level or a gap."""
+        if self._only_numbers:
+            try:  # Twice as fast as what follows, but takes no gap.
+                packed = bytearray().join(starmap(self._packed_row.pack, _NUMBER_ROWS.validate_python(cells)))
+                return np.ndarray((len(cells), len(self.features)), np.float64, packed)
+            except ValidationError:
+                pass
         if not self._may_be_plain:
             return None
         flat, width = list(chain.from_iterable(cells)), len(self.features)

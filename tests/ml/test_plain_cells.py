@@ -15,7 +15,8 @@ from app.tables.inline import series_from_json
 
 DAYS = st.dates(date(900, 1, 1), date(3100, 1, 1)).map(str) | st.sampled_from(["2023-02-29", "2024-03-04"])
 COLUMNS = [
-    (Feature(name="x", type="number"), st.integers(-(2**53), 2**53) | st.floats(-1e9, 1e9)),
+    (Feature(name="x", type="number"), st.integers(-(2**53), 2**53) | st.floats(-1e9, 1e9) | st.just("2.5")),
+    (Feature(name="x", type="number"), st.booleans() | st.just(1.0)),
     (Feature(name="x", type="datetime", day_first=True, span=(0, 9000)), DAYS),
     (Feature(name="x", type="boolean", levels=["false", "true"]), st.booleans()),
     (Feature(name="x", type="boolean", levels=["true"]), st.booleans()),
