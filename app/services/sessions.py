@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 from app.errors import Busy, OverLimit
@@ -55,7 +56,10 @@ class SessionService:
         self._runs: dict[SessionEntry, list[Run]] = {}
         turns, trainers = self._turns, self._trainers
         self._running = SharedRuns(turns, trainers, store) if store.is_shared else Runs(turns, trainers)
-        self._analysts.submit(warm_up)
+        # Not before there is a session: it would compete with the first predictions.
+        self._warm_up = cache(lambda: self._analysts.submit(warm_up))
+        if len(self._registry):
+            self._warm_up()
 
     def __len__(self) -> int:
         return len(self._registry)
@@ -85,6 +89,8 @@ class SessionService:
         return await self._turns.read(entry, view)
 
     async def create(self, request: NewSession) -> Reply:
+        self._warm_up()
+
         def add() -> SessionEntry:
             stored = StoredSession(Session.create(request, self._limits))
             return self._registry.add(stored.session.describe(), stored.snapshot(), stored, request.name)

@@ -29,8 +29,8 @@ def _options() -> argparse.Namespace:
     cases, add = [*CASES, *_OTHER_CASES], parser.add_argument
     add("--cases", nargs="+", choices=cases, default=cases, metavar="CASE", help=f"of {', '.join(cases)} (all)")
     add("--peers", nargs="*", choices=PEERS, default=list(PEERS), metavar="PEER", help=f"of {', '.join(PEERS)} (all)")
-    add("--rounds", type=int, default=3, help="turns that each server takes (3)")
-    add("--seconds", type=int, default=2, help="of load in each turn (2)")
+    add("--rounds", type=int, default=5, help="turns that each server takes (5)")
+    add("--seconds", type=int, default=1, help="of load in each turn (1)")
     add("--latency-connections", type=int, default=16, metavar="N", help="for the case latency (16)")
     add("--penguins", type=Path, metavar="CSV", help="the Palmer penguins (a made-up table of that shape)")
     add("--environments", type=Path, default=ROOT / ".peers", metavar="DIR", help="keeps the peers (.peers)")
