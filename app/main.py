@@ -109,7 +109,6 @@ def create_app(settings: Settings) -> FastAPI:
 def _tune_interpreter() -> None:
     # A full collection stops every request, for as long as it takes to walk all that the libraries hold.
     gc.freeze()
-    gc.set_threshold(20_000)  # At 700, a batch's rows are walked again and again while they are read.
     gc.enable()
     # The event loop waits this long each time that it wants the GIL back from a thread: several times a request.
     sys.setswitchinterval(0.0002)

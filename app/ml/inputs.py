@@ -118,7 +118,7 @@ class InputReader:
 
 @compiled_for("boolean(float64[:, :], float64[:, ::1])")
 def _all_within(values: Array, bounds: Array) -> bool:
-    """A gap is."""
+    """Gaps pass."""
     for row in range(values.shape[0]):
         for column in range(values.shape[1]):
             if values[row, column] < bounds[0, column] or values[row, column] > bounds[1, column]:

@@ -1,8 +1,10 @@
 """What stands before every route: access, the size of a body, and idempotency."""
 
 import gzip
+import json
 import random
 import re
+import socket
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -121,3 +123,11 @@ def test_a_body_counts_as_unpacked_and_its_coding_must_be_known(new_server):
     assert (
         "'br'" in api.refusal("/v1/datasets", content=TABLE, headers={"content-encoding": "br"}, status=415)["detail"]
     )
+
+
+def test_replies_arrive_whole_and_in_order_also_when_the_connection_then_closes(api):
+    asked = [f"GET {path} HTTP/1.1\r\nhost: localhost\r\n" for path in ("/health", "/openapi.json", "/v2")]
+    with socket.create_connection(("127.0.0.1", api.port)) as connection, connection.makefile("rb") as replies:
+        connection.sendall(("\r\n".join(asked) + "connection: close\r\n\r\n").encode())
+        bodies = [reply.partition(b"\r\n\r\n")[2] for reply in replies.read().split(b"HTTP/1.1 200 OK")[1:]]
+    assert [next(iter(json.loads(body))) for body in bodies] == ["status", "openapi", "name"]

@@ -30,6 +30,9 @@ def as_file(frame, encoding="utf-8", **options):
     return frame.to_csv(index=False, **options).encode(encoding)
 
 
+IN_GBK = as_file(FRAME[FEATURES[::-1]], "gbk", sep=";", decimal=",")
+
+
 def workbook(frame):
     frame.to_excel(book := io.BytesIO(), index=False)
     return book.getvalue()
@@ -64,7 +67,7 @@ def expected(api, path):
         {"body": {"dataset": "goods"}},
         {"body": {"dataset": {"rows": RECORDS}}},
         {"files": {"file": ("goods.csv", as_file(FRAME))}},
-        {"content": as_file(FRAME[FEATURES[::-1]], "gbk", sep=";", decimal=",")},
+        {"content": IN_GBK},
         {"content": as_file(FRAME.rename(columns=str.upper))},
         {"content": as_file(FRAME, header=False)},
         {"content": as_file(FRAME.drop(columns="kind"), header=False)},
@@ -76,7 +79,9 @@ def expected(api, path):
 def test_however_rows_are_sent(api, path, expected, sent):
     reply = api.post(f"{path}/predict", **sent)
     assert np.array(reply["probabilities"]) == approx(np.array(expected["probabilities"]))
-    assert (reply["predictions"], reply["warnings"]) == (expected["predictions"], [])
+    # One word of Chinese is too little to be sure of its code page.
+    warnings = ["encoding_guessed"] if sent.get("content") is IN_GBK else []
+    assert (reply["predictions"], [each["code"] for each in reply["warnings"]]) == (expected["predictions"], warnings)
 
 
 def test_a_file_of_one_row_is_read_as_the_model_knows_its_columns(api, path, expected):

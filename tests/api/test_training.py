@@ -61,7 +61,7 @@ def test_a_bad_request_is_named_and_leaves_no_model(api, change, pointer, named)
 def test_bodies_that_are_not_json(api):
     assert "line 1" in api.refusal("/v1/classifiers", content=b'{"dataset": ', status=400)["detail"]
     assert "null" in api.refusal("/v1/metrics/regression", content=b'{"y_true": [NaN]}', status=400)["detail"]
-    api.refusal("/v1/classifiers", content=b"[" * 100_000 + b"]" * 100_000, status=400)
+    assert "max_json_depth" in api.refusal("/v1/classifiers", content=b"[" * 100_000 + b"]" * 100_000)["detail"]
     api.refusal("/v1/classifiers")
     api.refusal("/v1/classifiers", TREE | {"dataset": "nothing"}, status=404)
     assert "limit" in api.refusal("/v1/models?limt=1", method="GET")["detail"]

@@ -121,4 +121,5 @@ def test_a_server_starts_on_a_full_disk_and_loads_its_models(api, stop):
     api.fill()
     api.restart()
     assert state(api, cut_off)["status"] == "failed"
+    api.fill()  # Tidying up after a kill can free some room.
     check_only_writes_fail_until_there_is_room(api)
