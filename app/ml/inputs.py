@@ -1,12 +1,13 @@
 """Rows as numbers, checked against a model's features but not yet preprocessed."""
 
 import re
+import struct
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from itertools import chain, starmap
-from struct import Struct
+from functools import reduce
+from operator import iadd
 from typing import Annotated, Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from app.schema import Notice
 from app.tables.convert import is_missing_word
 
 _NUMBER_CELLS = {int, float, type(None)}
-_NUMBER_ROWS = TypeAdapter(Annotated[list[Annotated[list[StrictFloat], FailFast()]], FailFast()]).validator
+_NUMBERS_OR_GAPS = TypeAdapter(Annotated[list[StrictFloat | None], FailFast()]).validator
 _TEXT_CELLS = {str, type(None)}
 _BOOLEAN_CELLS = {bool, type(None)}
 _WHOLE_CELLS = {int, type(None)}
@@ -54,7 +55,6 @@ class InputReader:
         self.features = features
         self.names = [feature.name for feature in features]
         self._only_numbers = all(feature.type == "number" for feature in features)
-        self._packed_row = Struct(f"{len(features)}d")
         self._may_be_plain = all(feature.type in ("number", "category") for feature in features)
         self._categories = [(at, feature.codes) for at, feature in enumerate(features) if feature.has_levels]
         self._readers = [_numbers if each.is_numeric else _codes if each.has_levels else None for each in features]
@@ -74,23 +74,22 @@ class InputReader:
 
     def _at_once(self, cells: Sequence[Sequence[Any]]) -> Array | None:
         """If every cell is a number, a known level or a gap."""
-        if self._only_numbers:
-            try:  # Twice as fast as what follows, but takes no gap.
-                packed = bytearray().join(starmap(self._packed_row.pack, _NUMBER_ROWS.validate_python(cells)))
-                return np.ndarray((len(cells), len(self.features)), np.float64, packed)
-            except ValidationError:
-                pass
         if not self._may_be_plain:
             return None
-        flat, width = list(chain.from_iterable(cells)), len(self.features)
+        flat: list[Any] = reduce(iadd, cells, [])
+        width = len(self.features)
         try:
             for position, codes in self._categories:
                 flat[position::width] = [codes[cell] for cell in flat[position::width]]
-        except (KeyError, TypeError):
+            _NUMBERS_OR_GAPS.validate_python(flat)
+        except (KeyError, TypeError, ValidationError):
             return None
-        if not _NUMBER_CELLS.issuperset(map(type, flat)):
-            return None
-        return np.fromiter(flat, np.float64, len(flat)).reshape(-1, width)
+        values = np.empty((len(cells), width))
+        try:  # In under half of NumPy's time, but it takes no gap.
+            struct.Struct(f"{len(flat)}d").pack_into(values.data, 0, *flat)
+        except struct.error:
+            values.ravel()[:] = flat
+        return values
 
     def _by_column(self, rows: Rows, cells: Sequence[Sequence[Any]], notices: list[Notice]) -> Inputs:
         if isinstance(rows, JsonRows) and not cells:
