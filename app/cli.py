@@ -57,6 +57,8 @@ def serve(**options: Any) -> None:
         log_level="info",
         access_log=False,  # The app logs requests itself.
         server_header=False,
+        # Longer than clients and proxies keep a connection, or one would now and then be closed just as it is reused.
+        timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
     )
 
