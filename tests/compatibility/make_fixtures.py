@@ -31,6 +31,11 @@ MODELS = {
     "spreading": ("classifiers", "label_spreading", NUMBERS, {}),
     "mlp": ("regressors", "mlp", ["age", "city"], {"hidden_layer_sizes": [4]}),
     "boosting": ("regressors", "gradient_boosting", ["age", "city"], {"max_iter": 4}),
+    "tree": ("classifiers", "decision_tree", MIXED, {}),
+    "text": ("classifiers", "naive_bayes", ["note"], {}),
+    "dates": ("regressors", "linear", ["joined", "seen"], {}),
+    "hours": ("regressors", "random_forest", ["seen"], {"n_estimators": 3}),
+    "self_training": ("classifiers", "self_training", NUMBERS, {}),
     "kmeans": ("clusterers", "kmeans", NUMBERS, {"n_clusters": 3}),
     "dbscan": ("clusterers", "dbscan", NUMBERS, {}),
     "hierarchical": ("clusterers", "hierarchical", NUMBERS, {"n_clusters": 2}),
@@ -38,6 +43,12 @@ MODELS = {
     "tsne": ("reducers", "tsne", NUMBERS, {}),
     "lof": ("detectors", "lof", NUMBERS, {}),
     "isolation": ("detectors", "isolation_forest", NUMBERS, {"n_estimators": 3}),
+}
+EXPLAINED = ("tree", "knn", "kmeans", "dbscan", "pca", "lof")
+GYMNASIUM = {
+    "lake": {"id": "FrozenLake-v1", "options": {"desc": ["SFF", "FHF", "FFG"], "success_rate": 0.8}},
+    "cliff": {"id": "CliffWalking-v1"},
+    "taxi": {"id": "Taxi-v4", "options": {"is_rainy": True}},
 }
 TARGETS = {"classifiers": {"target": "left"}, "regressors": {"target": "spend"}}
 
@@ -60,7 +71,8 @@ def shoppers(n_rows, seed):
             "city": ["北京", "Zürich", "007", None][random.integers(4)],
             "member": bool(random.integers(2)),
             "note": f"{'too slow, 服务很差' if is_leaving else 'fine shop, 非常满意'} on visit {random.integers(9)}",
-            "joined": f"2024-{random.integers(1, 13):02}-{random.integers(1, 29):02}",
+            "joined": f"{random.integers(2021, 2025)}-{random.integers(1, 13):02}-{random.integers(1, 29):02}",
+            "seen": f"2025-03-{random.integers(1, 29):02}T{age % 24:02}:30:00+08:00",
             "left": "是" if is_leaving else "否",
         }
 
@@ -79,7 +91,7 @@ def fill(api):
         request = {"dataset": "顾客", "name": name, "algorithm": algorithm, "features": features, "params": params}
         api.post(f"/v1/{collection}", request | TARGETS.get(collection, {}))
         verb = "transform" if collection == "reducers" else "predict"
-        asked[name] = (f"/v1/{collection}/{name}/{verb}", {"rows": shoppers(4, 1)})
+        asked[name] = (f"/v1/{collection}/{name}/{verb}", {"rows": shoppers(4, 1), "explain": name in EXPLAINED})
 
     first = api.get("/v1/models/logistic")
     api.post("/v1/models/logistic/retrain", {"dataset": table | {"rows": shoppers(30, 2)}, "promote": True})
@@ -91,7 +103,10 @@ def fill(api):
     api.post("/v1/rl/sessions", {"environment": maze, "name": "maze"})
     api.post("/v1/rl/sessions/maze/train", {"episodes": 30})
     api.post("/v1/rl/sessions", {"environment": {"kind": "line", "length": 200}, "name": "line"})
-    for session in ("maze", "line", "line"):
+    for name, world in GYMNASIUM.items():
+        api.post("/v1/rl/sessions", {"environment": {"kind": "gymnasium", **world}, "name": name})
+        api.post(f"/v1/rl/sessions/{name}/train", {"episodes": 5})
+    for session in ("maze", "line", "line", *GYMNASIUM):
         api.post(f"/v1/rl/sessions/{session}/step", {"count": 3})
     api.post("/v1/rl/sessions", {"environment": {"kind": "external", "actions": ["red", "蓝"]}, "name": "adverts"})
     return asked
@@ -108,11 +123,11 @@ def questions(api, asked):
     reads += [f"/v1/datasets/{name}/rows" for name in ("顾客", "baskets", "moved")]
     reads += [f"/v1/models/{name}{part}" for name in asked for part in ("", "/results?limit=3")]
     reads += [f"/v1/rl/sessions/{name}/q-table" for name in ("maze", "adverts")]
+    reads += [f"/v1/rl/sessions/lake/{part}" for part in ("q-table", "environment", "optimal")]
     posts = [
         *asked.values(),
         ("/v1/rl/sessions/adverts/learn", {"decision_id": pending["decision_id"], "reward": 2}),
-        ("/v1/rl/sessions/maze/step", {"count": 5}),
-        ("/v1/rl/sessions/line/step", {"count": 5}),
+        *((f"/v1/rl/sessions/{name}/step", {"count": 5}) for name in ("maze", "line", *GYMNASIUM)),
     ]
     return [
         *({"method": "GET", "url": url} for url in [*reads, "/v1/rl/sessions/maze/history"]),
