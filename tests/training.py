@@ -8,7 +8,7 @@ from app.ml import worker
 from app.ml.families import load_model
 from app.ml.model import Asked
 from app.ml.rows import JsonRows
-from app.tables.inline import InlineTable, read_inline
+from app.tables.reading.inline import InlineTable, read_inline
 
 NO_VALIDATION = {"method": "none"}
 

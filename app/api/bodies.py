@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect, HTTPConnection
 
 from app.api.replies import header
 from app.errors import InvalidInput, NotJson, listed
-from app.tables.json_text import checked_json
+from app.tables.reading.json_text import checked_json
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -4,11 +4,11 @@ from pydantic import ConfigDict, Field
 
 from app.api.paging import Paging
 from app.schema import Input, Name, Notice, Output
-from app.tables.derive import Step
 from app.tables.generate import Recipe
-from app.tables.merge import How
 from app.tables.profile import ColumnProfile
-from app.tables.read import ReadAs, ReadOptions
+from app.tables.reading.options import ReadAs, ReadOptions
+from app.tables.steps.derive import Step
+from app.tables.steps.merge import How
 
 
 class Dataset(Output):

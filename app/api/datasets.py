@@ -11,7 +11,7 @@ from app.api.paging import Page, RowQueryDep, rows_reply
 from app.api.replies import CSV_REPLY, Json
 from app.api.routing import NameChange, ServicesDep, new_router
 from app.storage.registry import Record
-from app.tables.inline import InlineTable
+from app.tables.reading.inline import InlineTable
 
 router = new_router("/v1/datasets", "datasets")
 

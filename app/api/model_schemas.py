@@ -9,8 +9,8 @@ from app.ml.description import Description, Status
 from app.ml.metrics import Metrics
 from app.ml.requests import Probability
 from app.schema import Input, Notice, Output
-from app.tables.inline import InlineTable
-from app.tables.read import ReadOptions
+from app.tables.reading.inline import InlineTable
+from app.tables.reading.options import ReadOptions
 
 
 class ModelBrief(Description):

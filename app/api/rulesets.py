@@ -17,8 +17,8 @@ from app.schema import Output, Scalar
 from app.services import Services
 from app.services.predictions import File
 from app.services.recommendations import Wish
-from app.tables.inline import InlineTable
-from app.tables.read import ReadOptions
+from app.tables.reading.inline import InlineTable
+from app.tables.reading.options import ReadOptions
 
 _SMALL_BODY_BYTES = 16_384
 

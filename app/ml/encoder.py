@@ -14,7 +14,7 @@ from app.ml.features import FIRST_LEVEL, Feature
 from app.ml.inputs import Inputs
 from app.ml.stored import Array, Floats, Indices, Matrix, Stored, require, within
 from app.ml.text import Bag
-from app.tables.merge import unused_name
+from app.tables.table import unused_name
 
 DatePart = Literal["month", "day", "weekday", "hour"]
 

@@ -9,8 +9,8 @@ import polars as pl
 
 from app.errors import InvalidInput, shown
 from app.ml.stored import Array, Stored
-from app.tables.convert import clean_text, convert, is_missing_word
 from app.tables.table import ColumnType, Table
+from app.tables.values.convert import clean_text, convert, is_missing_word
 
 # A category's cell is held as a code: one of these two, or FIRST_LEVEL plus its place in `levels`.
 MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2

@@ -21,7 +21,7 @@ from app.ml.rows import JsonRows, Rows
 from app.ml.stored import Array
 from app.ml.text import Bag, terms_of
 from app.schema import Notice
-from app.tables.convert import is_missing_word
+from app.tables.values.convert import is_missing_word
 
 _NUMBER_CELLS = {int, float, type(None)}
 _NUMBERS_OR_GAPS = TypeAdapter(Annotated[list[StrictFloat | None], FailFast()]).validator

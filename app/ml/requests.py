@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from app.ml.metrics import ClassificationFigure, RegressionFigure
 from app.schema import Input, Name, Scalar, Seed
-from app.tables.inline import InlineTable
+from app.tables.reading.inline import InlineTable
 
 Folds = Annotated[int, Field(ge=2, le=1_000)]
 Probability = Annotated[float, Field(ge=0, le=1)]

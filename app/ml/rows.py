@@ -13,10 +13,10 @@ import polars as pl
 
 from app.errors import InvalidInput, listed, nearest, shown, suggestion
 from app.ml.stored import Array
-from app.tables.convert import convert
-from app.tables.inline import series_from_json
 from app.tables.output import to_records
+from app.tables.reading.inline import series_from_json
 from app.tables.table import ColumnType, Table
+from app.tables.values.convert import convert
 
 
 class Rows(ABC):

@@ -13,8 +13,8 @@ from app.errors import InvalidInput
 from app.ml.features import as_floats
 from app.ml.rows import Rows, TableRows
 from app.ml.stored import Array, Hashes, Stored
-from app.tables.convert import is_missing_word
 from app.tables.table import ColumnType, Table
+from app.tables.values.convert import is_missing_word
 
 _FEW_BY_CHANCE = 0.05
 

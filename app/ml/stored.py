@@ -23,7 +23,7 @@ from scipy import sparse
 from app.errors import InvalidInput, OverLimit
 from app.limits import Limits
 from app.schema import FailingFast
-from app.tables.json_text import checked_json
+from app.tables.reading.json_text import checked_json
 
 FORMAT_VERSION = 1
 _DOCUMENT_LIMITS = Limits(max_json_depth=100)

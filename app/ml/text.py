@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from app.ml.stored import Array, Matrix
-from app.tables.cells import normalized
+from app.tables.values.cells import normalized
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts without spaces, or whose words carry their particles.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"

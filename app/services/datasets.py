@@ -13,12 +13,13 @@ from app.storage.database import Unavailable
 from app.storage.registry import Entry, Record, Registry
 from app.storage.store import Store
 from app.tables.builtin import BUILTIN_NAMES, builtin_table
-from app.tables.derive import Score, Step, derive
 from app.tables.generate import Recipe, generate
-from app.tables.inline import InlineTable, read_inline
-from app.tables.merge import How, merge
 from app.tables.profile import profile
-from app.tables.read import Reading, ReadOptions, read_file
+from app.tables.reading.file import read_file
+from app.tables.reading.inline import InlineTable, read_inline
+from app.tables.reading.options import Reading, ReadOptions
+from app.tables.steps.derive import Score, Step, derive
+from app.tables.steps.merge import How, merge
 from app.tables.stored import table_from_bytes, table_to_bytes
 from app.tables.table import Table
 

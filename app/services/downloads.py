@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from app.tables.merge import unused_name
+from app.tables.table import unused_name
 
 
 def beside(rows: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:

@@ -15,10 +15,11 @@ from app.schema import Notice
 from app.services.datasets import DatasetService
 from app.services.downloads import beside
 from app.services.models import ModelEntry, ModelService
-from app.tables.convert import natural_type
-from app.tables.inline import InlineTable, read_inline
-from app.tables.read import ReadOptions, read_file
+from app.tables.reading.file import read_file
+from app.tables.reading.inline import InlineTable, read_inline
+from app.tables.reading.options import ReadOptions
 from app.tables.table import ColumnType, Table, check_size
+from app.tables.values.convert import natural_type
 
 _QUICK_COST = 500_000
 """About a fifth of a millisecond: less than handing the work to a thread would take."""

@@ -17,11 +17,11 @@ from app.services.datasets import DatasetService
 from app.services.downloads import beside
 from app.services.models import ModelEntry, ModelService
 from app.services.predictions import File
-from app.tables.cells import cell_text
-from app.tables.inline import BASKET_COLUMN, InlineTable
 from app.tables.output import to_records
-from app.tables.read import read_file
+from app.tables.reading.file import read_file
+from app.tables.reading.inline import BASKET_COLUMN, InlineTable
 from app.tables.table import Table
+from app.tables.values.cells import cell_text
 
 _QUICK_COST = 200_000
 _PLAIN_BASKETS = RowLayout(roles={BASKET_COLUMN: "items"})

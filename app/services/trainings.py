@@ -25,7 +25,7 @@ from app.settings import Settings
 from app.storage.database import Unavailable
 from app.storage.registry import Record
 from app.storage.store import Store
-from app.tables.inline import InlineTable
+from app.tables.reading.inline import InlineTable
 
 _STOPPED = "The training was stopped: its model was deleted, or the server is ending."
 _INTERRUPTED = Failure(code="interrupted", detail="The server stopped during this training. Train again.")

@@ -5,8 +5,8 @@ from functools import cache
 import polars as pl
 
 from app.libraries import Deferred
-from app.tables.numbers import narrowed
 from app.tables.table import Column, Table
+from app.tables.values.numbers import narrowed
 
 datasets = Deferred("sklearn.datasets")
 

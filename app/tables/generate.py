@@ -10,8 +10,8 @@ from app.errors import InvalidInput
 from app.libraries import Deferred
 from app.limits import Limits
 from app.schema import Input, Seed
-from app.tables.numbers import narrowed
 from app.tables.table import Column, Table, check_size
+from app.tables.values.numbers import narrowed
 
 datasets = Deferred("sklearn.datasets")
 

@@ -9,8 +9,8 @@ import polars as pl
 
 from app.errors import OverLimit
 from app.limits import Limits
-from app.tables.convert import as_text
-from app.tables.numbers import finite
+from app.tables.values.convert import as_text
+from app.tables.values.numbers import finite
 
 _FORMULA_START = r"'*[=+\-@\t\r＝＋－＠]"
 _FORMULA = f"^({_FORMULA_START})"

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from app.schema import Output, Scalar
-from app.tables.cells import SHORT, cell_text
-from app.tables.numbers import magnitude
 from app.tables.table import Column, ColumnType, Table, each_column
+from app.tables.values.cells import SHORT, cell_text
+from app.tables.values.numbers import magnitude
 
 _MOST_COMMON = 10
 

@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from app.errors import InvalidInput, shown, suggestion
-from app.tables.cells import cell_text, clean_text, is_missing_word
-from app.tables.convert import converted, natural_type
+from app.tables.values.cells import cell_text, clean_text, is_missing_word
+from app.tables.values.convert import converted, natural_type
 
 _SHORT_INTEGER = re.compile("-?[0-9]{1,15}")
 

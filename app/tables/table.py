@@ -1,6 +1,6 @@
 """A table whose columns have been given learnd's types."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self, TypeVar
@@ -119,3 +119,11 @@ def each_column(work: Callable[..., T], columns: Iterable[object], n_rows: int) 
         return [work(column) for column in columns]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, columns))
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    candidate, copy = name, 1
+    while candidate in taken:
+        copy += 1
+        candidate = f"{name}_{copy}"
+    return candidate

@@ -11,7 +11,7 @@ from app.errors import InvalidInput
 from app.ml.features import Feature
 from app.ml.inputs import InputReader
 from app.ml.rows import JsonRows, TableRows
-from app.tables.inline import series_from_json
+from app.tables.reading.inline import series_from_json
 
 DAYS = st.dates(date(900, 1, 1), date(3100, 1, 1)).map(str) | st.sampled_from(["2023-02-29", "2024-03-04"])
 COLUMNS = [

@@ -2,9 +2,10 @@ import pytest
 
 from app.errors import InvalidInput
 from app.limits import Limits
-from app.tables.inline import InlineTable, read_inline
 from app.tables.output import to_records
-from app.tables.read import ReadOptions, read_file
+from app.tables.reading.file import read_file
+from app.tables.reading.inline import InlineTable, read_inline
+from app.tables.reading.options import ReadOptions
 
 
 def read(file, expected=None, limits=None, **options):

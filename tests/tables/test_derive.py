@@ -12,9 +12,9 @@ from sklearn.preprocessing import StandardScaler
 
 from app.limits import Limits
 from app.tables.builtin import BUILTIN_NAMES, builtin_table
-from app.tables.derive import Step, derive
 from app.tables.generate import Recipe, generate
-from app.tables.merge import merge
+from app.tables.steps.derive import Step, derive
+from app.tables.steps.merge import merge
 from tests.tables.helpers import cells, read, refusal, table_of, warned
 
 # The names are ones that Polars would take for patterns.

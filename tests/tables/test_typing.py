@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.tables.cells import clean_cells
-from app.tables.convert import clean_text, convert
+from app.tables.values.cells import clean_cells
+from app.tables.values.convert import clean_text, convert
 from tests.tables.helpers import cells, read, refusal, warned
 
 

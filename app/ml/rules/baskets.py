@@ -11,9 +11,9 @@ from scipy import sparse
 from app.errors import InvalidInput, listed
 from app.ml.stored import Array, Matrix, Stored
 from app.schema import Notice
-from app.tables.cells import counted
-from app.tables.convert import converted
 from app.tables.table import Table
+from app.tables.values.cells import counted
+from app.tables.values.convert import converted
 
 Role = Literal["items", "flag", "value"]
 """What a cell gives: the items that it lists, the column's name if it is true or 1, or `column=value`."""

@@ -12,8 +12,8 @@ from app.ml.features import LARGEST_NUMBER
 from app.ml.metrics import Metrics, classification_metrics, label_text, positive_class, regression_metrics
 from app.ml.stored import Array
 from app.schema import Notice, Scalar
-from app.tables.convert import convert
 from app.tables.table import Table
+from app.tables.values.convert import convert
 
 UNLABELLED = -1
 _MANY_CLASSES = 20

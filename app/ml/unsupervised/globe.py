@@ -11,7 +11,7 @@ from app.ml.distances import EARTH_RADIUS_KM, Space
 from app.ml.features import Feature
 from app.ml.stored import Array
 from app.schema import Notice
-from app.tables.cells import counted
+from app.tables.values.cells import counted
 
 _LATITUDE = re.compile(r"latitud|(?<![a-z])lat(?![a-z])|[纬緯]度", re.IGNORECASE)
 _LONGITUDE = re.compile(r"longitud|(?<![a-z])(lon|lng|long)(?![a-z])|[经經]度", re.IGNORECASE)

@@ -9,7 +9,7 @@ import numpy as np
 from app.libraries import Deferred
 from app.ml.stored import Array
 from app.ml.text import Bag, terms_of
-from app.tables.cells import normalized
+from app.tables.values.cells import normalized
 
 sklearn_text = Deferred("sklearn.feature_extraction.text")
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Literal
 
 from app.errors import InvalidInput, shown
-from app.tables.merge import beside
 from app.tables.steps.base import BaseStep, Context, Names, NewName
+from app.tables.steps.merge import beside
 from app.tables.table import Table, check_size
 
 

@@ -11,17 +11,17 @@ from pydantic import Field
 
 from app.errors import InvalidInput, listed, shown
 from app.schema import Scalar
-from app.tables.cells import at_rows, blanked, cell_text, clean_text, counted
-from app.tables.compression import check_unpacked
-from app.tables.convert import as_text, converted, natural_type
-from app.tables.dates import without_idle_time
-from app.tables.infer import Typing
-from app.tables.inline import series_from_json
-from app.tables.numbers import DecimalMark, finite, magnitude, narrowed
 from app.tables.profile import mean_and_spread
+from app.tables.reading.compression import check_unpacked
+from app.tables.reading.inline import series_from_json
 from app.tables.selection import comparable, compared
 from app.tables.steps.base import BaseStep, Context, Names, NewName, number_column, with_columns
 from app.tables.table import Column, ColumnType, Table, text_bytes
+from app.tables.values.cells import at_rows, blanked, cell_text, clean_text, counted
+from app.tables.values.convert import as_text, converted, natural_type
+from app.tables.values.dates import without_idle_time
+from app.tables.values.infer import Typing
+from app.tables.values.numbers import DecimalMark, finite, magnitude, narrowed
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 

@@ -7,7 +7,7 @@ from itertools import combinations
 from app.limits import Limits
 from app.ml import worker
 from app.ml.families import load_model
-from app.tables.inline import InlineTable, read_inline
+from app.tables.reading.inline import InlineTable, read_inline
 
 
 def table_of(**inline):

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from app.errors import InvalidInput
 from app.limits import Limits
 from app.tables.builtin import builtin_table
-from app.tables.read import ReadOptions, read_file
+from app.tables.reading.file import read_file
+from app.tables.reading.options import ReadOptions
 from tests.ml.rules.mining import all_itemsets, itemsets_of, table_of, trained
 
 ITEMS = ["啤酒", "^a$", "*", "007"]

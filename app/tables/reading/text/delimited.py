@@ -9,15 +9,15 @@ import polars as pl
 from app.errors import OverLimit
 from app.limits import Limits
 from app.schema import Notice
-from app.tables.assemble import Expected, Source
-from app.tables.cells import PADDING, clean_text, counted
-from app.tables.delimiter import doubts, find_basket_delimiter, find_delimiter, stated_delimiter
-from app.tables.grid import Body, Plan, basket_source, collect, plan_table, table_source
 from app.tables.output import GUARDED_FORMULA
-from app.tables.reading import ReadAs, ReadOptions
-from app.tables.records import WHITESPACE, Records
-from app.tables.scan import IRREGULAR, count_lines, count_short_rows
+from app.tables.reading.assemble import Expected, Source
+from app.tables.reading.grid import Body, Plan, basket_source, collect, plan_table, table_source
+from app.tables.reading.options import ReadAs, ReadOptions
+from app.tables.reading.records import WHITESPACE, Records
+from app.tables.reading.text.delimiter import doubts, find_basket_delimiter, find_delimiter, stated_delimiter
+from app.tables.reading.text.scan import IRREGULAR, count_lines, count_short_rows
 from app.tables.table import check_items, check_size
+from app.tables.values.cells import PADDING, clean_text, counted
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n\x80-\xff])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _HEAD_BYTES = 2**16

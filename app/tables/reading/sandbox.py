@@ -17,12 +17,12 @@ from app.errors import InvalidInput, LearndError, OverLimit, shown
 from app.jobs.fork_server import ForkServer
 from app.jobs.processes import Processes, WorkerDied
 from app.limits import Limits
-from app.tables.assemble import Expected, assemble
-from app.tables.compression import check_unpacked
-from app.tables.parquet import read_parquet
-from app.tables.reading import Reading, ReadOptions
+from app.tables.reading.assemble import Expected, assemble
+from app.tables.reading.compression import check_unpacked
+from app.tables.reading.options import Reading, ReadOptions
+from app.tables.reading.parquet import read_parquet
+from app.tables.reading.workbook import read_workbook
 from app.tables.table import text_bytes
-from app.tables.workbook import read_workbook
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from app.tables.cells import by_distinct, half_width
+from app.tables.values.cells import by_distinct, half_width
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for n in (3, 4, len(name))}

@@ -1,6 +1,6 @@
 """One table from several: stacked, or joined on key columns."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -9,13 +9,13 @@ import polars as pl
 from app.errors import InvalidInput, listed, shown
 from app.limits import Limits
 from app.schema import Notice
-from app.tables.cells import counted
-from app.tables.compression import check_unpacked
-from app.tables.convert import as_text
-from app.tables.labels import are_region_codes
-from app.tables.numbers import narrowed
-from app.tables.reading import Reading, abridged
-from app.tables.table import Column, Table, check_size, text_bytes
+from app.tables.reading.compression import check_unpacked
+from app.tables.reading.options import Reading, abridged
+from app.tables.table import Column, Table, check_size, text_bytes, unused_name
+from app.tables.values.cells import counted
+from app.tables.values.convert import as_text
+from app.tables.values.labels import are_region_codes
+from app.tables.values.numbers import narrowed
 
 How = Literal["append", "inner", "left"]
 
@@ -33,14 +33,6 @@ def merge(tables: Sequence[Table], how: How, on: Sequence[str] | None, limits: L
     for right in tables[1:]:
         table = _join(table, right, how, list(dict.fromkeys(on)), limits, notices)
     return Reading(table, None, abridged(notices))
-
-
-def unused_name(name: str, taken: Collection[str]) -> str:
-    candidate, copy = name, 1
-    while candidate in taken:
-        copy += 1
-        candidate = f"{name}_{copy}"
-    return candidate
 
 
 def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:

@@ -9,12 +9,12 @@ import polars as pl
 
 from app.errors import InvalidInput, listed, shown, suggestion
 from app.schema import Notice
-from app.tables.cells import at_row, clean_cells, clean_text, counted, spread_sample
-from app.tables.convert import canonical, natural_type
-from app.tables.infer import Typing
-from app.tables.numbers import OTHER_MARK, DecimalMark, find_decimal_mark
-from app.tables.reading import ReadAs, Reading, ReadOptions, abridged
+from app.tables.reading.options import ReadAs, Reading, ReadOptions, abridged
 from app.tables.table import Column, ColumnType, Table, each_column
+from app.tables.values.cells import at_row, clean_cells, clean_text, counted, spread_sample
+from app.tables.values.convert import canonical, natural_type
+from app.tables.values.infer import Typing
+from app.tables.values.numbers import OTHER_MARK, DecimalMark, find_decimal_mark
 
 Expected = Mapping[str, ColumnType] | None
 _EITHER_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")

@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 
 import polars as pl
 
-from app.tables.cells import LARGEST_EXACT, blanked, by_distinct, half_width, is_missing_word
+from app.tables.values.cells import LARGEST_EXACT, blanked, by_distinct, half_width, is_missing_word
 
 OTHER_MARK = {".": ",", ",": "."}
 

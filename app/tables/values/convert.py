@@ -3,7 +3,8 @@
 import polars as pl
 
 from app.errors import InvalidInput, shown
-from app.tables.cells import (
+from app.tables.table import Column, ColumnType
+from app.tables.values.cells import (
     LARGEST_EXACT,
     at_row,
     blanked,
@@ -14,9 +15,8 @@ from app.tables.cells import (
     is_missing_word,
     misfit_rows,
 )
-from app.tables.dates import Dates, read_dates, within_calendar, without_idle_time
-from app.tables.numbers import finite, narrowed, read_numbers
-from app.tables.table import Column, ColumnType
+from app.tables.values.dates import Dates, read_dates, within_calendar, without_idle_time
+from app.tables.values.numbers import finite, narrowed, read_numbers
 
 __all__ = ["clean_text", "convert", "is_missing_word"]
 

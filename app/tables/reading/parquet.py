@@ -7,9 +7,9 @@ import polars as pl
 
 from app.errors import InvalidInput
 from app.limits import Limits
-from app.tables.assemble import Source
-from app.tables.compression import check_unpacked
-from app.tables.reading import ReadAs
+from app.tables.reading.assemble import Source
+from app.tables.reading.compression import check_unpacked
+from app.tables.reading.options import ReadAs
 from app.tables.table import check_size
 
 # Field numbers in parquet.thrift.

@@ -10,12 +10,12 @@ from pydantic import ConfigDict, Field, model_validator
 from app.errors import InvalidInput, shown
 from app.limits import Limits
 from app.schema import Input, Name
-from app.tables.assemble import Source, assemble
-from app.tables.cells import LARGEST_EXACT, at_row, cell_text, counted
-from app.tables.convert import lists_of
-from app.tables.numbers import DecimalMark
-from app.tables.reading import ReadAs, Reading, ReadOptions
+from app.tables.reading.assemble import Source, assemble
+from app.tables.reading.options import ReadAs, Reading, ReadOptions
 from app.tables.table import ColumnType, check_size
+from app.tables.values.cells import LARGEST_EXACT, at_row, cell_text, counted
+from app.tables.values.convert import lists_of
+from app.tables.values.numbers import DecimalMark
 
 BASKET_COLUMN = "items"
 

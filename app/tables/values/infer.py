@@ -9,7 +9,8 @@ import polars as pl
 
 from app.errors import shown
 from app.schema import Notice
-from app.tables.cells import (
+from app.tables.table import Column, ColumnType
+from app.tables.values.cells import (
     GAP_SIGNS,
     GAP_WORDS,
     SHORT,
@@ -22,10 +23,10 @@ from app.tables.cells import (
     misfit_rows,
     spread_sample,
 )
-from app.tables.convert import as_items, canonical, converted, date_order_trouble, natural_type
-from app.tables.dates import is_date, read_dates
-from app.tables.labels import read_labels, without_gap_words
-from app.tables.numbers import (
+from app.tables.values.convert import as_items, canonical, converted, date_order_trouble, natural_type
+from app.tables.values.dates import is_date, read_dates
+from app.tables.values.labels import read_labels, without_gap_words
+from app.tables.values.numbers import (
     OTHER_MARK,
     DecimalMark,
     finite,
@@ -36,7 +37,6 @@ from app.tables.numbers import (
     plain_numbers,
     read_numbers,
 )
-from app.tables.table import Column, ColumnType
 
 # 007, an account number too long for a float, a telephone number.
 _CODE = r"^(?:[0０][0-9０-９]+|[0-9]{16,}|\+[0-9]{10,})$"

@@ -13,14 +13,14 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTyp
 from app.errors import InvalidInput, listed, shown, suggestion
 from app.limits import Limits
 from app.schema import Notice
-from app.tables.assemble import Expected, Source
-from app.tables.cells import cell_text, clean_text
-from app.tables.compression import check_unpacked
-from app.tables.grid import basket_source, collect, empty_file, plan_table, table_source
-from app.tables.numbers import find_decimal_mark
-from app.tables.reading import ReadAs, ReadOptions
-from app.tables.records import Record
+from app.tables.reading.assemble import Expected, Source
+from app.tables.reading.compression import check_unpacked
+from app.tables.reading.grid import basket_source, collect, empty_file, plan_table, table_source
+from app.tables.reading.options import ReadAs, ReadOptions
+from app.tables.reading.records import Record
 from app.tables.table import check_size
+from app.tables.values.cells import cell_text, clean_text
+from app.tables.values.numbers import find_decimal_mark
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
 

@@ -8,9 +8,9 @@ from itertools import islice
 from app.errors import InvalidInput, shown
 from app.libraries import Deferred
 from app.schema import Notice
-from app.tables.cells import clean_text, is_missing_word
-from app.tables.numbers import is_number
-from app.tables.records import ONE_COLUMN, WHITESPACE, Records
+from app.tables.reading.records import ONE_COLUMN, WHITESPACE, Records
+from app.tables.values.cells import clean_text, is_missing_word
+from app.tables.values.numbers import is_number
 
 clevercsv = Deferred("clevercsv")
 

@@ -7,10 +7,10 @@ from functools import lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from app.tables.cells import is_missing_word
-from app.tables.dates import is_date
-from app.tables.numbers import is_number
-from app.tables.records import shape
+from app.tables.reading.records import shape
+from app.tables.values.cells import is_missing_word
+from app.tables.values.dates import is_date
+from app.tables.values.numbers import is_number
 
 Row = Sequence[str]
 _MOST_TITLES = 40

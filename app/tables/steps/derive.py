@@ -8,14 +8,14 @@ from pydantic import Field
 
 from app.errors import InvalidInput
 from app.limits import Limits
-from app.tables.compression import check_unpacked
-from app.tables.numbers import narrowed
-from app.tables.reading import Reading, abridged
+from app.tables.reading.compression import check_unpacked
+from app.tables.reading.options import Reading, abridged
 from app.tables.steps.base import Context, Score
 from app.tables.steps.columns import Apply, Drop, Rename, Select
 from app.tables.steps.rows import DropDuplicates, DropMissing, Filter, Sample, Sort, Split
 from app.tables.steps.values import Bin, Cast, Compute, Fill, Recode, Standardize
 from app.tables.table import Table, check_size, text_bytes
+from app.tables.values.numbers import narrowed
 
 __all__ = ["Score", "Step", "derive"]
 

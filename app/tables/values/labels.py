@@ -7,8 +7,8 @@ import polars as pl
 
 from app.errors import shown
 from app.schema import Notice
-from app.tables.cells import GAP_SIGNS, GAP_WORDS, at_row, blanked, half_width
 from app.tables.table import Column
+from app.tables.values.cells import GAP_SIGNS, GAP_WORDS, at_row, blanked, half_width
 
 _MOST_LEVELS = 1_000
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"

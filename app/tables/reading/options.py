@@ -8,8 +8,8 @@ from pydantic import ConfigDict, Field
 
 from app.errors import InvalidInput, shown
 from app.schema import Input, Notice, Output
-from app.tables.cells import clean_text
 from app.tables.table import ColumnType, Table
+from app.tables.values.cells import clean_text
 
 _DECLARATION = re.compile(rf"(.+?): *({'|'.join(get_args(ColumnType))}) *(?:,|$)")
 _MOST_OF_A_KIND = 10

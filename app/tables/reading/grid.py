@@ -11,14 +11,14 @@ import polars as pl
 from app.errors import InvalidInput, listed, shown
 from app.limits import Limits
 from app.schema import Notice
-from app.tables.assemble import Expected, Source
-from app.tables.cells import PADDING, at_row, clean_text, counted
-from app.tables.convert import lists_of
-from app.tables.header import extent, find_start
-from app.tables.inline import BASKET_COLUMN
-from app.tables.reading import ReadAs, ReadOptions
-from app.tables.records import Record
+from app.tables.reading.assemble import Expected, Source
+from app.tables.reading.header import extent, find_start
+from app.tables.reading.inline import BASKET_COLUMN
+from app.tables.reading.options import ReadAs, ReadOptions
+from app.tables.reading.records import Record
 from app.tables.table import check_size
+from app.tables.values.cells import PADDING, at_row, clean_text, counted
+from app.tables.values.convert import lists_of
 
 _HEAD_ROWS = 150
 _HEAD_CELLS = 200_000

@@ -8,10 +8,10 @@ from pydantic import ValidationError
 
 from app.errors import InvalidInput, listed
 from app.limits import Limits
-from app.tables.assemble import Source
-from app.tables.inline import InlineTable, inline_source
-from app.tables.json_text import checked_json
-from app.tables.reading import ReadAs, ReadOptions
+from app.tables.reading.assemble import Source
+from app.tables.reading.inline import InlineTable, inline_source
+from app.tables.reading.json_text import checked_json
+from app.tables.reading.options import ReadAs, ReadOptions
 from app.tables.table import ColumnType, check_size
 
 # "[id],[name]" and "{x},y" start delimited files.

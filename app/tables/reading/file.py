@@ -5,16 +5,14 @@ import re
 
 from app.errors import InvalidInput
 from app.limits import Limits
-from app.tables.assemble import Expected, assemble
-from app.tables.binary import is_binary, read_binary
-from app.tables.compression import GZIP_START, gunzip
-from app.tables.decoding import Decoded, decoded
-from app.tables.delimited import read_delimited
-from app.tables.grid import empty_file
-from app.tables.json_file import is_json, read_json
-from app.tables.reading import ReadAs, Reading, ReadOptions
-
-__all__ = ["ReadAs", "ReadOptions", "Reading", "read_file"]
+from app.tables.reading.assemble import Expected, assemble
+from app.tables.reading.compression import GZIP_START, gunzip
+from app.tables.reading.decoding import Decoded, decoded
+from app.tables.reading.grid import empty_file
+from app.tables.reading.json import is_json, read_json
+from app.tables.reading.options import Reading, ReadOptions
+from app.tables.reading.sandbox import is_binary, read_binary
+from app.tables.reading.text.delimited import read_delimited
 
 _OTHER_FORMATS = {
     b"\x89PNG": "a PNG picture",

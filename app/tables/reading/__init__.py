@@ -1,0 +1,1 @@
+"""Reads files and inline JSON into tables."""

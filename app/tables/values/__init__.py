@@ -1,0 +1,1 @@
+"""Parses the values in cells, and infers and converts the types of columns."""
