@@ -10,8 +10,8 @@ from pathlib import Path
 from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import RandomForestClassifier
 
+from app.ml.features.rows import JsonRows
 from app.ml.model import Asked
-from app.ml.rows import JsonRows
 from benchmarks.harness import median_seconds, running_server
 from tests.server import Server
 from tests.training import NO_VALIDATION, numbered, trained

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from app.limits import Limits
-from app.ml import worker
+from app.ml import job as worker
 from app.ml.families import load_model
+from app.ml.features.rows import JsonRows
 from app.ml.model import Asked
-from app.ml.rows import JsonRows
 from app.tables.reading.inline import InlineTable, read_inline
 
 NO_VALIDATION = {"method": "none"}

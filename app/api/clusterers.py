@@ -9,7 +9,7 @@ from app.api.family_routes import add_answer_route, family_router
 from app.api.model_schemas import Answer, ExplainedAnswer
 from app.api.replies import Json
 from app.api.routing import ServicesDep
-from app.ml.algorithms.base import Count, NonNegative
+from app.ml.training.algorithm import Count, NonNegative
 from app.ml.unsupervised.models import Clusterer
 from app.schema import Input
 

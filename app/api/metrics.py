@@ -9,8 +9,8 @@ from pydantic import ConfigDict, Field, model_validator
 from app.api.replies import Json
 from app.api.routing import ServicesDep, new_router
 from app.errors import OverLimit
-from app.ml.algorithms.base import DistanceParams
 from app.ml.metrics import ClassificationMetrics, RegressionMetrics, label_metrics, regression_metrics
+from app.ml.training.algorithm import DistanceParams
 from app.schema import Input, Output, Scalar
 
 router = new_router("/v1/metrics", "metrics")

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 from app.api.paging import Paging, RowQuery
 from app.ml.description import Description, Status
 from app.ml.metrics import Metrics
-from app.ml.requests import Probability
+from app.ml.training.request import Probability
 from app.schema import Input, Notice, Output
 from app.tables.reading.inline import InlineTable
 from app.tables.reading.options import ReadOptions

@@ -12,7 +12,7 @@ from app.api.family_routes import family_router
 from app.api.model_schemas import Answer
 from app.api.questions import check_may_name, csv_with_warnings, file_options, json_body
 from app.api.replies import CSV_REPLY, Json, wants_csv
-from app.ml.rules.layout_choice import LongColumns
+from app.ml.rules.request import LongColumns
 from app.schema import Output, Scalar
 from app.services import Services
 from app.services.predictions import File

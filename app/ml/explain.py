@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from app.ml.encoder import Column, Encoder
-from app.ml.features import moment_text
+from app.ml.arrays import Array, Matrix, dense, row_chunks
+from app.ml.features.encoder import Column, Encoder
+from app.ml.features.feature import moment_text
 from app.ml.frozen.base import Form
 from app.ml.frozen.trees import Trees
-from app.ml.stored import Array, Matrix, dense, row_chunks
 
 _IMPORTANCE_ROWS = (10, 500)
 _IMPORTANCE_COST = 2e9

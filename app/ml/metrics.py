@@ -7,7 +7,7 @@ import numpy as np
 
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.libraries import Deferred
-from app.ml.stored import Array
+from app.ml.arrays import Array
 from app.schema import Output, Scalar
 
 stats = Deferred("scipy.stats")

@@ -9,14 +9,15 @@ import polars as pl
 from pydantic import model_validator
 
 from app.errors import InvalidInput, shown
+from app.ml.arrays import Array, row_chunks
 from app.ml.description import Description
-from app.ml.encoder import Encoder
+from app.ml.features.encoder import Encoder
+from app.ml.features.reader import InputReader, Inputs
+from app.ml.features.rows import JsonRows, Rows
+from app.ml.features.schema import row_schema
 from app.ml.frozen import AnyForm
 from app.ml.frozen.base import Form
-from app.ml.inputs import InputReader, Inputs
-from app.ml.row_schema import row_schema
-from app.ml.rows import JsonRows, Rows
-from app.ml.stored import Array, Stored, require, row_chunks
+from app.ml.stored import Stored, require
 from app.tables.table import ColumnType
 
 Reply = dict[str, Any]

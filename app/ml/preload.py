@@ -6,13 +6,13 @@ Nothing here may run Polars or OpenMP: their threads do not survive a fork.
 import numpy as np
 
 from app.libraries import import_deferred
-from app.ml import worker
-from app.ml.distances import Space
+from app.ml import job
 from app.ml.families import FAMILIES
-from app.ml.nearest import NearestIndex
-from app.ml.parallel import native_threads
+from app.ml.geometry.distances import Space
+from app.ml.geometry.nearest import NearestIndex
+from app.ml.training.pool import native_threads
 
-__all__ = ["worker"]
+__all__ = ["job"]
 
 # This imports every algorithm and builds its schema, which would cost each worker a third of a second.
 _REQUESTS = [family.requests for family in FAMILIES.values()]

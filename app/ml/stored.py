@@ -1,13 +1,12 @@
 """Typed objects that hold NumPy arrays, and their form on disk: safetensors with one JSON document inside."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, TypeAlias, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import orjson
 import safetensors.numpy
-from numpy.typing import NDArray
 from pydantic import (
     ConfigDict,
     PlainSerializer,
@@ -22,6 +21,7 @@ from scipy import sparse
 
 from app.errors import InvalidInput, OverLimit
 from app.limits import Limits
+from app.ml.arrays import Array, Matrix, within
 from app.schema import FailingFast
 from app.tables.reading.json_text import checked_json
 
@@ -30,9 +30,6 @@ _DOCUMENT_LIMITS = Limits(max_json_depth=100)
 """Not the server's own, so that a stored model opens whatever those are set to."""
 
 T = TypeVar("T")
-Array: TypeAlias = NDArray[Any]
-Matrix: TypeAlias = Any
-"""A row per example: a C-ordered float64 array, or a `scipy.sparse.csr_array`."""
 
 
 class Stored(FailingFast):
@@ -44,21 +41,6 @@ class Stored(FailingFast):
 def require(condition: object, what: str) -> None:
     if not condition:
         raise ValueError(what)
-
-
-def within(indices: Array, stop: int, start: int = 0) -> bool:
-    return bool(indices.size == 0 or (indices.min() >= start and indices.max() < stop))
-
-
-def dense(x: Matrix) -> Array:
-    values: Array = x if isinstance(x, np.ndarray) else x.toarray()
-    return values
-
-
-def row_chunks(n_rows: int, cells_per_row: int, most_cells: int = 2**21) -> Iterator[slice]:
-    """Bounds the working memory of a batch."""
-    size = max(1, most_cells // max(1, cells_per_row))
-    return (slice(start, start + size) for start in range(0, n_rows, size))
 
 
 def _put(array: Array, info: SerializationInfo) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from app.ml.parallel import native_threads
+from app.ml.training.pool import native_threads
 from app.services.datasets import DatasetService
 from app.services.figures import Figures
 from app.services.models import ModelService

@@ -8,8 +8,8 @@ import polars as pl
 
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.limits import Limits
+from app.ml.features.rows import JsonRows, Rows, TableRows
 from app.ml.model import Asked, FrozenModel, Reply, TableModel
-from app.ml.rows import JsonRows, Rows, TableRows
 from app.ml.supervised.models import SupervisedModel
 from app.schema import Notice
 from app.services.datasets import DatasetService

@@ -8,10 +8,10 @@ import polars as pl
 
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.limits import Limits
+from app.ml.arrays import Array
 from app.ml.model import Reply
 from app.ml.rules.baskets import Layout, LongLayout, RowLayout
-from app.ml.rules.model import Offers, Ruleset
-from app.ml.stored import Array
+from app.ml.rules.models import Offers, Ruleset
 from app.schema import Notice
 from app.services.datasets import DatasetService
 from app.services.downloads import beside

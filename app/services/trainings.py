@@ -13,12 +13,12 @@ from pydantic import ValidationError
 from app.errors import Busy, Conflict, InvalidInput, LearndError, NotFound, OverLimit, StorageFailed, shown
 from app.jobs.processes import Cancelled
 from app.jobs.runners import new_runners
-from app.ml import worker
+from app.ml import job as worker
 from app.ml.description import Failure, Progress
 from app.ml.families import FAMILIES, load_model
-from app.ml.families.base import how_trained
 from app.ml.model import TableModel
-from app.ml.requests import TrainingRequest
+from app.ml.training.family import how_trained
+from app.ml.training.request import TrainingRequest
 from app.services.datasets import DatasetService
 from app.services.models import ModelEntry, ModelService, record_of
 from app.settings import Settings

@@ -13,8 +13,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
-from app.ml.algorithms.base import Supervised
 from app.ml.families import FAMILIES
+from app.ml.supervised.algorithm import Supervised
 from tests.training import NO_VALIDATION, ask, codes, table_of, trained
 
 SEED = {"random_state": 0}

@@ -6,7 +6,7 @@ from pytest import approx
 from scipy.special import softmax
 from sklearn import datasets
 
-from app.ml import tree_summary
+from app.ml.algorithms import _tree_summary as tree_summary
 from tests.training import NO_VALIDATION, ask, numbered, table_of, trained
 
 RANDOM = np.random.default_rng(0)

@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 
 from app.errors import InvalidInput
-from app.ml.feature_choice import choose_features
-from app.ml.text import terms_of
+from app.ml.features.choice import choose_features
+from app.ml.features.text import terms_of
 from tests.training import NO_VALIDATION, ask, codes, table_of, trained
 
 RANDOM = np.random.default_rng(0)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from sklearn import metrics
 
-from app.ml.distances import Space
+from app.ml.geometry.distances import Space
 from app.ml.metrics import classification_metrics, label_metrics, regression_metrics
 
 

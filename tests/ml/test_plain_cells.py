@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.errors import InvalidInput
-from app.ml.features import Feature
-from app.ml.inputs import InputReader
-from app.ml.rows import JsonRows, TableRows
+from app.ml.features.feature import Feature
+from app.ml.features.reader import InputReader
+from app.ml.features.rows import JsonRows, TableRows
 from app.tables.reading.inline import series_from_json
 
 DAYS = st.dates(date(900, 1, 1), date(3100, 1, 1)).map(str) | st.sampled_from(["2023-02-29", "2024-03-04"])

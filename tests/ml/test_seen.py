@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from app.ml.rows import TableRows
+from app.ml.features.rows import TableRows
 from tests.customers import customers
 from tests.training import NO_VALIDATION, table_of, trained
 

@@ -16,8 +16,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from app.errors import InvalidInput, OverLimit
 from app.limits import Limits
+from app.ml.features.rows import TableRows
 from app.ml.model import Asked
-from app.ml.rows import TableRows
 from tests import training
 
 RAW = {"scale": "none"}

@@ -10,9 +10,9 @@ from sklearn.tree import DecisionTreeRegressor
 
 from app.errors import InvalidInput, OverLimit
 from app.limits import Limits
-from app.ml.distances import Space
 from app.ml.families import FAMILIES
-from app.ml.nearest import NearestIndex
+from app.ml.geometry.distances import Space
+from app.ml.geometry.nearest import NearestIndex
 from tests.training import NO_VALIDATION, ask, codes, numbered, table_of, trained
 
 EVERY = [(family, name) for family in ("classifier", "regressor") for name in FAMILIES[family].algorithms]

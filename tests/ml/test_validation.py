@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from app.errors import InvalidInput
-from app.ml.requests import MinPrecision, MinRecall
+from app.ml.supervised.request import MinPrecision, MinRecall
 from app.ml.supervised.splits import Splitter
 from app.ml.supervised.thresholds import threshold_meeting
 from tests.training import NO_VALIDATION, ask, codes, numbered, table_of, trained

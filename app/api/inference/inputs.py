@@ -11,9 +11,9 @@ import numpy as np
 from app.api.inference.schemas import InputTensor
 from app.errors import InvalidInput, OverLimit, listed, nearest, shown
 from app.limits import Limits
+from app.ml.arrays import Array
+from app.ml.features.rows import ArrayRows, JsonRows, Rows
 from app.ml.model import TableModel
-from app.ml.rows import ArrayRows, JsonRows, Rows
-from app.ml.stored import Array
 
 DTYPES = {
     "BOOL": np.dtype("?"),

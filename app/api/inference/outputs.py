@@ -6,8 +6,8 @@ import numpy as np
 
 from app.api.inference.inputs import DTYPES, LENGTH
 from app.api.replies import to_json
+from app.ml.arrays import Array
 from app.ml.model import Reply
-from app.ml.stored import Array
 
 _NAMES = {"predictions": "predict", "probabilities": "predict_proba", "coordinates": "transform", "scores": "score"}
 _DATATYPES = {dtype: name for name, dtype in DTYPES.items()}

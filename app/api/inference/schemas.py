@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.ml.requests import Probability
+from app.ml.training.request import Probability
 from app.schema import Input, Output, Scalar
 
 Datatype = Literal[

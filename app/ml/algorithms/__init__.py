@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from app.ml.algorithms.base import Algorithm
 from app.ml.discovery import subclasses_in
+from app.ml.training.algorithm import Algorithm
 
 
 def algorithms_of(family: str) -> dict[str, Algorithm[Any]]:

@@ -1,10 +1,10 @@
 """Association rules."""
 
 from app.limits import Limits
-from app.ml.algorithms.base import Algorithm
 from app.ml.rules.baskets import Baskets
 from app.ml.rules.eclat import frequent_itemsets
 from app.ml.rules.rules import RuleParams, Rules, rules_of
+from app.ml.training.algorithm import Algorithm
 
 
 class AssociationRules(Algorithm[RuleParams]):

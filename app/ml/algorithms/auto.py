@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import model_validator
 from pydantic_core import PydanticCustomError
 
-from app.ml.algorithms.base import Algorithm
+from app.ml.training.algorithm import Algorithm
 from app.schema import Input
 
 

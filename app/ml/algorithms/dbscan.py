@@ -6,23 +6,17 @@ from typing import Self
 
 import numpy as np
 
-from app.ml.algorithms.base import Count, DistanceParams, Positive, at_most
-from app.ml.distances import Metric
+from app.ml.algorithms._density import compares_all_pairs, dense_regions
+from app.ml.algorithms._reference import from_library_neighbors
+from app.ml.arrays import Array, Matrix
 from app.ml.frozen.density import CorePoints
 from app.ml.frozen.neighbors import Neighbors
-from app.ml.nearest import NearestIndex
-from app.ml.stored import Array, Matrix
-from app.ml.unsupervised.density import compares_all_pairs, dense_regions
-from app.ml.unsupervised.learning import (
-    NOISE,
-    Learned,
-    Unlabelled,
-    Unsupervised,
-    require_pairwise_rows,
-    with_text_metric,
-)
-from app.ml.unsupervised.pairs import Pairs
-from app.ml.unsupervised.reference import from_library_neighbors
+from app.ml.geometry.distances import Metric
+from app.ml.geometry.nearest import NearestIndex
+from app.ml.geometry.pairs import Pairs
+from app.ml.training.algorithm import Count, DistanceParams, Positive, at_most
+from app.ml.training.memory import require_pairwise_rows
+from app.ml.unsupervised.algorithm import NOISE, Learned, Unlabelled, Unsupervised, with_text_metric
 from app.schema import Notice
 
 _CURVE_ROWS = 5_000

@@ -8,13 +8,14 @@ import numpy as np
 from pydantic import Field
 
 from app.libraries import Deferred
-from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, NonNegative, Params, Share, Supervised
+from app.ml.algorithms._float32_trees import Float32View
+from app.ml.algorithms._standard_target import StandardTarget
+from app.ml.algorithms._tree_summary import shown_thresholds, tree_summary
+from app.ml.arrays import Array, Matrix
 from app.ml.explain import shares_by_feature
-from app.ml.float32_trees import Float32View
 from app.ml.frozen.trees import Nodes, Trees
-from app.ml.standard_target import StandardTarget
-from app.ml.stored import Array, Matrix
-from app.ml.tree_summary import shown_thresholds, tree_summary
+from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Supervised
+from app.ml.training.algorithm import Count, NonNegative, Params, Share
 from app.schema import Input
 
 tree = Deferred("sklearn.tree")

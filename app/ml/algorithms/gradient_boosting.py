@@ -6,10 +6,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.libraries import Deferred
-from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, NonNegative, Positive, Shape, Share, Supervised
 from app.ml.explain import shares_by_feature
 from app.ml.frozen.base import Link, link_for
 from app.ml.frozen.trees import Nodes, Trees
+from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
+from app.ml.training.algorithm import Count, NonNegative, Positive, Share
 from app.schema import Input
 
 ensemble = Deferred("sklearn.ensemble")

@@ -8,14 +8,15 @@ from scipy import sparse
 
 from app.libraries import Deferred
 from app.limits import Limits
-from app.ml.algorithms.base import Count, DistanceParams, NonNegative
-from app.ml.distances import Metric, Space
+from app.ml.algorithms._reference import from_library_neighbors
+from app.ml.arrays import Array
 from app.ml.frozen.neighbors import Neighbors
-from app.ml.stored import Array
+from app.ml.geometry.distances import Metric, Space
+from app.ml.geometry.pairs import Pairs, too_many_clusters
+from app.ml.training.algorithm import Count, DistanceParams, NonNegative
+from app.ml.training.memory import require_memory, require_pairwise_rows
 from app.ml.unsupervised import dendrogram
-from app.ml.unsupervised.learning import Learned, Unlabelled, Unsupervised, require_memory, require_pairwise_rows
-from app.ml.unsupervised.pairs import Pairs, too_many_clusters
-from app.ml.unsupervised.reference import from_library_neighbors
+from app.ml.unsupervised.algorithm import Learned, Unlabelled, Unsupervised
 
 fastcluster = Deferred("fastcluster")
 hierarchy = Deferred("scipy.cluster.hierarchy")

@@ -9,18 +9,12 @@ from pydantic import Field
 from app.errors import InvalidInput
 from app.libraries import Deferred
 from app.limits import Limits
-from app.ml.algorithms.base import Count, Share
-from app.ml.float32_trees import Float32View
+from app.ml.algorithms._float32_trees import Float32View
+from app.ml.arrays import Array
 from app.ml.frozen.trees import Trees
-from app.ml.stored import Array
-from app.ml.unsupervised.learning import (
-    Contamination,
-    Learned,
-    Unlabelled,
-    Unsupervised,
-    anomaly_summary,
-    require_memory,
-)
+from app.ml.training.algorithm import Count, Share
+from app.ml.training.memory import require_memory
+from app.ml.unsupervised.algorithm import Contamination, Learned, Unlabelled, Unsupervised, anomaly_summary
 from app.schema import Input
 
 ensemble = Deferred("sklearn.ensemble")

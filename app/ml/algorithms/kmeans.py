@@ -8,14 +8,15 @@ from pydantic import Field, model_validator
 from app.errors import OverLimit
 from app.libraries import Deferred
 from app.limits import Limits
-from app.ml.algorithms.base import Count, NonNegative, unless_converged
-from app.ml.distances import squared_norms
-from app.ml.features import LARGEST_NUMBER
+from app.ml.algorithms import _lloyd as lloyd
+from app.ml.arrays import Array, Matrix, dense
+from app.ml.features.feature import LARGEST_NUMBER
 from app.ml.frozen.centres import Centres
-from app.ml.stored import Array, Matrix, dense
-from app.ml.unsupervised import lloyd
-from app.ml.unsupervised.learning import Learned, Unlabelled, Unsupervised, require_memory
-from app.ml.unsupervised.pairs import count_distinct, too_many_clusters
+from app.ml.geometry.distances import squared_norms
+from app.ml.geometry.pairs import count_distinct, too_many_clusters
+from app.ml.training.algorithm import Count, NonNegative, unless_converged
+from app.ml.training.memory import require_memory
+from app.ml.unsupervised.algorithm import Learned, Unlabelled, Unsupervised
 from app.schema import Input, Notice
 
 cluster = Deferred("sklearn.cluster")

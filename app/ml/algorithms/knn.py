@@ -5,10 +5,11 @@ from typing import Any, Literal
 import numpy as np
 
 from app.libraries import Deferred
-from app.ml.algorithms.base import Count, DistanceParams, Examples, Fitted, Shape, Supervised, at_most
+from app.ml.arrays import Array, Matrix
 from app.ml.frozen.neighbors import Neighbors
-from app.ml.nearest import NearestIndex
-from app.ml.stored import Array, Matrix
+from app.ml.geometry.nearest import NearestIndex
+from app.ml.supervised.algorithm import Examples, Fitted, Shape, Supervised
+from app.ml.training.algorithm import Count, DistanceParams, at_most
 
 neighbors = Deferred("sklearn.neighbors")
 

@@ -8,13 +8,14 @@ from pydantic import Field, model_validator
 from scipy import sparse
 
 from app.errors import OverLimit
-from app.ml.algorithms.base import Count, Examples, Fitted, Positive, Supervised, at_most, unless_converged
-from app.ml.distances import Space
+from app.ml.algorithms._spreading import Spreader
+from app.ml.arrays import Matrix, row_chunks
 from app.ml.frozen.spread_labels import SpreadLabels, squared_distances
-from app.ml.nearest import NearestIndex
-from app.ml.spreading import Spreader
-from app.ml.stored import Matrix, row_chunks
+from app.ml.geometry.distances import Space
+from app.ml.geometry.nearest import NearestIndex
+from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.supervised.targets import UNLABELLED
+from app.ml.training.algorithm import Count, Positive, at_most, unless_converged
 from app.schema import Input, Notice
 
 _BYTES_PER_LINK = 80

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from app.libraries import Deferred
-from app.ml.algorithms.base import Count, Examples, Fitted, NonNegative, Positive, Shape, Supervised, unless_converged
+from app.ml.arrays import Array, dense
 from app.ml.frozen.linear import Linear
-from app.ml.stored import Array, dense
+from app.ml.supervised.algorithm import Examples, Fitted, Shape, Supervised
+from app.ml.training.algorithm import Count, NonNegative, Positive, unless_converged
 from app.schema import Input, Notice
 
 linear_model = Deferred("sklearn.linear_model")

@@ -3,24 +3,23 @@
 import numpy as np
 
 from app.limits import Limits
-from app.ml.algorithms.base import Count, DistanceParams, at_most
-from app.ml.distances import Metric
+from app.ml.algorithms._density import compares_all_pairs
+from app.ml.algorithms._reference import from_library_neighbors
+from app.ml.arrays import Array
 from app.ml.frozen.density import LocalDensity, mean_reach
 from app.ml.frozen.neighbors import Neighbors
-from app.ml.nearest import NearestIndex
-from app.ml.stored import Array
-from app.ml.unsupervised.density import compares_all_pairs
-from app.ml.unsupervised.learning import (
+from app.ml.geometry.distances import Metric
+from app.ml.geometry.nearest import NearestIndex
+from app.ml.training.algorithm import Count, DistanceParams, at_most
+from app.ml.training.memory import require_memory, require_pairwise_rows
+from app.ml.unsupervised.algorithm import (
     Contamination,
     Learned,
     Unlabelled,
     Unsupervised,
     anomaly_summary,
-    require_memory,
-    require_pairwise_rows,
     with_text_metric,
 )
-from app.ml.unsupervised.reference import from_library_neighbors
 
 _AUTO_THRESHOLD = 1.5
 _BYTES_PER_NEIGHBOR = 48

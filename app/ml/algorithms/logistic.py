@@ -7,9 +7,10 @@ from pydantic import Field, model_validator
 
 from app.errors import InvalidInput, listed
 from app.libraries import Deferred
-from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, Positive, Shape, Supervised, unless_converged
 from app.ml.frozen.base import link_for
 from app.ml.frozen.linear import Linear
+from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
+from app.ml.training.algorithm import Count, Positive, unless_converged
 from app.schema import Input
 
 linear_model = Deferred("sklearn.linear_model")

@@ -7,12 +7,13 @@ from pydantic import BeforeValidator, Field
 
 from app.errors import OverLimit
 from app.libraries import Deferred
-from app.ml.algorithms.base import Count, Examples, Fitted, NonNegative, Positive, Supervised, unless_converged
+from app.ml.algorithms._standard_target import StandardTarget
+from app.ml.arrays import Array
 from app.ml.frozen.base import link_for
 from app.ml.frozen.layers import Activation, Layers
 from app.ml.frozen.linear import Linear
-from app.ml.standard_target import StandardTarget
-from app.ml.stored import Array
+from app.ml.supervised.algorithm import Examples, Fitted, Supervised
+from app.ml.training.algorithm import Count, NonNegative, Positive, unless_converged
 from app.schema import Input
 
 neural_network = Deferred("sklearn.neural_network")

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from app.libraries import Deferred
-from app.ml.algorithms.base import Examples, Fitted, Positive, Shape, Supervised
+from app.ml.arrays import Array, Matrix, dense
 from app.ml.frozen.gaussian import Gaussian
 from app.ml.frozen.linear import Linear
-from app.ml.stored import Array, Matrix, dense
+from app.ml.supervised.algorithm import Examples, Fitted, Shape, Supervised
+from app.ml.training.algorithm import Positive
 from app.schema import Input
 
 special = Deferred("scipy.special")

@@ -8,10 +8,11 @@ from scipy import sparse
 
 from app.errors import InvalidInput
 from app.libraries import Deferred
-from app.ml.algorithms.base import Count, at_most
+from app.ml.arrays import Array, Matrix, dense
 from app.ml.frozen.linear import Linear
-from app.ml.stored import Array, Matrix, dense
-from app.ml.unsupervised.learning import Learned, Unlabelled, Unsupervised, listed_rows, require_memory, require_spread
+from app.ml.training.algorithm import Count, at_most
+from app.ml.training.memory import require_memory
+from app.ml.unsupervised.algorithm import Learned, Unlabelled, Unsupervised, listed_rows, require_spread
 from app.schema import Input, Notice
 
 decomposition = Deferred("sklearn.decomposition")

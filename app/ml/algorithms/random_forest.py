@@ -5,10 +5,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from app.libraries import Deferred
-from app.ml.algorithms.base import ClassWeight, Count, Examples, Fitted, Params, Shape, Share, Supervised, at_most
 from app.ml.algorithms.decision_tree import ClassCriterion, Growth, GrowthParams, MaxFeatures, NumberCriterion
 from app.ml.explain import shares_by_feature
 from app.ml.frozen.trees import Trees
+from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
+from app.ml.training.algorithm import Count, Params, Share, at_most
 
 ensemble = Deferred("sklearn.ensemble")
 

@@ -8,11 +8,12 @@ from pydantic import Field, TypeAdapter, model_validator
 
 from app.errors import InvalidInput, shown
 from app.ml.algorithms import algorithms_of
-from app.ml.algorithms.base import Count, Examples, Fitted, Supervised
-from app.ml.preprocess import Recipe, Scale
-from app.ml.stored import Array, row_chunks
+from app.ml.arrays import Array, row_chunks
+from app.ml.features.fit import Recipe, Scale
+from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.supervised.targets import UNLABELLED
-from app.ml.typed_params import typed_by_algorithm
+from app.ml.training.algorithm import Count
+from app.ml.training.typed_params import typed_by_algorithm
 from app.schema import Input, Notice
 
 _ONE_SIDED_FROM_ROWS = 20

@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from app.libraries import Deferred
-from app.ml.algorithms.base import ClassWeight, Examples, Fitted, NonNegative, Positive, Shape, Supervised
+from app.ml.algorithms._standard_target import StandardTarget
+from app.ml.arrays import Array, Matrix, dense
 from app.ml.frozen.base import Form
 from app.ml.frozen.kernel import Kernel, KernelMachine
 from app.ml.frozen.linear import Linear
-from app.ml.standard_target import StandardTarget
-from app.ml.stored import Array, Matrix, dense
+from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
+from app.ml.training.algorithm import NonNegative, Positive
 from app.schema import Input
 
 optimize = Deferred("scipy.optimize")

@@ -9,19 +9,13 @@ from scipy import sparse
 from app.errors import InvalidInput
 from app.libraries import Deferred
 from app.limits import Limits
-from app.ml.algorithms.base import Count
-from app.ml.distances import Space
+from app.ml.algorithms._reference import from_library_neighbors
+from app.ml.arrays import Array, dense, row_chunks
 from app.ml.frozen.neighbors import Neighbors
-from app.ml.stored import Array, dense, row_chunks
-from app.ml.unsupervised.learning import (
-    Learned,
-    Unlabelled,
-    Unsupervised,
-    require_memory,
-    require_pairwise_rows,
-    require_spread,
-)
-from app.ml.unsupervised.reference import from_library_neighbors
+from app.ml.geometry.distances import Space
+from app.ml.training.algorithm import Count
+from app.ml.training.memory import require_memory, require_pairwise_rows
+from app.ml.unsupervised.algorithm import Learned, Unlabelled, Unsupervised, require_spread
 from app.schema import Input
 
 scipy_distance = Deferred("scipy.spatial.distance")

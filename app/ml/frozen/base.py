@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 
 from app.compiled import compiled_for
-from app.ml.stored import Array, Matrix, Stored
+from app.ml.arrays import Array, Matrix
+from app.ml.stored import Stored
 
 Link = Literal["identity", "exp", "logistic", "softmax"]
 

@@ -6,9 +6,10 @@ import numpy as np
 from pydantic import model_validator
 
 from app.libraries import Deferred
-from app.ml.distances import squared_norms
+from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.frozen.base import Form
-from app.ml.stored import Array, FloatRows, Matrix, require, row_chunks
+from app.ml.geometry.distances import squared_norms
+from app.ml.stored import FloatRows, require
 
 scipy_distance = Deferred("scipy.spatial.distance")
 

@@ -5,9 +5,10 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.frozen.base import Form
 from app.ml.frozen.neighbors import Neighbors
-from app.ml.stored import Array, Matrix, require, row_chunks
+from app.ml.stored import require
 
 _ROUNDING = 1e-12
 

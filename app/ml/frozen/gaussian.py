@@ -5,9 +5,10 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import model_validator
 
+from app.ml.arrays import Array, Matrix, dense
 from app.ml.frozen.base import Form, linked
 from app.ml.frozen.linear import Linear
-from app.ml.stored import Array, FloatRows, Matrix, dense, require
+from app.ml.stored import FloatRows, require
 
 
 class Gaussian(Form):

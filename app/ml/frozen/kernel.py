@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.compiled import compiled_for
-from app.ml.distances import squared_norms
+from app.ml.arrays import Array, Matrix, dense, row_chunks, within
 from app.ml.frozen.base import Form, softmax
-from app.ml.stored import Array, FloatRows, Floats, Indices, Matrix, Points, dense, require, row_chunks, within
+from app.ml.geometry.distances import squared_norms
+from app.ml.stored import FloatRows, Floats, Indices, Points, require
 
 Kernel = Literal["rbf", "linear", "poly", "sigmoid"]
 

@@ -8,9 +8,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.libraries import Deferred
+from app.ml.arrays import Array, Matrix
 from app.ml.frozen.base import Form
 from app.ml.frozen.linear import Linear
-from app.ml.stored import Array, Matrix, require
+from app.ml.stored import require
 
 special = Deferred("scipy.special")
 

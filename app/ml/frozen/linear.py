@@ -5,8 +5,9 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from app.ml.arrays import Array, Matrix
 from app.ml.frozen.base import Form, Link, linked
-from app.ml.stored import Array, FloatRows, Floats, Matrix, require
+from app.ml.stored import FloatRows, Floats, require
 
 
 class Linear(Form):

@@ -6,10 +6,11 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.ml.distances import Space
+from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.frozen.base import Form
-from app.ml.nearest import NearestIndex
-from app.ml.stored import Array, FloatRows, Indices, Matrix, Points, require, row_chunks
+from app.ml.geometry.distances import Space
+from app.ml.geometry.nearest import NearestIndex
+from app.ml.stored import FloatRows, Indices, Points, require
 
 
 class Neighbors(Form):

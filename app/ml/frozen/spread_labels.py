@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 from scipy import sparse
 
 from app.libraries import Deferred
+from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.frozen.neighbors import Neighbors
-from app.ml.stored import Array, Flags, Matrix, require, row_chunks
+from app.ml.stored import Flags, require
 
 scipy_distance = Deferred("scipy.spatial.distance")
 special = Deferred("scipy.special")

@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.compiled import compiled, compiled_inline
+from app.ml.arrays import Array, Matrix, row_chunks, within
 from app.ml.frozen.base import Form, Link, linked
-from app.ml.stored import Array, FloatRows, Floats, Indices, Matrix, require, row_chunks, within
+from app.ml.stored import FloatRows, Floats, Indices, require
 
 LEAF = -1
 _BLOCK_ROWS = 1024

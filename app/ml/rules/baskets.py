@@ -9,7 +9,8 @@ import polars as pl
 from scipy import sparse
 
 from app.errors import InvalidInput, listed
-from app.ml.stored import Array, Matrix, Stored
+from app.ml.arrays import Array, Matrix
+from app.ml.stored import Stored
 from app.schema import Notice
 from app.tables.table import Table
 from app.tables.values.cells import counted

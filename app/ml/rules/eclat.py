@@ -11,9 +11,9 @@ import numpy as np
 from app.compiled import compiled, compiled_inline
 from app.errors import OverLimit
 from app.libraries import Deferred
+from app.ml.arrays import Array, Matrix
 from app.ml.rules.baskets import Baskets
-from app.ml.rules.itemsets import MOST_ITEMS_IN_A_SET, Itemsets
-from app.ml.stored import Array, Matrix
+from app.ml.rules.itemsets import MOST_ITEMS_IN_A_SET, Itemsets, least_count
 
 special = Deferred("scipy.special")
 
@@ -25,12 +25,6 @@ _LONG_BASKET = 64
 
 _Bounds = tuple[int, int, int]
 """The least count, the greatest length, and the length that proves an explosion."""
-
-
-def least_count(min_support: float, n_baskets: int) -> int:
-    """A quotient is rounded once, so 7 / 25 is the very float 0.28. The product 0.28 * 25 is over 7."""
-    near = math.floor(min_support * n_baskets)
-    return next(count for count in range(max(1, near - 1), near + 3) if count / n_baskets >= min_support)
 
 
 def frequent_itemsets(baskets: Baskets, min_support: float, max_length: int | None, max_itemsets: int) -> Itemsets:

@@ -1,5 +1,6 @@
 """Frequent itemsets as a tree: each is an earlier one and one item more."""
 
+import math
 from functools import cached_property
 from typing import Self
 
@@ -8,7 +9,8 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from app.compiled import compiled
-from app.ml.stored import Array, Indices, Stored, require, within
+from app.ml.arrays import Array, within
+from app.ml.stored import Indices, Stored, require
 
 MOST_ITEMS_IN_A_SET = 60
 """Subsets are bit masks. No limit on the number of itemsets lets one grow so long."""
@@ -95,3 +97,9 @@ def _members(nodes: Array, starts: Array, parents: Array, lasts: Array, places: 
                 gap -= 1
             members[gap], node = place, parents[node]
     return members
+
+
+def least_count(min_support: float, n_baskets: int) -> int:
+    """A quotient is rounded once, so 7 / 25 is the very float 0.28. The product 0.28 * 25 is over 7."""
+    near = math.floor(min_support * n_baskets)
+    return next(count for count in range(max(1, near - 1), near + 3) if count / n_baskets >= min_support)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from app.compiled import compiled
+from app.ml.arrays import Array, row_chunks
 from app.ml.rules.itemsets import grouped
 from app.ml.rules.rules import Rules, falling
-from app.ml.stored import Array, row_chunks
 
 _UNOFFERED = np.iinfo(np.int32).max
 _HELD = -1

@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 
 from app.compiled import compiled, compiled_inline
 from app.errors import OverLimit
+from app.ml.arrays import Array, within
 from app.ml.rules.itemsets import MOST_ITEMS_IN_A_SET, Itemsets
-from app.ml.stored import Array, Indices, Stored, require, within
+from app.ml.stored import Indices, Stored, require
 from app.schema import Input
 
 _TOO_MANY = -1

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from app.ml.rules.eclat import least_count
+from app.ml.rules.itemsets import least_count
 from app.ml.rules.rules import RuleParams, Rules
 from app.schema import Notice
 

@@ -6,9 +6,9 @@ from functools import reduce
 
 import numpy as np
 
-from app.ml.rows import TableRows
-from app.ml.seen import hash_column, mixed
-from app.ml.stored import Array
+from app.ml.arrays import Array
+from app.ml.features.rows import TableRows
+from app.ml.features.seen import hash_column, mixed
 from app.tables.table import Table
 
 _MANY_COPIES = 0.05

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.errors import shown
+from app.ml.arrays import Array
 from app.ml.description import Diagnosis
-from app.ml.features import Feature
-from app.ml.inputs import Inputs
+from app.ml.features.feature import Feature
+from app.ml.features.reader import Inputs
 from app.ml.metrics import ClassificationMetrics, Metrics
-from app.ml.stored import Array
 from app.ml.supervised.targets import Target
 from app.schema import Notice
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from app.ml.algorithms.base import Examples, Fitted, Supervised
-from app.ml.encoder import Encoder
-from app.ml.features import Feature
+from app.ml.arrays import Array
+from app.ml.features.encoder import Encoder
+from app.ml.features.feature import Feature
+from app.ml.features.fit import Scale, fit_encoder
+from app.ml.features.reader import Inputs
 from app.ml.frozen.linear import Linear
-from app.ml.inputs import Inputs
 from app.ml.model import outputs_of
-from app.ml.preprocess import Scale, fit_encoder
-from app.ml.requests import SupervisedRequest
-from app.ml.stored import Array
+from app.ml.supervised.algorithm import Examples, Fitted, Supervised
+from app.ml.supervised.request import SupervisedRequest
 from app.ml.supervised.targets import UNLABELLED, Target, spread
 from app.schema import Input
 

@@ -9,16 +9,17 @@ import polars as pl
 from pydantic import model_validator
 
 from app.errors import InvalidInput, OverLimit, listed, shown
+from app.ml.arrays import Array, within
 from app.ml.explain import contributions, tree_paths
-from app.ml.features import FIRST_LEVEL, MISSING, UNSEEN, Feature
+from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN, Feature
+from app.ml.features.reader import Inputs
+from app.ml.features.rows import Rows
+from app.ml.features.seen import SeenRows
 from app.ml.frozen.neighbors import Neighbors
 from app.ml.frozen.trees import Trees
-from app.ml.inputs import Inputs
 from app.ml.metrics import Metrics, classification_metrics, positive_class, regression_metrics
 from app.ml.model import Asked, Reply, TableModel
-from app.ml.rows import Rows
-from app.ml.seen import SeenRows
-from app.ml.stored import Array, Flags, FloatRows, Floats, Indices, require, within
+from app.ml.stored import Flags, FloatRows, Floats, Indices, require
 from app.ml.supervised.targets import UNLABELLED, class_texts, decide, spread
 from app.schema import Notice, Scalar
 

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from app.errors import InvalidInput
-from app.ml.algorithms.base import Algorithm, Shape, Supervised
+from app.ml.arrays import Array
 from app.ml.description import Choice, SearchReport, Trial
-from app.ml.grid import combinations
 from app.ml.metrics import LOWER_IS_BETTER
-from app.ml.parallel import Work
-from app.ml.requests import Search, SupervisedRequest
-from app.ml.stored import Array
+from app.ml.supervised.algorithm import Shape, Supervised
 from app.ml.supervised.fitting import Candidate, Task
+from app.ml.supervised.request import Search, SupervisedRequest
 from app.ml.supervised.splits import Split, Splitter
+from app.ml.training.algorithm import Algorithm
+from app.ml.training.grid import combinations
+from app.ml.training.pool import Work
 
 _TRAIN_SCORE_ROWS = 10_000
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from app.libraries import Deferred
-from app.ml.stored import Array
+from app.ml.arrays import Array
 
 model_selection = Deferred("sklearn.model_selection")
 

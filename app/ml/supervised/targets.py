@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, OverLimit, listed, shown
-from app.ml.features import LARGEST_NUMBER
+from app.ml.arrays import Array
+from app.ml.features.feature import LARGEST_NUMBER
 from app.ml.metrics import Metrics, classification_metrics, label_text, positive_class, regression_metrics
-from app.ml.stored import Array
 from app.schema import Notice, Scalar
 from app.tables.table import Table
 from app.tables.values.convert import convert

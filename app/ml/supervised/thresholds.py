@@ -3,10 +3,10 @@
 import numpy as np
 
 from app.errors import InvalidInput
+from app.ml.arrays import Array
 from app.ml.description import TradeOff
 from app.ml.metrics import classification_metrics
-from app.ml.requests import MinPrecision, MinRecall
-from app.ml.stored import Array
+from app.ml.supervised.request import MinPrecision, MinRecall
 from app.schema import Notice
 
 _FEWEST_SELECTED = 50

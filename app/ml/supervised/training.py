@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.errors import InvalidInput
+from app.ml.arrays import Array
 from app.ml.description import ModelEvaluation, SearchReport
 from app.ml.metrics import Metrics
-from app.ml.requests import MinPrecision, MinRecall
-from app.ml.stored import Array
 from app.ml.supervised.diagnosis import diagnose
 from app.ml.supervised.fitting import Candidate, Pipeline
+from app.ml.supervised.request import MinPrecision, MinRecall
 from app.ml.supervised.search import Chooser
 from app.ml.supervised.splits import Split
 from app.ml.supervised.thresholds import threshold_meeting, trade_offs, unless_selective

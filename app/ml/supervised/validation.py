@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 
 from app.errors import InvalidInput, shown
-from app.ml.features import as_floats
-from app.ml.requests import Validation
-from app.ml.rows import TableRows
-from app.ml.seen import hash_column
-from app.ml.stored import Array
+from app.ml.arrays import Array
+from app.ml.features.feature import as_floats
+from app.ml.features.rows import TableRows
+from app.ml.features.seen import hash_column
 from app.ml.supervised.copies import find_copies
+from app.ml.supervised.request import Validation
 from app.ml.supervised.splits import Split, Splitter
 from app.ml.supervised.targets import Target
 from app.schema import Notice

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from app.ml.unsupervised.algorithm import NOISE, Learned, Unlabelled, listed_rows, space_of
 from app.ml.unsupervised.globe import places_of
-from app.ml.unsupervised.learning import NOISE, Learned, Unlabelled, listed_rows, space_of
 from app.ml.unsupervised.profiles import Profiler
 from app.ml.unsupervised.silhouette import silhouettes
 from app.ml.unsupervised.units import cluster_means, number_names, numbers_of

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from app.libraries import Deferred
-from app.ml.stored import Array
+from app.ml.arrays import Array
 
 csgraph = Deferred("scipy.sparse.csgraph")
 

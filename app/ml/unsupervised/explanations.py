@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from app.errors import OverLimit
-from app.ml.encoder import Encoder
+from app.ml.arrays import Array, Matrix, dense
 from app.ml.explain import contributions
+from app.ml.features.encoder import Encoder
+from app.ml.features.reader import Inputs
 from app.ml.frozen.base import Form
 from app.ml.frozen.centres import Centres
 from app.ml.frozen.density import CorePoints, LocalDensity
 from app.ml.frozen.linear import Linear
 from app.ml.frozen.neighbors import Neighbors
-from app.ml.inputs import Inputs
-from app.ml.stored import Array, Matrix, dense
 
 Explanation = dict[str, Any]
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.errors import InvalidInput, listed, shown
+from app.ml.arrays import Array
 from app.ml.description import Ignored
-from app.ml.distances import EARTH_RADIUS_KM, Space
-from app.ml.features import Feature
-from app.ml.stored import Array
+from app.ml.features.feature import Feature
+from app.ml.geometry.distances import EARTH_RADIUS_KM, Space
 from app.schema import Notice
 from app.tables.values.cells import counted
 

@@ -7,13 +7,14 @@ import polars as pl
 from pydantic import model_validator
 
 from app.errors import InvalidInput
-from app.ml.inputs import Inputs
+from app.ml.arrays import Array, within
+from app.ml.features.reader import Inputs
+from app.ml.geometry.pairs import too_many_clusters
 from app.ml.model import Asked, Reply, TableModel
-from app.ml.stored import Array, FloatRows, Floats, Indices, Points, require, within
+from app.ml.stored import FloatRows, Floats, Indices, Points, require
 from app.ml.unsupervised import dendrogram
+from app.ml.unsupervised.algorithm import NOISE
 from app.ml.unsupervised.explanations import explanations_of
-from app.ml.unsupervised.learning import NOISE
-from app.ml.unsupervised.pairs import too_many_clusters
 from app.tables.table import ColumnType
 
 

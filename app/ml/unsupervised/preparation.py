@@ -8,14 +8,14 @@ import numpy as np
 
 from app.errors import InvalidInput, shown
 from app.ml.description import Ignored
-from app.ml.encoder import Encoder, date_parts, numeric_block, numeric_positions
-from app.ml.feature_choice import choose_features
-from app.ml.features import LARGEST_NUMBER, Feature
-from app.ml.inputs import Inputs
-from app.ml.preprocess import Recipe, fit_encoder
-from app.ml.requests import TableRequest
+from app.ml.features.choice import choose_features
+from app.ml.features.encoder import Encoder, date_parts, numeric_block, numeric_positions
+from app.ml.features.feature import LARGEST_NUMBER, Feature
+from app.ml.features.fit import Recipe, fit_encoder
+from app.ml.features.reader import Inputs
+from app.ml.training.request import TableRequest
+from app.ml.unsupervised.algorithm import Unsupervised, space_of
 from app.ml.unsupervised.globe import coordinates_among
-from app.ml.unsupervised.learning import Unsupervised, space_of
 from app.ml.unsupervised.topics import topical
 from app.tables.table import Table
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from app.ml.feature_choice import identifier_reason
-from app.ml.features import as_floats, moment_text
-from app.ml.stored import Array
+from app.ml.arrays import Array
+from app.ml.features.choice import identifier_reason
+from app.ml.features.feature import as_floats, moment_text
+from app.ml.unsupervised.algorithm import MOST_LISTED_NUMBERS
 from app.ml.unsupervised.globe import in_words
-from app.ml.unsupervised.learning import MOST_LISTED_NUMBERS
 from app.ml.unsupervised.topics import cluster_terms
 from app.tables.table import Table
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from app.ml.distances import Space
-from app.ml.stored import Array
-from app.ml.unsupervised.learning import NOISE, Unlabelled
-from app.ml.unsupervised.pairs import Pairs
+from app.ml.arrays import Array
+from app.ml.geometry.distances import Space
+from app.ml.geometry.pairs import Pairs
+from app.ml.unsupervised.algorithm import NOISE, Unlabelled
 
 _EXACT_UP_TO_ROWS = 5_000
 _SAMPLE_ROWS = 3_000

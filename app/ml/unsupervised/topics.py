@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.libraries import Deferred
-from app.ml.stored import Array
-from app.ml.text import Bag, terms_of
+from app.ml.arrays import Array
+from app.ml.features.text import Bag, terms_of
 from app.tables.values.cells import normalized
 
 sklearn_text = Deferred("sklearn.feature_extraction.text")

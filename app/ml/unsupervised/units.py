@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from app.ml.encoder import Encoder
-from app.ml.stored import Array, Matrix, dense
+from app.ml.arrays import Array, Matrix, dense
+from app.ml.features.encoder import Encoder
 
 
 def number_columns(encoder: Encoder) -> list[int]:

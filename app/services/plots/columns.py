@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import Conflict, InvalidInput, NotFound, shown, suggestion
-from app.ml.features import LARGEST_NUMBER, as_floats
+from app.ml.features.feature import LARGEST_NUMBER, as_floats
 from app.ml.model import TableModel
 from app.plots.figure import PALETTE, Array
 from app.plots.variables import Variable

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from app.errors import InvalidInput, shown
-from app.ml.features import LARGEST_NUMBER
+from app.ml.features.feature import LARGEST_NUMBER
 from app.plots import bars, matrices
 from app.plots.figure import PALETTE, Array, Figure
 from app.plots.histogram import histogram

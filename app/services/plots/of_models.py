@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.ml.model import FrozenModel
-from app.ml.rules.model import Ruleset
+from app.ml.rules.models import Ruleset
 from app.ml.supervised.models import Classifier, Regressor
 from app.ml.unsupervised.models import Clusterer, Detector, Reducer
 from app.plots import bars

@@ -8,8 +8,8 @@ from pydantic import TypeAdapter
 
 from app.errors import Conflict
 from app.libraries import Deferred
-from app.ml.stored import dense
-from app.ml.unsupervised.learning import NOISE
+from app.ml.arrays import dense
+from app.ml.unsupervised.algorithm import NOISE
 from app.ml.unsupervised.models import Clusterer, Detector, Reducer, UnsupervisedModel
 from app.ml.unsupervised.units import number_names, numbers_of
 from app.plots import bars

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from app.errors import InvalidInput, shown, suggestion
-from app.ml.features import FIRST_LEVEL, Feature
-from app.ml.inputs import InputReader, Inputs
+from app.ml.features.feature import FIRST_LEVEL, Feature
+from app.ml.features.reader import InputReader, Inputs
+from app.ml.features.rows import JsonRows, TableRows
 from app.ml.model import Asked, TableModel
-from app.ml.rows import JsonRows, TableRows
 from app.plots.figure import Array
 from app.plots.text import counted, label
 from app.plots.variables import MOST_LEVELS_ON_AN_AXIS, Variable, padded

@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import combinations
 
 from app.limits import Limits
-from app.ml import worker
+from app.ml import job as worker
 from app.ml.families import load_model
 from app.tables.reading.inline import InlineTable, read_inline
 

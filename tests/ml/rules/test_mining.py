@@ -13,7 +13,8 @@ from app.limits import Limits
 from app.ml import stored
 from app.ml.families import load_model
 from app.ml.rules.baskets import Baskets
-from app.ml.rules.eclat import frequent_itemsets, least_count
+from app.ml.rules.eclat import frequent_itemsets
+from app.ml.rules.itemsets import least_count
 from tests.ml.rules.mining import all_itemsets, all_rules, itemsets_of, mined, rules_of
 
 BASKETS = st.lists(st.lists(st.sampled_from("abcdefg"), max_size=9), min_size=1, max_size=30)

@@ -12,7 +12,7 @@ from sklearn import datasets, metrics
 from app.errors import InvalidInput, OverLimit
 from app.ml import stored
 from app.ml.families import load_model
-from app.ml.unsupervised import learning
+from app.ml.unsupervised import algorithm as learning
 from tests.ml.unsupervised.training import RAW, groups, train
 from tests.training import ask, codes, table_of
 

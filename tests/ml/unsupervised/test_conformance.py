@@ -16,10 +16,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from app.ml.algorithms import hierarchical
-from app.ml.distances import EARTH_RADIUS_KM, Space
+from app.ml.algorithms._density import dense_regions
 from app.ml.families import FAMILIES
-from app.ml.parallel import native_threads
-from app.ml.unsupervised.density import dense_regions
+from app.ml.geometry.distances import EARTH_RADIUS_KM, Space
+from app.ml.training.pool import native_threads
 from tests.ml.unsupervised.training import RAW, groups, train
 from tests.training import ask, table_of
 

@@ -7,7 +7,7 @@ from sklearn import cluster
 from sklearn.manifold._t_sne import _joint_probabilities
 
 from app.errors import InvalidInput
-from app.ml.distances import EARTH_RADIUS_KM
+from app.ml.geometry.distances import EARTH_RADIUS_KM
 from tests.ml.unsupervised.training import RAW, train
 from tests.training import codes
 

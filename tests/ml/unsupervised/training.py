@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.limits import Limits
-from app.ml import worker
+from app.ml import job as worker
 from app.ml.families import load_model
 from app.tables.table import Table
 from tests.training import table_of

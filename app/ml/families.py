@@ -1,0 +1,34 @@
+"""The families of models, a file each, and the way a model of any of them is saved and loaded."""
+
+from typing import Annotated, Any
+
+from pydantic import PlainValidator, TypeAdapter, ValidationInfo
+
+from app.errors import LearndError
+from app.ml import stored
+from app.ml.model import FrozenModel
+from app.ml.rules.family import Rulesets
+from app.ml.supervised.family import Classifiers, Regressors
+from app.ml.training.family import Family
+from app.ml.unsupervised.family import Clusterers, Detectors, Reducers
+
+FAMILIES: dict[str, Family[Any]] = {
+    family.name: family() for family in (Rulesets, Classifiers, Regressors, Clusterers, Reducers, Detectors)
+}
+
+
+def _of_its_family(document: Any, info: ValidationInfo) -> FrozenModel:
+    return FAMILIES[document["description"]["family"]].model.model_validate(document, context=info.context)
+
+
+_MODELS: TypeAdapter[FrozenModel] = TypeAdapter(Annotated[FrozenModel, PlainValidator(_of_its_family)])
+
+
+def load_model(data: bytes) -> FrozenModel:
+    """Checks the model and tries it out, so that one that loads also answers."""
+    model = stored.load(data, _MODELS)
+    try:
+        model.rehearse()
+    except (LearndError, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise stored.damaged(f"it cannot answer: {error}") from None
+    return model

@@ -1,0 +1,103 @@
+"""Which columns a model learns from."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from app.errors import InvalidInput, shown
+from app.ml.description import Ignored
+from app.ml.features.feature import Feature, describe_feature, is_ticked
+from app.tables.table import Table
+
+_UNNAMED = re.compile(r"c\d+|Unnamed: \d+|#")
+_ID_WORDS = {"id", "ids", "uid", "uuid", "no", "nr", "rowid", "rownames"}
+_NUMBERING_WORDS = {"number", "key", "index", "idx", "row"}
+"""These also end the names of measurements, such as a price index."""
+_ID_ENDINGS = ("编号", "序号", "学号", "工号", "单号", "账号", "卡号", "证号", "号码", "编码", "編號", "序號", "番号")
+_WORDS_ENDING_IN_ID = ("aid", "bid", "cid", "grid", "lid", "mid", "oid", "pid", "uid", "vid")
+_NEARLY_EVERY_ROW = 0.9
+_TINY_TABLE = 10
+
+
+def choose_features(
+    table: Table, named: Sequence[str] | None, exclude: Sequence[str], reserved: Mapping[str, str]
+) -> tuple[list[Feature], list[Ignored]]:
+    """`reserved` gives the reason why a column is no feature unless it is named."""
+    check_columns(table, named, exclude)
+    if named is not None:
+        return [describe_feature(table, name) for name in named], []
+    excluded = set(exclude)
+    offered = [name for name in table.types if name not in excluded]
+    reasons = {name: reserved.get(name) or _constant(table, name) for name in offered}
+    identifiers = {name: why for name in offered if not reasons[name] and (why := identifier_reason(table, name))}
+    # In a handful of rows any column may differ in every one.
+    if table.frame.height >= _TINY_TABLE or not all((reasons | identifiers).values()):
+        reasons |= identifiers
+    ignored = [Ignored(name=name, reason=reason) for name, reason in reasons.items() if reason]
+    if len(ignored) == len(offered):
+        left_out = "".join(f" {shown(each.name)} is left out ({each.reason})." for each in ignored[:5])
+        detail = f"No column is left to learn from.{left_out} A column named in `features` is always used."
+        raise InvalidInput(detail, code="no_features", pointer="/features")
+    return [describe_feature(table, name) for name in offered if not reasons[name]], ignored
+
+
+def why_useless(table: Table, name: str) -> str | None:
+    return _constant(table, name) or identifier_reason(table, name)
+
+
+def check_columns(table: Table, named: Sequence[str] | None, exclude: Sequence[str]) -> None:
+    for field, names in (("features", named or ()), ("exclude", exclude)):
+        for position, name in enumerate(names):
+            table.column(name, f"/{field}/{position}")
+    seen = set(exclude)
+    for position, name in enumerate(named or ()):
+        if name in seen:
+            where = "in both `features` and `exclude`" if name in exclude else "in `features` twice"
+            raise InvalidInput(f"Column {shown(name)} is {where}.", pointer=f"/features/{position}")
+        seen.add(name)
+
+
+def _constant(table: Table, name: str) -> str | None:
+    column = table.values(name)
+    if column.null_count() == len(column):
+        return "constant: it has no values"
+    # A mark in some rows and a gap in the others is information, but a number's gaps are filled with that number.
+    values = column.drop_nulls() if table.types[name] in ("number", "datetime") else column
+    is_constant = values.head(50).n_unique() == 1 and values.n_unique() == 1
+    if not is_constant or (column.dtype == pl.Int64 and is_ticked(column.cast(pl.Float64).to_numpy())):
+        return None
+    return "constant: it has one value" + " apart from its gaps" * column.has_nulls()
+
+
+def identifier_reason(table: Table, name: str) -> str | None:
+    values = table.values(name).drop_nulls()
+    if table.types[name] == "category":
+        differs = len(values) > 1 and values.n_unique() > _NEARLY_EVERY_ROW * len(values)
+        return "identifier: it differs in nearly every row" if differs else None
+    if values.dtype != pl.Int64:
+        return None
+    if _is_named_like_an_id(name, values) and values.n_unique() == len(values):
+        return "identifier: whole numbers that never repeat, under a name like an id's"
+    return "identifier: a row counter" if _UNNAMED.fullmatch(name) and _counts_rows(table, name, values) else None
+
+
+def _is_named_like_an_id(name: str, values: pl.Series) -> bool:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    last = words[-1].lower() if words else ""
+    if last in _NUMBERING_WORDS:
+        return len(words) == 1 or bool(np.ptp(values.to_numpy()) <= 2 * len(values))
+    joined_id = last.endswith("id") and not last.endswith(_WORDS_ENDING_IN_ID)
+    return last in _ID_WORDS or joined_id or name.endswith(_ID_ENDINGS) or name.lower().startswith(("id_", "id "))
+
+
+def _counts_rows(table: Table, name: str, values: pl.Series) -> bool:
+    numbers = values.to_numpy()
+    if numbers[0] in (0, 1) and (np.diff(numbers) == 1).all():
+        return True
+    # After a filter, a sample or a split, a counter has holes and has lost its order.
+    first, *others = table.types
+    if name != first or numbers.min() < 0 or values.n_unique() < len(values):
+        return False
+    return not any(map(_UNNAMED.fullmatch, others)) or bool(len(numbers) >= 20 and numbers.max() <= 5 * len(numbers))

@@ -1,0 +1,240 @@
+"""Fitted preprocessing: from a model's inputs to the matrix that its algorithm sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from scipy import sparse
+
+from app.compiled import compiled_for
+from app.ml.arrays import Array, Matrix, within
+from app.ml.features.feature import FIRST_LEVEL, Feature
+from app.ml.features.reader import Inputs
+from app.ml.features.text import Bag
+from app.ml.stored import Floats, Indices, Stored, require
+from app.tables.table import unused_name
+
+DatePart = Literal["month", "day", "weekday", "hour"]
+
+_CYCLE_DAYS: dict[DatePart, int] = {"month": 365, "day": 31, "weekday": 7, "hour": 1}
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of the matrix."""
+
+    feature: int
+    kind: Literal["number", "date", "level", "term"]
+    name: str
+    """`age`, `sold.month`, `island=Dream` or `review:好吃`."""
+    value: str = ""
+    """The level or the term."""
+
+
+class Levels(Stored):
+    """One-hot columns for a category."""
+
+    names: list[str]
+    slots: Indices
+    """For each code, the column that it sets, or -1 for none."""
+
+
+class Vocabulary(Stored):
+    """TF-IDF columns for text (sublinear counts, rows of length 1), or 0/1 columns for items."""
+
+    terms: list[str]
+    idf: Floats | None
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {term: place for place, term in enumerate(self.terms)}
+
+    def transform(self, bag: Bag) -> Matrix:
+        counts, n_rows = bag.counts, bag.counts.shape[0]
+        used, inverse = np.unique(counts.indices, return_inverse=True)
+        places = np.array([self._places.get(bag.terms[term], -1) for term in used.tolist()], np.int32)[inverse]
+        known = places >= 0
+        rows = np.repeat(np.arange(n_rows, dtype=np.int32), np.diff(counts.indptr))[known]
+        weights = np.ones(len(rows))
+        if self.idf is not None:
+            weights = (1 + np.log(counts.data[known])) * self.idf[places[known]]
+            weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
+        return sparse.csr_array((weights, (rows, places[known])), shape=(n_rows, len(self.terms)))
+
+
+class Encoder(Stored):
+    """The matrix has the numbers and date parts first, then each category's levels, then each text's terms."""
+
+    features: list[Feature] = Field(min_length=1)
+    dates: list[tuple[int, DatePart]]
+    """The parts of datetime features that have a column, beside the feature's own."""
+    fill: Floats
+    offset: Floats
+    scale: Floats
+    """A numeric column is (value or fill - offset) / scale."""
+    levels: list[Levels]
+    vocabularies: list[Vocabulary]
+    is_sparse: bool
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        require(all(at in self._numeric_features for at, _ in self.dates), "a date is out of range")
+        require(len(self.fill) == len(self.offset) == len(self.scale) == len(self._numeric_columns), "numbers differ")
+        require((self.scale > 0).all(), "a scale is not positive")
+        for position, levels in zip(self._level_features, self.levels, strict=True):
+            require(len(levels.slots) == FIRST_LEVEL + len(self.features[position].levels), "levels differ")
+            require(within(levels.slots, len(levels.names), start=-1), "a level is out of range")
+        for _, each in zip(self._bag_features, self.vocabularies, strict=True):
+            require(each.idf is None or (len(each.idf) == len(each.terms) and (each.idf > 0).all()), "terms differ")
+        return self
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        columns = list(self._numeric_columns)
+        for at, levels in zip(self._level_features, self.levels, strict=True):
+            columns += [Column(at, "level", f"{self.features[at].name}={name}", name) for name in levels.names]
+        for at, vocabulary in zip(self._bag_features, self.vocabularies, strict=True):
+            columns += [Column(at, "term", f"{self.features[at].name}:{term}", term) for term in vocabulary.terms]
+        return columns
+
+    @cached_property
+    def owners(self) -> Array:
+        """For each column, the position of the feature that it comes from."""
+        sizes = [len(each.names) for each in self.levels] + [len(each.terms) for each in self.vocabularies]
+        indicators = np.repeat(np.array(self._level_features + self._bag_features, np.intp), sizes)
+        return np.concatenate([np.array([column.feature for column in self._numeric_columns], np.intp), indicators])
+
+    @cached_property
+    def n_numeric(self) -> int:
+        return len(self.fill)
+
+    @cached_property
+    def width(self) -> int:
+        return len(self.owners)
+
+    def transform(self, inputs: Inputs) -> Matrix:
+        values = inputs.values
+        x = np.zeros((len(values), self.n_numeric if self.is_sparse else self.width))
+        _scale_numbers(numeric_block(self._numeric_features, self.dates, values), self._scaling, x)
+        if not self.levels and not self.vocabularies:
+            return x
+        layout, lookup, n_levels = self._level_lookup
+        hot = np.empty((len(values), len(self.levels)), np.int32)
+        _find_levels(values, layout, lookup, hot)
+        bags = [each.transform(inputs.bags[at]) for at, each in zip(self._bag_features, self.vocabularies, strict=True)]
+        if self.is_sparse:
+            is_set = hot >= 0
+            rows = np.nonzero(is_set)[0].astype(np.int32)
+            levels = sparse.csr_array((np.ones(len(rows)), (rows, hot[is_set])), shape=(len(values), n_levels))
+            return sparse.hstack([sparse.csr_array(x), levels, *bags], format="csr")
+        _set_levels(hot, self.n_numeric, x)
+        if bags:
+            x[:, self.n_numeric + n_levels :] = sparse.hstack(bags).toarray()
+        return x
+
+    def coefficients(self, weights: Array, intercept: float) -> tuple[dict[str, float], float]:
+        """A linear function of the matrix, as one of the data in its own units."""
+        own = weights.copy()
+        own[: self.n_numeric] /= self.scale
+        named: dict[str, float] = {}
+        for column, weight in zip(self.columns, own.tolist(), strict=True):
+            named[unused_name(column.name, named)] = weight
+        return named, float(intercept - own[: self.n_numeric] @ self.offset)
+
+    @cached_property
+    def _numeric_columns(self) -> list[Column]:
+        own = [
+            Column(at, "date" if self.features[at].type == "datetime" else "number", self.features[at].name)
+            for at in self._numeric_features.tolist()
+        ]
+        return own + [Column(at, "number", f"{self.features[at].name}.{part}") for at, part in self.dates]
+
+    @cached_property
+    def _numeric_features(self) -> Array:
+        return numeric_positions(self.features)
+
+    @cached_property
+    def _level_features(self) -> list[int]:
+        return [at for at, feature in enumerate(self.features) if feature.has_levels]
+
+    @cached_property
+    def _bag_features(self) -> list[int]:
+        return [at for at, feature in enumerate(self.features) if feature.type in ("text", "items")]
+
+    @cached_property
+    def _scaling(self) -> Array:
+        return np.array([self.fill, self.offset, self.scale])
+
+    @cached_property
+    def _level_lookup(self) -> tuple[Array, Array, int]:
+        """All categories in one table: each one's feature, first entry and count of codes; the table; its width."""
+        layout, lookup, n_codes, width = [], [np.zeros(0, np.int32)], 0, 0
+        for at, levels in zip(self._level_features, self.levels, strict=True):
+            layout.append((at, n_codes, len(levels.slots)))
+            lookup.append(np.where(levels.slots < 0, -1, levels.slots + width))
+            n_codes, width = n_codes + len(levels.slots), width + len(levels.names)
+        return np.array(layout, np.int32).reshape(-1, 3), np.concatenate(lookup), width
+
+
+@compiled_for("void(float64[:, :], float64[:, ::1], float64[:, ::1])")
+def _scale_numbers(numbers: Array, scaling: Array, x: Array) -> None:
+    for row in range(numbers.shape[0]):
+        for column in range(numbers.shape[1]):
+            value = scaling[0, column] if np.isnan(numbers[row, column]) else numbers[row, column]
+            x[row, column] = (value - scaling[1, column]) / scaling[2, column]
+
+
+@compiled_for("void(float64[:, :], int32[:, ::1], int32[::1], int32[:, ::1])")
+def _find_levels(values: Array, layout: Array, lookup: Array, hot: Array) -> None:
+    """Each category's one-hot column, or -1 for none."""
+    for row in range(hot.shape[0]):
+        for category in range(hot.shape[1]):
+            code = values[row, layout[category, 0]]
+            hot[row, category] = lookup[layout[category, 1] + int(code)] if 0 <= code < layout[category, 2] else -1
+
+
+@compiled_for("void(int32[:, ::1], int64, float64[:, ::1])")
+def _set_levels(hot: Array, first_column: int, x: Array) -> None:
+    for row in range(hot.shape[0]):
+        for category in range(hot.shape[1]):
+            if hot[row, category] >= 0:
+                x[row, first_column + hot[row, category]] = 1
+
+
+def numeric_positions(features: Sequence[Feature]) -> Array:
+    return np.flatnonzero([feature.is_numeric for feature in features])
+
+
+def date_parts(features: Sequence[Feature], values: Array) -> list[tuple[int, DatePart]]:
+    """The parts that come round again in these rows.
+
+    Within one year the month is just the trend once more. A model would lean on it, and fail in January.
+    """
+    parts: list[tuple[int, DatePart]] = []
+    for at, feature in enumerate(features):
+        if feature.type == "datetime" and len(days := values[~np.isnan(values[:, at]), at]):
+            cycles = {part: length for part, length in _CYCLE_DAYS.items() if part != "hour" or not feature.whole}
+            parts += [(at, part) for part, length in cycles.items() if np.ptp(days) >= 1.5 * length]
+    return parts
+
+
+def numeric_block(positions: Array, dates: Sequence[tuple[int, DatePart]], values: Array) -> Array:
+    block = values if len(positions) == values.shape[1] else values.take(positions, axis=1)
+    return np.column_stack([block, *(_date_part(values[:, at], part) for at, part in dates)]) if dates else block
+
+
+def _date_part(days: Array, part: DatePart) -> Array:
+    whole = np.floor(np.nan_to_num(days)).astype(np.int64)
+    months = whole.astype("datetime64[D]").astype("datetime64[M]")
+    if part == "month":
+        values = months.astype(np.int64) % 12 + 1
+    elif part == "day":
+        values = whole - months.astype("datetime64[D]").astype(np.int64) + 1
+    elif part == "weekday":
+        values = (whole + 3) % 7 + 1  # Monday is 1, and 1970 began on a Thursday.
+    else:
+        values = np.round((days - whole) * 86_400) // 3600
+    return np.where(np.isnan(days), np.nan, values)

@@ -1,0 +1,118 @@
+"""What a model remembers of each column that it reads."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from app.errors import InvalidInput, shown
+from app.ml.arrays import Array
+from app.ml.stored import Stored
+from app.tables.table import ColumnType, Table
+from app.tables.values.convert import clean_text, convert, is_missing_word
+
+# A category's cell is held as a code: one of these two, or FIRST_LEVEL plus its place in `levels`.
+MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
+LARGEST_NUMBER = 1e100
+"""Squares and sums of anything larger would overflow."""
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+
+
+class Feature(Stored):
+    name: str
+    type: ColumnType
+    levels: list[str] = []  # noqa: RUF012
+    """Of a category or boolean, sorted."""
+    span: tuple[float, float] | None = None
+    """The least and greatest value of a number, or of a datetime in days since 1970."""
+    whole: bool = False
+    """Only whole numbers, or only dates without a time."""
+    day_first: bool | None = None
+    typical: Any = None
+    """The median or the commonest value, as JSON."""
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.type in ("number", "datetime")
+
+    @property
+    def has_levels(self) -> bool:
+        return self.type in ("category", "boolean")
+
+    @cached_property
+    def codes(self) -> dict[str | None, int]:
+        return {None: MISSING} | {level: code for code, level in enumerate(self.levels, FIRST_LEVEL)}
+
+    @cached_property
+    def _loose_codes(self) -> dict[str, int]:
+        codes: dict[str, int] = {}
+        for code, level in enumerate(self.levels, FIRST_LEVEL):
+            codes[_loose(level)] = UNSEEN if _loose(level) in codes else code
+        return codes
+
+    def spelled(self, value: float) -> str:
+        return moment_text(value) if self.type == "datetime" else f"{value:.12g}"
+
+    def code_of(self, value: str | None, was_number: bool = False) -> int:
+        """A level is recognised in another letter case or with other zeros (7 for 007), unless two would fit."""
+        if was_number and value is not None:
+            return self._loose_codes.get(_loose(value), UNSEEN)
+        if value is None or value in self.codes:
+            return self.codes[value]
+        value = clean_text(value)
+        code = self.codes.get(value) or self._loose_codes.get(_loose(value), UNSEEN)
+        return MISSING if code == UNSEEN and (not value or is_missing_word(value)) else code
+
+
+def _loose(level: str) -> str:
+    if not _NUMBER.fullmatch(level):
+        return level.casefold()
+    whole, _, fraction = level.partition(".")
+    return f"{whole.lstrip('0')}.{fraction.rstrip('0')}"
+
+
+def is_ticked(values: Array) -> bool:
+    """Whether a number column is 1 in some rows and blank in many, as a spreadsheet's ticks are. Blank is then 0."""
+    gaps = np.isnan(values)
+    return bool(max(1, len(values) / 20) < gaps.sum() < len(values) and (values[~gaps] == 1).all())
+
+
+def as_floats(column: pl.Series) -> pl.Series:
+    """A number, or a datetime as days since 1970."""
+    if column.dtype.is_temporal():
+        return column.cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6
+    return column.cast(pl.Float64)
+
+
+def moment_text(days: float) -> str:
+    """Days since 1970 in ISO 8601, to the second, and without a time if that is midnight."""
+    moment = np.datetime64(round(days * 86_400), "s")
+    return str(moment).removesuffix("T00:00:00")
+
+
+def describe_feature(table: Table, name: str) -> Feature:
+    column, kind = table.values(name).drop_nulls(), table.types[name]
+    if column.is_empty():
+        return Feature(name=name, type=kind)
+    if kind in ("category", "boolean"):
+        counts = convert(column, "category").alias("level").value_counts().sort("level")
+        commonest = counts["level"][counts["count"].arg_max() or 0]
+        typical = commonest == "true" if kind == "boolean" else commonest
+        return Feature(name=name, type=kind, levels=counts["level"].to_list(), typical=typical)
+    if kind in ("text", "items"):
+        return Feature(name=name, type=kind)
+    values = as_floats(column).to_numpy()
+    span = float(values.min()), float(values.max())
+    if max(map(abs, span)) > LARGEST_NUMBER:
+        raise InvalidInput(f"Column {shown(name)} holds numbers beyond ±{LARGEST_NUMBER:g}. Scale it down first.")
+    middle = float(np.partition(values, len(values) // 2)[len(values) // 2])
+    return Feature(
+        name=name,
+        type=kind,
+        span=span,
+        whole=column.dtype in (pl.Int64, pl.Date),
+        day_first=table.day_first.get(name),
+        typical=moment_text(middle) if kind == "datetime" else int(middle) if column.dtype == pl.Int64 else middle,
+    )

@@ -1,0 +1,119 @@
+"""Fitting the preprocessing, on the rows of one fold or of the whole table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from app.errors import InvalidInput, OverLimit
+from app.ml.arrays import Array
+from app.ml.features.encoder import Encoder, Levels, Vocabulary, date_parts, numeric_block, numeric_positions
+from app.ml.features.feature import FIRST_LEVEL, MISSING, Feature, is_ticked
+from app.ml.features.reader import Inputs
+from app.ml.features.text import Bag
+
+Scale = Literal["standard", "minmax", "none"]
+
+_ALL_LEVELS_KEPT = 32
+_RARE_BELOW = 3
+_MOST_LEVELS = 1_000
+_SINGLE_TERMS_KEPT_UP_TO_ROWS = 200
+_SPARSE_FROM_COLUMNS = 300
+
+
+@dataclass(frozen=True)
+class Recipe:
+    scale: Scale
+    takes_sparse: bool
+    most_terms: int
+    """Per text or items feature. It also bounds a category's levels."""
+    max_bytes: int
+
+
+def fit_encoder(features: Sequence[Feature], inputs: Inputs, recipe: Recipe) -> Encoder:
+    dates = date_parts(features, inputs.values)
+    numbers = numeric_block(numeric_positions(features), dates, inputs.values)
+    fill, offset, scale = np.array([_fit_number(column, recipe.scale) for column in numbers.T]).reshape(-1, 3).T
+    most_levels = min(_MOST_LEVELS, recipe.most_terms)
+    levels = [
+        _fit_levels(each, inputs.values[:, at], most_levels) for at, each in enumerate(features) if each.has_levels
+    ]
+    vocabularies = [_fit_terms(features[at], bag, recipe.most_terms) for at, bag in sorted(inputs.bags.items())]
+    n_indicators = sum(len(each.names) for each in levels) + sum(len(each.terms) for each in vocabularies)
+    width = len(fill) + n_indicators
+    if width == 0:
+        raise InvalidInput("The features hold nothing to learn from: no word or item occurs in more than one row.")
+    dense_bytes = len(inputs) * width * 8
+    is_large = n_indicators > _SPARSE_FROM_COLUMNS or (n_indicators > len(fill) and dense_bytes > recipe.max_bytes / 4)
+    is_sparse = recipe.takes_sparse and is_large
+    if not is_sparse and dense_bytes > recipe.max_bytes:
+        raise OverLimit(
+            f"{len(inputs):,} rows of {width:,} encoded columns need {dense_bytes:,} bytes, over the limit "
+            f"max_training_bytes ({recipe.max_bytes:,}). {recipe.max_bytes // (width * 8):,} rows would fit: "
+            "take a sample, or fewer features."
+        )
+    return Encoder(
+        features=list(features),
+        dates=dates,
+        fill=fill,
+        offset=offset,
+        scale=scale,
+        levels=levels,
+        vocabularies=vocabularies,
+        is_sparse=is_sparse,
+    )
+
+
+def _fit_number(column: Array, scale: Scale) -> tuple[float, float, float]:
+    """The fill, offset and scale."""
+    column = np.ascontiguousarray(column)
+    gaps = np.isnan(column)
+    fill = 0.0 if is_ticked(column) else _median(column[~gaps] if gaps.any() else column)
+    if scale == "none":
+        return fill, 0.0, 1.0
+    column = np.where(gaps, fill, column)
+    low, high = float(column.min()), float(column.max())
+    if low == high:
+        return fill, low, 1.0
+    return (fill, low, high - low) if scale == "minmax" else (fill, float(column.mean()), float(column.std()) or 1.0)
+
+
+def _median(values: Array) -> float:
+    """NumPy's own asks for three places at once, which loses the vectorised selection and takes thrice as long."""
+    if len(values) == 0:
+        return 0.0
+    middle = len(values) // 2
+    parted = np.partition(values, middle)
+    return float(parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2)
+
+
+def _fit_levels(feature: Feature, codes: Array, most: int) -> Levels:
+    counts = np.bincount(codes.astype(np.intp), minlength=FIRST_LEVEL + len(feature.levels))
+    seen = np.flatnonzero(counts[FIRST_LEVEL:]) + FIRST_LEVEL
+    kept = seen
+    if len(seen) > _ALL_LEVELS_KEPT:
+        commonest = seen[np.argsort(-counts[seen], kind="stable")[:most]]
+        kept = np.sort(commonest[counts[commonest] >= _RARE_BELOW])
+    names = [feature.levels[code - FIRST_LEVEL] for code in kept]
+    slots = np.full(len(counts), -1)
+    if len(kept) < len(seen):
+        # A level that was never seen is the rarest of all.
+        slots[MISSING + 1 :] = len(names)
+        names.append("(other)")
+    slots[kept] = np.arange(len(kept))
+    if counts[MISSING]:
+        slots[MISSING] = len(names)
+        names.append("(missing)")
+    return Levels(names=names, slots=slots)
+
+
+def _fit_terms(feature: Feature, bag: Bag, most: int) -> Vocabulary:
+    n_rows = bag.counts.shape[0]
+    rows_with = np.bincount(bag.counts.indices, minlength=len(bag.terms))
+    candidates = np.flatnonzero(rows_with >= (1 if n_rows <= _SINGLE_TERMS_KEPT_UP_TO_ROWS else 2)).tolist()
+    # In the order of the alphabet first, so that rows outside the fold have no say in which terms stay.
+    ordered = np.array(sorted(candidates, key=bag.terms.__getitem__), np.intp)
+    kept = ordered[np.sort(np.argsort(-rows_with[ordered], kind="stable")[:most])]
+    idf = np.log((1 + n_rows) / (1 + rows_with[kept])) + 1 if feature.type == "text" else None
+    return Vocabulary(terms=[bag.terms[term] for term in kept], idf=idf)

@@ -1,0 +1,188 @@
+"""Rows as numbers, checked against a model's features but not yet preprocessed."""
+
+import re
+import struct
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from functools import reduce
+from operator import iadd
+from typing import Annotated, Any
+
+import numpy as np
+import polars as pl
+from pydantic import FailFast, StrictFloat, TypeAdapter, ValidationError
+
+from app.compiled import compiled_for
+from app.errors import InvalidInput, listed, shown
+from app.ml.arrays import Array
+from app.ml.features.feature import LARGEST_NUMBER, MISSING, UNSEEN, Feature, as_floats
+from app.ml.features.rows import JsonRows, Rows
+from app.ml.features.text import Bag, terms_of
+from app.schema import Notice
+from app.tables.values.convert import is_missing_word
+
+_NUMBER_CELLS = {int, float, type(None)}
+_NUMBERS_OR_GAPS = TypeAdapter(Annotated[list[StrictFloat | None], FailFast()]).validator
+_TEXT_CELLS = {str, type(None)}
+_BOOLEAN_CELLS = {bool, type(None)}
+_WHOLE_CELLS = {int, type(None)}
+_TRUTHS = {True: "true", False: "false", None: None}
+_ISO_DATE = re.compile("[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
+_FAR_OUTSIDE = 0.5
+"""As a share of the range seen in training."""
+
+
+@dataclass(slots=True)
+class Inputs:
+    values: Array
+    """A column per feature: a number (NaN for a gap), days since 1970, or a level's code. Unused for bags."""
+    bags: dict[int, Bag]
+    """The text and items features, by position."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Array | slice) -> "Inputs":
+        return Inputs(self.values[rows], {position: bag.take(rows) for position, bag in self.bags.items()})
+
+
+class InputReader:
+    """Plain JSON cells are taken as they are. Any other column is converted just as it would be in a file."""
+
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self.features = features
+        self.names = [feature.name for feature in features]
+        self._only_numbers = all(feature.type == "number" for feature in features)
+        self._may_be_plain = all(feature.type in ("number", "category") for feature in features)
+        self._categories = [(at, feature.codes) for at, feature in enumerate(features) if feature.has_levels]
+        self._readers = [_numbers if each.is_numeric else _codes if each.has_levels else None for each in features]
+        low, high = np.array([feature.span or (0.0, 0.0) for feature in features]).T
+        margin = np.where(high > low, (high - low) * _FAR_OUTSIDE, LARGEST_NUMBER)
+        self._bounds = np.array([low - margin, high + margin])
+
+    def read(self, rows: Rows) -> tuple[Inputs, list[Notice]]:
+        notices: list[Notice] = []
+        cells = rows.cells(self.names)
+        values = self._at_once(cells) if cells else rows.numbers() if self._only_numbers else None
+        inputs = self._by_column(rows, cells, notices) if values is None else Inputs(values, {})
+        if not _all_within(inputs.values, self._bounds):
+            far = (inputs.values < self._bounds[0]) | (inputs.values > self._bounds[1])
+            notices += [self._far_outside(inputs.values, far, at) for at in np.flatnonzero(far.any(axis=0))[:20]]
+        return inputs, notices
+
+    def _at_once(self, cells: Sequence[Sequence[Any]]) -> Array | None:
+        """If every cell is a number, a known level or a gap."""
+        if not self._may_be_plain:
+            return None
+        flat: list[Any] = reduce(iadd, cells, [])
+        width = len(self.features)
+        try:
+            for position, codes in self._categories:
+                flat[position::width] = [codes[cell] for cell in flat[position::width]]
+            _NUMBERS_OR_GAPS.validate_python(flat)
+        except (KeyError, TypeError, ValidationError):
+            return None
+        values = np.empty((len(cells), width))
+        try:  # In under half of NumPy's time, but it takes no gap.
+            struct.Struct(f"{len(flat)}d").pack_into(values.data, 0, *flat)
+        except struct.error:
+            values.ravel()[:] = flat
+        return values
+
+    def _by_column(self, rows: Rows, cells: Sequence[Sequence[Any]], notices: list[Notice]) -> Inputs:
+        if isinstance(rows, JsonRows) and not cells:
+            empty = {position: Bag.of(()) for position, read in enumerate(self._readers) if read is None}
+            return Inputs(np.zeros((0, len(self.features))), empty)
+        columns = zip(*cells, strict=True) if cells else [()] * len(self.features)
+        values, bags = np.zeros((len(self.features), len(rows))), {}
+        for position, (feature, read, column) in enumerate(zip(self.features, self._readers, columns, strict=True)):
+            if read is None:
+                bags[position] = _bag(feature, rows, column)
+            else:
+                values[position] = read(feature, rows, column, notices)
+        return Inputs(values.T, bags)
+
+    def _far_outside(self, values: Array, far: Array, position: int) -> Notice:
+        feature, rows = self.features[position], np.flatnonzero(far[:, position])
+        row = rows[abs(values[rows, position]).argmax()]
+        found = f"Column {shown(feature.name)} is {feature.spelled(values[row, position])} in row {row}"
+        if abs(values[row, position]) > LARGEST_NUMBER or feature.span is None:
+            raise InvalidInput(f"{found}, which is too large to compute with.")
+        others = f" So are {len(rows) - 1:,} more rows." if len(rows) > 1 else ""
+        detail = f"{found}, far outside {' to '.join(map(feature.spelled, feature.span))} as seen in training.{others}"
+        return Notice(code="out_of_range", detail=detail)
+
+
+@compiled_for("boolean(float64[:, :], float64[:, ::1])")
+def _all_within(values: Array, bounds: Array) -> bool:
+    """Gaps pass."""
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            if values[row, column] < bounds[0, column] or values[row, column] > bounds[1, column]:
+                return False
+    return True
+
+
+def _numbers(feature: Feature, rows: Rows, cells: Sequence[Any], _notices: list[Notice]) -> Any:
+    if cells and feature.type == "number" and _NUMBER_CELLS.issuperset(map(type, cells)):
+        return cells
+    if cells and feature.type == "datetime":
+        with suppress(TypeError, ValueError):
+            return list(map(_plain_days, cells))
+    return as_floats(rows.typed(feature.name, feature.type, feature.day_first)).to_numpy()
+
+
+def _plain_days(cell: Any) -> int | None:
+    if cell is not None and not _ISO_DATE.fullmatch(cell):
+        raise ValueError
+    return None if cell is None else (date.fromisoformat(cell) - date(1970, 1, 1)).days
+
+
+def _plain_codes(feature: Feature, cells: Sequence[Any]) -> list[int] | None:
+    """If every cell is a level that the model knows, or a gap."""
+    if _TEXT_CELLS.issuperset(map(type, cells)):
+        codes = [feature.codes.get(cell, UNSEEN) for cell in cells]
+    elif feature.type == "boolean" and _BOOLEAN_CELLS.issuperset(map(type, cells)):
+        codes = [feature.codes.get(_TRUTHS[cell], UNSEEN) for cell in cells]
+    elif feature.type == "category" and _WHOLE_CELLS.issuperset(map(type, cells)):
+        known = {cell: feature.code_of(None if cell is None else str(cell), was_number=True) for cell in set(cells)}
+        codes = [known[cell] for cell in cells]
+    else:
+        return None
+    return None if UNSEEN in codes else codes
+
+
+def _codes(feature: Feature, rows: Rows, cells: Sequence[Any], notices: list[Notice]) -> Any:
+    if cells and (plain := _plain_codes(feature, cells)):
+        return plain
+    column = rows.typed(feature.name, feature.type).cast(pl.String)
+    were_numbers = feature.type == "category" and rows.column(feature.name).dtype.is_numeric()
+    codes = {value: feature.code_of(value, were_numbers) for value in column.drop_nulls().unique(maintain_order=True)}
+    if rows.were_typed and column.has_nulls():
+        notices += _lost_levels(feature, codes)
+    if unseen := [value for value, code in codes.items() if code == UNSEEN]:
+        detail = (
+            f"Column {shown(feature.name)} has values that training never saw: {listed(unseen, 5)}. "
+            f"They count as none of the known ones ({listed(feature.levels, 5)})."
+        )
+        notices.append(Notice(code="unseen_category", detail=detail))
+    return column.replace_strict(codes, default=MISSING, return_dtype=pl.Int32).to_numpy()
+
+
+def _lost_levels(feature: Feature, present: Collection[str]) -> list[Notice]:
+    """A small upload may not show that its NA is Namibia, and then it was stored as a gap."""
+    lost = [level for level in feature.levels if level not in present and is_missing_word(level)]
+    detail = (
+        f"Column {shown(feature.name)} has gaps, which in its file may have been {listed(lost)}, a value that the "
+        "model knows. Send that file itself, and it is read as the model's own was."
+    )
+    return [Notice(code="gap_or_level", detail=detail)] if lost else []
+
+
+def _bag(feature: Feature, rows: Rows, cells: Sequence[Any]) -> Bag:
+    if feature.type == "items":
+        return Bag.of(items or () for items in rows.typed(feature.name, "items").to_list())
+    is_plain = cells and _TEXT_CELLS.issuperset(map(type, cells))
+    return Bag.of(map(terms_of, cells if is_plain else rows.typed(feature.name, "text")))

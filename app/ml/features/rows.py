@@ -1,0 +1,179 @@
+"""The rows that a model is asked about, as they were sent: in JSON, as a tensor, or as a table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from app.errors import InvalidInput, listed, nearest, shown, suggestion
+from app.ml.arrays import Array
+from app.tables.output import to_records
+from app.tables.reading.inline import series_from_json
+from app.tables.table import ColumnType, Table
+from app.tables.values.convert import convert
+
+
+class Rows(ABC):
+    decimal = "."
+    day_first: bool | None = None
+    """The date order that came with the rows. It overrides the order of the training column."""
+    were_typed = False
+    """Whether the columns were given their types without the model, as a stored dataset's were."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def names(self) -> list[str]: ...
+
+    @abstractmethod
+    def column(self, name: str) -> pl.Series:
+        """As it was sent. Refuses a column that the rows lack."""
+
+    def cells(self, names: Sequence[str]) -> Sequence[Sequence[Any]]:
+        """Each row's values for `names`, if the rows are Python objects."""
+        return ()
+
+    def numbers(self) -> Array | None:
+        """All the values, if they came as one array of numbers."""
+        return None
+
+    def typed(self, name: str, kind: ColumnType, day_first: bool | None = None) -> pl.Series:
+        if self.were_typed and kind == "number" and self.column(name).dtype.is_numeric():
+            return self.column(name).alias("")
+        order = day_first if self.day_first is None else self.day_first
+        return convert(self.column(name), kind, decimal=self.decimal, day_first=order).alias("")
+
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        return pl.DataFrame([self.column(name) for name in dict.fromkeys(names)])
+
+    def records(self, names: Sequence[str]) -> list[dict[str, Any]]:
+        return to_records(self.frame(names))
+
+
+@dataclass
+class TableRows(Rows):
+    table: pl.DataFrame
+    decimal: str = "."
+    day_first: bool | None = None
+    were_typed: bool = False
+
+    @classmethod
+    def of(cls, table: Table) -> "TableRows":
+        return cls(table.frame, were_typed=True)
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    def names(self) -> list[str]:
+        return self.table.columns
+
+    def column(self, name: str) -> pl.Series:
+        with suppress(pl.exceptions.ColumnNotFoundError):
+            return self.table.get_column(name)
+        alike = [other for other in self.names() if other.casefold() == name.casefold()]
+        if len(alike) != 1:
+            detail = f"The rows have no column {shown(name)}. They have {listed(self.names())}."
+            raise InvalidInput(detail, code="missing_column")
+        return self.table.get_column(alike[0]).alias(name)
+
+
+@dataclass
+class ArrayRows(Rows):
+    """Numbers or booleans in the order of a model's features, with NaN for a gap."""
+
+    values: Array
+    order: list[str]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def names(self) -> list[str]:
+        return self.order
+
+    def numbers(self) -> Array | None:
+        return None if self.values.dtype == bool else self.values.astype(np.float64)
+
+    def column(self, name: str) -> pl.Series:
+        values = self.values[:, self.order.index(name)]
+        return pl.Series(name, values.astype(np.float64) if values.dtype.kind == "f" else values, nan_to_null=True)
+
+
+@dataclass
+class JsonRows(Rows):
+    rows: list[Any]
+    order: Sequence[str]
+    """The columns of a row that is an array."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.rows for name in (row if type(row) is dict else self.order)))
+
+    def column(self, name: str) -> pl.Series:
+        return series_from_json(name, self._values(name))
+
+    def records(self, names: Sequence[str]) -> list[dict[str, Any]]:
+        """Exactly as they were sent."""
+        return [dict(zip(names, values, strict=True)) for values in zip(*map(self._values, names), strict=True)]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.order)}
+
+    def _values(self, name: str) -> list[Any]:
+        if name in self._places or not self.rows:
+            return [cells[0] for cells in self.cells([name])]
+        rows = [row if type(row) is dict else {} for row in self.rows]
+        if not any(name in row for row in rows):
+            detail = f"The rows have no key {shown(name)}. {suggestion(name, self.names())}"
+            raise InvalidInput(detail, code="missing_column")
+        return [row.get(name) for row in rows]
+
+    def cells(self, names: Sequence[str]) -> Sequence[Sequence[Any]]:
+        """`names` are all in `order`."""
+        if not self.rows:
+            return []
+        kinds = set(map(type, self.rows))
+        keys: Sequence[Any] = names
+        if kinds == {list} and set(map(len, self.rows)) == {len(self.order)}:
+            if names == self.order:
+                return self.rows
+            rows, keys = self.rows, [self._places[name] for name in names]
+        else:
+            rows = self.rows if kinds == {dict} else self.objects()
+        try:
+            picked = list(map(itemgetter(*keys), rows))
+        except KeyError:
+            raise _missing_key(rows, names) from None
+        return picked if len(names) > 1 else [(value,) for value in picked]
+
+    def objects(self) -> list[dict[str, Any]]:
+        return [self._as_object(row, position) for position, row in enumerate(self.rows)]
+
+    def _as_object(self, row: Any, position: int) -> dict[str, Any]:
+        if type(row) is dict:
+            return row
+        if type(row) is list and len(row) == len(self.order):
+            return dict(zip(self.order, row, strict=True))
+        found = f"has {len(row)} values" if type(row) is list else f"is {shown(row)}"
+        raise InvalidInput(
+            f"Row {position} {found}. A row is an object, or an array of {len(self.order)}: {listed(self.order)}.",
+            pointer=f"/rows/{position}",
+        )
+
+
+def _missing_key(rows: Sequence[dict[str, Any]], names: Sequence[str]) -> InvalidInput:
+    position, row = next((at, row) for at, row in enumerate(rows) if not row.keys() >= set(names))
+    missing = [name for name in names if name not in row]
+    misspelt = nearest(missing[0], row.keys() - set(names))
+    hint = f" Is {shown(misspelt)} meant for {shown(missing[0])}?" if misspelt else ""
+    detail = f"Row {position} has no {listed(missing)}. Send null for a value that is not known.{hint}"
+    return InvalidInput(detail, code="missing_column", pointer=f"/rows/{position}")

@@ -1,0 +1,118 @@
+"""Recognises the rows that a model was trained on, by 64-bit hashes that are the same in every version."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import reduce
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from app.compiled import compiled
+from app.errors import InvalidInput
+from app.ml.arrays import Array
+from app.ml.features.feature import as_floats
+from app.ml.features.rows import Rows, TableRows
+from app.ml.stored import Hashes, Stored
+from app.tables.table import ColumnType, Table
+from app.tables.values.convert import is_missing_word
+
+_FEW_BY_CHANCE = 0.05
+
+
+class RowHashes(Stored):
+    columns: dict[str, tuple[ColumnType, bool | None]] = Field(min_length=1)
+    """Each one's type and date order."""
+    hashes: Hashes
+    """Of every training row, sorted."""
+    by_chance: float = Field(ge=0, le=1)
+    """How often a new row would equal one of them: as often as they equal each other, unless those are copies."""
+
+    @classmethod
+    def of(cls, table: Table, names: Iterable[str], rows: Array, has_copies: bool) -> "RowHashes":
+        columns = {name: (table.types[name], table.day_first.get(name)) for name in names}
+        hashes = np.sort(_hash_rows(TableRows.of(table), columns)[rows])
+        n_single = (np.unique(hashes, return_counts=True)[1] == 1).sum()
+        return cls(columns=columns, hashes=hashes, by_chance=0 if has_copies else 1 - n_single / len(hashes))
+
+    def holds(self, rows: Rows, among: Array) -> Array:
+        """Those of `among` that equal a training row, or none if no more do than chance would give."""
+        hashes, chance = _hash_rows(rows, self.columns)[among], self.by_chance
+        order = np.argsort(hashes, kind="stable")
+        ordered = hashes[order]
+        times = np.searchsorted(self.hashes, ordered, side="right") - np.searchsorted(self.hashes, ordered)
+        noise = np.sqrt(chance * (1 - chance) * (1 / max(1, len(hashes)) + 2 / max(1, len(self.hashes))))
+        if np.count_nonzero(times) <= (chance + 3 * noise) * len(times) and not np.array_equal(ordered, self.hashes):
+            return among[:0]
+        # Where rows repeat by nature, each training row accounts for one of its equals.
+        repeat = np.arange(len(ordered)) - np.searchsorted(ordered, ordered) if chance > _FEW_BY_CHANCE else 0
+        return np.asarray(among[order[repeat < times]])
+
+
+class SeenRows(Stored):
+    whole: RowHashes
+    """Over every column, so that an id tells two otherwise equal rows apart."""
+    used: RowHashes
+    """Over the features and the target, for rows whose other columns are absent, or changed like a row counter."""
+
+    @classmethod
+    def of(cls, table: Table, used: Sequence[str], rows: Array, has_copies: bool) -> "SeenRows":
+        whole, own = (RowHashes.of(table, names, rows, has_copies) for names in (table.types, used))
+        return cls(whole=whole, used=own)
+
+    @property
+    def is_certain(self) -> bool:
+        return self.whole.by_chance <= _FEW_BY_CHANCE
+
+    def holds(self, rows: Rows) -> Array:
+        seen = np.zeros(len(rows), bool)
+        if self.whole.columns.keys() != self.used.columns.keys():
+            with suppress(InvalidInput):
+                seen[self.whole.holds(rows, np.arange(len(rows)))] = True
+        seen[self.used.holds(rows, np.flatnonzero(~seen))] = True
+        return seen
+
+
+def hash_column(rows: Rows, name: str, kind: ColumnType, day_first: bool | None) -> Array:
+    return _scrambled(_hash_cells(rows.typed(name, kind, day_first)))
+
+
+def mixed(first: Array, second: Array) -> Array:
+    return np.asarray(_scrambled(first) ^ second)
+
+
+def _hash_rows(rows: Rows, columns: Mapping[str, tuple[ColumnType, bool | None]]) -> Array:
+    return reduce(mixed, (hash_column(rows, name, *read_as) for name, read_as in columns.items()))
+
+
+def _hash_cells(column: pl.Series) -> Array:
+    if isinstance(column.dtype, pl.List):
+        column = column.list.sort().list.join("\x1f")
+    if column.dtype != pl.String:
+        # Adding zero makes -0.0 into 0.0; no cell is infinite, so that can stand for a gap.
+        return np.asarray(as_floats(column).fill_null(np.inf).to_numpy() + 0.0).view(np.uint64)
+    # A gap is null in a dataset, but may still be "?" or "NA" in a file that is sent for scoring.
+    short = column.filter(column.str.len_bytes() <= 8).unique()
+    gaps = [word for word in short.filter(~short.str.contains(r"\d{2}")) if is_missing_word(word)]
+    column = column.replace(gaps, [""] * len(gaps)).fill_null("") if gaps else column.fill_null("")
+    text = np.frombuffer(column.str.join("").item().encode(), np.uint8)
+    return _fnv1a(text, np.cumsum(column.str.len_bytes().to_numpy(), dtype=np.int64))
+
+
+def _scrambled(values: Array) -> Array:
+    """The finaliser of SplitMix64."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
+    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(values ^ (values >> np.uint64(31)))
+
+
+@compiled
+def _fnv1a(text: Array, ends: Array) -> Array:
+    hashes = np.empty(len(ends), np.uint64)
+    for cell in range(len(ends)):
+        value = np.uint64(0xCBF29CE484222325)
+        for at in range(ends[cell - 1] if cell else 0, ends[cell]):
+            value = (value ^ np.uint64(text[at])) * np.uint64(0x100000001B3)
+        hashes[cell] = value
+    return hashes

@@ -1,0 +1,130 @@
+"""The k nearest points, exactly. Of equally near ones the earlier wins, whatever the method or the thread count."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from app.compiled import compiled
+from app.errors import InvalidInput
+from app.libraries import Deferred
+from app.ml.arrays import Array, Matrix, row_chunks
+from app.ml.geometry.distances import Space, squared_norms
+
+spatial = Deferred("scipy.spatial")
+sklearn_metrics = Deferred("sklearn.metrics")
+
+_TREE_UP_TO_COLUMNS = 12
+_TREE_FROM_POINTS = 2_000
+_TIE = 1e-11
+"""Distances that differ by less than this share are equal: scaling leaves rounding errors in true ties."""
+
+
+class NearestIndex:
+    def __init__(self, points: Matrix, space: Space, k: int) -> None:
+        self._space, self._k = space, k
+        self._points = space.embed(points)
+        self._tree = None
+        n_points, width = self._points.shape
+        if sparse.issparse(points):
+            if space.power not in (1, 2):
+                raise InvalidInput("With text or very many categories, the minkowski distance takes only p = 1 or 2.")
+        elif width <= _TREE_UP_TO_COLUMNS and n_points >= _TREE_FROM_POINTS:
+            self._in_tree = _first_copies(self._points, k)
+            self._tree = spatial.KDTree(self._points[self._in_tree])
+        elif space.power == 2:
+            self._centre = self._points.mean(axis=0)
+            self._centred = self._points - self._centre
+            self._norms = squared_norms(self._centred)
+
+    def query(self, x: Matrix) -> tuple[Array, Array]:
+        """Distances and indices, a row of k per query, nearest first."""
+        x = self._space.embed(x, is_query=True)
+        distances, indices = np.full((x.shape[0], self._k), np.inf), np.zeros((x.shape[0], self._k), np.intp)
+        if self._tree is not None:
+            self._walk_tree(self._tree, x, distances, indices)
+        else:
+            for chunk in row_chunks(x.shape[0], self._points.shape[0], 2**22):
+                self._scan(x[chunk], distances[chunk], indices[chunk])
+        return self._space.true_distance(distances), indices
+
+    def _scan(self, x: Matrix, distances: Array, indices: Array) -> None:
+        power = self._space.power
+        if sparse.issparse(x):
+            found = sklearn_metrics.pairwise_distances(
+                x, self._points, metric="manhattan" if power == 1 else "euclidean"
+            )
+            # The matrix product leaves a copy of a point at a distance like 1e-8.
+            found[found < 1e-7 * np.sqrt(squared_norms(x))[:, None]] = 0
+            _keep_nearest(found, distances, indices)
+            return
+        products, norms, own_norms = np.zeros((0, 0)), np.zeros(0), np.zeros(0)
+        if power == 2:
+            centred = x - self._centre
+            products, norms, own_norms = centred @ self._centred.T, self._norms, squared_norms(centred)
+        _measure_nearest(np.ascontiguousarray(x), self._points, power, products, norms, own_norms, distances, indices)
+
+    def _walk_tree(self, tree: Any, x: Array, distances: Array, indices: Array) -> None:
+        """Asks for more and more neighbours, until the last of them is clearly farther than the kth."""
+        pending, wanted = np.arange(len(x)), self._k + 1
+        while len(pending):
+            wanted = min(wanted, tree.n)
+            unsettled = []
+            for chunk in row_chunks(len(pending), wanted):
+                rows = pending[chunk]
+                found, places = tree.query(x[rows], range(1, wanted + 1), p=self._space.power)
+                unsettled.append(rows[(found[:, -1] <= found[:, self._k - 1] * (1 + _TIE)) & (wanted < tree.n)])
+                order = places.argsort(axis=1)
+                nearest, which = np.full((len(rows), self._k), np.inf), np.zeros((len(rows), self._k), np.intp)
+                _keep_nearest(np.take_along_axis(found, order, axis=1), nearest, which)
+                chosen = np.take_along_axis(np.take_along_axis(places, order, axis=1), which, axis=1)
+                distances[rows], indices[rows] = nearest, self._in_tree.take(chosen, mode="clip")
+            pending, wanted = np.concatenate(unsettled), wanted * 3
+
+
+def _first_copies(points: Array, k: int) -> Array:
+    """A point's later copies can never be among the k nearest, and would only make ties expensive."""
+    order = np.lexsort(points.T)
+    starts_run = np.concatenate([[True], (points[order[1:]] != points[order[:-1]]).any(axis=1)])
+    positions = np.arange(len(order))
+    return np.sort(order[positions - np.maximum.accumulate(np.where(starts_run, positions, 0)) < k])
+
+
+@compiled
+def _offer(distance: float, index: int, distances: Array, indices: Array) -> None:
+    place = len(distances)
+    while place > 0 and distance * (1 + _TIE) < distances[place - 1]:
+        place -= 1
+        if place + 1 < len(distances):
+            distances[place + 1], indices[place + 1] = distances[place], indices[place]
+    if place < len(distances):
+        distances[place], indices[place] = distance, index
+
+
+@compiled
+def _keep_nearest(found: Array, distances: Array, indices: Array) -> None:
+    for row in range(found.shape[0]):
+        for index in range(found.shape[1]):
+            if found[row, index] < distances[row, -1]:
+                _offer(found[row, index], index, distances[row], indices[row])
+
+
+@compiled
+def _measure_nearest(
+    x: Array, points: Array, p: float, products: Array, norms: Array, own: Array, distances: Array, indices: Array
+) -> None:
+    """For p = 2, a matrix product rules out most points. It is not exact, so the rest are measured directly."""
+    for row in range(x.shape[0]):
+        bound = np.inf
+        for index in range(points.shape[0]):
+            if p == 2 and (norms[index] + own[row]) * (1 - 1e-12) - 2 * products[row, index] > bound:
+                continue
+            total = 0.0
+            for column in range(x.shape[1]):
+                gap = abs(x[row, column] - points[index, column])
+                total += gap * gap if p == 2 else gap if p == 1 else gap**p
+                if total > bound:
+                    break
+            if total <= bound:
+                _offer(total ** (1 / p), index, distances[row], indices[row])
+                bound = distances[row, -1] ** p

@@ -1,0 +1,50 @@
+"""What a worker process runs."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from app.errors import InvalidInput
+from app.limits import Limits
+from app.ml import stored
+from app.ml.description import Progress
+from app.ml.families import FAMILIES, load_model
+from app.ml.training.pool import native_threads
+from app.schema import Notice, message_of
+from app.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Job:
+    family: str
+    options: dict[str, Any]
+    """The request, less its name and dataset."""
+    table: Table
+    dataset_id: str | None
+    warnings: list[Notice]
+    """From reading an inline table."""
+    limits: Limits
+
+
+def train(job: Job, report: Callable[[Progress], None]) -> bytes:
+    """The saved model."""
+    family = FAMILIES[job.family]
+    request = family.requests.validate_python(job.options | {"dataset": ""})
+    # What matters among the libraries' warnings reaches the user as the model's own.
+    with warnings.catch_warnings(action="ignore"), native_threads().limit(limits=1):
+        try:
+            trained = family.train(request, job.table, job.limits, report)
+        except (ValueError, np.linalg.LinAlgError) as error:
+            reason = message_of(error.errors()[0]) if isinstance(error, ValidationError) else str(error)
+            detail = f"{request.algorithm} cannot be fitted with these parameters and rows: {reason[:500]}"
+            raise InvalidInput(detail, code="fit_failed") from error
+        description = trained.model.description
+        description.status, description.dataset = "ready", job.dataset_id
+        description.warnings[:0] = job.warnings
+        saved = stored.save(trained.model)
+        trained.verify(load_model(saved))
+    return saved

@@ -1,0 +1,80 @@
+"""The training requests of classifiers and regressors."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from app.ml.metrics import ClassificationFigure, RegressionFigure
+from app.ml.training.request import Probability, TableRequest
+from app.schema import Input, Scalar
+
+Folds = Annotated[int, Field(ge=2, le=1_000)]
+
+
+class Validation(Input):
+    method: Literal["holdout", "cv", "none"] | None = None
+    """If left out: `cv` on up to 5,000 rows (500 with a search or `auto`), else `holdout`."""
+    test_size: float = Field(0.25, gt=0, lt=1)
+    refit: bool = True
+    """After a holdout, fit the served model on all rows."""
+    folds: Folds = 5
+    group_by: str | None = None
+    """Rows that share this column's value stay on one side."""
+    order_by: str | None = None
+    """Rows are tested only by a model that learned from earlier ones."""
+
+    @property
+    def asked_method(self) -> Literal["holdout", "cv", "none"] | None:
+        given = self.model_fields_set
+        return self.method or ("holdout" if given & {"test_size", "refit"} else "cv" if "folds" in given else None)
+
+    @model_validator(mode="after")
+    def _fits_the_method(self) -> Self:
+        for field, method in {"test_size": "holdout", "refit": "holdout", "folds": "cv"}.items():
+            if field in self.model_fields_set and self.asked_method != method:
+                raise ValueError(f"`{field}` belongs to the method '{method}', not '{self.asked_method}'")
+        if self.group_by is not None and self.order_by is not None:
+            raise ValueError("give `group_by` or `order_by`, not both")
+        return self
+
+
+class Search(Input):
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    """Values to try for each parameter. With `auto` there is none."""
+    folds: Folds = 5
+    metric: str
+
+
+class ClassifierSearch(Search):
+    metric: ClassificationFigure = "accuracy"
+
+
+class RegressorSearch(Search):
+    metric: RegressionFigure = "mse"
+
+
+class SupervisedRequest(TableRequest):
+    target: str
+    """The column to predict."""
+    validation: Validation = Field(default_factory=Validation)
+    search: Search | None = None
+
+
+class MinRecall(Input):
+    min_recall: float = Field(gt=0, le=1)
+
+
+class MinPrecision(Input):
+    min_precision: float = Field(gt=0, le=1)
+
+
+class ClassifierRequest(SupervisedRequest):
+    search: ClassifierSearch | None = None
+    positive: Scalar | None = None
+    """Of two classes, the one that precision, recall and thresholds speak of: 1 or true, else the last."""
+    threshold: Probability | MinRecall | MinPrecision | None = None
+    """Predict `positive` from this probability on, or from the one that meets a target on out-of-fold rows."""
+
+
+class RegressorRequest(SupervisedRequest):
+    search: RegressorSearch | None = None

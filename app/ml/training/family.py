@@ -1,0 +1,73 @@
+"""What a family of models must offer: its request, quick checks, a training, and its frozen model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+from app.errors import InvalidInput
+from app.limits import Limits
+from app.ml.algorithms import algorithms_of
+from app.ml.arrays import Array
+from app.ml.description import Description, Progress
+from app.ml.model import FrozenModel
+from app.ml.training.algorithm import Algorithm
+from app.ml.training.request import TrainingRequest
+from app.ml.training.typed_params import typed_by_algorithm
+from app.tables.table import Table
+
+Request = TypeVar("Request", bound=TrainingRequest)
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: FrozenModel
+    verify: Callable[[Any], None]
+    """Is given the model after saving and loading, and raises if its answers are not the library's."""
+
+
+class Family(ABC, Generic[Request]):
+    name: ClassVar[str]
+    default_algorithm: ClassVar[str]
+    model: ClassVar[type[FrozenModel]]
+    request: type[Request]
+
+    @abstractmethod
+    def plan(self, request: Request, table: Table, limits: Limits) -> Description:
+        """Refuses what can be refused before any fit, and describes the model as far as it is known."""
+
+    @abstractmethod
+    def train(self, request: Request, table: Table, limits: Limits, report: Callable[[Progress], None]) -> Trained:
+        """Runs in a worker. The model's description is complete but for `status` and `dataset`."""
+
+    @cached_property
+    def algorithms(self) -> dict[str, Algorithm[Any]]:
+        found = algorithms_of(self.name)
+        return {self.default_algorithm: found[self.default_algorithm]} | found
+
+    @cached_property
+    def request_type(self) -> Any:
+        """The request with `params` typed by `algorithm`."""
+        return typed_by_algorithm(self.request, self.algorithms, self.default_algorithm, f"{self.name}_request")
+
+    @cached_property
+    def requests(self) -> TypeAdapter[Request]:
+        return TypeAdapter(self.request_type)
+
+
+def how_trained(request: TrainingRequest) -> dict[str, Any]:
+    """What is needed to repeat a training on another dataset."""
+    return request.model_dump(exclude_unset=True, exclude={"name", "dataset"})
+
+
+def require_agreement(frozen: Array, library: Array, spread: float = 1.0) -> None:
+    """A frozen model that differs from its estimator is never served. NaN in `library` marks a row as exempt."""
+    if (abs(frozen - library) > 1e-6 * spread + 1e-9 * abs(library)).any():
+        raise InvalidInput(
+            "The fit is numerically unstable: its stored form does not give the estimator's answers. "
+            "Scale the features, or choose milder parameters.",
+            code="unstable_fit",
+        )

@@ -1,0 +1,174 @@
+"""Clusterers, reducers and detectors."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.limits import Limits
+from app.ml.description import Description, FeatureName, Progress, SearchReport
+from app.ml.features.feature import Feature
+from app.ml.features.reader import InputReader, Inputs
+from app.ml.features.rows import TableRows
+from app.ml.model import outputs_of
+from app.ml.training.family import Family, Trained, how_trained, require_agreement
+from app.ml.training.grid import combinations
+from app.ml.training.pool import Work
+from app.ml.training.request import TableRequest
+from app.ml.unsupervised.algorithm import Learned, Unlabelled, Unsupervised, space_of
+from app.ml.unsupervised.clustering import cluster_summary
+from app.ml.unsupervised.globe import unplaced_rows
+from app.ml.unsupervised.models import Clusterer, Detector, Reducer, UnsupervisedModel
+from app.ml.unsupervised.preparation import encoder_for, features_of, recipe_for
+from app.ml.unsupervised.request import ClustererRequest
+from app.ml.unsupervised.search import choose
+from app.schema import Input, Notice
+from app.tables.table import Table
+
+Request = TypeVar("Request", bound=TableRequest)
+
+_CHECKED_ROWS = 100
+_PICTURED_ROWS = (200, 5_000)
+_PICTURED_CELLS = 200_000
+
+
+class _Unsupervised(Family[Request]):
+    model: ClassVar[type[UnsupervisedModel]]
+    reads_topics: ClassVar[bool] = True
+    """Whether text is learned from by the words that carry its topic, rather than by all."""
+
+    @abstractmethod
+    def _results(self, learned: Learned) -> dict[str, Any]:
+        """The model's own fields."""
+
+    def _summary(self, learned: Learned, data: Unlabelled, table: Table, warnings: list[Notice]) -> dict[str, Any]:
+        return learned.summary
+
+    def _grid(self, request: Request, limits: Limits) -> list[Input]:
+        return []
+
+    def plan(self, request: Request, table: Table, limits: Limits) -> Description:
+        return self._plan(request, table, limits)[0]
+
+    def train(self, request: Request, table: Table, limits: Limits, report: Callable[[Progress], None]) -> Trained:
+        work = Work(report, table.frame.height * table.frame.width, limits.max_training_bytes)
+        work.expect(1)
+        work.begin("preparing")
+        algorithm, (description, features) = self._algorithm(request), self._plan(request, table, limits)
+        inputs = InputReader(features).read(TableRows.of(table))[0]
+        recipe = recipe_for(algorithm, request, features, inputs, limits.max_training_bytes)
+        encoder = encoder_for(features, inputs, recipe, self.reads_topics)
+        data = Unlabelled(encoder.transform(inputs), encoder, request.seed, limits)
+        warnings: list[Notice] = []
+        if space_of(request.params).metric == "haversine":
+            unplaced, warnings = unplaced_rows(inputs.values)
+            data = replace(data, unplaced=unplaced)
+        params, search = self._chosen(request, data, work)
+        (learned,) = work.each(
+            "fitting", lambda each, cores: algorithm.fit(each, replace(data, threads=cores)), [params]
+        )
+
+        work.begin("summarising")
+        warnings += learned.warnings
+        summary = self._summary(learned, data, table, warnings)
+        outcome = {"params": learned.params.model_dump(), "preprocess": {"scale": recipe.scale}, "search": search}
+        pictured = data.sample(int(np.clip(_PICTURED_CELLS // encoder.width, *_PICTURED_ROWS)))
+        model = self.model(
+            description=description.model_copy(update=outcome | {"progress": work.finished(), "warnings": warnings}),
+            summary=summary,
+            request=how_trained(request),
+            encoder=encoder,
+            form=learned.form,
+            source_columns=table.types,
+            average=np.asarray(data.x.mean(axis=0)),
+            sample_rows=pictured,
+            sample=data.x[pictured],
+            **self._results(learned),
+        )
+        probes = _remixed(inputs.take(data.sample(_CHECKED_ROWS)), request.seed)
+
+        def verify(loaded: UnsupervisedModel) -> None:
+            spread = float(learned.values.std()) if learned.values.ndim == 2 else 1.0
+            expected = learned.reference(encoder.transform(probes))
+            require_agreement(outputs_of(loaded.encoder, loaded.form, probes), expected, spread)
+
+        return Trained(model, verify)
+
+    def _algorithm(self, request: Request) -> Unsupervised[Any]:
+        algorithm = self.algorithms[request.algorithm]
+        assert isinstance(algorithm, Unsupervised)
+        return algorithm
+
+    def _plan(self, request: Request, table: Table, limits: Limits) -> tuple[Description, list[Feature]]:
+        features, ignored = features_of(request, table)
+        for params in self._grid(request, limits) or [request.params]:
+            self._algorithm(request).check(params, table.frame.height, limits)
+        description = Description(
+            family=self.name,
+            algorithm=request.algorithm,
+            params=request.params.model_dump(),
+            n_rows=table.frame.height,
+            features=[FeatureName(name=feature.name, type=feature.type) for feature in features],
+            ignored=ignored,
+            preprocess=request.preprocess.model_dump(),
+            seed=request.seed,
+        )
+        return description, features
+
+    def _chosen(self, request: Request, data: Unlabelled, work: Work) -> tuple[Input, SearchReport | None]:
+        algorithm, grid = self._algorithm(request), self._grid(request, data.limits)
+        trials = [each for params in grid or [request.params] for each in algorithm.default_trials(params, data)]
+        return choose(algorithm, trials or grid, data, work) if trials or grid else (request.params, None)
+
+
+def _remixed(inputs: Inputs, seed: int) -> Inputs:
+    """Every second row has its cells dealt from other rows, so that the check also meets rows that are new."""
+    values = inputs.values.copy()
+    values[::2] = np.random.default_rng(seed).permuted(values, axis=0)[::2]
+    return Inputs(values, inputs.bags)
+
+
+class Clusterers(_Unsupervised[ClustererRequest]):
+    name = "clusterer"
+    default_algorithm = "kmeans"
+    model = Clusterer
+    request = ClustererRequest
+
+    def _grid(self, request: ClustererRequest, limits: Limits) -> list[Input]:
+        if request.search is None:
+            return []
+        if request.search.grid.keys() & {"metric", "p"}:
+            detail = "Silhouettes under different metrics cannot be compared: put `metric` and `p` in `params`."
+            raise InvalidInput(detail, pointer="/search/grid")
+        return combinations(request.params, request.search.grid, limits.max_search_trials)
+
+    def _summary(self, learned: Learned, data: Unlabelled, table: Table, warnings: list[Notice]) -> dict[str, Any]:
+        return cluster_summary(learned, data, table, warnings) | learned.summary
+
+    def _results(self, learned: Learned) -> dict[str, Any]:
+        return {"labels": learned.values, "merges": learned.merges}
+
+
+class Reducers(_Unsupervised[TableRequest]):
+    name = "reducer"
+    default_algorithm = "pca"
+    model = Reducer
+    request = TableRequest
+
+    def _results(self, learned: Learned) -> dict[str, Any]:
+        return {"coordinates": learned.values}
+
+
+class Detectors(_Unsupervised[TableRequest]):
+    name = "detector"
+    default_algorithm = "isolation_forest"
+    model = Detector
+    request = TableRequest
+    # Rare words are just what makes a text strange.
+    reads_topics = False
+
+    def _results(self, learned: Learned) -> dict[str, Any]:
+        return {"scores": learned.values, "threshold": learned.summary["threshold"]}
