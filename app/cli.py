@@ -24,8 +24,8 @@ def serve(**options: Any) -> None:
     """Start the service. Every option is also a LEARND_* variable."""
     gc.disable()  # Imports make no garbage, and looking for it would take a fifth of the start.
     # Imported here so that --help answers at once.
-    from app.api.access import is_loopback
-    from app.api.transport import GatheringProtocol
+    from app.api.middleware.access import is_loopback
+    from app.api.server import GatheringProtocol
     from app.main import create_app
     from app.storage.store import agree, open_database
 

@@ -10,32 +10,32 @@ from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 import app as package
-from app.api import (
+from app.api.application import DocumentedApp
+from app.api.http.problems import handle_errors
+from app.api.middleware.access import Access, allowed_origins
+from app.api.middleware.body_limit import BodyLimit
+from app.api.middleware.idempotency import Idempotency
+from app.api.middleware.observer import Observer
+from app.api.middleware.prometheus import Monitor
+from app.api.predicting.dispatch import Answering
+from app.api.predicting.fast_path import Direct
+from app.api.routes import (
     classifiers,
     clusterers,
     console,
     datasets,
     detectors,
-    metrics,
     models,
     plots,
     reducers,
     regressors,
-    rl,
-    rl_live,
     rulesets,
-    service,
 )
-from app.api.access import Access, allowed_origins
-from app.api.answering import Answering
-from app.api.body_limit import BodyLimit
-from app.api.direct import Direct
-from app.api.document import DocumentedApp
-from app.api.idempotency import Idempotency
-from app.api.inference import routes as inference
-from app.api.monitoring import Monitor
-from app.api.observer import Observer
-from app.api.problems import handle_errors
+from app.api.routes import scores as metrics
+from app.api.routes import system as service
+from app.api.routes.inference import routes as inference
+from app.api.routes.rl import live as rl_live
+from app.api.routes.rl import sessions as rl
 from app.api.shutdown import on_exit_signal
 from app.logs import start_logging
 from app.services import Services

@@ -68,7 +68,7 @@ def serve(descriptor: int, preload: Sequence[str], gives_way: bool) -> None:
     die_with(sys.stdin.fileno())
     if gives_way:
         os.nice(_NICENESS)
-    from app.jobs.job import work  # Only now, at the lower priority.
+    from app.jobs.worker import work
 
     for module in preload:
         importlib.import_module(module)

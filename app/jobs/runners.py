@@ -52,7 +52,7 @@ class OnDask:
 
 def new_runners(settings: Settings) -> tuple[Processes, Runner]:
     """This machine's workers, and whichever take the trainings. Closing the second closes both."""
-    fork_server = ForkServer(["app.ml.preload", "app.api.answering"], gives_way=True)
+    fork_server = ForkServer(["app.ml.preload", "app.api.predicting.dispatch"], gives_way=True)
     fork_server.start()
     local = Processes(fork_server, settings.max_worker_bytes)
     if settings.dask_scheduler:

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from app.errors import InvalidInput
 from app.rl.fields import Amount, Probability, needs_tag
-from app.rl.layouts import DYNA_Q, EXPECTED_SARSA, Q_LEARNING, Rule
+from app.rl.records import DYNA_Q, EXPECTED_SARSA, Q_LEARNING, Rule
 from app.schema import Input
 
 _ALGORITHMS = {"q_learning": Q_LEARNING, "expected_sarsa": EXPECTED_SARSA, "dyna_q": DYNA_Q}

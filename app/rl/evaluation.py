@@ -7,8 +7,8 @@ import numpy as np
 from app.errors import OverLimit
 from app.rl import loop
 from app.rl.fields import Reply
-from app.rl.layouts import Indexes
 from app.rl.learner import EVALUATING, new_clock
+from app.rl.records import Indexes
 from app.rl.requests import EvaluateRequest
 from app.rl.session import Session
 

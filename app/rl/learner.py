@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from app.rl import loop
 from app.rl.agent import InitialQ
-from app.rl.layouts import CELL, CLOCK, EPISODE, MEMORY, Indexes, Mask, Records, Tables
+from app.rl.records import CELL, CLOCK, EPISODE, MEMORY, Indexes, Mask, Records, Tables
 
 HISTORY_ROWS = 2_000
 _RANDOM_VALUE = 0.01

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from app.compiled import compiled_inline
-from app.rl.layouts import DYNA_Q, EXPECTED_SARSA, NO_ACTION, Dynamics, Floats, Indexes, Records, Rule, Tables
+from app.rl.records import DYNA_Q, EXPECTED_SARSA, NO_ACTION, Dynamics, Floats, Indexes, Records, Rule, Tables
 
 QUIET_EPISODES = 1_000
 # Bounds the cost of a planning step. A pair with more outcomes than this learns from real steps alone.

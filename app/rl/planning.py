@@ -9,8 +9,8 @@ import numpy as np
 
 from app.compiled import compiled
 from app.rl.fields import Reply
-from app.rl.layouts import NO_ACTION, Floats, Indexes, Mask
-from app.rl.process import UNREACHED, Process, steps_towards
+from app.rl.markov import UNREACHED, Process, steps_towards
+from app.rl.records import NO_ACTION, Floats, Indexes, Mask
 from app.rl.world import World
 
 # A gain below this share of the rewards involved is taken for rounding.

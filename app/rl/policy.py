@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.rl.layouts import NO_ACTION, Floats, Indexes, Records
+from app.rl.records import NO_ACTION, Floats, Indexes, Records
 
 
 def greedy_actions(cells: Records) -> Indexes:

@@ -13,9 +13,9 @@ from app.rl import loop
 from app.rl.agent import Agent
 from app.rl.decisions import Decision, Decisions
 from app.rl.fields import Label, Observation, Reply
-from app.rl.layouts import DYNA_Q, NO_ACTION, NO_STATE, TRANSITION, Records
 from app.rl.learner import Learner
 from app.rl.policy import action_probabilities
+from app.rl.records import DYNA_Q, NO_ACTION, NO_STATE, TRANSITION, Records
 from app.rl.requests import ActRequest, CellValue, Experience, LearnRequest, NewSession, StepRequest, TableEdit
 from app.rl.world import World, check_size
 

@@ -9,7 +9,7 @@ from app.errors import OverLimit
 from app.limits import Limits
 from app.rl import views
 from app.rl.fields import Reply
-from app.rl.layouts import NO_ACTION, TRANSITION
+from app.rl.records import NO_ACTION, TRANSITION
 from app.rl.requests import TrainRequest
 from app.rl.session import NO_TOLERANCE, Session
 

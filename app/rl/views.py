@@ -5,8 +5,8 @@ from itertools import compress
 import numpy as np
 
 from app.rl.fields import Reply
-from app.rl.layouts import NO_ACTION, Floats
 from app.rl.policy import action_probabilities, greedy_actions
+from app.rl.records import NO_ACTION, Floats
 from app.rl.session import Session
 
 _HISTORY_FIELDS = ("episode", "return", "steps", "epsilon", "max_change")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.rl.fields import Label
-from app.rl.layouts import OUTCOME, Dynamics, Indexes, Mask, Records
+from app.rl.records import OUTCOME, Dynamics, Indexes, Mask, Records
 from app.rl.states import States
 
 

@@ -4,12 +4,12 @@ import asyncio
 
 from app.ml.training.pool import native_threads
 from app.services.datasets import DatasetService
-from app.services.figures import Figures
 from app.services.models import ModelService
 from app.services.plots import PlotService
 from app.services.predictions import PredictionService
 from app.services.recommendations import RecommendationService
-from app.services.sessions import SessionService
+from app.services.sessions.service import SessionService
+from app.services.stats import Figures
 from app.services.trainings import TrainingService
 from app.settings import Settings
 from app.storage.replies import Replies

@@ -8,7 +8,7 @@ from functools import cache
 from app.errors import Conflict, NotFound
 from app.limits import Limits
 from app.schema import Notice
-from app.services.weights import weight
+from app.services.sizing import weight
 from app.storage.database import Unavailable
 from app.storage.registry import Entry, Record, Registry
 from app.storage.store import Store

@@ -14,7 +14,7 @@ from app.ml.families import load_model
 from app.ml.model import FrozenModel
 from app.services.datasets import DatasetService
 from app.services.downloads import beside
-from app.services.weights import weight
+from app.services.sizing import weight
 from app.storage.registry import Entry, Record, Registry
 from app.storage.store import Store
 

@@ -7,8 +7,8 @@ import logging
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.api.monitoring import Monitor
-from app.api.observer import Observer
+from app.api.middleware.observer import Observer
+from app.api.middleware.prometheus import Monitor
 from app.logs import fields, start_logging
 
 KNN = {"dataset": "iris", "target": "species", "algorithm": "knn", "name": "m"}

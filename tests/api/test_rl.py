@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.api import rl_replies as replies
-from app.api.paging import Page
+from app.api.http.paging import Page
+from app.api.routes.rl import replies
 from tests.rl.worlds import EXTERNAL, LINE, MAZE, mdp, session_at
 from tests.server import wait_until
 

@@ -10,7 +10,7 @@ import pytest
 from app.errors import NotFound, StorageFailed
 from app.limits import Limits
 from app.rl.requests import ActRequest, LearnRequest, NewSession, StepRequest, TrainRequest
-from app.services.sessions import SessionService
+from app.services.sessions.service import SessionService
 from app.storage import rows
 from app.storage.database import Unavailable
 from app.storage.postgres import Postgres

@@ -7,7 +7,7 @@ import pytest
 from app.errors import Busy, Conflict, StorageFailed
 from app.limits import Limits
 from app.rl.requests import NewSession, ResetRequest, StepRequest, TrainRequest
-from app.services.sessions import SessionService
+from app.services.sessions.service import SessionService
 from app.storage.sqlite import Sqlite
 from app.storage.store import Store
 from tests.rl.worlds import MAZE, everything

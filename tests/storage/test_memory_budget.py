@@ -11,7 +11,7 @@ import pytest
 
 from app.errors import StorageFailed
 from app.ml.families import load_model
-from app.services.weights import weight
+from app.services.sizing import weight
 from app.storage.registry import Registry
 from app.storage.sqlite import InMemory, Sqlite
 from app.storage.store import Store

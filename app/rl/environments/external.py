@@ -5,7 +5,7 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from app.rl.fields import Actions, examples
-from app.rl.layouts import NO_STATE, OUTCOME
+from app.rl.records import NO_STATE, OUTCOME
 from app.rl.states import OpenStates
 from app.rl.world import World, tabulate
 from app.schema import Input

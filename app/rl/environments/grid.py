@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 from app.errors import InvalidInput, shown
 from app.rl.environments.maps import checked_map
 from app.rl.fields import MOST_ITEMS, Amount, Probability, examples
-from app.rl.layouts import Floats, Indexes, Mask
+from app.rl.records import Floats, Indexes, Mask
 from app.rl.states import NumberedStates
 from app.rl.world import World, check_size, outcomes_of, tabulate
 from app.schema import Input

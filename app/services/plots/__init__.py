@@ -18,7 +18,7 @@ from app.services.plots.of_datasets import dataset_pictures
 from app.services.plots.of_models import model_pictures
 from app.services.plots.of_sessions import SessionPictures
 from app.services.plots.pictures import Chosen, Picture, spec_of
-from app.services.sessions import SessionService
+from app.services.sessions.service import SessionService
 
 Subject = Literal["dataset", "model", "session"]
 Format = Literal["json"] | ImageFormat

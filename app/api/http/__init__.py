@@ -1,0 +1,1 @@
+"""HTTP helpers that routes and middleware share."""

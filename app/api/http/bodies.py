@@ -1,0 +1,119 @@
+"""Request bodies for the routes that take more than JSON."""
+
+import asyncio
+import sys
+from codecs import BOM_UTF8
+from typing import Any, TypeVar
+
+import orjson
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect, HTTPConnection
+
+from app.api.http.replies import header
+from app.errors import InvalidInput, NotJson, listed
+from app.tables.reading.json_text import checked_json
+
+Model = TypeVar("Model", bound=BaseModel)
+
+FILE_SCHEMA = {"type": "string", "format": "binary"}
+_ONE_FILE = "Send one file as the only field, `file` (curl -F file=@table.csv), and options in the URL (?name=sales)."
+_MANY_PIECES = 16
+_documented: set[type[BaseModel]] = set()
+
+
+class _FormInMemory(MultiPartParser):
+    """The file is about to be read whole, so a temporary copy on disk would only cost time."""
+
+    spool_max_size = sys.maxsize
+
+
+def parse_json(data: bytes, connection: HTTPConnection) -> Any:
+    try:
+        return orjson.loads(checked_json(data.removeprefix(BOM_UTF8), connection.scope["state"]["limits"]))
+    except orjson.JSONDecodeError as error:
+        hint = " JSON has no NaN or Infinity: send null for a gap." if b"NaN" in data or b"Infinity" in data else ""
+        raise NotJson(
+            f"The body is not JSON: {error.msg} at line {error.lineno}, column {error.colno}.{hint}"
+        ) from None
+
+
+def validated(model: type[Model], given: Any) -> Model:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        found = [each | {"loc": ("body", *each["loc"])} for each in error.errors(include_url=False)]
+        raise RequestValidationError(found, body=given) from None
+
+
+def media_type(request: Request) -> str:
+    sent = header(request, b"content-type")
+    return sent if sent == "application/json" else sent.partition(";")[0].strip().lower()
+
+
+def is_json(request: Request, data: bytes) -> bool:
+    """Whether the body is a JSON request, and not a file.
+
+    `curl -d` labels everything a form, and `fetch` plain text, so those count too if they look like a request.
+    """
+    if (kind := media_type(request)) not in ("", "application/x-www-form-urlencoded", "text/plain"):
+        return kind == "application/json"
+    is_one_object = data[:4096].lstrip().startswith(b"{") and b"}\n{" not in data and b"}\r\n{" not in data
+    return is_one_object and any(key in data for key in (b'"rows"', b'"baskets"', b'"dataset"'))
+
+
+async def raw_body(request: Request) -> bytes:
+    """As `request.body()`, without its generator for a small body, and without a long copy on the loop for a large."""
+    pieces = []
+    while (message := await request.receive())["type"] == "http.request":
+        pieces.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(pieces) if len(pieces) < _MANY_PIECES else await asyncio.to_thread(b"".join, pieces)
+    raise ClientDisconnect
+
+
+async def sent_bytes(request: Request) -> bytes:
+    """The multipart field `file`, or else the raw body."""
+    if media_type(request) != "multipart/form-data":
+        return await raw_body(request)
+    try:
+        form = await _FormInMemory(request.headers, request.stream()).parse()
+    except MultiPartException as error:
+        raise InvalidInput(f"The form cannot be read: {error.message} {_ONE_FILE}") from None
+    try:
+        fields, file = [name for name, _ in form.multi_items()], form.get("file")
+        if fields != ["file"] or not isinstance(file, UploadFile):
+            raise InvalidInput(f"{_ONE_FILE} This form has: {listed(fields) or 'nothing'}.")
+        return await asyncio.to_thread(file.file.read)
+    finally:
+        await form.close()
+
+
+def json_or_bytes(model: type[BaseModel] | None, **other_content: Any) -> dict[str, Any]:
+    """The `openapi_extra` of a route that reads its own body: bytes, or JSON in the shape of `model`."""
+    content: dict[str, Any] = {}
+    if model is not None:
+        _documented.add(model)
+        content["application/json"] = {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}
+    content |= other_content | {"application/octet-stream": {"schema": FILE_SCHEMA}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def json_or_file(model: type[BaseModel] | None) -> dict[str, Any]:
+    """As `json_or_bytes`, where the bytes are a file, which may come in a form."""
+    form = {"type": "object", "properties": {"file": FILE_SCHEMA}, "required": ["file"]}
+    return json_or_bytes(model, **{"multipart/form-data": {"schema": form}})
+
+
+def documented_models() -> list[type[BaseModel]]:
+    """The models that `json_or_file` refers to, which FastAPI cannot know of."""
+    return sorted(_documented, key=lambda model: model.__name__)
+
+
+def query_parameters(model: type[BaseModel]) -> dict[str, Any]:
+    """The `openapi_extra` of a route that reads its own query string, where most requests have none."""
+    properties = model.model_json_schema()["properties"]
+    return {"parameters": [{"name": name, "in": "query", "schema": schema} for name, schema in properties.items()]}

@@ -1,0 +1,131 @@
+"""Every error as an RFC 9457 problem document or, under /v2, as the Open Inference Protocol has it."""
+
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
+
+from app import errors
+from app.api.http.replies import Json
+from app.errors import LearndError
+from app.schema import Output, faults_of, message_of
+
+MEDIA_TYPE = "application/problem+json"
+REFUSABLE = (LearndError, RequestValidationError, ClientDisconnect)
+
+_STATUSES: dict[type[LearndError], int] = {
+    errors.NotJson: 400,
+    errors.Unauthorized: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.Busy: 503,
+    errors.StorageFailed: 507,
+}
+_HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "5"}}
+
+
+class Fault(Output):
+    pointer: str
+    """Where in the body, as a JSON pointer."""
+    detail: str
+
+
+class Problem(Output):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    """The field, column or row at fault, and what would work."""
+    code: str
+    """A stable word for programs to branch on."""
+    errors: list[Fault] = []  # noqa: RUF012
+
+
+class ProtocolError(Output):
+    error: str
+
+
+class Refusal(Json):
+    def __init__(self, status: int, detail: str, code: str, faults: Sequence[tuple[str, str]] = ()) -> None:
+        self.problem = Problem(
+            title=HTTPStatus(status).phrase,
+            status=status,
+            detail=_encodable(detail),
+            code=code,
+            errors=[Fault(pointer=_encodable(pointer), detail=_encodable(text)) for pointer, text in faults],
+        )
+        super().__init__(self.problem, status, _HEADERS.get(status), MEDIA_TYPE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["state"]["refusal_code"] = self.problem.code
+        if self.problem.code == "not_found" and scope["state"].get("own_rows_only"):
+            # The usual one suggests names, and the predict key may not list models.
+            self.problem.detail = "There is no such model."
+            self._show(self.problem, MEDIA_TYPE)
+        if is_protocol_path(scope["path"]):
+            self._show(ProtocolError(error=self.problem.detail), Json.media_type)
+        await super().__call__(scope, receive, send)
+
+    def _show(self, document: Output, media_type: str) -> None:
+        self.body = self.render(document)
+        self.headers.update({"content-type": media_type, "content-length": str(len(self.body))})
+
+
+def is_protocol_path(path: str) -> bool:
+    return path == "/v2" or path.startswith("/v2/")
+
+
+def problem_of(error: LearndError | RequestValidationError | ClientDisconnect) -> Refusal:
+    if isinstance(error, RequestValidationError):
+        return _invalid_request(error.errors(), error.body)
+    if isinstance(error, ClientDisconnect):
+        return Refusal(400, "The request ended before its body did.", "incomplete_body")
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+    return Refusal(status, error.detail, error.code, [(error.pointer, error.detail)] if error.pointer else [])
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _invalid_request(found: Sequence[Any], body: Any) -> Refusal:
+    """`found` holds Pydantic's errors, each located first by the part of the request: body, query or header."""
+    in_body = [error | {"loc": error["loc"][1:]} for error in found if error["loc"][0] == "body"]
+    faults = faults_of(in_body, body)
+    sentences = [f"{error['loc'][-1]}: {message_of(error)}" for error in found if error["loc"][0] != "body"]
+    sentences += [f"{pointer[1:].replace('/', '.') or 'The body'}: {text}" for pointer, text in faults]
+    return Refusal(
+        422,
+        " ".join(each if each.endswith((".", "?")) else f"{each}." for each in sentences[:5]),
+        "invalid_request",
+        faults,
+    )
+
+
+def handle_errors(app: FastAPI) -> None:
+    async def refused(_request: Request, error: Any) -> Response:
+        return problem_of(error)
+
+    for kind in REFUSABLE:
+        app.add_exception_handler(kind, refused)
+
+    @app.exception_handler(HTTPException)
+    async def _unrouted(request: Request, error: HTTPException) -> Response:
+        status = HTTPStatus(error.status_code)
+        detail = error.detail
+        if status in (404, 405):
+            detail = f"There is no {request.method} {errors.shown(request.url.path, 200)}. /docs lists the routes."
+        reply = Refusal(status, detail, status.name.lower())
+        reply.headers.update(error.headers or {})
+        return reply
+
+    @app.exception_handler(Exception)
+    async def _unexpected(_request: Request, error: Exception) -> Response:
+        raise error  # For the observer, which logs it and answers.

@@ -1,0 +1,83 @@
+"""Unpacks a compressed request, and refuses one with too many bytes, before they are read if it says how many."""
+
+import asyncio
+import zlib
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.http.problems import Refusal, problem_of
+from app.errors import NotJson, TooLarge, shown
+
+_PIECE_BYTES = 2**18
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+
+
+class BodyLimit:
+    """Starlette's own limit answers in plain text, and does not say what the limit is."""
+
+    def __init__(self, app: ASGIApp, max_bytes: int) -> None:
+        self._app, self._max_bytes = app, max_bytes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers = dict(scope["headers"])
+        if int(headers.get(b"content-length", 0)) > self._max_bytes:
+            return await problem_of(self._too_large())(scope, receive, send)
+        if (coding := headers.get(b"content-encoding", b"identity").lower()) in (b"gzip", b"deflate"):
+            receive = self._counted(_Unpacking(self._counted(receive)))
+        elif coding != b"identity":
+            detail = f"The Content-Encoding {shown(coding.decode('latin-1'))} is not gzip or deflate."
+            return await Refusal(415, detail, "unknown_encoding")(scope, receive, send)
+        elif b"transfer-encoding" in headers:
+            receive = self._counted(receive)
+        return await self._app(scope, receive, send)
+
+    def _counted(self, receive: Receive) -> Receive:
+        received = 0
+
+        async def counted() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > self._max_bytes:
+                raise self._too_large()
+            return message
+
+        return counted
+
+    def _too_large(self) -> TooLarge:
+        return TooLarge(f"The request is over {self._max_bytes:,} bytes, the limit max_body_bytes.")
+
+
+class _Unpacking:
+    """Gives the body a piece at a time, so that it is counted before it is all in memory."""
+
+    def __init__(self, receive: Receive) -> None:
+        self._receive = receive
+        self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+        self._more_comes = True
+        self._more_is_held = False
+
+    async def __call__(self) -> Message:
+        if self._more_is_held:
+            await asyncio.sleep(0)  # Other requests get their turn.
+            packed = self._stream.unconsumed_tail
+        else:
+            message = await self._receive()
+            if message["type"] != "http.request":
+                return message
+            packed, self._more_comes = message["body"], message["more_body"]
+        try:
+            body = self._stream.decompress(packed, _PIECE_BYTES)
+        except zlib.error:
+            raise _damaged() from None
+        self._more_is_held = len(body) == _PIECE_BYTES and not self._stream.eof
+        is_last = not (self._more_comes or self._more_is_held)
+        if self._stream.unused_data or (is_last and not self._stream.eof):
+            raise _damaged()
+        return {"type": "http.request", "body": body, "more_body": not is_last}
+
+
+def _damaged() -> NotJson:
+    return NotJson("The body is not one whole compressed stream, as its Content-Encoding says.", code="damaged_body")

@@ -1,0 +1,106 @@
+"""A POST that is repeated with the same `Idempotency-Key` gets the first reply, and does nothing twice."""
+
+import asyncio
+import hashlib
+import logging
+from weakref import WeakValueDictionary
+
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.http.problems import problem_of
+from app.errors import LearndError, StorageFailed
+from app.storage.database import Unavailable
+from app.storage.replies import Attempt, Replies, Reply
+
+_CHANGING_NOTHING = ("/predict", "/transform", "/recommend", "/infer")
+_POLL_SECONDS = 0.05
+_LONGEST_POLL_SECONDS = 0.5
+
+
+class Idempotency:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The predict key changes nothing, and must not be able to fill the store with replies.
+        if scope.get("method") == "POST" and not scope["state"].get("own_rows_only"):
+            for name, value in scope["headers"]:
+                if name == b"idempotency-key" and value:
+                    return await self._keyed(scope, receive, send)
+        return await self._app(scope, receive, send)
+
+    async def _keyed(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        key = _digest(headers.get("authorization", "").encode(), headers["idempotency-key"].encode())
+        try:
+            body = await Request(scope, receive).body()
+            async with self._turns.setdefault(key, asyncio.Lock()):
+                try:
+                    reply = await self._once(key, scope, body, receive)
+                except (StorageFailed, Unavailable):
+                    if not scope["path"].endswith(_CHANGING_NOTHING):
+                        raise
+                    reply = await self._answer(scope, body, receive)  # Predictions go on without the database.
+            response = Response(reply.body, reply.status)
+            response.raw_headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in reply.headers]
+        except ClientDisconnect:
+            return None
+        except LearndError as error:
+            response = problem_of(error)
+        return await response(scope, receive, send)
+
+    async def _once(self, key: str, scope: Scope, body: bytes, receive: Receive) -> Reply:
+        replies: Replies = scope["state"]["services"].replies
+        fingerprint, pause = await asyncio.to_thread(_fingerprint, scope, body), _POLL_SECONDS
+        while (begun := await asyncio.to_thread(replies.begin, key, fingerprint)) is None:
+            await asyncio.sleep(pause)  # Another replica is answering it.
+            pause = min(2 * pause, _LONGEST_POLL_SECONDS)
+        if isinstance(begun, Reply):
+            return begun
+        try:
+            reply = await self._answer(scope, body, receive)
+            await asyncio.to_thread(_remember, replies, begun, reply)
+        finally:
+            replies.release(begun)
+        return reply
+
+    async def _answer(self, scope: Scope, body: bytes, receive: Receive) -> Reply:
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+        sent: list[Message] = []
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async def keep(message: Message) -> None:
+            sent.append(message)
+
+        await self._app(scope, replay, keep)
+        headers = list(Headers(raw=sent[0]["headers"]).items())
+        return Reply(sent[0]["status"], headers, b"".join(message.get("body", b"") for message in sent))
+
+
+def _remember(replies: Replies, attempt: Attempt, reply: Reply) -> None:
+    try:
+        if reply.status < 400:
+            replies.finish(attempt, reply)
+        elif b'"code":"outcome_unknown"' not in reply.body:
+            replies.forget(attempt)  # A refusal did nothing, so its repeat deserves a new try.
+    except LearndError as error:
+        # The request has been answered truly all the same. A repeat is told that the outcome is unknown.
+        logging.getLogger(__name__).warning("The reply to an Idempotency-Key was not kept: %s", error.detail)
+
+
+def _fingerprint(scope: Scope, body: bytes) -> str:
+    headers = Headers(scope=scope)
+    # A client draws a new multipart boundary each time it sends the same file.
+    if boundary := headers.get("content-type", "").partition("boundary=")[2].strip('"'):
+        body = body.replace(boundary.encode(), b"")
+    return _digest(scope["path"].encode(), scope["query_string"], headers.get("accept", "").encode(), body)
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()

@@ -1,0 +1,59 @@
+"""Takes predictions straight to their endpoints.
+
+FastAPI's route search and dependency solving take longer than a prediction does. The routes stay declared as any
+other, for OpenAPI and for the requests that do not match here.
+"""
+
+from collections.abc import Awaitable, Callable, Iterable
+from functools import reduce
+from typing import Any, cast
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.routing import APIRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.api.http.problems import REFUSABLE, problem_of
+
+Endpoint = Callable[[str, Request], Awaitable[Response]]
+
+
+class _DirectRoute(APIRoute):
+    pass
+
+
+def add_direct_route(router: APIRouter, path: str, endpoint: Endpoint, **declared: Any) -> None:
+    """A POST whose path ends in /{model}/VERB. `endpoint` takes `model` and the request, and reads the rest itself."""
+    router.add_api_route(path, endpoint, methods=["POST"], route_class_override=_DirectRoute, **declared)
+
+
+class Guarded(FastAPI):
+    """Has its guards outside FastAPI's own layers, which `Direct` can then pass by too."""
+
+    _guarded: ASGIApp
+
+    def guard(self, *guards: Callable[[ASGIApp], ASGIApp]) -> None:
+        """The first is the first to see a request."""
+        self._guarded = reduce(lambda inner, guard: guard(inner), reversed(guards), cast(ASGIApp, super().__call__))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._guarded(scope, receive, send)
+
+
+class Direct:
+    def __init__(self, app: ASGIApp, routers: Iterable[APIRouter]) -> None:
+        self._app = app
+        routes = (route for router in routers for route in router.routes if isinstance(route, _DirectRoute))
+        self._routes = {tuple(route.path.split("/{model}/")): route for route in routes}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "POST" and len(parts := scope["path"].rsplit("/", 2)) == 3:
+            prefix, model, verb = parts
+            if route := self._routes.get((prefix, verb)):
+                scope["route"] = route
+                try:
+                    response = await route.endpoint(model, Request(scope, receive))
+                except REFUSABLE as error:
+                    response = problem_of(error)
+                await response(scope, receive, send)
+                return
+        await self._app(scope, receive, send)

@@ -1,0 +1,85 @@
+"""Requests and replies that all families of models share."""
+
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field
+
+from app.api.http.paging import Paging, RowQuery
+from app.ml.description import Description, Status
+from app.ml.metrics import Metrics
+from app.schema import Input, Notice, Output
+from app.tables.reading.inline import InlineTable
+
+
+class ModelBrief(Description):
+    id: str
+    name: str | None
+    pending_name: str | None
+    """The name that it will take once it is ready."""
+    created_at: str
+
+
+class Model(ModelBrief):
+    summary: dict[str, Any] | None
+    """What was learned; its fields depend on the algorithm. Null until the model is ready."""
+
+
+class ModelQuery(Paging):
+    family: str | None = None
+    status: Status | None = None
+
+
+class ResultsQuery(RowQuery):
+    of: str | None = None
+    """`itemsets`, for a ruleset's itemsets instead of its rules."""
+
+
+class Answer(Output):
+    model: str
+    """The id of the model that answered."""
+    warnings: list[Notice]
+
+
+class RowsAnswer(Answer):
+    kept: list[dict[str, Any]] | None = None
+    """With `keep`, an object per row."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=False)
+
+
+class ExplainedAnswer(RowsAnswer):
+    explanations: list[dict[str, Any]] | None = None
+    """With `explain`, per row: a tree's `path`, the `neighbors`, or `contributions` that add up from `base`."""
+
+
+class Scores(Answer):
+    n_seen: int
+    """How many of the rows the model was trained on."""
+
+
+class RetrainRequest(Input):
+    dataset: str | InlineTable
+    promote: bool = False
+    """Move the model's name to the new one, once that is ready."""
+
+
+class CompareRequest(Input):
+    models: Annotated[list[str], Field(min_length=1, max_length=100)]
+    dataset: str | InlineTable
+
+
+class Comparison(Answer):
+    name: str | None
+    metrics: Metrics
+    n_rows: int
+    """Rows that none of the models was trained on. All are scored on these."""
+    n_seen: int
+    """The other rows."""
+
+
+class AlgorithmInfo(Output):
+    family: str
+    algorithm: str
+    description: str
+    params: dict[str, Any]
+    """A JSON Schema."""

@@ -1,0 +1,120 @@
+"""Models of every family. A route that is not async runs in a thread."""
+
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import Query, Request, Response
+
+from app.api.http.bodies import FILE_SCHEMA, json_or_file, sent_bytes
+from app.api.http.paging import Page, PagingDep, rows_reply
+from app.api.http.replies import CSV_REPLY, Json, wants_csv
+from app.api.http.routing import NameChange, ServicesDep, new_router
+from app.api.routes.families import STILL_TRAINING, WaitDep, created
+from app.api.routes.model_schemas import (
+    AlgorithmInfo,
+    CompareRequest,
+    Comparison,
+    Model,
+    ModelBrief,
+    ModelQuery,
+    ResultsQuery,
+    RetrainRequest,
+)
+from app.errors import InvalidInput, shown, suggestion
+from app.ml.families import FAMILIES
+from app.schema import Name
+
+router = new_router("/v1", "models")
+
+_BINARY = "application/octet-stream"
+
+
+@router.get("/algorithms", response_model=Page[AlgorithmInfo])
+def list_algorithms(paging: PagingDep) -> Response:
+    """Each family's default comes first."""
+    return paging.reply(
+        [
+            AlgorithmInfo(
+                family=family.name, algorithm=name, description=each.description, params=each.params.model_json_schema()
+            )
+            for family in FAMILIES.values()
+            for name, each in family.algorithms.items()
+        ]
+    )
+
+
+@router.get("/models", response_model=Page[ModelBrief])
+def list_models(query: Annotated[ModelQuery, Query()], services: ServicesDep) -> Response:
+    """Newest first, without their summaries."""
+    if query.family is not None and query.family not in FAMILIES:
+        raise InvalidInput(f"There is no family {shown(query.family)}. {suggestion(query.family, FAMILIES)}")
+    return query.reply(services.models.briefs(query.family, query.status))
+
+
+@router.post("/models/import", status_code=201, response_model=Model, openapi_extra=json_or_file(None))
+async def import_model(request: Request, services: ServicesDep, name: Name | None = None) -> Response:
+    """Restores an exported model. The file holds numbers and JSON only: no code is loaded from it."""
+    data = await sent_bytes(request)
+    return await asyncio.to_thread(lambda: created(services.models.restore(data, name)))
+
+
+@router.post("/models/compare", response_model=Page[Comparison])
+def compare_models(body: CompareRequest, services: ServicesDep) -> Response:
+    """Scores the models on the rows that none of them was trained on."""
+    items = services.predictions.compare(body.models, body.dataset)
+    return Json({"items": items, "total": len(items)})
+
+
+@router.get("/models/{model}", response_model=Model)
+def get_model(model: str, services: ServicesDep) -> Response:
+    """A model's status, scores and summary."""
+    return Json(services.models.describe(services.models.get(model)))
+
+
+@router.patch("/models/{model}", response_model=Model)
+def rename_model(model: str, body: NameChange, services: ServicesDep) -> Response:
+    """Gives a model a name, taking it from the one that has it. This promotes a model, or rolls one back."""
+    return Json(services.models.rename(model, body.name))
+
+
+@router.delete("/models/{model}", status_code=204)
+def delete_model(model: str, services: ServicesDep) -> None:
+    """Also stops its training."""
+    services.trainings.delete(model)
+
+
+@router.get("/models/{model}/results", response_model=Page[dict[str, Any]], responses=CSV_REPLY)
+def list_results(
+    model: str, query: Annotated[ResultsQuery, Query()], request: Request, services: ServicesDep
+) -> Response:
+    """An item per training row, or per rule. `Accept: text/csv` gives all of them, beside the rows' own columns."""
+    frame, columns = services.models.results(model, query.of, wants_csv(request))
+    return rows_reply(frame, query, request, columns)
+
+
+@router.get("/models/{model}/schema", response_model=dict[str, Any])
+def get_row_schema(model: str, services: ServicesDep) -> Response:
+    """The JSON Schema of one row to predict, to build a form from."""
+    return Json(services.models.frozen(model).row_schema())
+
+
+@router.get("/models/{model}/versions", response_model=Page[ModelBrief])
+def list_versions(model: str, paging: PagingDep, services: ServicesDep) -> Response:
+    """The models that have held a name, newest first."""
+    return paging.reply(services.models.versions(model))
+
+
+@router.post("/models/{model}/retrain", status_code=201, response_model=Model, responses=STILL_TRAINING)
+async def retrain_model(model: str, body: RetrainRequest, wait_s: WaitDep, services: ServicesDep) -> Response:
+    """Repeats the model's training on another dataset, as a new model."""
+    return created(await services.trainings.retrain(model, body.dataset, body.promote, wait_s))
+
+
+@router.get(
+    "/models/{model}/export", response_class=Response, responses={200: {"content": {_BINARY: {"schema": FILE_SCHEMA}}}}
+)
+def export_model(model: str, services: ServicesDep) -> Response:
+    """One file, which any learnd of this or a later version can import."""
+    entry = services.models.ready(model)
+    headers = {"content-disposition": f'attachment; filename="{entry.id}.learnd"'}
+    return Response(services.models.registry.payload(entry), media_type=_BINARY, headers=headers)

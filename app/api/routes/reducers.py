@@ -1,0 +1,16 @@
+"""Reducers."""
+
+from app.api.routes.families import add_answer_route, family_router
+from app.api.routes.model_schemas import ExplainedAnswer
+
+
+class Reduction(ExplainedAnswer):
+    coordinates: list[list[float]]
+
+
+_IRIS = {"name": "map", "dataset": "iris"}
+
+router = family_router(
+    "reducer", examples=[_IRIS, _IRIS | {"params": {"n_components": 0.95}}, _IRIS | {"algorithm": "tsne"}]
+)
+add_answer_route(router, "reducer", "transform", Reduction)

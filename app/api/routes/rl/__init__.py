@@ -1,0 +1,1 @@
+"""The routes and the WebSocket of reinforcement-learning sessions."""

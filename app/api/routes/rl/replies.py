@@ -1,0 +1,143 @@
+"""The replies of the RL routes, as OpenAPI describes them."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from app.api.http.paging import Page
+from app.rl.agent import Agent
+from app.schema import Notice, Output
+
+Label = str | int
+Values = list[list[float | None]]
+
+
+class EnvironmentKind(Output):
+    kind: str
+    description: str
+    json_schema: dict[str, Any] = Field(alias="schema")
+
+
+class Session(Output):
+    id: str
+    name: str | None
+    created_at: str
+    environment: dict[str, Any] = Field(examples=[{"kind": "line", "length": 5, "goal_reward": 10, "step_reward": 0}])
+    """With its defaults filled in. One of over 4 KB shows only its single values here; `/environment` has it all."""
+    agent: Agent
+    max_steps: int | None
+    seed: int
+    n_states: int
+    actions: list[Label] = Field(examples=[["left", "right"]])
+    shape: tuple[int, int] | None
+    """Rows and columns, if the states are the squares of a map."""
+    state: Label | None
+    """Where the next step begins. Null between the episodes of an external world."""
+    episodes: int
+    steps: int
+    epsilon: float
+    """Now."""
+    pending_decisions: int
+    training: bool
+    warnings: list[Notice]
+
+
+class Transition(Output):
+    state: Label = Field(examples=["s"])
+    action: Label = Field(examples=["right"])
+    explored: bool
+    """Whether the agent picked the action at random, rather than for its value or because it was told to."""
+    reward: float = Field(examples=[5])
+    next_state: Label | None = Field(examples=["t"])
+    terminated: bool
+    truncated: bool
+    q_before: float = Field(examples=[10])
+    target: float = Field(examples=[15.8])
+    """The reward, plus γ times the value of the next state unless the step is terminated."""
+    td_error: float = Field(examples=[5.8])
+    """`target` − `q_before`."""
+    q_after: float = Field(examples=[11.16])
+    """`q_before` + α × `td_error`, before any planning."""
+
+
+class Steps(Output):
+    transitions: list[Transition]
+    session: Session
+
+
+class Snapshot(Output):
+    episode: int
+    values: Values
+
+
+class Trained(Output):
+    episodes: int
+    """Finished in this call."""
+    steps: int
+    stopped: Literal["episodes", "converged", "time", "request"]
+    snapshots: list[Snapshot] | None
+    warnings: list[Notice]
+    session: Session
+
+
+class QTable(Output):
+    states: list[Label]
+    actions: list[Label]
+    values: Values = Field(examples=[[[6.561, 7.29], [6.561, 8.1]]])
+    """A row per state. Null is an action that an `mdp` state does not offer; goals and walls hold 0."""
+    visits: list[list[int]]
+
+
+class PolicyItem(Output):
+    state: Label
+    action: Label | None
+    """The first of the best. Null where there is none to take: goals, holes and walls."""
+    value: float
+    probabilities: dict[str, float] = Field(examples=[{"up": 0.8, "down": 0.1, "left": 0.1}])
+    """Of each action, under today's ε."""
+
+
+class PolicyEvaluation(Output):
+    episodes: int
+    mean_return: float
+    """Undiscounted."""
+    standard_error: float | None
+    """Of `mean_return`."""
+    mean_steps: float
+    truncated: int
+    """Episodes that `max_steps` cut short."""
+    route: list[Label] = Field(examples=[[0, 1, 2, 3, 4]])
+    """The states of the first episode, from its start to its end."""
+
+
+class Optimum(Output):
+    values: Values
+    """The exact Q table. Null is an action that is not offered, or a value without bound under γ = 1."""
+    optimal_value: float | None
+    """The discounted value of the best policy, from the start and with no limit on steps."""
+    policy_value: float | None
+    """The same for today's greedy policy."""
+    warnings: list[Notice]
+
+
+class Episode(Output):
+    episode: int
+    """From 1."""
+    total_reward: float = Field(alias="return")
+    steps: int
+    epsilon: float
+    max_change: float
+    """The most that one update changed a value."""
+
+
+class History(Page[Episode]):
+    every: int
+    """One episode in so many is kept, and the latest."""
+
+
+class Decision(Output):
+    decision_id: str
+    action: Label
+    probability: float
+    """The chance that this action had of being chosen."""
+    explored: bool

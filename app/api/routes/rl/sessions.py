@@ -1,0 +1,170 @@
+"""Reinforcement-learning sessions."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import Depends, Path, Request, Response
+
+from app.api.http.bodies import Model, json_or_file, parse_json, validated
+from app.api.http.paging import Page, Paging, PagingDep
+from app.api.http.replies import Json
+from app.api.http.routing import ServicesDep, new_router
+from app.api.routes.rl import replies
+from app.rl import views
+from app.rl.environments import describe_kinds
+from app.rl.requests import (
+    ActRequest,
+    EvaluateRequest,
+    LearnRequest,
+    NewSession,
+    ResetRequest,
+    SessionChange,
+    StepRequest,
+    TableEdit,
+    TrainRequest,
+)
+from app.services.sessions.turns import SessionEntry
+
+router = new_router("/v1/rl", "reinforcement learning")
+
+_CHECKED_ON_THE_LOOP = 2**14
+
+
+async def _entry(session: Annotated[str, Path(description="An id or a name.")], services: ServicesDep) -> SessionEntry:
+    return await services.sessions.current(session)
+
+
+EntryDep = Annotated[SessionEntry, Depends(_entry)]
+
+
+async def off_the_loop_if_large(data: bytes, read: Callable[[], Model]) -> Model:
+    return read() if len(data) <= _CHECKED_ON_THE_LOOP else await asyncio.to_thread(read)
+
+
+async def _large_body(request: Request, model: type[Model]) -> Model:
+    """For a body that may list a million things, which FastAPI would check on the event loop."""
+    data = await request.body() or b"{}"
+    return await off_the_loop_if_large(data, lambda: validated(model, parse_json(data, request)))
+
+
+def _documented(model: type[Model]) -> dict[str, Any]:
+    body = json_or_file(model)["requestBody"]
+    return {"requestBody": body | {"content": {"application/json": body["content"]["application/json"]}}}
+
+
+def _slice(paging: Paging) -> slice:
+    return slice(paging.offset, paging.offset + paging.size)
+
+
+@router.get("/environments", response_model=Page[replies.EnvironmentKind])
+def list_environments(paging: PagingDep) -> Response:
+    """The kinds of world, each with the JSON Schema of its `environment`."""
+    return paging.reply(describe_kinds())
+
+
+@router.post("/sessions", status_code=201, response_model=replies.Session, openapi_extra=_documented(NewSession))
+async def create_session(request: Request, services: ServicesDep) -> Response:
+    """An agent in a world. Only `environment` is required."""
+    session = await services.sessions.create(await _large_body(request, NewSession))
+    return Json(session, 201, {"location": f"{request.url.path}/{session['id']}"})
+
+
+@router.get("/sessions", response_model=Page[replies.Session])
+async def list_sessions(paging: PagingDep, services: ServicesDep) -> Response:
+    """Newest first, each as it was last saved."""
+    return paging.reply([services.sessions.describe(entry) for entry in await services.sessions.entries()])
+
+
+@router.get("/sessions/{session}", response_model=replies.Session)
+async def get_session(entry: EntryDep, services: ServicesDep) -> Response:
+    return Json(await services.sessions.describe_now(entry))
+
+
+@router.patch("/sessions/{session}", response_model=replies.Session)
+async def update_session(entry: EntryDep, body: SessionChange, services: ServicesDep) -> Response:
+    """Changes the name or the agent's settings. The table stays."""
+    return Json(await services.sessions.update(entry, body))
+
+
+@router.delete("/sessions/{session}", status_code=204)
+async def delete_session(entry: EntryDep, services: ServicesDep) -> None:
+    """Stops its training first."""
+    await services.sessions.delete(entry)
+
+
+@router.get("/sessions/{session}/environment", response_model=dict[str, Any])
+async def get_session_environment(entry: EntryDep, services: ServicesDep) -> Response:
+    """The session's `environment` in full, however large."""
+    return Json(await services.sessions.read(entry, lambda session: session.environment))
+
+
+@router.post("/sessions/{session}/step", response_model=replies.Steps)
+async def step_session(entry: EntryDep, services: ServicesDep, body: StepRequest | None = None) -> Response:
+    """Takes one step or `count` of them, and shows the arithmetic of each update."""
+    return Json(await services.sessions.step(entry, body or StepRequest()))
+
+
+@router.post("/sessions/{session}/train", response_model=replies.Trained)
+async def train_session(entry: EntryDep, services: ServicesDep, body: TrainRequest | None = None) -> Response:
+    """Runs whole episodes. Other calls on the session are answered meanwhile."""
+    return Json(await asyncio.shield(services.sessions.start_training(entry, body or TrainRequest()).reply))
+
+
+@router.post("/sessions/{session}/stop", response_model=replies.Session)
+async def stop_session(entry: EntryDep, services: ServicesDep) -> Response:
+    """Ends any `train` of the session, which keeps what it learned and answers with `stopped: "request"`."""
+    return Json(await services.sessions.stop(entry))
+
+
+@router.post("/sessions/{session}/reset", response_model=replies.Session)
+async def reset_session(entry: EntryDep, services: ServicesDep, body: ResetRequest | None = None) -> Response:
+    """Begins a new episode or, with `forget`, returns to the session as it was created."""
+    return Json(await services.sessions.reset(entry, body or ResetRequest()))
+
+
+@router.get("/sessions/{session}/q-table", response_model=replies.QTable)
+async def get_q_table(entry: EntryDep, services: ServicesDep) -> Response:
+    return Json(await services.sessions.read(entry, views.q_table))
+
+
+@router.patch("/sessions/{session}/q-table", response_model=replies.QTable, openapi_extra=_documented(TableEdit))
+async def edit_q_table(entry: EntryDep, request: Request, services: ServicesDep) -> Response:
+    """Sets values, all or none. Visits stay as they are."""
+    return Json(await services.sessions.edit(entry, await _large_body(request, TableEdit)))
+
+
+@router.get("/sessions/{session}/policy", response_model=Page[replies.PolicyItem])
+async def get_policy(entry: EntryDep, paging: PagingDep, services: ServicesDep) -> Response:
+    """An item per state, in the order of the Q table."""
+    return Json(await services.sessions.read(entry, lambda session: views.policy(session, _slice(paging))))
+
+
+@router.post("/sessions/{session}/evaluate", response_model=replies.PolicyEvaluation)
+async def evaluate_session(entry: EntryDep, services: ServicesDep, body: EvaluateRequest | None = None) -> Response:
+    """Runs the greedy policy, and changes nothing."""
+    return Json(await services.sessions.evaluate(entry, body or EvaluateRequest()))
+
+
+@router.get("/sessions/{session}/optimal", response_model=replies.Optimum)
+async def get_optimum(entry: EntryDep, services: ServicesDep) -> Response:
+    """What the agent is trying to learn, worked out exactly from the world's transition table."""
+    return Json(await services.sessions.optimum(entry))
+
+
+@router.get("/sessions/{session}/history", response_model=replies.History)
+async def get_history(entry: EntryDep, paging: PagingDep, services: ServicesDep) -> Response:
+    """Finished episodes, oldest first. A long run is thinned evenly to at most 2,000."""
+    return Json(await services.sessions.read(entry, lambda session: views.history(session, _slice(paging))))
+
+
+@router.post("/sessions/{session}/act", response_model=replies.Decision)
+async def act_in_session(entry: EntryDep, body: ActRequest, services: ServicesDep) -> Response:
+    """Chooses an action for a state of the client's world. Its reward can come later, by `decision_id`."""
+    return Json(await services.sessions.act(entry, body))
+
+
+@router.post("/sessions/{session}/learn", response_model=replies.Steps, openapi_extra=_documented(LearnRequest))
+async def learn_in_session(entry: EntryDep, request: Request, services: ServicesDep) -> Response:
+    """Learns from steps that the client took, by the same rule as `step`."""
+    return Json(await services.sessions.learn(entry, await _large_body(request, LearnRequest)))

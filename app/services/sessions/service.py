@@ -1,0 +1,219 @@
+"""The use cases of reinforcement learning. They run on the event loop, and hand everything slow to threads."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from app.errors import Busy, OverLimit
+from app.limits import Limits
+from app.rl import planning, views
+from app.rl.evaluation import evaluate
+from app.rl.fields import Reply
+from app.rl.policy import greedy_actions
+from app.rl.records import Indexes
+from app.rl.requests import (
+    ActRequest,
+    EvaluateRequest,
+    LearnRequest,
+    NewSession,
+    ResetRequest,
+    SessionChange,
+    StepRequest,
+    TableEdit,
+    TrainRequest,
+)
+from app.rl.session import Session
+from app.rl.stored import StoredSession
+from app.rl.training import Training
+from app.rl.warm_up import warm_up
+from app.services.sessions.runs import Runs, SharedRuns
+from app.services.sessions.turns import SessionEntry, SessionTurns
+from app.storage.store import Store
+
+T = TypeVar("T")
+
+# Of each kind, training and analysis: so that neither can crowd out the other, or the short calls.
+_LONG_CALLS = 2
+_CONVERGENCE_CHECK_SECONDS = 5
+
+
+class Run(NamedTuple):
+    """A training under way."""
+
+    training: Training
+    reply: asyncio.Task[Reply]
+
+
+class SessionService:
+    def __init__(self, store: Store, limits: Limits) -> None:
+        self._store, self._limits = store, limits
+        self._turns = SessionTurns(store, limits)
+        self._registry = self._turns.registry
+        self._trainers = ThreadPoolExecutor(_LONG_CALLS, "rl-training")
+        self._analysts = ThreadPoolExecutor(_LONG_CALLS, "rl-analysis")
+        self._runs: dict[SessionEntry, list[Run]] = {}
+        turns, trainers = self._turns, self._trainers
+        self._running = SharedRuns(turns, trainers, store) if store.is_shared else Runs(turns, trainers)
+        # Not before there is a session: it would compete with the first predictions.
+        self._warm_up = cache(lambda: self._analysts.submit(warm_up))
+        if len(self._registry):
+            self._warm_up()
+
+    def __len__(self) -> int:
+        return len(self._registry)
+
+    def get(self, reference: str) -> SessionEntry:
+        """As this replica knows it."""
+        return self._registry.get(reference)
+
+    async def current(self, reference: str) -> SessionEntry:
+        await self._catch_up()
+        return self.get(reference)
+
+    async def entries(self) -> list[SessionEntry]:
+        await self._catch_up()
+        return self._registry.entries()
+
+    def describe(self, entry: SessionEntry, record: Reply | None = None) -> Reply:
+        """As of `record`, or else as of now."""
+        is_training = entry in self._runs or bool(self._running.announced(entry))
+        return entry.describe() | (record or {}) | {"training": is_training}
+
+    async def describe_now(self, entry: SessionEntry) -> Reply:
+        """With what a training has done but not yet saved."""
+        return self.describe(entry, await self.read(entry, Session.describe) if entry in self._runs else None)
+
+    async def read(self, entry: SessionEntry, view: Callable[[Session], T]) -> T:
+        return await self._turns.read(entry, view)
+
+    async def create(self, request: NewSession) -> Reply:
+        self._warm_up()
+
+        def add() -> SessionEntry:
+            stored = StoredSession(Session.create(request, self._limits))
+            return self._registry.add(stored.session.describe(), stored.snapshot(), stored, request.name)
+
+        entry = await asyncio.get_running_loop().run_in_executor(self._turns.threads, add)
+        self._turns.set_aside(entry)
+        return self.describe(entry)
+
+    async def update(self, entry: SessionEntry, request: SessionChange) -> Reply:
+        if change := request.agent:
+            await self._turns.change(entry, lambda session: session.set_agent(session.agent.changed(change)))
+        if "name" in request.model_fields_set:
+            await self._turns.take(entry, lambda: self._registry.rename(entry, request.name))
+        return await self.describe_now(entry)
+
+    async def delete(self, entry: SessionEntry) -> None:
+        await self.stop(entry)
+        await self._turns.take(entry, lambda: self._registry.delete(entry))
+
+    async def step(self, entry: SessionEntry, request: StepRequest) -> Reply:
+        reply, record = await self._turns.change(entry, lambda session: session.step(request))
+        return reply | {"session": self.describe(entry, record)}
+
+    async def act(self, entry: SessionEntry, request: ActRequest) -> Reply:
+        return (await self._turns.change(entry, lambda session: session.act(request)))[0]
+
+    async def learn(self, entry: SessionEntry, request: LearnRequest) -> Reply:
+        reply, record = await self._turns.change(entry, lambda session: session.learn(request))
+        return reply | {"session": self.describe(entry, record)}
+
+    async def edit(self, entry: SessionEntry, request: TableEdit) -> Reply:
+        def edited(session: Session) -> Reply:
+            session.edit(request)
+            return views.q_table(session)
+
+        return (await self._turns.change(entry, edited))[0]
+
+    async def reset(self, entry: SessionEntry, request: ResetRequest) -> Reply:
+        if not request.forget:
+            _, record = await self._turns.change(entry, lambda session: session.reset(request.state))
+            return self.describe(entry, record)
+
+        def start_afresh(session: Session) -> StoredSession:
+            fresh = session.as_created()
+            if request.state is not None:
+                fresh.reset(request.state)
+            return StoredSession(fresh)
+
+        # Made first, because a request that is refused must not have stopped a training.
+        stored = await self.read(entry, start_afresh)
+        await self.stop(entry)
+        return self.describe(entry, await self._turns.replace(entry, stored))
+
+    async def evaluate(self, entry: SessionEntry, request: EvaluateRequest) -> Reply:
+        return await self._analyse(entry, "evaluate", lambda session, _, policy: evaluate(session, policy, request))
+
+    async def optimum(self, entry: SessionEntry, seconds: float | None = None) -> Reply:
+        limit = seconds or self._limits.max_rl_planning_seconds
+        return await self._analyse(
+            entry, "optimal", lambda session, gamma, policy: planning.optimum(session.world, gamma, policy, limit)
+        )
+
+    def start_training(self, entry: SessionEntry, request: TrainRequest) -> Run:
+        """The training runs to its end and is saved, whether or not anyone waits for it."""
+        if sum(map(len, self._runs.values())) >= self._limits.max_rl_trainings:
+            raise Busy(f"{self._limits.max_rl_trainings} trainings are running, the limit max_rl_trainings.")
+        training = Training(request, self._limits)
+        run = Run(training, asyncio.create_task(self._train(entry, training)))
+        self._runs.setdefault(entry, []).append(run)
+        return run
+
+    async def stop(self, entry: SessionEntry) -> Reply:
+        """Returns once the session's trainings have ended, and are saved."""
+        await _ended(list(self._runs.get(entry, [])))
+        await self._running.call_off(entry)
+        return self.describe(entry)
+
+    def stop_all(self) -> None:
+        for run in self._all_runs():
+            run.training.stop()
+
+    async def close(self) -> None:
+        await _ended(self._all_runs())
+        for threads in (self._trainers, self._analysts, self._turns.threads):
+            await asyncio.to_thread(threads.shutdown, cancel_futures=True)
+
+    async def _catch_up(self) -> None:
+        if self._store.is_shared:
+            await asyncio.get_running_loop().run_in_executor(self._turns.threads, self._store.catch_up)
+
+    def _all_runs(self) -> list[Run]:
+        return [run for runs in self._runs.values() for run in runs]
+
+    async def _train(self, entry: SessionEntry, training: Training) -> Reply:
+        try:
+            with self._turns.in_use(entry) as use:
+                record = await self._running.train(entry, training, is_awaited=lambda: use.waiting > 0)
+        finally:
+            self._runs[entry] = [run for run in self._runs[entry] if run.training is not training]
+            if not self._runs[entry]:
+                del self._runs[entry]
+        warnings = await self._shortfall(entry) if training.stopped == "converged" else record["warnings"]
+        return training.reply() | {"warnings": warnings, "session": self.describe(entry, record)}
+
+    async def _shortfall(self, entry: SessionEntry) -> list[Reply]:
+        try:
+            return planning.shortfall_warnings(await self.optimum(entry, _CONVERGENCE_CHECK_SECONDS))
+        except OverLimit:
+            detail = "The values have stopped changing, but the world is too large for a quick check. See /optimal."
+            return [{"code": "optimum_not_checked", "detail": detail}]
+
+    async def _analyse(self, entry: SessionEntry, wish: str, work: Callable[[Session, float, Indexes], Reply]) -> Reply:
+        """Gives `work` today's γ and greedy policy, and lets the session go on meanwhile."""
+
+        def copied(session: Session) -> tuple[Session, float, Indexes]:
+            session.require_table(wish)
+            return session, session.rule.gamma, greedy_actions(session.learner.cells)
+
+        return await asyncio.get_running_loop().run_in_executor(self._analysts, work, *await self.read(entry, copied))
+
+
+async def _ended(runs: list[Run]) -> None:
+    for run in runs:
+        run.training.stop()
+    if runs:
+        await asyncio.wait([run.reply for run in runs])
