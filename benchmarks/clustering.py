@@ -14,7 +14,7 @@ from sklearn import cluster, datasets, metrics
 
 from benchmarks.harness import median_seconds, running_server
 from benchmarks.processes import peaks_during
-from tests.server import Server
+from tests.support.server import Server
 
 
 class Trainer:

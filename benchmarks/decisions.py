@@ -4,8 +4,8 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.harness import median_seconds, running_server
-from tests.customers import customers
-from tests.server import Server
+from tests.support.customers import customers
+from tests.support.server import Server
 
 
 def measure(server: Server, n_rows: int) -> None:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from tests.server import Server
+from tests.support.server import Server
 
 
 @contextmanager

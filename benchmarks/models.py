@@ -13,8 +13,8 @@ from sklearn.ensemble import RandomForestClassifier
 from app.ml.features.rows import JsonRows
 from app.ml.model import Asked
 from benchmarks.harness import median_seconds, running_server
-from tests.server import Server
-from tests.training import NO_VALIDATION, numbered, trained
+from tests.support.server import Server
+from tests.support.training import NO_VALIDATION, numbered, trained
 
 
 def one_row_through_a_forest() -> None:

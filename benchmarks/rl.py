@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.harness import median_seconds, running_server
 from tests.rl.worlds import open_grid, session_at
-from tests.server import Server, wait_until
+from tests.support.server import Server, wait_until
 
 SEEDS = range(10)
 WORLDS = ("FrozenLake-v1", "FrozenLake8x8-v1", "CliffWalking-v1", "Taxi-v4")

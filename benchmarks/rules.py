@@ -21,7 +21,7 @@ from app.ml.rules.eclat import frequent_itemsets
 from app.tables.reading.file import read_file
 from app.tables.reading.options import ReadOptions
 from benchmarks.harness import median_seconds, running_server
-from tests.server import Server
+from tests.support.server import Server
 
 LIMITS = Limits()
 

@@ -21,7 +21,7 @@ from benchmarks.processes import Peaks, peaks_during
 from benchmarks.report import print_machine, print_table, progress
 from benchmarks.tables import labelled_orders
 from benchmarks.wrk import Post
-from tests.server import Server
+from tests.support.server import Server
 
 _FEW_ROWS = 1_000
 _PREDICT = "/v1/classifiers/model/predict"

@@ -3,7 +3,7 @@ import runpy
 import pytest
 from hypothesis import settings
 
-from tests.server import ROOT, Server
+from tests.support.server import ROOT, Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")

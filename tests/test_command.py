@@ -6,7 +6,7 @@ import sys
 
 from app.cli import kept_key
 from app.settings import Settings
-from tests.server import ROOT, Server
+from tests.support.server import ROOT, Server
 
 
 def learnd(*arguments):

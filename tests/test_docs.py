@@ -16,8 +16,8 @@ from sklearn.metrics import recall_score
 from app.limits import Limits
 from app.main import create_app
 from app.settings import Settings
-from tests.customers import customers
-from tests.server import ROOT
+from tests.support.customers import customers
+from tests.support.server import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

@@ -17,7 +17,7 @@ from benchmarks.serving.environments import Environments, versions
 from benchmarks.serving.peers import PEERS
 from benchmarks.serving.plan import Plan
 from benchmarks.serving.subjects import all_subjects
-from tests.server import ROOT
+from tests.support.server import ROOT
 
 _OTHER_CASES = {"latency": latency.measure, "training": training.measure, "startup": startup.measure}
 

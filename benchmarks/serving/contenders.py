@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.serving.subjects import Subject, arrays
 from benchmarks.wrk import Post
-from tests.server import Server
+from tests.support.server import Server
 
 _HEADER_LENGTH = "Inference-Header-Content-Length"
 _TOLERANCE = 1e-6

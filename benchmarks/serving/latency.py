@@ -14,7 +14,7 @@ from benchmarks.serving.contenders import predict_url, rows_request
 from benchmarks.serving.plan import Plan
 from benchmarks.serving.training import forest_request, training_table
 from benchmarks.wrk import Load, Post
-from tests.server import Server, wait_until
+from tests.support.server import Server, wait_until
 
 _MOST_TIMES_IDLE = 5
 _LEAST_SECONDS = 4

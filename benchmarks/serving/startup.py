@@ -17,7 +17,7 @@ from benchmarks.serving.launch import first_answer, launched
 from benchmarks.serving.peers import mlserver, new_site
 from benchmarks.serving.plan import Plan
 from benchmarks.wrk import Post
-from tests.server import ROOT, Server
+from tests.support.server import ROOT, Server
 
 _STORED_MODELS = 100
 

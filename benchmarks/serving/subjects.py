@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-from tests.server import Server
+from tests.support.server import Server
 
 
 @dataclass(frozen=True, eq=False)

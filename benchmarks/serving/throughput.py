@@ -13,7 +13,7 @@ from benchmarks.serving.contenders import Contender, learnd_contender
 from benchmarks.serving.launch import awake, first_answer, launched, pause, resume
 from benchmarks.serving.peers import PEERS, new_site
 from benchmarks.serving.plan import Plan
-from tests.server import Server
+from tests.support.server import Server
 
 Rates = dict[str, list[float]]
 """For each contender, the requests a second of each round."""

@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.harness import median_seconds, running_server
 from benchmarks.report import print_table, progress, verdict
 from benchmarks.serving.plan import Plan
-from tests.server import Server
+from tests.support.server import Server
 
 _FIT_ROWS = 15_000
 _FOLDED_ROWS = 4_000

@@ -21,7 +21,7 @@ from benchmarks.harness import running_server
 from benchmarks.report import print_machine, print_table, progress, verdict
 from benchmarks.soak import usage, users
 from benchmarks.wrk import Load, Post
-from tests.server import Server
+from tests.support.server import Server
 
 _PERIODS = 10
 _COMPARED = 3

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from uuid import uuid4
 
 from benchmarks.tables import labelled_orders
-from tests.server import Server
+from tests.support.server import Server
 
 PREDICT = "/v1/classifiers/returns/predict"
 _ORDERS = labelled_orders(2_000)

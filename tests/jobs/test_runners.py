@@ -16,10 +16,10 @@ from app.jobs import dask_client
 from app.jobs.fork_server import ForkServer
 from app.jobs.processes import Cancelled, Processes, WorkerDied
 from app.jobs.runners import OnDask
-from tests.dask_cluster import Cluster, dask_cluster
 from tests.jobs import errands
-from tests.server import ROOT, Server, wait_until
-from tests.slow_trainings import TREE, start_endless, workers_under
+from tests.support.dask_cluster import Cluster, dask_cluster
+from tests.support.server import ROOT, Server, wait_until
+from tests.support.slow_trainings import TREE, start_endless, workers_under
 
 CAP = 2**29
 

@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn import datasets
 
 from app.ml.algorithms import _tree_summary as tree_summary
-from tests.training import NO_VALIDATION, ask, numbered, table_of, trained
+from tests.support.training import NO_VALIDATION, ask, numbered, table_of, trained
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal([100, 0, 5], [30, 1, 0.1], (200, 3))

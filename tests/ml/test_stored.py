@@ -9,8 +9,8 @@ import safetensors.numpy
 from app.errors import InvalidInput
 from app.ml import stored
 from app.ml.families import load_model
-from tests.fuzz.forging import forged
-from tests.training import NO_VALIDATION, ask, saved, table_of
+from tests.support.training import NO_VALIDATION, ask, saved, table_of
+from tests.system.fuzz.forging import forged
 
 RANDOM = np.random.default_rng(0)
 TABLE = table_of({"x": RANDOM.normal(size=30), "kind": list("abc") * 10, "y": RANDOM.integers(3, size=30)})

@@ -13,7 +13,7 @@ from app.storage.schema import VERSION, metadata
 from app.storage.sqlite import Sqlite
 from app.storage.store import Store
 from app.storage.upgrade import migrate
-from tests.server import ROOT
+from tests.support.server import ROOT
 
 
 def test_the_migrations_build_the_declared_tables_and_keep_what_was_stored(tmp_path):

@@ -14,7 +14,7 @@ from app.ml import stored
 from app.ml.families import load_model
 from app.ml.unsupervised import algorithm as learning
 from tests.ml.unsupervised.training import RAW, groups, train
-from tests.training import ask, codes, table_of
+from tests.support.training import ask, codes, table_of
 
 ALGORITHMS = [
     ("clusterer", "kmeans", {"n_init": 1}),

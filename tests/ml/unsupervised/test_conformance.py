@@ -21,7 +21,7 @@ from app.ml.families import FAMILIES
 from app.ml.geometry.distances import EARTH_RADIUS_KM, Space
 from app.ml.training.pool import native_threads
 from tests.ml.unsupervised.training import RAW, groups, train
-from tests.training import ask, table_of
+from tests.support.training import ask, table_of
 
 METRICS = [
     {"metric": "euclidean"},

@@ -9,7 +9,7 @@ from sklearn.manifold._t_sne import _joint_probabilities
 from app.errors import InvalidInput
 from app.ml.geometry.distances import EARTH_RADIUS_KM
 from tests.ml.unsupervised.training import RAW, train
-from tests.training import codes
+from tests.support.training import codes
 
 GLOBE = {"metric": "haversine"}
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics
 
 from tests.ml.unsupervised.training import groups, train
-from tests.training import ask, table_of
+from tests.support.training import ask, table_of
 
 ENGLISH = [
     "The team wins the football league after a late goal",

@@ -6,7 +6,7 @@ from app.limits import Limits
 from app.ml import job as worker
 from app.ml.families import load_model
 from app.tables.table import Table
-from tests.training import table_of
+from tests.support.training import table_of
 
 RAW = {"scale": "none"}
 

@@ -1,0 +1,67 @@
+"""A large body is answered by a worker process, just as a small one is in the server."""
+
+import io
+import os
+import signal
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from tests.support.server import Server
+
+SIZES = np.random.default_rng(0).uniform(0, 9, 80_000)
+ROWS = [{"size": size, "id": at} for at, size in enumerate(SIZES.tolist())]
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    api = Server(tmp_path_factory.mktemp("batches"), predict_key="small-key").start()
+    for name, slope in (("double", 2), ("triple", 3)):
+        table = {"columns": ["size", "y"], "rows": [[x, slope * x] for x in range(10)]}
+        api.post("/v1/regressors", {"name": name, "dataset": table, "target": "y", "algorithm": "linear"})
+    yield api
+    api.kill()
+    assert "Traceback" not in api.log.read_text()
+
+
+def predicted(api, name):
+    return api.post(f"/v1/regressors/{name}/predict", {"rows": ROWS})["predictions"]
+
+
+def test_each_batch_is_answered_by_its_own_model(api):
+    for name, slope in (("double", 2), ("triple", 3), ("triple", 3), ("double", 2)):
+        np.testing.assert_allclose(predicted(api, name), slope * SIZES, atol=1e-9)
+
+
+def test_files_options_and_scores(api):
+    file = pd.DataFrame(ROWS).assign(y=2 * SIZES + 1).to_csv(index=False).encode()
+    reply = api.http.post("/v1/regressors/double/predict?keep=id", files={"file": file}, headers={"accept": "text/csv"})
+    np.testing.assert_allclose(pd.read_csv(io.BytesIO(reply.content)), np.c_[range(len(SIZES)), 2 * SIZES], atol=1e-9)
+    assert api.post("/v1/regressors/double/evaluate", content=file)["mae"] == pytest.approx(1)
+
+
+def test_refusals_are_the_same(api):
+    path = "/v1/regressors/double/predict"
+    assert api.refusal(path, {"rows": [*ROWS, {}]})["errors"][0]["pointer"] == "/rows/80000"
+    assert "'explain'" in api.refusal(path, {"rows": ROWS, "explan": True})["detail"]
+    api.refusal(path, {"rows": ROWS, "explain": True}, status=403, headers={"authorization": "Bearer small-key"})
+    api.refusal(path, {"dataset": "iris", "keep": ["x" * 2**20]}, status=413)
+
+
+def test_a_worker_that_was_killed_is_replaced(api):
+    predicted(api, "double")
+    server = psutil.Process(api.process.pid)
+    workers = set(server.children(recursive=True)) - set(server.children())
+    assert workers
+    for worker in workers:
+        os.kill(worker.pid, signal.SIGKILL)
+    np.testing.assert_allclose(predicted(api, "double"), 2 * SIZES, atol=1e-9)
+
+
+def test_a_long_reply_to_a_short_request(api):
+    dataset = api.post("/v1/datasets", {"rows": ROWS[:2_500]})["id"]
+    reply = api.post("/v1/regressors/double/predict", {"dataset": dataset, "keep": ["id"]})
+    np.testing.assert_allclose(reply["predictions"], 2 * SIZES[:2_500], atol=1e-9)
+    assert (reply["kept"], reply["warnings"]) == ([{"id": at} for at in range(2_500)], [])

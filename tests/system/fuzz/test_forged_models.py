@@ -1,0 +1,93 @@
+"""A model file that was edited, checksum and all, is refused or else survives every route."""
+
+import orjson
+import pytest
+import safetensors.numpy
+
+from app.ml.families import FAMILIES
+from app.ml.frozen import FORMS
+from tests.system.fuzz.campaign import ROUNDS, damaged, random_for
+from tests.system.fuzz.forging import change_array, change_document, forged
+from tests.system.fuzz.samples import BASKETS, ROWS
+
+_NUMBERS = {"features": ["x", "z"]}
+_MIXED = {"features": ["x", "kind", "day", "note"]}
+SEEDS = {
+    "trees": ("classifier", "decision_tree", _MIXED | {"search": {"grid": {"max_depth": [2, 3]}, "folds": 2}}),
+    "boosted trees": ("regressor", "gradient_boosting", _NUMBERS),
+    "linear": ("regressor", "linear", _MIXED),
+    "logistic": ("classifier", "logistic", _NUMBERS | {"target": "ok"}),
+    "gaussian": ("classifier", "naive_bayes", _MIXED),
+    "kernel_machine": ("classifier", "svm", _NUMBERS),
+    "layers": ("classifier", "mlp", _NUMBERS),
+    "neighbors": ("classifier", "knn", _MIXED),
+    "spread_labels": ("classifier", "label_spreading", _NUMBERS),
+    "centres": ("clusterer", "kmeans", _MIXED),
+    "core_points": ("clusterer", "dbscan", _NUMBERS),
+    "dendrogram": ("clusterer", "hierarchical", _NUMBERS),
+    "components": ("reducer", "pca", _MIXED),
+    "map": ("reducer", "tsne", _NUMBERS),
+    "isolation": ("detector", "isolation_forest", _NUMBERS),
+    "local_density": ("detector", "lof", _NUMBERS),
+    "rules": ("ruleset", "association_rules", {"dataset": {"baskets": BASKETS}}),
+}
+_TARGETS = {"classifier": "y", "regressor": "price"}
+
+
+@pytest.fixture(scope="module")
+def exports(target):
+    dataset = target.post("/v1/datasets", {"rows": ROWS, "types": {"note": "text"}})["id"]
+    files = {}
+    for name, (family, algorithm, more) in SEEDS.items():
+        supervised = {"target": _TARGETS[family], "validation": {"folds": 2}} if family in _TARGETS else {}
+        model = target.post(f"/v1/{family}s", {"dataset": dataset, "algorithm": algorithm} | supervised | more)
+        files[name] = target.http.get(f"/v1/models/{model['id']}/export").content
+    return files
+
+
+def test_every_form_and_family_has_a_seed(exports):
+    documents = [orjson.loads(safetensors.numpy.load(file)["document"].tobytes()) for file in exports.values()]
+    assert {each["form"]["kind"] for each in documents if "form" in each} == set(FORMS)
+    assert {each["description"]["family"] for each in documents} == set(FAMILIES)
+
+
+def use(send, model):
+    """Every route that reads a model. Gives the replies."""
+    own, shared = f"/v1/{model['family']}s/{model['id']}", f"/v1/models/{model['id']}"
+    verb = {"reducer": "transform", "ruleset": "recommend"}.get(model["family"], "predict")
+    asked = {"baskets": BASKETS[:4]} if verb == "recommend" else {"rows": ROWS[:4]}
+    as_csv = {"accept": "text/csv"}
+    replies = [
+        send("POST", f"{own}/{verb}", json=asked),
+        send("POST", f"{own}/{verb}", json=asked, headers=as_csv),
+        *(send("GET", f"{shared}/{part}") for part in ("results", "schema", "versions")),
+        send("GET", f"{shared}/results", headers=as_csv),
+        send("GET", "/v1/models?limit=1"),
+    ]
+    send("POST", f"{own}/{verb}", json=asked | {"explain": True})
+    send("GET", f"{shared}/results?of=itemsets")
+    send("GET", f"/v2/models/{model['id']}")
+    send("POST", f"{own}/cut", json={"n_clusters": 2})
+    send("POST", f"{own}/evaluate", json={"rows": ROWS})
+    send("POST", f"{shared}/retrain", json={"dataset": "iris"})
+    pictures = send("GET", f"{shared}/plots").json().get("items", [])
+    return replies + [send("GET", f"{shared}/plots/{each['kind']}") for each in pictures]
+
+
+@pytest.mark.parametrize("name", SEEDS)
+def test_a_forged_model_is_refused_or_works(campaign, exports, name):
+    seed, chance, notes = exports[name], random_for(name), []
+    whole = campaign.begin(seed, "/v1/models/import", "no change")
+    assert [reply.text for reply in use(campaign.send, whole) if not reply.is_success] == []
+    campaign.outcomes.clear()
+
+    def change(document, arrays):
+        notes.append(change_array(arrays, chance) if chance.random() < 0.4 else change_document(document, chance))
+
+    for _ in range(12 * ROUNDS):
+        notes[:] = ["damaged bytes"]
+        file = damaged(seed, chance) if chance.random() < 0.05 else forged(seed, change)
+        if model := campaign.begin(file, "/v1/models/import", notes[-1]):
+            use(campaign.send, model)
+            campaign.send("DELETE", f"/v1/models/{model['id']}")
+    campaign.finish()
