@@ -17,7 +17,7 @@ from app.api.middleware.body_limit import BodyLimit
 from app.api.middleware.idempotency import Idempotency
 from app.api.middleware.observer import Observer
 from app.api.middleware.prometheus import Monitor
-from app.api.predicting.dispatch import Answering
+from app.api.predicting.dispatch import Dispatcher
 from app.api.predicting.fast_path import Direct
 from app.api.routes import (
     classifiers,
@@ -30,12 +30,11 @@ from app.api.routes import (
     reducers,
     regressors,
     rulesets,
+    scores,
+    system,
 )
-from app.api.routes import scores as metrics
-from app.api.routes import system as service
 from app.api.routes.inference import routes as inference
-from app.api.routes.rl import live as rl_live
-from app.api.routes.rl import sessions as rl
+from app.api.routes.rl import live, sessions
 from app.api.shutdown import on_exit_signal
 from app.logs import start_logging
 from app.services import Services
@@ -50,13 +49,13 @@ _RESOURCES = (
     reducers,
     detectors,
     models,
-    metrics,
+    scores,
     plots,
-    rl,
-    rl_live,
+    sessions,
+    live,
     rulesets,
     inference,
-    service,
+    system,
     console,
 )
 
@@ -67,7 +66,7 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, object]]:
         services = Services(settings)
-        answering = Answering(services)
+        answering = Dispatcher(services)
         _tune_interpreter()
         try:
             with on_exit_signal(services.stop_work):

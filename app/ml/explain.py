@@ -9,7 +9,7 @@ from scipy import sparse
 from app.ml.arrays import Array, Matrix, dense, row_chunks
 from app.ml.features.encoder import Column, Encoder
 from app.ml.features.feature import moment_text
-from app.ml.frozen.base import Form
+from app.ml.frozen.base import FrozenEstimator
 from app.ml.frozen.trees import Trees
 
 _IMPORTANCE_ROWS = (10, 500)
@@ -66,18 +66,18 @@ def shares_by_feature(encoder: Encoder, by_column: Array) -> dict[str, float]:
     return _shares(encoder, np.bincount(encoder.owners, by_column, len(encoder.features)))
 
 
-def shuffled_importances(form: Form, encoder: Encoder, sample: Matrix, seed: int) -> dict[str, float]:
+def shuffled_importances(form: FrozenEstimator, encoder: Encoder, sample: Matrix, seed: int) -> dict[str, float]:
     """How far the answers move when one feature's values are dealt to other rows."""
     n_features = len(encoder.features)
     affordable = _IMPORTANCE_COST / (n_features * (form.cost + 20 * encoder.width))
     x = dense(sample[: int(np.clip(affordable, *_IMPORTANCE_ROWS))]).copy()
     donors = np.random.default_rng(seed).permutation(len(x))
-    before, moves = form.answer(sample[: len(x)]), np.zeros(n_features)
+    before, moves = form.predict(sample[: len(x)]), np.zeros(n_features)
     for feature in range(n_features):
         columns = np.flatnonzero(encoder.owners == feature)
         own = x[:, columns]
         x[:, columns] = own[donors]
-        moves[feature] = ((form.answer(sparse.csr_array(x) if encoder.is_sparse else x) - before) ** 2).sum()
+        moves[feature] = ((form.predict(sparse.csr_array(x) if encoder.is_sparse else x) - before) ** 2).sum()
         x[:, columns] = own
     return _shares(encoder, np.nan_to_num(moves))
 

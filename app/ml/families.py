@@ -28,7 +28,7 @@ def load_model(data: bytes) -> FrozenModel:
     """Checks the model and tries it out, so that one that loads also answers."""
     model = stored.load(data, _MODELS)
     try:
-        model.rehearse()
+        model.self_check()
     except (LearndError, ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise stored.damaged(f"it cannot answer: {error}") from None
     return model

@@ -12,11 +12,11 @@ from app.errors import InvalidInput, shown
 from app.ml.arrays import Array, row_chunks
 from app.ml.description import Description
 from app.ml.features.encoder import Encoder
-from app.ml.features.reader import InputReader, Inputs
-from app.ml.features.rows import JsonRows, Rows
+from app.ml.features.reader import FeatureReader, FeatureValues
+from app.ml.features.rows import JsonRows, RawRows
 from app.ml.features.schema import row_schema
-from app.ml.frozen import AnyForm
-from app.ml.frozen.base import Form
+from app.ml.frozen import AnyEstimator
+from app.ml.frozen.base import FrozenEstimator
 from app.ml.stored import Stored, require
 from app.tables.table import ColumnType
 
@@ -25,7 +25,7 @@ Reply = dict[str, Any]
 _CHUNK_CELLS = 2**21
 
 
-class Asked(NamedTuple):
+class PredictOptions(NamedTuple):
     """The options of a prediction."""
 
     explain: bool = False
@@ -43,7 +43,7 @@ class FrozenModel(Stored):
         """An item per training row, with its index in `row`; or whatever else the family lists."""
 
     @abstractmethod
-    def rehearse(self) -> None:
+    def self_check(self) -> None:
         """Answers once. That loads compiled code, and shows whether an imported model's parts fit together."""
 
     @abstractmethod
@@ -64,7 +64,7 @@ class TableModel(FrozenModel):
     """Answers rows of a table."""
 
     encoder: Encoder
-    form: AnyForm
+    form: AnyEstimator
     source_columns: dict[str, ColumnType]
     """All columns of the training table, by which a file's header or layout is recognised."""
 
@@ -77,8 +77,8 @@ class TableModel(FrozenModel):
         return self
 
     @cached_property
-    def reader(self) -> InputReader:
-        return InputReader(self.encoder.features)
+    def reader(self) -> FeatureReader:
+        return FeatureReader(self.encoder.features)
 
     @cached_property
     def n_answers(self) -> int:
@@ -86,32 +86,32 @@ class TableModel(FrozenModel):
         return len(self.description.classes or self._for_gaps[0])
 
     @abstractmethod
-    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
         """The family's fields of a prediction."""
 
     @abstractmethod
     def as_columns(self, reply: Reply) -> pl.DataFrame:
         """A reply's answers, to stand beside the rows."""
 
-    def answer(self, rows: Rows, asked: Asked) -> Reply:
+    def predict(self, rows: RawRows, asked: PredictOptions) -> Reply:
         inputs, warnings = self.reader.read(rows)
         reply = self.reply(inputs, asked)
         reply["warnings"] = warnings
         return reply
 
-    def outputs(self, inputs: Inputs) -> Array:
-        return outputs_of(self.encoder, self.form, inputs) if len(inputs.values) else self._for_gaps[:0]
+    def outputs(self, inputs: FeatureValues) -> Array:
+        return raw_scores(self.encoder, self.form, inputs) if len(inputs.values) else self._for_gaps[:0]
 
     def row_schema(self) -> dict[str, Any]:
         return row_schema(self.encoder.features)
 
-    def rehearse(self) -> None:
+    def self_check(self) -> None:
         self.row_schema()
         self.results()
-        self.as_columns(self.reply(self._gaps, Asked()))
+        self.as_columns(self.reply(self._gaps, PredictOptions()))
 
     @cached_property
-    def _gaps(self) -> Inputs:
+    def _gaps(self) -> FeatureValues:
         return self.reader.read(JsonRows([dict.fromkeys(self.reader.names)], self.reader.names))[0]
 
     @cached_property
@@ -120,14 +120,14 @@ class TableModel(FrozenModel):
 
 
 @np.errstate(all="ignore")
-def outputs_of(encoder: Encoder, form: Form, inputs: Inputs) -> Array:
+def raw_scores(encoder: Encoder, form: FrozenEstimator, inputs: FeatureValues) -> Array:
     """The one path from inputs to answers, in validation as in service."""
     n_rows, cells = len(inputs.values), min(encoder.width, 256) if encoder.is_sparse else encoder.width
     if n_rows * cells <= _CHUNK_CELLS:
-        outputs = form.answer(encoder.transform(inputs))
+        outputs = form.predict(encoder.transform(inputs))
     else:
         parts = (encoder.transform(inputs.take(rows)) for rows in row_chunks(n_rows, cells, _CHUNK_CELLS))
-        outputs = np.concatenate(list(map(form.answer, parts)))
+        outputs = np.concatenate(list(map(form.predict, parts)))
     if 0 in np.isfinite(outputs).tobytes():  # In a third of the time of `all`.
         row = int(np.isfinite(outputs).all(axis=1).argmin())
         raise InvalidInput(f"Row {row} has no finite answer: its numbers are too large for this model.")

@@ -9,7 +9,7 @@ from app.services.plots import PlotService
 from app.services.predictions import PredictionService
 from app.services.recommendations import RecommendationService
 from app.services.sessions.service import SessionService
-from app.services.stats import Figures
+from app.services.stats import Stats
 from app.services.trainings import TrainingService
 from app.settings import Settings
 from app.storage.replies import Replies
@@ -31,13 +31,11 @@ class Services:
         # Requests already run side by side, and BLAS threads that spin would take the processor from them.
         native_threads().limit(limits=1)
 
-    def figures(self) -> Figures:
+    def stats(self) -> Stats:
         """Cheap enough for the event loop."""
         objects = {"dataset": len(self.datasets), "model": len(self.models.registry), "session": len(self.sessions)}
         budget = self._store.budget
-        return Figures(
-            objects, budget.used_bytes, budget.evictions, *self.trainings.count(), dict(self.trainings.ended)
-        )
+        return Stats(objects, budget.used_bytes, budget.evictions, *self.trainings.count(), dict(self.trainings.ended))
 
     def stop_work(self) -> None:
         """So that the requests that wait for it get an answer before the server goes."""

@@ -8,7 +8,7 @@ from functools import cache
 from app.errors import Conflict, NotFound
 from app.limits import Limits
 from app.schema import Notice
-from app.services.sizing import weight
+from app.services.sizing import size_of
 from app.storage.database import Unavailable
 from app.storage.registry import Entry, Record, Registry
 from app.storage.store import Store
@@ -44,7 +44,7 @@ def _builtin(name: str) -> Entry[Table]:
 class DatasetService:
     def __init__(self, store: Store, limits: Limits) -> None:
         self._limits = limits
-        self._registry: Registry[Table] = Registry(store, "dataset", lambda data, _: table_from_bytes(data), weight)
+        self._registry: Registry[Table] = Registry(store, "dataset", lambda data, _: table_from_bytes(data), size_of)
 
     def __len__(self) -> int:
         return len(self._registry)

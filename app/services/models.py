@@ -14,7 +14,7 @@ from app.ml.families import load_model
 from app.ml.model import FrozenModel
 from app.services.datasets import DatasetService
 from app.services.downloads import beside
-from app.services.sizing import weight
+from app.services.sizing import size_of
 from app.storage.registry import Entry, Record, Registry
 from app.storage.store import Store
 
@@ -41,7 +41,7 @@ def _usable(entry: ModelEntry, reference: str, family: str | None) -> ModelEntry
 
 class ModelService:
     def __init__(self, store: Store, datasets: DatasetService) -> None:
-        self.registry: Registry[FrozenModel] = Registry(store, "model", lambda data, _: load_model(data), weight)
+        self.registry: Registry[FrozenModel] = Registry(store, "model", lambda data, _: load_model(data), size_of)
         self._store, self._datasets = store, datasets
         self._fetched: WeakSet[ModelEntry] = WeakSet()
         self._names_held: WeakKeyDictionary[ModelEntry, set[str]] = WeakKeyDictionary()

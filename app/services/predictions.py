@@ -8,8 +8,8 @@ import polars as pl
 
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.limits import Limits
-from app.ml.features.rows import JsonRows, Rows, TableRows
-from app.ml.model import Asked, FrozenModel, Reply, TableModel
+from app.ml.features.rows import JsonRows, RawRows, TableRows
+from app.ml.model import FrozenModel, PredictOptions, Reply, TableModel
 from app.ml.supervised.models import SupervisedModel
 from app.schema import Notice
 from app.services.datasets import DatasetService
@@ -37,23 +37,23 @@ class File(NamedTuple):
     options: ReadOptions
 
 
-Source = list[Any] | Rows | str | InlineTable | File
+Source = list[Any] | RawRows | str | InlineTable | File
 """JSON rows, rows that are read already, a dataset's id or name, an inline table, or a file."""
 
 
-class Question(NamedTuple):
+class PredictionQuery(NamedTuple):
     source: Source
-    asked: Asked = Asked()
+    asked: PredictOptions = PredictOptions()
     keep: Sequence[str] | None = None
 
 
-class Served(NamedTuple):
+class LoadedModel(NamedTuple):
     id: str
     model: TableModel
 
-    def is_quick(self, question: Question, n_bytes: int) -> bool:
+    def is_quick(self, question: PredictionQuery, n_bytes: int) -> bool:
         rows, model = question.source, self.model
-        if not isinstance(rows, (list, Rows)) or question.asked.explain or question.keep:
+        if not isinstance(rows, (list, RawRows)) or question.asked.explain or question.keep:
             return False
         if len(model.encoder.features) > _MOST_QUICK_FEATURES:
             return False
@@ -67,18 +67,18 @@ class Predictor:
     def __init__(self, limits: Limits, dataset: Callable[[str], Table]) -> None:
         self._limits, self._dataset = limits, dataset
 
-    def predict(self, served: Served, question: Question) -> Reply:
+    def predict(self, served: LoadedModel, question: PredictionQuery) -> Reply:
         model, keep = served.model, list(dict.fromkeys(question.keep)) if question.keep else ()
         rows, warnings = self._rows(model, question.source)
         self._check_reply(len(rows), model.n_answers + len(keep))
-        reply = {"model": served.id, **model.answer(rows, question.asked)}
+        reply = {"model": served.id, **model.predict(rows, question.asked)}
         if warnings:
             reply["warnings"][:0] = warnings
         if keep:
             reply["kept"] = rows.records(keep)
         return reply
 
-    def predict_table(self, served: Served, question: Question) -> tuple[pl.DataFrame, list[Notice]]:
+    def predict_table(self, served: LoadedModel, question: PredictionQuery) -> tuple[pl.DataFrame, list[Notice]]:
         """The rows, or their columns in `keep`, with the answers beside them."""
         if question.asked.explain:
             raise InvalidInput("Explanations do not fit in a CSV file. Ask for JSON.", pointer="/explain")
@@ -86,7 +86,7 @@ class Predictor:
         answers, found = self._as_columns(served.model, rows, question.asked)
         return beside(rows.frame(question.keep or rows.names()), answers), warnings + found
 
-    def evaluate(self, served: Served, question: Question) -> Reply:
+    def evaluate(self, served: LoadedModel, question: PredictionQuery) -> Reply:
         if question.asked.explain or question.keep:
             raise InvalidInput("`explain` and `keep` belong to predict: evaluate answers with scores, not rows.")
         model = _supervised(served.model, served.id)
@@ -98,9 +98,9 @@ class Predictor:
             found.append(Notice(code="seen_rows", detail=detail))
         return {"model": served.id, **metrics.model_dump(), "n_seen": n_seen, "warnings": warnings + found}
 
-    def _as_columns(self, model: TableModel, rows: Rows, asked: Asked) -> tuple[pl.DataFrame, list[Notice]]:
+    def _as_columns(self, model: TableModel, rows: RawRows, asked: PredictOptions) -> tuple[pl.DataFrame, list[Notice]]:
         check_size(len(rows), model.n_answers, self._limits)
-        reply = model.answer(rows, asked)
+        reply = model.predict(rows, asked)
         return model.as_columns(reply), reply["warnings"]
 
     def _check_reply(self, n_rows: int, n_columns: int) -> None:
@@ -113,11 +113,11 @@ class Predictor:
             return
         raise OverLimit(f"{found} Send fewer at a time, or ask /v1 for CSV with `Accept: text/csv`.")
 
-    def _rows(self, model: TableModel, source: Source, target: str | None = None) -> tuple[Rows, list[Notice]]:
+    def _rows(self, model: TableModel, source: Source, target: str | None = None) -> tuple[RawRows, list[Notice]]:
         order = model.reader.names if target is None else [*model.reader.names, target]
         if isinstance(source, list):
             return JsonRows(source, order), []
-        if isinstance(source, Rows):
+        if isinstance(source, RawRows):
             return source, []
         if isinstance(source, str):
             return TableRows.of(self._dataset(source)), []
@@ -140,20 +140,20 @@ class PredictionService(Predictor):
         super().__init__(limits, lambda reference: datasets.resolve(reference)[1])
         self._models = models
 
-    def in_memory(self, entry: ModelEntry) -> Served | None:
+    def in_memory(self, entry: ModelEntry) -> LoadedModel | None:
         model = entry.loaded
-        return Served(entry.id, model) if isinstance(model, TableModel) else None
+        return LoadedModel(entry.id, model) if isinstance(model, TableModel) else None
 
-    def served(self, entry: ModelEntry) -> Served:
+    def served(self, entry: ModelEntry) -> LoadedModel:
         model = self._models.registry.content(entry)
         if not isinstance(model, TableModel):
             family = model.description.family
             raise InvalidInput(f"{shown(entry.name or entry.id)} is a {family}, which answers no rows.")
-        return Served(entry.id, model)
+        return LoadedModel(entry.id, model)
 
     def answer_columns(self, reference: str, table: Table) -> tuple[Table, list[Notice]]:
         model = self.served(self._models.ready(reference)).model
-        frame, warnings = self._as_columns(model, TableRows.of(table), Asked())
+        frame, warnings = self._as_columns(model, TableRows.of(table), PredictOptions())
         types: dict[str, ColumnType] = {column.name: natural_type(column) or "category" for column in frame}
         return Table(frame, types | model.column_types), warnings
 
@@ -169,7 +169,7 @@ class PredictionService(Predictor):
             raise InvalidInput(f"{detail} Use newer rows, or hold some out with `split`.", code="no_unseen_rows")
         items = []
         for entry, model, (rows, warnings) in zip(entries, models, sent, strict=True):
-            metrics, found = model.evaluate(rows, Asked(), among=~seen)
+            metrics, found = model.evaluate(rows, PredictOptions(), among=~seen)
             found += [] if model.seen.is_certain else [_ROWS_ALIKE]
             scores = {"metrics": metrics, "n_rows": metrics.n_rows, "n_seen": int(seen.sum())}
             items.append({"model": entry.id, "name": entry.name, **scores, "warnings": warnings + found})

@@ -28,7 +28,7 @@ _PLAIN_BASKETS = RowLayout(roles={BASKET_COLUMN: "items"})
 
 
 @dataclass(frozen=True)
-class Wish:
+class RecommendQuery:
     source: list[list[Any]] | str | InlineTable | File
     """JSON baskets, a dataset's id or name, an inline table, or a file."""
     limit: int
@@ -51,20 +51,20 @@ class RecommendationService:
     def __init__(self, models: ModelService, datasets: DatasetService, limits: Limits) -> None:
         self._models, self._datasets, self._limits = models, datasets, limits
 
-    def is_quick(self, entry: ModelEntry, wish: Wish) -> bool:
+    def is_quick(self, entry: ModelEntry, wish: RecommendQuery) -> bool:
         model, baskets = entry.loaded, wish.source
         if not isinstance(model, Ruleset) or not isinstance(baskets, list):
             return False
         return len(baskets) * (model.recommender.cost + 1_000 * wish.limit) <= _QUICK_COST
 
-    def recommend(self, entry: ModelEntry, wish: Wish) -> Reply:
+    def recommend(self, entry: ModelEntry, wish: RecommendQuery) -> Reply:
         model = self._ruleset(entry)
         answered = self._answer(model, wish, self._limits.max_json_recommendations)
         reply = {"model": entry.id, "recommendations": model.as_lists(answered.offers, wish.explain)}
         ids = {} if answered.ids is None else {"kept": to_records(answered.ids.to_frame())}
         return reply | ids | {"warnings": answered.warnings}
 
-    def recommend_table(self, entry: ModelEntry, wish: Wish) -> tuple[pl.DataFrame, list[Notice]]:
+    def recommend_table(self, entry: ModelEntry, wish: RecommendQuery) -> tuple[pl.DataFrame, list[Notice]]:
         """A row per basket, with its recommendations beside it."""
         if wish.explain:
             raise InvalidInput("Explanations do not fit in a CSV file. Ask for JSON.", pointer="/explain")
@@ -83,7 +83,7 @@ class RecommendationService:
         assert isinstance(model, Ruleset)
         return model
 
-    def _answer(self, model: Ruleset, wish: Wish, most: int | None) -> _Answered:
+    def _answer(self, model: Ruleset, wish: RecommendQuery, most: int | None) -> _Answered:
         if isinstance(wish.source, list):
             _check_size(len(wish.source), wish.limit, most)
             offers = model.recommend(*_coded(wish.source), wish.limit)

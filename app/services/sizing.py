@@ -10,7 +10,7 @@ _TEXT_VIEW_BYTES = 16
 _PLAIN = (str, bytes, int, float)
 
 
-def weight(content: object) -> int:
+def size_of(content: object) -> int:
     """Of everything that it holds, with what a model has worked out and kept for its answers."""
     total, seen = 0, set()
     pending: list[Any] = [content]
@@ -26,9 +26,9 @@ def weight(content: object) -> int:
         elif isinstance(part, memoryview):
             pending.append(part.obj)
         elif isinstance(part, pl.DataFrame):
-            total += sum(map(_column_weight, part.get_columns()))
+            total += sum(map(_column_size, part.get_columns()))
         elif isinstance(part, pl.Series):
-            total += _column_weight(part)
+            total += _column_size(part)
         elif isinstance(part, dict):
             pending += [*part, *part.values()]
         elif isinstance(part, list | tuple | set | frozenset):
@@ -38,7 +38,7 @@ def weight(content: object) -> int:
     return total
 
 
-def _column_weight(column: pl.Series) -> int:
+def _column_size(column: pl.Series) -> int:
     """Polars counts the characters of a text, but not its slot."""
     if column.dtype == pl.List(pl.String):
         texts = int(column.alias("").list.len().sum())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Figures:
+class Stats:
     objects: dict[str, int]
     """By kind: dataset, model, session. Replicas all count the same ones; the other figures are each one's own."""
     loaded_bytes: int

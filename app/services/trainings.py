@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from app.errors import Busy, Conflict, InvalidInput, LearndError, NotFound, OverLimit, StorageFailed, shown
 from app.jobs.processes import Cancelled
 from app.jobs.runners import new_runners
-from app.ml import job as worker
 from app.ml.description import Failure, Progress
 from app.ml.families import FAMILIES, load_model
+from app.ml.job import Job, train
 from app.ml.model import TableModel
 from app.ml.training.family import how_trained
 from app.ml.training.request import TrainingRequest
@@ -36,7 +36,7 @@ _RETRY_SECONDS = 0.5
 class _Training:
     entry: ModelEntry
     timeout_s: float
-    job: worker.Job | None
+    job: Job | None
     """Until a worker takes it or it is cancelled, so that the queue does not keep a table for nothing."""
     over: threading.Event = field(default_factory=threading.Event)
     """Tells its worker to stop. Whoever waits does not wait for that."""
@@ -121,7 +121,7 @@ class TrainingService:
         try:
             dataset_id, table, warnings = self._datasets.given(request.dataset)
             plan = FAMILIES[family].plan(request, table, limits)
-            job = worker.Job(family, how_trained(request), table, dataset_id, warnings, limits)
+            job = Job(family, how_trained(request), table, dataset_id, warnings, limits)
             entry = self._models.registry.add(record_of(plan, request.name, dataset=dataset_id))
         except BaseException:
             self._places.release()
@@ -147,10 +147,10 @@ class TrainingService:
 
         try:
             report(Progress(stage="starting"))
-            saved = self._runner.run(worker.train, [job], report, training.timeout_s, training.over)
+            saved = self._runner.run(train, [job], report, training.timeout_s, training.over)
             model = load_model(saved)
             record, name = record_of(model.description), entry.record["pending_name"]
-            _patiently(training, lambda: registry.replace(entry, record, saved, model, name))
+            _retry_while_unavailable(training, lambda: registry.replace(entry, record, saved, model, name))
             self._end(training, "ready", None)
         except (Cancelled, NotFound):
             self._cancel(training)
@@ -158,7 +158,7 @@ class TrainingService:
             refusal = _refusal(error, training.timeout_s)
             failure = Failure(code=refusal.code, detail=refusal.detail, pointer=refusal.pointer)
             try:
-                _patiently(training, lambda: self._models.fail(entry, failure))
+                _retry_while_unavailable(training, lambda: self._models.fail(entry, failure))
             finally:
                 # Its traceback would keep the table in memory.
                 self._end(training, "failed", refusal.with_traceback(None))
@@ -190,7 +190,7 @@ class TrainingService:
                 self._cancel(training)
 
 
-def _patiently(training: _Training, save: Callable[[], None]) -> None:
+def _retry_while_unavailable(training: _Training, save: Callable[[], None]) -> None:
     """A training's result outlasts a database that is away."""
     while not training.over.is_set():
         with suppress(Unavailable):

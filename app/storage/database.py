@@ -32,7 +32,7 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def glance(self, query: Callable[[Connection], T]) -> T:
+    def read_quickly(self, query: Callable[[Connection], T]) -> T:
         """A short read, which does not queue behind long ones."""
         return self.read(query)
 

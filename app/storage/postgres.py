@@ -58,7 +58,7 @@ class Postgres(Database):
     def read(self, query: Callable[[Connection], T]) -> T:
         return self._read(self._work, query)
 
-    def glance(self, query: Callable[[Connection], T]) -> T:
+    def read_quickly(self, query: Callable[[Connection], T]) -> T:
         return self._read(self._upkeep, query)
 
     def write(self, change: Callable[[Connection], T]) -> T:

@@ -69,7 +69,7 @@ class Store:
         with self._catching_up:
             if self._caught_up_to <= asked_at:
                 began_at = time.monotonic()
-                for mirror, changes in self.database.glance(self._news):
+                for mirror, changes in self.database.read_quickly(self._news):
                     mirror.apply(changes)
                 self._caught_up_to = began_at
 

@@ -11,7 +11,7 @@ import pytest
 
 from app.errors import StorageFailed
 from app.ml.families import load_model
-from app.services.sizing import weight
+from app.services.sizing import size_of
 from app.storage.registry import Registry
 from app.storage.sqlite import InMemory, Sqlite
 from app.storage.store import Store
@@ -86,7 +86,7 @@ def test_a_table_weighs_its_numbers_and_its_texts_with_their_slots():
     n_rows = 100_000
     frame = pl.DataFrame({"number": np.arange(n_rows), "text": ["x" * 20] * n_rows, "items": [["y" * 20] * 2] * n_rows})
     # Arrow's layouts: 8 bytes for a number or a list's offset, and 16 for a text beside its characters.
-    assert weight(frame) == pytest.approx(n_rows * (8 + (16 + 20) + 8 + 2 * (16 + 20)), rel=0.1)
+    assert size_of(frame) == pytest.approx(n_rows * (8 + (16 + 20) + 8 + 2 * (16 + 20)), rel=0.1)
 
 
 @pytest.mark.parametrize("algorithm", ["random_forest", "knn", "svm"])
@@ -100,7 +100,7 @@ def test_a_model_weighs_about_what_loading_it_allocates_and_is_freed_when_droppe
         allocated = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
-    assert weight(loaded) == pytest.approx(allocated, rel=0.25)
+    assert size_of(loaded) == pytest.approx(allocated, rel=0.25)
     gc.disable()
     try:
         parts = [weakref.ref(part) for part in (loaded, loaded.form, loaded.encoder)]

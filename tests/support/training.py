@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from app.limits import Limits
-from app.ml import job as worker
 from app.ml.families import load_model
 from app.ml.features.rows import JsonRows
-from app.ml.model import Asked
+from app.ml.job import Job, train
+from app.ml.model import PredictOptions
 from app.tables.reading.inline import InlineTable, read_inline
 
 NO_VALIDATION = {"method": "none"}
@@ -26,7 +26,7 @@ def numbered(x, y):
 
 def saved(family, table, algorithm=None, params=None, limits=None, **fields):
     options = {"target": "y", **fields} | {"algorithm": algorithm or "auto", "params": params or {}}
-    return worker.train(worker.Job(family, options, table, None, [], limits or Limits()), lambda progress: None)
+    return train(Job(family, options, table, None, [], limits or Limits()), lambda progress: None)
 
 
 def trained(*arguments, **fields):
@@ -35,7 +35,7 @@ def trained(*arguments, **fields):
 
 def ask(model, rows, **asked):
     rows = rows.tolist() if isinstance(rows, np.ndarray) else rows
-    return model.answer(JsonRows(rows, model.reader.names), Asked(**asked))
+    return model.predict(JsonRows(rows, model.reader.names), PredictOptions(**asked))
 
 
 def codes(warnings):

@@ -11,7 +11,7 @@ from prometheus_client import PROCESS_COLLECTOR, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from starlette.types import Scope
 
-from app.services.stats import Figures
+from app.services.stats import Stats
 
 _BUCKETS = (0.0002, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0)
 _METHODS = frozenset(map(str, HTTPMethod))
@@ -35,8 +35,8 @@ class Monitor:
         series.counts[bisect_left(_BUCKETS, seconds)] += 1
         series.seconds += seconds
 
-    def text(self, figures: Figures) -> bytes:
-        return generate_latest(_Collected([self._histogram(), *_of_state(figures), *PROCESS_COLLECTOR.collect()]))
+    def text(self, stats: Stats) -> bytes:
+        return generate_latest(_Collected([self._histogram(), *_of_state(stats), *PROCESS_COLLECTOR.collect()]))
 
     def _histogram(self) -> Metric:
         labels = ["method", "route", "status"]
@@ -55,7 +55,7 @@ class _Collected:
         return self.metrics
 
 
-def _of_state(now: Figures) -> Iterator[Metric]:
+def _of_state(now: Stats) -> Iterator[Metric]:
     trainings = {"queued": now.trainings_queued, "running": now.trainings_running}
     yield _labelled(GaugeMetricFamily("learnd_objects", "Stored objects.", labels=["kind"]), now.objects)
     yield _labelled(GaugeMetricFamily("learnd_trainings", "Unfinished trainings.", labels=["state"]), trainings)

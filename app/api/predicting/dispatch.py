@@ -22,7 +22,7 @@ from app.ml.families import load_model
 from app.ml.model import TableModel
 from app.services import Services
 from app.services.models import ModelEntry
-from app.services.predictions import Predictor, Served
+from app.services.predictions import LoadedModel, Predictor
 
 T = TypeVar("T")
 
@@ -31,11 +31,11 @@ _LARGE_BODY_BYTES = 2**20
 _WORKERS = 2
 _HELD_BYTES = 2**27
 
-_held: dict[str, tuple[Served, int]] = {}
+_held: dict[str, tuple[LoadedModel, int]] = {}
 """In a worker, the models of its last batches, with their sizes."""
 
 
-class Answering:
+class Dispatcher:
     def __init__(self, services: Services) -> None:
         self._predictions, self._limits = services.predictions, services.limits
         # Not the loop's own threads, which uploads and waits for the database can fill.
@@ -64,7 +64,7 @@ class Answering:
         for threads in (self._threads, self._waiters):
             threads.shutdown(wait=False, cancel_futures=True)
 
-    def _in_worker(self, read: Reader, scope: Scope, data: bytes, served: Served) -> Response:
+    def _in_worker(self, read: Reader, scope: Scope, data: bytes, served: LoadedModel) -> Response:
         sent = {name: scope[name] for name in ("type", "headers", "query_string")}
         sent["state"] = {"limits": self._limits, "own_rows_only": scope["state"].get("own_rows_only")}
         try:
@@ -88,7 +88,7 @@ def _respond(
     if saved is not None:
         while _held and len(saved) + sum(size for _, size in _held.values()) > _HELD_BYTES:
             del _held[next(iter(_held))]
-        _held[model_id] = Served(model_id, cast(TableModel, load_model(saved))), len(saved)
+        _held[model_id] = LoadedModel(model_id, cast(TableModel, load_model(saved))), len(saved)
     if model_id not in _held:
         return None, b""
     try:

@@ -13,23 +13,23 @@ from app.api.http.replies import Json, LongJson, csv_reply, wants_csv
 from app.api.http.routing import refuse_unknown_parameters
 from app.api.predicting.requests import FileQuery, RowsRequest
 from app.errors import Forbidden, InvalidInput, listed
-from app.ml.model import Asked
+from app.ml.model import PredictOptions
 from app.schema import Notice, message_of
-from app.services.predictions import File, Predictor, Question, Served
+from app.services.predictions import File, LoadedModel, PredictionQuery, Predictor
 
 Options = TypeVar("Options", bound=BaseModel)
 
 
 class Work(NamedTuple):
     respond: Callable[[Predictor], Response]
-    question: Question | None = None
+    question: PredictionQuery | None = None
     """Given where the work may be quick, to tell whether it is."""
 
 
-Reader = Callable[[Request, bytes, Served], Work]
+Reader = Callable[[Request, bytes, LoadedModel], Work]
 
 
-def read_prediction(request: Request, data: bytes, served: Served) -> Work:
+def read_prediction(request: Request, data: bytes, served: LoadedModel) -> Work:
     question = _question(request, data)
     if wants_csv(request):
         return Work(lambda predictor: csv_with_warnings(*predictor.predict_table(served, question)))
@@ -38,7 +38,7 @@ def read_prediction(request: Request, data: bytes, served: Served) -> Work:
     return Work(lambda predictor: response(predictor.predict(served, question)), question)
 
 
-def read_evaluation(request: Request, data: bytes, served: Served) -> Work:
+def read_evaluation(request: Request, data: bytes, served: LoadedModel) -> Work:
     question = _question(request, data)
     return Work(lambda predictor: Json(predictor.evaluate(served, question)))
 
@@ -71,7 +71,7 @@ def check_may_name(request: Request, dataset: object) -> None:
         raise Forbidden("This key may only predict on rows that it sends itself, not on a stored dataset.")
 
 
-def _question(request: Request, data: bytes) -> Question:
+def _question(request: Request, data: bytes) -> PredictionQuery:
     question = _as_sent(request, data)
     if request.scope["state"].get("own_rows_only"):
         check_may_name(request, question.source)
@@ -80,15 +80,15 @@ def _question(request: Request, data: bytes) -> Question:
     return question
 
 
-def _as_sent(request: Request, data: bytes) -> Question:
+def _as_sent(request: Request, data: bytes) -> PredictionQuery:
     if not is_json(request, data):
         query = file_options(request, FileQuery)
         keep = query.keep.split(",") if query.keep else None
-        return Question(File(data, query), Asked(query.explain, query.threshold), keep)
+        return PredictionQuery(File(data, query), PredictOptions(query.explain, query.threshold), keep)
     given = json_body(request, data)
     rows = given.get("rows") if isinstance(given, dict) and len(given) == 1 else given
     if isinstance(rows, list):  # There is no option to check, and the model checks the rows.
-        return Question(rows)
+        return PredictionQuery(rows)
     body = validated(RowsRequest, given)
     source = (body.rows or []) if body.dataset is None else body.dataset
-    return Question(source, Asked(body.explain, body.threshold), body.keep)
+    return PredictionQuery(source, PredictOptions(body.explain, body.threshold), body.keep)

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from app.api.http.bodies import is_json, json_or_file, query_parameters, sent_bytes, validated
 from app.api.http.replies import CSV_REPLY, Json, wants_csv
-from app.api.predicting.dispatch import Answering
+from app.api.predicting.dispatch import Dispatcher
 from app.api.predicting.fast_path import add_direct_route
 from app.api.predicting.parsing import check_may_name, csv_with_warnings, file_options, json_body
 from app.api.routes.families import family_router
@@ -16,7 +16,7 @@ from app.ml.rules.request import LongColumns
 from app.schema import Output, Scalar
 from app.services import Services
 from app.services.predictions import File
-from app.services.recommendations import Wish
+from app.services.recommendations import RecommendQuery
 from app.tables.reading.inline import InlineTable
 from app.tables.reading.options import ReadOptions
 
@@ -95,27 +95,29 @@ async def recommend_ruleset(model: str, request: Request) -> Response:
     data = await sent_bytes(request)
     entry = await services.models.serving(model, "ruleset")
 
-    def respond(wish: Wish) -> Response:
+    def respond(wish: RecommendQuery) -> Response:
         if wants_csv(request):
             return csv_with_warnings(*services.recommendations.recommend_table(entry, wish))
         return Json(services.recommendations.recommend(entry, wish))
 
-    answering: Answering = request.state.answering
+    answering: Dispatcher = request.state.answering
     in_thread = answering.in_thread
     wish = _wish(request, data) if len(data) <= _SMALL_BODY_BYTES else await in_thread(lambda: _wish(request, data))
     is_quick = services.recommendations.is_quick(entry, wish)
     return respond(wish) if is_quick else await in_thread(lambda: respond(wish))
 
 
-def _wish(request: Request, data: bytes) -> Wish:
+def _wish(request: Request, data: bytes) -> RecommendQuery:
     if not is_json(request, data):
         query = file_options(request, RecommendFileQuery)
-        return Wish(File(data, query), query.limit, query.explain, query.long_layout)
+        return RecommendQuery(File(data, query), query.limit, query.explain, query.long_layout)
     given = json_body(request, data)
     body = validated(RecommendRequest, {"baskets": given} if isinstance(given, list) else given)
     check_may_name(request, body.dataset)
     source = InlineTable(rows=body.rows) if body.rows else body.dataset
-    return Wish((body.baskets or []) if source is None else source, body.limit, body.explain, body.long_layout)
+    return RecommendQuery(
+        (body.baskets or []) if source is None else source, body.limit, body.explain, body.long_layout
+    )
 
 
 add_direct_route(

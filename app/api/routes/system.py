@@ -31,4 +31,4 @@ async def get_limits(services: ServicesDep) -> Limits:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def get_prometheus_metrics(request: Request, services: ServicesDep) -> PlainTextResponse:
     """In Prometheus's text format."""
-    return PlainTextResponse(request.state.monitor.text(services.figures()), media_type="text/plain; version=0.0.4")
+    return PlainTextResponse(request.state.monitor.text(services.stats()), media_type="text/plain; version=0.0.4")

@@ -16,7 +16,7 @@ _CHECKED_ROWS = (4, 60)
 _CHECKING_COST = 1e8
 
 
-def from_library_neighbors(found: Neighbors, answer: Callable[[Array, Array], Array]) -> Callable[[Matrix], Array]:
+def from_library_neighbors(found: Neighbors, predict: Callable[[Array, Array], Array]) -> Callable[[Matrix], Array]:
     """`answer` is given the distances and places of one row's neighbours.
 
     Only the first rows are answered, and none that a tie or the library's rounding would decide.
@@ -35,7 +35,7 @@ def from_library_neighbors(found: Neighbors, answer: Callable[[Array, Array], Ar
             near = distances[places]
             is_precise = k == 1 or near[0 if found.weights == "distance" else k - 1] >= rounding
             if is_precise and (near[k:] > near[k - 1] * (1 + 1e-6) + rounding).all():
-                answers[row] = answer(near[:k], places[:k])
+                answers[row] = predict(near[:k], places[:k])
         expected = np.full((x.shape[0], max(map(np.size, answers.values()), default=1)), np.nan)
         for row, values in answers.items():
             expected[row] = values

@@ -74,7 +74,7 @@ class IsolationForest(Unsupervised[IsolationForestParams]):
         ]
         usual_depth = float(_mean_depth(np.array(forest.max_samples_)))
         form = Trees.of(nodes, bias=np.zeros(1), divisor=len(nodes) * usual_depth, link="exp")
-        scores = form.answer(data.x)[:, 0]
+        scores = form.predict(data.x)[:, 0]
         summary = anomaly_summary(scores, params.contamination, _AUTO_THRESHOLD)
         return Learned(form, params, scores, lambda x: -forest.score_samples(view.of(x))[:, None], summary)
 

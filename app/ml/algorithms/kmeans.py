@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from app.errors import OverLimit
 from app.libraries import Deferred
 from app.limits import Limits
-from app.ml.algorithms import _lloyd as lloyd
+from app.ml.algorithms import _lloyd
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.features.feature import LARGEST_NUMBER
 from app.ml.frozen.centres import Centres
@@ -88,7 +88,7 @@ class Kmeans(Unsupervised[KmeansParams]):
         warnings = unless_converged(fitted.n_iter_, params.max_iter)
         if params.trace and start is not None:
             n_steps = min(fitted.n_iter_, max(1, _MOST_TRACED // (k * (data.n_rows + data.encoder.n_numeric))))
-            summary["trace"] = lloyd.steps_from(start, n_steps, data)
+            summary["trace"] = _lloyd.steps_from(start, n_steps, data)
             if n_steps < fitted.n_iter_:
                 detail = f"`trace` lists the first {n_steps} of {fitted.n_iter_} iterations."
                 warnings.append(Notice(code="summary_cut", detail=detail))
@@ -96,7 +96,7 @@ class Kmeans(Unsupervised[KmeansParams]):
             form,
             params.model_copy(update={"n_clusters": k}),
             # By the form, so that a row between two centres gets the same cluster here as from `predict`.
-            form.answer(data.x)[:, 0],
+            form.predict(data.x)[:, 0],
             lambda x: _reference(fitted, x),
             summary,
             warnings,
@@ -123,13 +123,13 @@ def _best_fit(params: KmeansParams, k: int, data: Unlabelled) -> tuple[Any, Arra
     by_topic = data.is_only_text and k > 1 and "init" not in params.model_fields_set
     if isinstance(params.init, str):
         n_init = {"k-means++": 1, "random": 10}[params.init] if params.n_init == "auto" else params.n_init
-        drawn = iter(lloyd.drawn_rows(params.init, n_init, k, data))
+        drawn = iter(_lloyd.drawn_rows(params.init, n_init, k, data))
         if not (params.trace or by_topic):
             whole = cluster.KMeans(k, init=lambda x, *_, **__: dense(x[next(drawn)]), n_init=n_init, **options)
             return whole.fit(data.x), None
-        starts = [dense(data.x[rows]) for rows in drawn] + (lloyd.topic_starts(k, data) if by_topic else [])
+        starts = [dense(data.x[rows]) for rows in drawn] + (_lloyd.topic_starts(k, data) if by_topic else [])
     else:
-        starts = [lloyd.given_start(params.init, data)]
+        starts = [_lloyd.given_start(params.init, data)]
     best: tuple[Any, Array | None] = (None, None)
     for start in starts:
         fitted = cluster.KMeans(k, init=start, n_init=1, **options).fit(data.x)

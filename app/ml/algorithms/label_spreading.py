@@ -90,7 +90,7 @@ class LabelSpreading(Supervised[LabelSpreadingParams]):
                 f"Label some of them, or {'raise `n_neighbors`' if is_knn else 'lower `gamma`'}."
             )
             warnings.append(Notice(code="unreached_rows", detail=detail))
-        return Fitted(form, params, form.answer, summary.copy, warnings)
+        return Fitted(form, params, form.predict, summary.copy, warnings)
 
 
 def _check_memory(params: LabelSpreadingParams, examples: Examples) -> None:

@@ -61,7 +61,7 @@ class Pca(Unsupervised[PcaParams]):
             "columns": [column.name for column in data.encoder.columns],
             "components": listed_rows("components", fitted.components_, warnings),
         }
-        return Learned(form, params, form.answer(data.x), lambda x: fitted.transform(prepared(x)), summary, warnings)
+        return Learned(form, params, form.predict(data.x), lambda x: fitted.transform(prepared(x)), summary, warnings)
 
 
 def _spreads(fitted: Any) -> Array:

@@ -72,7 +72,7 @@ class SelfTraining(Supervised[SelfTrainingParams]):
         fitted = _fit_base(params.base, examples, y)
         while len(unlabelled := np.flatnonzero(y == UNLABELLED)) and len(added) != params.max_iter:
             chunks = row_chunks(len(unlabelled), min(examples.encoder.width, 256))
-            probabilities = np.concatenate([fitted.form.answer(examples.x[unlabelled[rows]]) for rows in chunks])
+            probabilities = np.concatenate([fitted.form.predict(examples.x[unlabelled[rows]]) for rows in chunks])
             sure = _sure(probabilities.max(axis=1), params)
             if not len(sure):
                 break

@@ -10,7 +10,7 @@ from pydantic import Field
 from app.libraries import Deferred
 from app.ml.algorithms._standard_target import StandardTarget
 from app.ml.arrays import Array, Matrix, dense
-from app.ml.frozen.base import Form
+from app.ml.frozen.base import FrozenEstimator
 from app.ml.frozen.kernel import Kernel, KernelMachine
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
@@ -153,7 +153,9 @@ class SvmRegressor(Supervised[SvmRegressorParams]):
         estimator = svm.SVR(**params.model_dump()).fit(examples.x, target.values)
         intercepts = target.restored(estimator.intercept_)
         if len(estimator.support_):
-            form: Form = _machine(estimator, duals=dense(estimator.dual_coef_).T * target.spread, intercepts=intercepts)
+            form: FrozenEstimator = _machine(
+                estimator, duals=dense(estimator.dual_coef_).T * target.spread, intercepts=intercepts
+            )
         else:
             form = Linear(weights=np.zeros((examples.encoder.width, 1)), bias=intercepts)
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from app.compiled import compiled_for
 from app.ml.arrays import Array, Matrix, within
 from app.ml.features.feature import FIRST_LEVEL, Feature
-from app.ml.features.reader import Inputs
+from app.ml.features.reader import FeatureValues
 from app.ml.features.text import Bag
 from app.ml.stored import Floats, Indices, Stored, require
 from app.tables.table import unused_name
@@ -115,7 +115,7 @@ class Encoder(Stored):
     def width(self) -> int:
         return len(self.owners)
 
-    def transform(self, inputs: Inputs) -> Matrix:
+    def transform(self, inputs: FeatureValues) -> Matrix:
         values = inputs.values
         x = np.zeros((len(values), self.n_numeric if self.is_sparse else self.width))
         _scale_numbers(numeric_block(self._numeric_features, self.dates, values), self._scaling, x)

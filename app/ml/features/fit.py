@@ -10,7 +10,7 @@ from app.errors import InvalidInput, OverLimit
 from app.ml.arrays import Array
 from app.ml.features.encoder import Encoder, Levels, Vocabulary, date_parts, numeric_block, numeric_positions
 from app.ml.features.feature import FIRST_LEVEL, MISSING, Feature, is_ticked
-from app.ml.features.reader import Inputs
+from app.ml.features.reader import FeatureValues
 from app.ml.features.text import Bag
 
 Scale = Literal["standard", "minmax", "none"]
@@ -31,7 +31,7 @@ class Recipe:
     max_bytes: int
 
 
-def fit_encoder(features: Sequence[Feature], inputs: Inputs, recipe: Recipe) -> Encoder:
+def fit_encoder(features: Sequence[Feature], inputs: FeatureValues, recipe: Recipe) -> Encoder:
     dates = date_parts(features, inputs.values)
     numbers = numeric_block(numeric_positions(features), dates, inputs.values)
     fill, offset, scale = np.array([_fit_number(column, recipe.scale) for column in numbers.T]).reshape(-1, 3).T

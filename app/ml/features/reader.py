@@ -18,7 +18,7 @@ from app.compiled import compiled_for
 from app.errors import InvalidInput, listed, shown
 from app.ml.arrays import Array
 from app.ml.features.feature import LARGEST_NUMBER, MISSING, UNSEEN, Feature, as_floats
-from app.ml.features.rows import JsonRows, Rows
+from app.ml.features.rows import JsonRows, RawRows
 from app.ml.features.text import Bag, terms_of
 from app.schema import Notice
 from app.tables.values.convert import is_missing_word
@@ -35,7 +35,7 @@ _FAR_OUTSIDE = 0.5
 
 
 @dataclass(slots=True)
-class Inputs:
+class FeatureValues:
     values: Array
     """A column per feature: a number (NaN for a gap), days since 1970, or a level's code. Unused for bags."""
     bags: dict[int, Bag]
@@ -44,11 +44,11 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Array | slice) -> "Inputs":
-        return Inputs(self.values[rows], {position: bag.take(rows) for position, bag in self.bags.items()})
+    def take(self, rows: Array | slice) -> "FeatureValues":
+        return FeatureValues(self.values[rows], {position: bag.take(rows) for position, bag in self.bags.items()})
 
 
-class InputReader:
+class FeatureReader:
     """Plain JSON cells are taken as they are. Any other column is converted just as it would be in a file."""
 
     def __init__(self, features: Sequence[Feature]) -> None:
@@ -62,11 +62,11 @@ class InputReader:
         margin = np.where(high > low, (high - low) * _FAR_OUTSIDE, LARGEST_NUMBER)
         self._bounds = np.array([low - margin, high + margin])
 
-    def read(self, rows: Rows) -> tuple[Inputs, list[Notice]]:
+    def read(self, rows: RawRows) -> tuple[FeatureValues, list[Notice]]:
         notices: list[Notice] = []
         cells = rows.cells(self.names)
         values = self._at_once(cells) if cells else rows.numbers() if self._only_numbers else None
-        inputs = self._by_column(rows, cells, notices) if values is None else Inputs(values, {})
+        inputs = self._by_column(rows, cells, notices) if values is None else FeatureValues(values, {})
         if not _all_within(inputs.values, self._bounds):
             far = (inputs.values < self._bounds[0]) | (inputs.values > self._bounds[1])
             notices += [self._far_outside(inputs.values, far, at) for at in np.flatnonzero(far.any(axis=0))[:20]]
@@ -91,10 +91,10 @@ class InputReader:
             values.ravel()[:] = flat
         return values
 
-    def _by_column(self, rows: Rows, cells: Sequence[Sequence[Any]], notices: list[Notice]) -> Inputs:
+    def _by_column(self, rows: RawRows, cells: Sequence[Sequence[Any]], notices: list[Notice]) -> FeatureValues:
         if isinstance(rows, JsonRows) and not cells:
             empty = {position: Bag.of(()) for position, read in enumerate(self._readers) if read is None}
-            return Inputs(np.zeros((0, len(self.features))), empty)
+            return FeatureValues(np.zeros((0, len(self.features))), empty)
         columns = zip(*cells, strict=True) if cells else [()] * len(self.features)
         values, bags = np.zeros((len(self.features), len(rows))), {}
         for position, (feature, read, column) in enumerate(zip(self.features, self._readers, columns, strict=True)):
@@ -102,7 +102,7 @@ class InputReader:
                 bags[position] = _bag(feature, rows, column)
             else:
                 values[position] = read(feature, rows, column, notices)
-        return Inputs(values.T, bags)
+        return FeatureValues(values.T, bags)
 
     def _far_outside(self, values: Array, far: Array, position: int) -> Notice:
         feature, rows = self.features[position], np.flatnonzero(far[:, position])
@@ -125,7 +125,7 @@ def _all_within(values: Array, bounds: Array) -> bool:
     return True
 
 
-def _numbers(feature: Feature, rows: Rows, cells: Sequence[Any], _notices: list[Notice]) -> Any:
+def _numbers(feature: Feature, rows: RawRows, cells: Sequence[Any], _notices: list[Notice]) -> Any:
     if cells and feature.type == "number" and _NUMBER_CELLS.issuperset(map(type, cells)):
         return cells
     if cells and feature.type == "datetime":
@@ -154,7 +154,7 @@ def _plain_codes(feature: Feature, cells: Sequence[Any]) -> list[int] | None:
     return None if UNSEEN in codes else codes
 
 
-def _codes(feature: Feature, rows: Rows, cells: Sequence[Any], notices: list[Notice]) -> Any:
+def _codes(feature: Feature, rows: RawRows, cells: Sequence[Any], notices: list[Notice]) -> Any:
     if cells and (plain := _plain_codes(feature, cells)):
         return plain
     column = rows.typed(feature.name, feature.type).cast(pl.String)
@@ -181,7 +181,7 @@ def _lost_levels(feature: Feature, present: Collection[str]) -> list[Notice]:
     return [Notice(code="gap_or_level", detail=detail)] if lost else []
 
 
-def _bag(feature: Feature, rows: Rows, cells: Sequence[Any]) -> Bag:
+def _bag(feature: Feature, rows: RawRows, cells: Sequence[Any]) -> Bag:
     if feature.type == "items":
         return Bag.of(items or () for items in rows.typed(feature.name, "items").to_list())
     is_plain = cells and _TEXT_CELLS.issuperset(map(type, cells))

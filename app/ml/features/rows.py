@@ -19,7 +19,7 @@ from app.tables.table import ColumnType, Table
 from app.tables.values.convert import convert
 
 
-class Rows(ABC):
+class RawRows(ABC):
     decimal = "."
     day_first: bool | None = None
     """The date order that came with the rows. It overrides the order of the training column."""
@@ -58,7 +58,7 @@ class Rows(ABC):
 
 
 @dataclass
-class TableRows(Rows):
+class TableRows(RawRows):
     table: pl.DataFrame
     decimal: str = "."
     day_first: bool | None = None
@@ -85,7 +85,7 @@ class TableRows(Rows):
 
 
 @dataclass
-class ArrayRows(Rows):
+class ArrayRows(RawRows):
     """Numbers or booleans in the order of a model's features, with NaN for a gap."""
 
     values: Array
@@ -106,7 +106,7 @@ class ArrayRows(Rows):
 
 
 @dataclass
-class JsonRows(Rows):
+class JsonRows(RawRows):
     rows: list[Any]
     order: Sequence[str]
     """The columns of a row that is an array."""

@@ -12,7 +12,7 @@ from app.compiled import compiled
 from app.errors import InvalidInput
 from app.ml.arrays import Array
 from app.ml.features.feature import as_floats
-from app.ml.features.rows import Rows, TableRows
+from app.ml.features.rows import RawRows, TableRows
 from app.ml.stored import Hashes, Stored
 from app.tables.table import ColumnType, Table
 from app.tables.values.convert import is_missing_word
@@ -35,7 +35,7 @@ class RowHashes(Stored):
         n_single = (np.unique(hashes, return_counts=True)[1] == 1).sum()
         return cls(columns=columns, hashes=hashes, by_chance=0 if has_copies else 1 - n_single / len(hashes))
 
-    def holds(self, rows: Rows, among: Array) -> Array:
+    def holds(self, rows: RawRows, among: Array) -> Array:
         """Those of `among` that equal a training row, or none if no more do than chance would give."""
         hashes, chance = _hash_rows(rows, self.columns)[among], self.by_chance
         order = np.argsort(hashes, kind="stable")
@@ -64,7 +64,7 @@ class SeenRows(Stored):
     def is_certain(self) -> bool:
         return self.whole.by_chance <= _FEW_BY_CHANCE
 
-    def holds(self, rows: Rows) -> Array:
+    def holds(self, rows: RawRows) -> Array:
         seen = np.zeros(len(rows), bool)
         if self.whole.columns.keys() != self.used.columns.keys():
             with suppress(InvalidInput):
@@ -73,7 +73,7 @@ class SeenRows(Stored):
         return seen
 
 
-def hash_column(rows: Rows, name: str, kind: ColumnType, day_first: bool | None) -> Array:
+def hash_column(rows: RawRows, name: str, kind: ColumnType, day_first: bool | None) -> Array:
     return _scrambled(_hash_cells(rows.typed(name, kind, day_first)))
 
 
@@ -81,7 +81,7 @@ def mixed(first: Array, second: Array) -> Array:
     return np.asarray(_scrambled(first) ^ second)
 
 
-def _hash_rows(rows: Rows, columns: Mapping[str, tuple[ColumnType, bool | None]]) -> Array:
+def _hash_rows(rows: RawRows, columns: Mapping[str, tuple[ColumnType, bool | None]]) -> Array:
     return reduce(mixed, (hash_column(rows, name, *read_as) for name, read_as in columns.items()))
 
 

@@ -5,17 +5,19 @@ from typing import Annotated, Any
 from pydantic import PlainValidator, SerializeAsAny, ValidationInfo
 
 from app.ml.discovery import subclasses_in
-from app.ml.frozen.base import Form
+from app.ml.frozen.base import FrozenEstimator
 from app.ml.stored import require
 
-FORMS: dict[str, type[Form]] = {form.model_fields["kind"].default: form for form in subclasses_in(__name__, Form)}
+ESTIMATORS: dict[str, type[FrozenEstimator]] = {
+    form.model_fields["kind"].default: form for form in subclasses_in(__name__, FrozenEstimator)
+}
 
 
-def _form(value: Any, info: ValidationInfo) -> Form:
-    if isinstance(value, Form):
+def _form(value: Any, info: ValidationInfo) -> FrozenEstimator:
+    if isinstance(value, FrozenEstimator):
         return value
-    require(isinstance(value, dict) and value.get("kind") in FORMS, "the form is unknown")
-    return FORMS[value["kind"]].model_validate(value, context=info.context)
+    require(isinstance(value, dict) and value.get("kind") in ESTIMATORS, "the form is unknown")
+    return ESTIMATORS[value["kind"]].model_validate(value, context=info.context)
 
 
-AnyForm = SerializeAsAny[Annotated[Form, PlainValidator(_form)]]
+AnyEstimator = SerializeAsAny[Annotated[FrozenEstimator, PlainValidator(_form)]]

@@ -15,13 +15,13 @@ _AGAINST_ZERO = np.array([[0.0, 1.0]])
 """The logistic function of a score is its softmax beside a zero."""
 
 
-class Form(Stored):
+class FrozenEstimator(Stored):
     """A fitted estimator as plain arrays. Its validators make sure that they agree with each other."""
 
     kind: str
 
     @abstractmethod
-    def answer(self, x: Matrix) -> Array:
+    def predict(self, x: Matrix) -> Array:
         """A row per row of `x`: class probabilities, or whatever else the model's family expects."""
 
     @abstractmethod

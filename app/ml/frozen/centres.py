@@ -7,14 +7,14 @@ from pydantic import model_validator
 
 from app.libraries import Deferred
 from app.ml.arrays import Array, Matrix, row_chunks
-from app.ml.frozen.base import Form
+from app.ml.frozen.base import FrozenEstimator
 from app.ml.geometry.distances import squared_norms
 from app.ml.stored import FloatRows, require
 
 scipy_distance = Deferred("scipy.spatial.distance")
 
 
-class Centres(Form):
+class Centres(FrozenEstimator):
     """Answers with the centre's number. Of equally near ones the first wins."""
 
     kind: Literal["centres"] = "centres"
@@ -31,7 +31,7 @@ class Centres(Form):
         squares = squared_norms(x)[:, None] + squared_norms(self.centres) - 2 * (x @ self.centres.T)
         return np.asarray(np.maximum(squares, 0))
 
-    def answer(self, x: Matrix) -> Array:
+    def predict(self, x: Matrix) -> Array:
         chunks = row_chunks(x.shape[0], len(self.centres), 2**18)
         return np.concatenate([self.squared_distances(x[rows]).argmin(axis=1) for rows in chunks])[:, None]
 

@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.ml.arrays import Array, Matrix, row_chunks
-from app.ml.frozen.base import Form
+from app.ml.frozen.base import FrozenEstimator
 from app.ml.frozen.neighbors import Neighbors
 from app.ml.stored import require
 
 _ROUNDING = 1e-12
 
 
-class CorePoints(Form):
+class CorePoints(FrozenEstimator):
     """The cluster of the nearest core point within `eps`, else -1."""
 
     kind: Literal["core_points"] = "core_points"
@@ -26,7 +26,7 @@ class CorePoints(Form):
         require(self.neighbors is None or self.neighbors.values.shape[1] == 1, "clusters are missing")
         return self
 
-    def answer(self, x: Matrix) -> Array:
+    def predict(self, x: Matrix) -> Array:
         if self.neighbors is None:
             return np.full((x.shape[0], 1), -1.0)
         distances, places = self.neighbors.index.query(x)
@@ -40,7 +40,7 @@ class CorePoints(Form):
         return 1 if self.neighbors is None else self.neighbors.cost
 
 
-class LocalDensity(Form):
+class LocalDensity(FrozenEstimator):
     """The local outlier factor: how many times denser a row's neighbours lie than the row itself."""
 
     kind: Literal["local_density"] = "local_density"
@@ -52,7 +52,7 @@ class LocalDensity(Form):
         require(self.neighbors.values.shape[1] == 2, "densities are missing")
         return self
 
-    def answer(self, x: Matrix) -> Array:
+    def predict(self, x: Matrix) -> Array:
         chunks = row_chunks(x.shape[0], self.neighbors.k)
         return np.concatenate([self.factors(*self.neighbors.index.query(x[rows])) for rows in chunks])[:, None]
 

@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import model_validator
 
 from app.ml.arrays import Array, Matrix, dense
-from app.ml.frozen.base import Form, linked
+from app.ml.frozen.base import FrozenEstimator, linked
 from app.ml.frozen.linear import Linear
 from app.ml.stored import FloatRows, require
 
 
-class Gaussian(Form):
+class Gaussian(FrozenEstimator):
     kind: Literal["gaussian"] = "gaussian"
     means: FloatRows
     variances: FloatRows
@@ -27,8 +27,8 @@ class Gaussian(Form):
         require((self.variances > 0).all(), "a variance is not positive")
         return self
 
-    def answer(self, x: Matrix) -> Array:
-        scores = self.counted.answer(x)
+    def predict(self, x: Matrix) -> Array:
+        scores = self.counted.predict(x)
         numbers = dense(x[:, : self.means.shape[1]])
         for label, (mean, variance) in enumerate(zip(self.means, self.variances, strict=True)):
             scores[:, label] -= 0.5 * (((numbers - mean) ** 2 / variance).sum(axis=1) + np.log(variance).sum())

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from app.compiled import compiled_for
 from app.ml.arrays import Array, Matrix, dense, row_chunks, within
-from app.ml.frozen.base import Form, softmax
+from app.ml.frozen.base import FrozenEstimator, softmax
 from app.ml.geometry.distances import squared_norms
 from app.ml.stored import FloatRows, Floats, Indices, Points, require
 
@@ -18,7 +18,7 @@ _FEW_ROWS, _FEW_CELLS = 4, 50_000
 """Up to these, one plain loop is done before the calls that lead to a matrix product would be."""
 
 
-class KernelMachine(Form):
+class KernelMachine(FrozenEstimator):
     kind: Literal["kernel_machine"] = "kernel_machine"
     kernel: Kernel
     gamma: float
@@ -42,7 +42,7 @@ class KernelMachine(Form):
         require(self.class_starts is None or within(self.class_starts, len(self.duals) + 1), "a class is out of range")
         return self
 
-    def answer(self, x: Matrix) -> Array:
+    def predict(self, x: Matrix) -> Array:
         decisions = self.decisions(x)
         if self.sharpness is not None:
             softmax(decisions, self.sharpness)

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from app.libraries import Deferred
 from app.ml.arrays import Array, Matrix
-from app.ml.frozen.base import Form
+from app.ml.frozen.base import FrozenEstimator
 from app.ml.frozen.linear import Linear
 from app.ml.stored import require
 
@@ -25,7 +25,7 @@ _ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
 }
 
 
-class Layers(Form):
+class Layers(FrozenEstimator):
     kind: Literal["layers"] = "layers"
     layers: list[Linear] = Field(min_length=1)
     activation: Activation
@@ -35,10 +35,10 @@ class Layers(Form):
         require(all(after.accepts(len(before.bias)) for before, after in pairwise(self.layers)), "layers differ")
         return self
 
-    def answer(self, x: Matrix) -> Array:
+    def predict(self, x: Matrix) -> Array:
         for layer in self.layers[:-1]:
-            x = _ACTIVATIONS[self.activation](layer.answer(x))
-        return self.layers[-1].answer(x)
+            x = _ACTIVATIONS[self.activation](layer.predict(x))
+        return self.layers[-1].predict(x)
 
     def accepts(self, width: int) -> bool:
         return self.layers[0].accepts(width)

@@ -6,11 +6,11 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from app.ml.arrays import Array, Matrix
-from app.ml.frozen.base import Form, Link, linked
+from app.ml.frozen.base import FrozenEstimator, Link, linked
 from app.ml.stored import FloatRows, Floats, require
 
 
-class Linear(Form):
+class Linear(FrozenEstimator):
     kind: Literal["linear"] = "linear"
     weights: FloatRows
     """A row per input, a column per score."""
@@ -22,7 +22,7 @@ class Linear(Form):
         require(self.weights.shape[1] == len(self.bias) > 0, "weights and bias differ")
         return self
 
-    def answer(self, x: Matrix) -> Array:
+    def predict(self, x: Matrix) -> Array:
         return linked(x.dot(self.weights) + self._bias_row, self.link)
 
     def accepts(self, width: int) -> bool:

@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.ml.arrays import Array, Matrix, row_chunks
-from app.ml.frozen.base import Form
+from app.ml.frozen.base import FrozenEstimator
 from app.ml.geometry.distances import Space
 from app.ml.geometry.nearest import NearestIndex
 from app.ml.stored import FloatRows, Indices, Points, require
 
 
-class Neighbors(Form):
+class Neighbors(FrozenEstimator):
     """The mean of the neighbours' values. Class shares are the mean of one-hot rows."""
 
     kind: Literal["neighbors"] = "neighbors"
@@ -34,7 +34,7 @@ class Neighbors(Form):
     def index(self) -> NearestIndex:
         return NearestIndex(self.points, self.space, self.k)
 
-    def answer(self, x: Matrix) -> Array:
+    def predict(self, x: Matrix) -> Array:
         chunks = row_chunks(x.shape[0], self.k * self.values.shape[1])
         return np.concatenate([self._mean(*self.index.query(x[rows])) for rows in chunks])
 

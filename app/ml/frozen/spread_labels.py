@@ -33,9 +33,9 @@ class SpreadLabels(Neighbors):
         require((self.values >= 0).all() and np.allclose(self.values.sum(axis=1), 1), "shares do not add up")
         return self
 
-    def answer(self, x: Matrix) -> Array:
+    def predict(self, x: Matrix) -> Array:
         if self.gamma is None:
-            return super().answer(x)
+            return super().predict(x)
         # As a softmax, the weights of a distant row do not all vanish: its nearest point has the say.
         chunks = (squared_distances(x[rows], self.points) for rows in row_chunks(x.shape[0], len(self.values)))
         weights = (

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from app.compiled import compiled, compiled_inline
 from app.ml.arrays import Array, Matrix, row_chunks, within
-from app.ml.frozen.base import Form, Link, linked
+from app.ml.frozen.base import FrozenEstimator, Link, linked
 from app.ml.stored import FloatRows, Floats, Indices, require
 
 LEAF = -1
@@ -29,7 +29,7 @@ class Nodes:
     values: Array
 
 
-class Trees(Form):
+class Trees(FrozenEstimator):
     """The sum of the leaves that a row reaches, divided by `divisor`, plus `bias`."""
 
     kind: Literal["trees"] = "trees"
@@ -87,9 +87,9 @@ class Trees(Form):
         require(np.bincount(reached).max() == 1, "trees share a node")
         return self
 
-    def answer(self, x: Matrix) -> Array:
+    def predict(self, x: Matrix) -> Array:
         if not isinstance(x, np.ndarray):
-            return np.concatenate([self.answer(x[rows].toarray()) for rows in row_chunks(*x.shape)])
+            return np.concatenate([self.predict(x[rows].toarray()) for rows in row_chunks(*x.shape)])
         sums = np.zeros((len(x), len(self.bias)))
         nodes = (self.roots, self.columns, self.thresholds, self.left, self.right)
         _add_leaves(np.ascontiguousarray(x), *nodes, self.leaves, self.divisor, self.bias, sums)

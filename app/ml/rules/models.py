@@ -96,7 +96,7 @@ class Ruleset(FrozenModel):
             "examples": self.rules.itemsets.names(self.rules.antecedents[:1]) or [[]],
         }
 
-    def rehearse(self) -> None:
+    def self_check(self) -> None:
         (basket,) = self.row_schema()["examples"]
         self.as_lists(self.recommend(basket, np.array([0, len(basket)]), np.arange(len(basket)), 1), explain=True)
 

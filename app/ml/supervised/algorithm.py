@@ -11,7 +11,7 @@ from app.errors import InvalidInput, listed, shown
 from app.ml.arrays import Array, Matrix
 from app.ml.features.encoder import Encoder
 from app.ml.features.feature import Feature
-from app.ml.frozen.base import Form
+from app.ml.frozen.base import FrozenEstimator
 from app.ml.metrics import label_text
 from app.ml.training.algorithm import Algorithm, NonNegative, Params
 from app.schema import Input, Notice, Scalar
@@ -79,7 +79,7 @@ class Examples:
 
 @dataclass(frozen=True)
 class Fitted:
-    form: Form
+    form: FrozenEstimator
     params: Input
     """As they were used, with any default that had to adapt."""
     reference: Callable[[Matrix], Array]

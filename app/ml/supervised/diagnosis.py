@@ -8,7 +8,7 @@ from app.errors import shown
 from app.ml.arrays import Array
 from app.ml.description import Diagnosis
 from app.ml.features.feature import Feature
-from app.ml.features.reader import Inputs
+from app.ml.features.reader import FeatureValues
 from app.ml.metrics import ClassificationMetrics, Metrics
 from app.ml.supervised.targets import Target
 from app.schema import Notice
@@ -50,7 +50,9 @@ def _skill(metrics: Metrics) -> float:
     return 1 - metrics.error_rate / (1 - by_chance) if by_chance < 1 else 1.0
 
 
-def giveaways(features: Sequence[Feature], inputs: Inputs, target: Target, rows: Array, seed: int) -> list[Notice]:
+def giveaways(
+    features: Sequence[Feature], inputs: FeatureValues, target: Target, rows: Array, seed: int
+) -> list[Notice]:
     """Sorted by a feature that gives the target away, each row has nearly the target of the row before it."""
     rows = np.random.default_rng(seed).permutation(rows)[: _GIVEAWAY_ROWS[-1]]
     y = target.y[rows]

@@ -14,10 +14,10 @@ from app.ml.description import Description, FeatureName, Progress
 from app.ml.explain import shuffled_importances
 from app.ml.features.choice import choose_features
 from app.ml.features.feature import Feature
-from app.ml.features.reader import InputReader
+from app.ml.features.reader import FeatureReader
 from app.ml.features.rows import TableRows
 from app.ml.features.seen import SeenRows
-from app.ml.model import outputs_of
+from app.ml.model import raw_scores
 from app.ml.supervised.algorithm import Shape
 from app.ml.supervised.diagnosis import giveaways
 from app.ml.supervised.fitting import Candidate, Task
@@ -35,7 +35,7 @@ from app.ml.supervised.targets import UNLABELLED, Classes, Numbers, Target
 from app.ml.supervised.training import Outcome, Scored, Threshold, Training
 from app.ml.supervised.validation import settle_validation
 from app.ml.training.family import Family, Trained, how_trained, require_agreement
-from app.ml.training.pool import Work
+from app.ml.training.pool import FitPool
 from app.schema import Notice
 from app.tables.table import Table
 
@@ -69,10 +69,10 @@ class _Supervised(Family[Request]):
         return self._plan(request, table, limits).description
 
     def train(self, request: Request, table: Table, limits: Limits, report: Callable[[Progress], None]) -> Trained:
-        work = Work(report, table.frame.height * table.frame.width, limits.max_training_bytes)
-        work.begin("preparing")
+        pool = FitPool(report, table.frame.height * table.frame.width, limits.max_training_bytes)
+        pool.begin("preparing")
         plan = self._plan(request, table, limits)
-        reader = InputReader(plan.features)
+        reader = FeatureReader(plan.features)
         task = Task(request, plan.features, reader.read(TableRows.of(table))[0], plan.target, limits.max_training_bytes)
         is_auto = plan.candidates[0].algorithm.name != request.algorithm
         search = request.search or (self.default_search if is_auto else None)
@@ -81,18 +81,18 @@ class _Supervised(Family[Request]):
             request.validation, table, used, plan.target, plan.labelled, request.seed, bool(search)
         )
         chooser = Chooser(
-            task, plan.candidates, search, scheme.splitter, work, _AUTO_CHOOSES_ON_ROWS if is_auto else None
+            task, plan.candidates, search, scheme.splitter, pool, _AUTO_CHOOSES_ON_ROWS if is_auto else None
         )
         outcome = Training(chooser, scheme, plan.labelled).run(self._threshold(request))
 
-        work.begin("summarising")
+        pool.begin("summarising")
         leaks = giveaways(plan.features, task.inputs, plan.target, plan.labelled, request.seed)
         description = plan.description.model_copy(
             update={
                 "algorithm": outcome.candidate.algorithm.name,
                 "params": outcome.served.fitted.params.model_dump(),
                 "preprocess": {"scale": outcome.served.scale},
-                "progress": work.finished(),
+                "progress": pool.finished(),
                 "threshold": outcome.threshold,
                 "evaluation": outcome.evaluation,
                 "search": outcome.search,
@@ -161,7 +161,7 @@ class _Supervised(Family[Request]):
 
         def verify(loaded: SupervisedModel) -> None:
             spread = 1.0 if task.target.classes else float(np.nanstd(task.target.y)) or 1.0
-            require_agreement(outputs_of(loaded.encoder, loaded.form, sample), fitted.reference(x), spread)
+            require_agreement(raw_scores(loaded.encoder, loaded.form, sample), fitted.reference(x), spread)
 
         return Trained(model, verify)
 

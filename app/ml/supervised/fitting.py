@@ -10,9 +10,9 @@ from app.ml.arrays import Array
 from app.ml.features.encoder import Encoder
 from app.ml.features.feature import Feature
 from app.ml.features.fit import Scale, fit_encoder
-from app.ml.features.reader import Inputs
+from app.ml.features.reader import FeatureValues
 from app.ml.frozen.linear import Linear
-from app.ml.model import outputs_of
+from app.ml.model import raw_scores
 from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.supervised.request import SupervisedRequest
 from app.ml.supervised.targets import UNLABELLED, Target, spread
@@ -42,7 +42,7 @@ class Task:
 
     request: SupervisedRequest
     features: Sequence[Feature]
-    inputs: Inputs
+    inputs: FeatureValues
     target: Target
     max_bytes: int
 
@@ -61,7 +61,7 @@ class Task:
         average = np.asarray(x.mean(axis=0))
         if len(present) == 1:
             certain = Linear(weights=np.zeros((encoder.width, 1)), bias=np.ones(1))
-            return Pipeline(encoder, Fitted(certain, candidate.params, certain.answer), recipe.scale, present, average)
+            return Pipeline(encoder, Fitted(certain, candidate.params, certain.predict), recipe.scale, present, average)
         examples = Examples(
             x=x,
             y=y,
@@ -76,5 +76,5 @@ class Task:
         return Pipeline(encoder, algorithm.fit(candidate.params, examples), recipe.scale, present, average)
 
     def outputs(self, pipeline: Pipeline, rows: Array) -> Array:
-        outputs = outputs_of(pipeline.encoder, pipeline.fitted.form, self.inputs.take(rows))
+        outputs = raw_scores(pipeline.encoder, pipeline.fitted.form, self.inputs.take(rows))
         return spread(outputs, pipeline.present, len(self.target.classes))

@@ -12,13 +12,13 @@ from app.errors import InvalidInput, OverLimit, listed, shown
 from app.ml.arrays import Array, within
 from app.ml.explain import contributions, tree_paths
 from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN, Feature
-from app.ml.features.reader import Inputs
-from app.ml.features.rows import Rows
+from app.ml.features.reader import FeatureValues
+from app.ml.features.rows import RawRows
 from app.ml.features.seen import SeenRows
 from app.ml.frozen.neighbors import Neighbors
 from app.ml.frozen.trees import Trees
 from app.ml.metrics import Metrics, classification_metrics, positive_class, regression_metrics
-from app.ml.model import Asked, Reply, TableModel
+from app.ml.model import PredictOptions, Reply, TableModel
 from app.ml.stored import Flags, FloatRows, Floats, Indices, require
 from app.ml.supervised.targets import UNLABELLED, class_texts, decide, spread
 from app.schema import Notice, Scalar
@@ -47,7 +47,9 @@ class SupervisedModel(TableModel):
     def target(self) -> str:
         return str(self.description.target)
 
-    def evaluate(self, rows: Rows, asked: Asked, among: Array | None = None) -> tuple[Metrics, list[Notice]]:
+    def evaluate(
+        self, rows: RawRows, asked: PredictOptions, among: Array | None = None
+    ) -> tuple[Metrics, list[Notice]]:
         """Scores the rows that have a target, of those that `among` marks."""
         inputs, warnings = self.reader.read(rows)
         among = np.ones(len(rows), bool) if among is None else among
@@ -58,7 +60,9 @@ class SupervisedModel(TableModel):
         return metrics, warnings
 
     @abstractmethod
-    def _score(self, rows: Rows, inputs: Inputs, among: Array, asked: Asked, warnings: list[Notice]) -> Metrics: ...
+    def _score(
+        self, rows: RawRows, inputs: FeatureValues, among: Array, asked: PredictOptions, warnings: list[Notice]
+    ) -> Metrics: ...
 
     @abstractmethod
     def _neighbor_targets(self, values: Array) -> Array: ...
@@ -72,7 +76,7 @@ class SupervisedModel(TableModel):
         split = pl.Series(["train", "test"]).gather(self.result_is_test.astype(np.uint32))
         return pl.DataFrame({"row": self.result_rows, "actual": actual, "prediction": prediction, "split": split})
 
-    def _explanations(self, inputs: Inputs, outputs: Array) -> list[dict[str, Any]]:
+    def _explanations(self, inputs: FeatureValues, outputs: Array) -> list[dict[str, Any]]:
         """`outputs` says which of the form's outputs to explain, for each row."""
         form = self.form
         is_tree = isinstance(form, Trees) and form.shown_thresholds is not None
@@ -89,7 +93,7 @@ class SupervisedModel(TableModel):
             return tree_paths(form, form.shown_thresholds, self.encoder, x)
         if isinstance(form, Neighbors):
             return [{"neighbors": self._neighbors(form, *found)} for found in zip(*form.index.query(x), strict=True)]
-        return contributions(form.answer, self.encoder, self.average, x, outputs)
+        return contributions(form.predict, self.encoder, self.average, x, outputs)
 
     def _neighbors(self, form: Neighbors, distances: Array, places: Array) -> list[dict[str, Any]]:
         found = zip(form.rows[places], distances, self._neighbor_targets(form.values[places]).tolist(), strict=True)
@@ -97,7 +101,7 @@ class SupervisedModel(TableModel):
 
 
 class Regressor(SupervisedModel):
-    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
         self._refuse_threshold(asked)
         reply: Reply = {"predictions": self.outputs(inputs)[:, 0]}
         if asked.explain:
@@ -112,7 +116,9 @@ class Regressor(SupervisedModel):
         errors = pl.Series("error", predictions - self.result_actual)
         return self._result_frame(self.result_actual, predictions).with_columns(errors)
 
-    def _score(self, rows: Rows, inputs: Inputs, among: Array, asked: Asked, warnings: list[Notice]) -> Metrics:
+    def _score(
+        self, rows: RawRows, inputs: FeatureValues, among: Array, asked: PredictOptions, warnings: list[Notice]
+    ) -> Metrics:
         self._refuse_threshold(asked)
         is_boolean = rows.column(self.target).dtype == pl.Boolean
         actual = rows.typed(self.target, "boolean" if is_boolean else "number").cast(pl.Float64).to_numpy()
@@ -123,7 +129,7 @@ class Regressor(SupervisedModel):
         return values[:, 0]
 
     @staticmethod
-    def _refuse_threshold(asked: Asked) -> None:
+    def _refuse_threshold(asked: PredictOptions) -> None:
         if asked.threshold is not None:
             raise InvalidInput("`threshold` is for a classifier with two classes.", pointer="/threshold")
 
@@ -143,9 +149,9 @@ class Classifier(SupervisedModel):
     def classes(self) -> list[Scalar]:
         return self.description.classes or []
 
-    def rehearse(self) -> None:
+    def self_check(self) -> None:
         require(self.outputs(self._gaps).shape[1] == len(self.present), "the form has other classes")
-        super().rehearse()
+        super().self_check()
 
     @cached_property
     def _labels(self) -> Array:
@@ -155,7 +161,7 @@ class Classifier(SupervisedModel):
     def _positive(self) -> int | None:
         return positive_class(self.classes, self.description.positive)
 
-    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
         probabilities = self._probabilities(inputs)
         decided = decide(probabilities, self._positive, self._threshold(asked))
         reply = {
@@ -186,16 +192,18 @@ class Classifier(SupervisedModel):
     def _probability_columns(self, probabilities: Array) -> list[pl.Series]:
         return list(map(pl.Series, (f"probability_{text}" for text in class_texts(self.classes)), probabilities.T))
 
-    def _probabilities(self, inputs: Inputs) -> Array:
+    def _probabilities(self, inputs: FeatureValues) -> Array:
         return spread(self.outputs(inputs), self.present, len(self.classes))
 
-    def _threshold(self, asked: Asked) -> float | None:
+    def _threshold(self, asked: PredictOptions) -> float | None:
         if asked.threshold is not None and self._positive is None:
             detail = f"`threshold` needs two classes, and this model has {len(self.classes)}."
             raise InvalidInput(detail, pointer="/threshold")
         return self.description.threshold if asked.threshold is None else asked.threshold
 
-    def _score(self, rows: Rows, inputs: Inputs, among: Array, asked: Asked, warnings: list[Notice]) -> Metrics:
+    def _score(
+        self, rows: RawRows, inputs: FeatureValues, among: Array, asked: PredictOptions, warnings: list[Notice]
+    ) -> Metrics:
         actual, new = self._actual(rows)
         scored = self._scorable(among & (actual != UNLABELLED))
         probabilities = self._probabilities(inputs.take(scored))
@@ -206,7 +214,7 @@ class Classifier(SupervisedModel):
         probabilities = np.pad(probabilities, ((0, 0), (0, len(new))))
         return classification_metrics(actual[scored], predicted, [*self.classes, *new], self._positive, probabilities)
 
-    def _actual(self, rows: Rows) -> tuple[Array, list[Scalar]]:
+    def _actual(self, rows: RawRows) -> tuple[Array, list[Scalar]]:
         """Each row's place among the classes, and the classes that are new. Those come after the known ones."""
         kind = type(self.classes[0])
         column = rows.typed(self.target, "boolean" if kind is bool else "category" if kind is str else "number")

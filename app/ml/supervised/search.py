@@ -17,7 +17,7 @@ from app.ml.supervised.request import Search, SupervisedRequest
 from app.ml.supervised.splits import Split, Splitter
 from app.ml.training.algorithm import Algorithm
 from app.ml.training.grid import combinations
-from app.ml.training.pool import Work
+from app.ml.training.pool import FitPool
 
 _TRAIN_SCORE_ROWS = 10_000
 
@@ -45,7 +45,7 @@ class Chooser:
     search: Search | None
     """None if there is nothing to choose."""
     splitter: Splitter
-    work: Work
+    pool: FitPool
     most_rows: int | None
     """If set, larger tables choose on a sample of this size."""
 
@@ -66,7 +66,7 @@ class Chooser:
             scored = [test, self._sample(train, _TRAIN_SCORE_ROWS)] if reported else [test]
             return [getattr(self.task.target.score(each, self.task.outputs(pipeline, each)), metric) for each in scored]
 
-        found = np.array(self.work.each(stage, run, list(product(self.candidates, splits))), float)
+        found = np.array(self.pool.each(stage, run, list(product(self.candidates, splits))), float)
         found = found.reshape(len(self.candidates), len(splits), -1)
         # A fold where the metric is undefined for all says nothing. A trial where it alone is undefined has failed.
         defined = ~np.isnan(found[:, :, 0]).all(axis=0)

@@ -48,7 +48,7 @@ class Outcome:
 class Training:
     def __init__(self, chooser: Chooser, scheme: Scheme, rows: Array) -> None:
         self._chooser, self._scheme, self._rows = chooser, scheme, rows
-        self._task, self._work = chooser.task, chooser.work
+        self._task, self._work = chooser.task, chooser.pool
 
     def run(self, wanted: Threshold) -> Outcome:
         method, splits = self._scheme.method, self._scheme.splits

@@ -26,7 +26,7 @@ def native_threads() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class Work:
+class FitPool:
     def __init__(self, report: Callable[[Progress], None], cells: int, max_bytes: int) -> None:
         """`cells` is the size of the table: it bounds how many fits run at once, and whether one gets many threads."""
         self._report, self._lock = report, threading.Lock()

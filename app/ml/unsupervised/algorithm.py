@@ -12,7 +12,7 @@ from app.errors import InvalidInput
 from app.limits import Limits
 from app.ml.arrays import Array, Matrix
 from app.ml.features.encoder import Encoder
-from app.ml.frozen.base import Form
+from app.ml.frozen.base import FrozenEstimator
 from app.ml.geometry.distances import Space
 from app.ml.geometry.pairs import count_distinct
 from app.ml.training.algorithm import Algorithm, DistanceParams, Params
@@ -64,7 +64,7 @@ class Unlabelled:
 
 @dataclass(frozen=True)
 class Learned:
-    form: Form
+    form: FrozenEstimator
     params: Input
     """As they were used, with whatever was left to be chosen."""
     values: Array

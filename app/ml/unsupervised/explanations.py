@@ -8,8 +8,8 @@ from app.errors import OverLimit
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.explain import contributions
 from app.ml.features.encoder import Encoder
-from app.ml.features.reader import Inputs
-from app.ml.frozen.base import Form
+from app.ml.features.reader import FeatureValues
+from app.ml.frozen.base import FrozenEstimator
 from app.ml.frozen.centres import Centres
 from app.ml.frozen.density import CorePoints, LocalDensity
 from app.ml.frozen.linear import Linear
@@ -22,7 +22,9 @@ _MOST_NUMBERS = 1_000_000
 _MOST_COST = 5e10
 
 
-def explanations_of(form: Form, encoder: Encoder, average: Array, inputs: Inputs) -> list[Explanation]:
+def explanations_of(
+    form: FrozenEstimator, encoder: Encoder, average: Array, inputs: FeatureValues
+) -> list[Explanation]:
     found = form.neighbors if isinstance(form, CorePoints | LocalDensity) else form
     n_numbers, n_runs = _effort(found, len(encoder.features))
     affordable = min(_MOST_NUMBERS / n_numbers, _MOST_COST / (n_runs * (form.cost + 30 * encoder.width)))
@@ -37,10 +39,10 @@ def explanations_of(form: Form, encoder: Encoder, average: Array, inputs: Inputs
         return [_margin(found, encoder, x[row : row + 1]) for row in range(len(inputs))]
     if isinstance(found, Linear):
         return [_loadings(found, encoder, dense(x[row : row + 1])[0] - average) for row in range(len(inputs))]
-    return contributions(found.answer, encoder, average, x, np.zeros(len(inputs), np.intp))
+    return contributions(found.predict, encoder, average, x, np.zeros(len(inputs), np.intp))
 
 
-def _effort(form: Form | None, n_features: int) -> tuple[int, int]:
+def _effort(form: FrozenEstimator | None, n_features: int) -> tuple[int, int]:
     """The numbers in one explanation, and how often the form is run for it."""
     if isinstance(form, Neighbors):
         return 2 * form.k, 1

@@ -11,12 +11,12 @@ from app.errors import InvalidInput
 from app.limits import Limits
 from app.ml.description import Description, FeatureName, Progress, SearchReport
 from app.ml.features.feature import Feature
-from app.ml.features.reader import InputReader, Inputs
+from app.ml.features.reader import FeatureReader, FeatureValues
 from app.ml.features.rows import TableRows
-from app.ml.model import outputs_of
+from app.ml.model import raw_scores
 from app.ml.training.family import Family, Trained, how_trained, require_agreement
 from app.ml.training.grid import combinations
-from app.ml.training.pool import Work
+from app.ml.training.pool import FitPool
 from app.ml.training.request import TableRequest
 from app.ml.unsupervised.algorithm import Learned, Unlabelled, Unsupervised, space_of
 from app.ml.unsupervised.clustering import cluster_summary
@@ -54,11 +54,11 @@ class _Unsupervised(Family[Request]):
         return self._plan(request, table, limits)[0]
 
     def train(self, request: Request, table: Table, limits: Limits, report: Callable[[Progress], None]) -> Trained:
-        work = Work(report, table.frame.height * table.frame.width, limits.max_training_bytes)
-        work.expect(1)
-        work.begin("preparing")
+        pool = FitPool(report, table.frame.height * table.frame.width, limits.max_training_bytes)
+        pool.expect(1)
+        pool.begin("preparing")
         algorithm, (description, features) = self._algorithm(request), self._plan(request, table, limits)
-        inputs = InputReader(features).read(TableRows.of(table))[0]
+        inputs = FeatureReader(features).read(TableRows.of(table))[0]
         recipe = recipe_for(algorithm, request, features, inputs, limits.max_training_bytes)
         encoder = encoder_for(features, inputs, recipe, self.reads_topics)
         data = Unlabelled(encoder.transform(inputs), encoder, request.seed, limits)
@@ -66,18 +66,18 @@ class _Unsupervised(Family[Request]):
         if space_of(request.params).metric == "haversine":
             unplaced, warnings = unplaced_rows(inputs.values)
             data = replace(data, unplaced=unplaced)
-        params, search = self._chosen(request, data, work)
-        (learned,) = work.each(
+        params, search = self._chosen(request, data, pool)
+        (learned,) = pool.each(
             "fitting", lambda each, cores: algorithm.fit(each, replace(data, threads=cores)), [params]
         )
 
-        work.begin("summarising")
+        pool.begin("summarising")
         warnings += learned.warnings
         summary = self._summary(learned, data, table, warnings)
         outcome = {"params": learned.params.model_dump(), "preprocess": {"scale": recipe.scale}, "search": search}
         pictured = data.sample(int(np.clip(_PICTURED_CELLS // encoder.width, *_PICTURED_ROWS)))
         model = self.model(
-            description=description.model_copy(update=outcome | {"progress": work.finished(), "warnings": warnings}),
+            description=description.model_copy(update=outcome | {"progress": pool.finished(), "warnings": warnings}),
             summary=summary,
             request=how_trained(request),
             encoder=encoder,
@@ -93,7 +93,7 @@ class _Unsupervised(Family[Request]):
         def verify(loaded: UnsupervisedModel) -> None:
             spread = float(learned.values.std()) if learned.values.ndim == 2 else 1.0
             expected = learned.reference(encoder.transform(probes))
-            require_agreement(outputs_of(loaded.encoder, loaded.form, probes), expected, spread)
+            require_agreement(raw_scores(loaded.encoder, loaded.form, probes), expected, spread)
 
         return Trained(model, verify)
 
@@ -118,17 +118,17 @@ class _Unsupervised(Family[Request]):
         )
         return description, features
 
-    def _chosen(self, request: Request, data: Unlabelled, work: Work) -> tuple[Input, SearchReport | None]:
+    def _chosen(self, request: Request, data: Unlabelled, pool: FitPool) -> tuple[Input, SearchReport | None]:
         algorithm, grid = self._algorithm(request), self._grid(request, data.limits)
         trials = [each for params in grid or [request.params] for each in algorithm.default_trials(params, data)]
-        return choose(algorithm, trials or grid, data, work) if trials or grid else (request.params, None)
+        return choose(algorithm, trials or grid, data, pool) if trials or grid else (request.params, None)
 
 
-def _remixed(inputs: Inputs, seed: int) -> Inputs:
+def _remixed(inputs: FeatureValues, seed: int) -> FeatureValues:
     """Every second row has its cells dealt from other rows, so that the check also meets rows that are new."""
     values = inputs.values.copy()
     values[::2] = np.random.default_rng(seed).permuted(values, axis=0)[::2]
-    return Inputs(values, inputs.bags)
+    return FeatureValues(values, inputs.bags)
 
 
 class Clusterers(_Unsupervised[ClustererRequest]):

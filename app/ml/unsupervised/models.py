@@ -8,9 +8,9 @@ from pydantic import model_validator
 
 from app.errors import InvalidInput
 from app.ml.arrays import Array, within
-from app.ml.features.reader import Inputs
+from app.ml.features.reader import FeatureValues
 from app.ml.geometry.pairs import too_many_clusters
-from app.ml.model import Asked, Reply, TableModel
+from app.ml.model import PredictOptions, Reply, TableModel
 from app.ml.stored import FloatRows, Floats, Indices, Points, require
 from app.ml.unsupervised import dendrogram
 from app.ml.unsupervised.algorithm import NOISE
@@ -32,7 +32,7 @@ class UnsupervisedModel(TableModel):
         require(within(self.sample_rows, self.description.n_rows), "a sampled row is out of range")
         return self
 
-    def _reply(self, inputs: Inputs, asked: Asked, **answers: Any) -> Reply:
+    def _reply(self, inputs: FeatureValues, asked: PredictOptions, **answers: Any) -> Reply:
         if asked.threshold is not None:
             raise InvalidInput("`threshold` is for a classifier with two classes.", pointer="/threshold")
         if asked.explain:
@@ -59,7 +59,7 @@ class Clusterer(UnsupervisedModel):
         require(self.merges is None or dendrogram.is_tree(self.merges, len(self.labels)), "the merges are no tree")
         return self
 
-    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
         labels = self.outputs(inputs)[:, 0].astype(np.int32).tolist()
         return self._reply(inputs, asked, predictions=[None if label == NOISE else label for label in labels])
 
@@ -89,7 +89,7 @@ class Reducer(UnsupervisedModel):
         require(self.coordinates.shape[1] > 0, "there are no coordinates")
         return self
 
-    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
         return self._reply(inputs, asked, coordinates=self.outputs(inputs))
 
     def as_columns(self, reply: Reply) -> pl.DataFrame:
@@ -111,7 +111,7 @@ class Detector(UnsupervisedModel):
         self._require_results(self.scores)
         return self
 
-    def reply(self, inputs: Inputs, asked: Asked) -> Reply:
+    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
         scores = self.outputs(inputs)[:, 0]
         return self._reply(inputs, asked, predictions=scores > self.threshold, scores=scores)
 

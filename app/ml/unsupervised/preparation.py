@@ -12,7 +12,7 @@ from app.ml.features.choice import choose_features
 from app.ml.features.encoder import Encoder, date_parts, numeric_block, numeric_positions
 from app.ml.features.feature import LARGEST_NUMBER, Feature
 from app.ml.features.fit import Recipe, fit_encoder
-from app.ml.features.reader import Inputs
+from app.ml.features.reader import FeatureValues
 from app.ml.training.request import TableRequest
 from app.ml.unsupervised.algorithm import Unsupervised, space_of
 from app.ml.unsupervised.globe import coordinates_among
@@ -39,7 +39,11 @@ def features_of(request: TableRequest, table: Table) -> tuple[list[Feature], lis
 
 
 def recipe_for(
-    algorithm: Unsupervised[Any], request: TableRequest, features: Sequence[Feature], inputs: Inputs, max_bytes: int
+    algorithm: Unsupervised[Any],
+    request: TableRequest,
+    features: Sequence[Feature],
+    inputs: FeatureValues,
+    max_bytes: int,
 ) -> Recipe:
     recipe = algorithm.recipe(request.params, request.preprocess.scale, max_bytes)
     if request.preprocess.scale == "auto" and recipe.scale != "none" and not _spreads_differ(features, inputs):
@@ -47,14 +51,14 @@ def recipe_for(
     return recipe
 
 
-def encoder_for(features: Sequence[Feature], inputs: Inputs, recipe: Recipe, by_topic: bool) -> Encoder:
+def encoder_for(features: Sequence[Feature], inputs: FeatureValues, recipe: Recipe, by_topic: bool) -> Encoder:
     if by_topic:
         bags = {at: topical(bag) if features[at].type == "text" else bag for at, bag in inputs.bags.items()}
-        inputs = Inputs(inputs.values, bags)
+        inputs = FeatureValues(inputs.values, bags)
     return fit_encoder(features, inputs, recipe)
 
 
-def _spreads_differ(features: Sequence[Feature], inputs: Inputs) -> bool:
+def _spreads_differ(features: Sequence[Feature], inputs: FeatureValues) -> bool:
     numbers = numeric_block(numeric_positions(features), date_parts(features, inputs.values), inputs.values)
     spreads = []
     for column in map(np.ascontiguousarray, numbers.T):

@@ -11,7 +11,7 @@ from app.ml.arrays import Array, Matrix
 from app.ml.description import Choice, SearchReport, Trial
 from app.ml.geometry.distances import squared_norms
 from app.ml.geometry.pairs import count_distinct, distinct_rows
-from app.ml.training.pool import Work
+from app.ml.training.pool import FitPool
 from app.ml.unsupervised.algorithm import NOISE, Unlabelled, Unsupervised, space_of
 from app.ml.unsupervised.silhouette import silhouettes
 from app.ml.unsupervised.units import cluster_means
@@ -28,7 +28,7 @@ class _Tried:
 
 
 def choose(
-    algorithm: Unsupervised[Any], candidates: Sequence[Input], data: Unlabelled, work: Work
+    algorithm: Unsupervised[Any], candidates: Sequence[Input], data: Unlabelled, pool: FitPool
 ) -> tuple[Input, SearchReport]:
     """The first candidate with the best score, in which a noise row counts as a silhouette of 0."""
     sample = _sample_for(algorithm, candidates, data)
@@ -38,13 +38,13 @@ def choose(
         inertia = learned.summary.get("inertia") or _inertia(sample.x, learned.values)
         return _Tried(learned.params, learned.values, inertia * data.n_rows / sample.n_rows)
 
-    work.expect(len(candidates))
+    pool.expect(len(candidates))
     trials = []
     for start in range(0, len(candidates), _SCORED_TOGETHER):
         batch = candidates[start : start + _SCORED_TOGETHER]
         # Fits that need much memory take turns. Those on a sample can run side by side.
         groups = [batch] if algorithm.tried_on_rows else [[each] for each in batch]
-        tried = [each for group in groups for each in work.each("comparing clusterings", attempt, group)]
+        tried = [each for group in groups for each in pool.each("comparing clusterings", attempt, group)]
         scores = silhouettes(sample, space_of(tried[0].params), [each.labels for each in tried])
         for each, silhouette in zip(tried, scores, strict=True):
             score = None if silhouette is None else silhouette * float((each.labels != NOISE).mean())

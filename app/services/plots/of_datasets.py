@@ -25,7 +25,7 @@ _FEW_LEVELS = 5
 def dataset_pictures(described: Record, load: Callable[[], Table]) -> Iterator[Picture]:
     """Listed from the profile, without reading the rows."""
     n_rows = described["n_rows"]
-    columns = sorted(filter(_is_drawable, described["columns"]), key=partial(_dullness, n_rows=n_rows))
+    columns = sorted(filter(_is_drawable, described["columns"]), key=partial(_interest_rank, n_rows=n_rows))
     names = [column["name"] for column in columns]
     numbers = [each["name"] for each in described["columns"] if _is_drawable(each) and _is_varying_number(each)]
     groups = [each["name"] for each in columns if each["type"] != "number" and 1 < each["distinct"] <= _FEW_LEVELS]
@@ -66,7 +66,7 @@ def _is_varying_number(column: Record) -> bool:
     return bool(column["type"] == "number" and column["distinct"] > 1)
 
 
-def _dullness(column: Record, n_rows: int) -> int:
+def _interest_rank(column: Record, n_rows: int) -> int:
     """Measurements first. Row counters, identifiers and constants last."""
     if column["distinct"] == 1:
         return 5

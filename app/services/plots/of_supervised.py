@@ -22,7 +22,7 @@ from app.services.datasets import DatasetService
 from app.services.plots.columns import ROWS_ARE_GONE, Columns, sample, sampling_note, table_of
 from app.services.plots.of_datasets import pair
 from app.services.plots.of_trees import tree_figure
-from app.services.plots.pictures import Chosen, Finite, Option, Picture, told
+from app.services.plots.pictures import Chosen, Finite, Option, Picture, summary_field
 from app.services.plots.sweeps import Sweep
 from app.tables.table import Table
 
@@ -37,7 +37,7 @@ _SHARES, _ROWS = TypeAdapter(dict[str, Finite]), TypeAdapter(list[int])
 class _SupervisedPictures:
     def __init__(self, model: SupervisedModel, datasets: DatasetService) -> None:
         self._model, self._datasets, self._sweep = model, datasets, Sweep(model)
-        self._importances = told(model, "importances", _SHARES) or {}
+        self._importances = summary_field(model, "importances", _SHARES) or {}
         self._target = label(model.target, 30)
 
     def listed(self) -> Iterator[Picture]:
@@ -136,7 +136,7 @@ class ClassifierPictures(_SupervisedPictures):
         notes = ["The background is what the model predicts.", sweep.holding_note(set(names))]
         if table is None:
             return scatter.figure(*notes, f"{ROWS_ARE_GONE}, so no rows are shown.")
-        if 0 < len(support := told(model, "support_rows", _ROWS) or []) <= _MOST_RINGS:
+        if 0 < len(support := summary_field(model, "support_rows", _ROWS) or []) <= _MOST_RINGS:
             scatter.rings(np.isin(rows, support))
             notes.append("Rings mark the support vectors.")
         return scatter.figure(*notes, sampling_note(len(rows), len(model.result_rows)))

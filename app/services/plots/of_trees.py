@@ -13,7 +13,7 @@ from app.plots.figure import Figure
 from app.plots.tree import MOST_NODES, Node, tree
 from app.plots.variables import Variable
 from app.schema import Scalar
-from app.services.plots.pictures import Finite, told
+from app.services.plots.pictures import Finite, summary_field
 
 
 class _ListedNode(BaseModel):
@@ -43,11 +43,11 @@ _COUNT = TypeAdapter(int)
 
 
 def tree_figure(model: FrozenModel, as_variable: Callable[[list[object]], Variable]) -> Figure:
-    listed, classes = told(model, "tree", _NODES) or [], model.description.classes
+    listed, classes = summary_field(model, "tree", _NODES) or [], model.description.classes
     nodes = [each.drawn() for each in listed]
     children = [child for node in nodes for child in sorted(node.children or ())]
     is_tree = children == list(range(1, len(children) + 1)) and len(nodes) == min(len(children) + 1, MOST_NODES)
     is_answer = (each.prediction in classes if classes else isinstance(each.prediction, float) for each in listed)
     if not is_tree or not all(is_answer):
         raise InvalidInput("The model's summary holds no tree that can be read.")
-    return tree(nodes, as_variable([each.prediction for each in listed]), told(model, "n_leaves", _COUNT) or 0)
+    return tree(nodes, as_variable([each.prediction for each in listed]), summary_field(model, "n_leaves", _COUNT) or 0)

@@ -21,7 +21,7 @@ from app.plots.variables import Variable
 from app.services.datasets import DatasetService
 from app.services.plots.columns import ROWS_ARE_GONE, Columns, sample, sampling_note, table_of, variable_of
 from app.services.plots.of_datasets import pair
-from app.services.plots.pictures import Chosen, Finite, Picture, told
+from app.services.plots.pictures import Chosen, Finite, Picture, summary_field
 from app.tables.table import Table
 
 decomposition = Deferred("sklearn.decomposition")
@@ -118,7 +118,7 @@ class ClustererPictures(_UnsupervisedPictures):
 
     def _scatter(self, chosen: Chosen) -> Figure:
         scatter, notes, axes = self._grouped(chosen, self._clusters, {"cluster": self._clusters})
-        centres = told(self._model, "centers", _POINTS) or []
+        centres = summary_field(self._model, "centers", _POINTS) or []
         is_complete = {len(centre) for centre in centres} == {len(self._numbers)}
         if is_complete and len(centres) <= len(PALETTE) and set(axes) <= set(self._numbers):
             scatter.centres(*(np.array(centres)[:, self._numbers.index(name)] for name in axes))
@@ -166,7 +166,7 @@ class ReducerPictures(_UnsupervisedPictures):
 
     @cached_property
     def _ratios(self) -> list[float]:
-        return told(self._model, "explained_variance_ratio", _NUMBERS) or []
+        return summary_field(self._model, "explained_variance_ratio", _NUMBERS) or []
 
     def _scatter(self, chosen: Chosen) -> Figure:
         coordinates = {

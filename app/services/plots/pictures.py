@@ -49,7 +49,7 @@ def spec_of(pictures: list[Picture], kind: str, chosen: Chosen) -> Spec:
     return picture.draw(chosen).spec(picture.title)
 
 
-def told(model: FrozenModel, key: str, shape: TypeAdapter[T]) -> T | None:
+def summary_field(model: FrozenModel, key: str, shape: TypeAdapter[T]) -> T | None:
     """A part of the model's summary, if it has one of that shape. An imported summary can hold anything."""
     try:
         return shape.validate_python(model.summary.get(key))

@@ -6,9 +6,9 @@ import numpy as np
 
 from app.errors import InvalidInput, shown, suggestion
 from app.ml.features.feature import FIRST_LEVEL, Feature
-from app.ml.features.reader import InputReader, Inputs
+from app.ml.features.reader import FeatureReader, FeatureValues
 from app.ml.features.rows import JsonRows, TableRows
-from app.ml.model import Asked, TableModel
+from app.ml.model import PredictOptions, TableModel
 from app.plots.figure import Array
 from app.plots.text import counted, label
 from app.plots.variables import MOST_LEVELS_ON_AN_AXIS, Variable, padded
@@ -47,7 +47,7 @@ class Sweep:
         values = np.zeros(0)
         if table is not None:
             frame = table.column(name).to_frame()[rows]
-            values = InputReader([feature]).read(TableRows(frame))[0].values[:, 0]
+            values = FeatureReader([feature]).read(TableRows(frame))[0].values[:, 0]
         if feature.has_levels:
             return Variable(name, np.where(values < FIRST_LEVEL, np.nan, values - FIRST_LEVEL), feature.levels)
         return Variable(name, values * _unit(feature), is_date=feature.type == "datetime")
@@ -76,7 +76,7 @@ class Sweep:
         found: list[object] = []
         for start in range(0, n_places, at_once):
             part = {name: values[start : start + at_once] for name, values in varied.items()}
-            found.extend(model.reply(self._inputs(part), Asked())["predictions"])
+            found.extend(model.reply(self._inputs(part), PredictOptions())["predictions"])
         return found
 
     def holding_note(self, varied: set[str]) -> str:
@@ -87,11 +87,11 @@ class Sweep:
         return f"With {held}." if others else ""
 
     @cached_property
-    def _typical(self) -> Inputs:
+    def _typical(self) -> FeatureValues:
         reader = self._model.reader
         return reader.read(JsonRows([[feature.typical for feature in reader.features]], reader.names))[0]
 
-    def _inputs(self, varied: dict[str, Array]) -> Inputs:
+    def _inputs(self, varied: dict[str, Array]) -> FeatureValues:
         inputs = self._typical.take(np.zeros(len(next(iter(varied.values()))), np.intp))
         for name, values in varied.items():
             feature = self.features[name]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from app.errors import InvalidInput
 from app.ml.features.feature import Feature
-from app.ml.features.reader import InputReader
+from app.ml.features.reader import FeatureReader
 from app.ml.features.rows import JsonRows, TableRows
 from app.tables.reading.inline import series_from_json
 
@@ -27,7 +27,7 @@ COLUMNS = [
 
 def outcome(feature, rows):
     try:
-        inputs, warnings = InputReader([feature]).read(rows)
+        inputs, warnings = FeatureReader([feature]).read(rows)
     except InvalidInput as error:
         return error.detail
     return np.nan_to_num(inputs.values, nan=0.123).tolist(), warnings

@@ -5,8 +5,8 @@ from fractions import Fraction
 from itertools import combinations
 
 from app.limits import Limits
-from app.ml import job as worker
 from app.ml.families import load_model
+from app.ml.job import Job, train
 from app.tables.reading.inline import InlineTable, read_inline
 
 
@@ -15,8 +15,8 @@ def table_of(**inline):
 
 
 def trained(table, limits=None, **options):
-    job = worker.Job("ruleset", options, table, None, [], limits or Limits())
-    return load_model(worker.train(job, lambda _: None))
+    job = Job("ruleset", options, table, None, [], limits or Limits())
+    return load_model(train(job, lambda _: None))
 
 
 def mined(baskets, limits=None, **params):

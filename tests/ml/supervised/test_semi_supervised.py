@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from app.errors import InvalidInput, OverLimit
 from app.limits import Limits
 from app.ml.features.rows import TableRows
-from app.ml.model import Asked
+from app.ml.model import PredictOptions
 from tests.support import training
 
 RAW = {"scale": "none"}
@@ -35,7 +35,7 @@ def trained(x, labels, algorithm, params=None, limits=None, **options):
 
 
 def answer(model, x):
-    return model.answer(TableRows(pl.DataFrame(frame_of(x).to_dict("list"))), Asked())
+    return model.predict(TableRows(pl.DataFrame(frame_of(x).to_dict("list"))), PredictOptions())
 
 
 def with_gaps(known):

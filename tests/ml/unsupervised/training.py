@@ -3,8 +3,9 @@
 import numpy as np
 
 from app.limits import Limits
-from app.ml import job as worker
 from app.ml.families import load_model
+from app.ml.job import Job
+from app.ml.job import train as run_job
 from app.tables.table import Table
 from tests.support.training import table_of
 
@@ -17,8 +18,8 @@ def train(family, data, algorithm=None, params=None, limits=None, **fields):
         data = {f"x{at}": column for at, column in enumerate(data.T)}
     options = fields | {"params": params or {}} | ({"algorithm": algorithm} if algorithm else {})
     table = data if isinstance(data, Table) else table_of(data)
-    job = worker.Job(family, options, table, None, [], Limits(**(limits or {})))
-    return load_model(worker.train(job, lambda progress: None))
+    job = Job(family, options, table, None, [], Limits(**(limits or {})))
+    return load_model(run_job(job, lambda progress: None))
 
 
 def groups(labels):

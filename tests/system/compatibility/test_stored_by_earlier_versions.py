@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from app.ml.families import FAMILIES, load_model
-from app.ml.frozen import FORMS
+from app.ml.frozen import ESTIMATORS
 from app.ml.model import TableModel
 from tests.support.server import Server
 from tests.system.compatibility.make_fixtures import SETS
@@ -60,5 +60,5 @@ def test_exported_models_import(made, api):
 
 def test_every_frozen_form_and_every_family_has_a_fixture():
     models = [load_model(unpacked(file)) for file in SETS.glob("*/*.model.gz")]
-    assert {model.form.kind for model in models if isinstance(model, TableModel)} == set(FORMS)
+    assert {model.form.kind for model in models if isinstance(model, TableModel)} == set(ESTIMATORS)
     assert {model.description.family for model in models} == set(FAMILIES)

@@ -12,9 +12,9 @@ from app.api.routes.inference.inputs import rows_of
 from app.api.routes.inference.outputs import Tensor, tensors_of
 from app.api.routes.inference.schemas import InferenceParameters, InferenceRequest
 from app.errors import InvalidInput, listed, shown, suggestion
-from app.ml.model import Asked, Reply
+from app.ml.model import PredictOptions, Reply
 from app.schema import Notice
-from app.services.predictions import Question, Served
+from app.services.predictions import LoadedModel, PredictionQuery
 
 _JSON_LENGTH = "inference-header-content-length"
 _HARMLESS_PARAMETERS = {"content_type", "headers", "priority", "timeout"}
@@ -22,12 +22,12 @@ _NO_PARAMETERS = InferenceParameters()
 _WINDOW_BITS = {"gzip": zlib.MAX_WBITS | 16, "deflate": zlib.MAX_WBITS}
 
 
-def read_inference(name: str, request: Request, data: bytes, served: Served) -> Work:
+def read_inference(name: str, request: Request, data: bytes, served: LoadedModel) -> Work:
     end = _json_length(request, data)
     body = validated(InferenceRequest, json_body(request, data[:end]))
     threshold = (body.parameters or _NO_PARAMETERS).threshold
     rows = rows_of(body.inputs, memoryview(data)[end:], served.model, request.scope["state"]["limits"])
-    question = Question(rows, Asked(threshold=threshold))
+    question = PredictionQuery(rows, PredictOptions(threshold=threshold))
     return Work(lambda predictor: _response(name, request, body, predictor.predict(served, question)), question)
 
 

@@ -12,7 +12,7 @@ from app.api.routes.inference.schemas import InputTensor
 from app.errors import InvalidInput, OverLimit, listed, nearest, shown
 from app.limits import Limits
 from app.ml.arrays import Array
-from app.ml.features.rows import ArrayRows, JsonRows, Rows
+from app.ml.features.rows import ArrayRows, JsonRows, RawRows
 from app.ml.model import TableModel
 
 DTYPES = {
@@ -34,7 +34,7 @@ class _Tensor(NamedTuple):
         return InvalidInput(f"The input {shown(self.sent.name)} {detail}", pointer=f"/inputs/{self.position}")
 
 
-def rows_of(inputs: Sequence[InputTensor], binary: memoryview, model: TableModel, limits: Limits) -> Rows:
+def rows_of(inputs: Sequence[InputTensor], binary: memoryview, model: TableModel, limits: Limits) -> RawRows:
     tensors, names = _with_bytes(inputs, binary), model.reader.names
     _check_size(inputs, limits)
     if len(tensors) == 1 and _is_matrix(tensors[0].sent, model):

@@ -23,7 +23,7 @@ from app.api.routes.inference.schemas import (
 )
 from app.services import Services
 from app.services.models import ModelEntry
-from app.services.predictions import Question, Served
+from app.services.predictions import LoadedModel, PredictionQuery
 
 _MODELS = "/v2/models"
 _DATATYPES = {"number": "FP64", "boolean": "BOOL"}
@@ -99,7 +99,7 @@ async def _entry(request: Request, model: str, version: str | None = None) -> Mo
     return await services.models.serving_version(model, version)
 
 
-async def _served(request: Request, entry: ModelEntry) -> Served:
+async def _served(request: Request, entry: ModelEntry) -> LoadedModel:
     services: Services = request.scope["state"]["services"]
     return await asyncio.to_thread(services.predictions.served, entry)
 
@@ -110,7 +110,7 @@ async def _metadata(name: str, entry: ModelEntry, request: Request) -> Response:
         {"name": feature.name, "datatype": _DATATYPES.get(feature.type, "BYTES"), "shape": [-1]}
         for feature in served.model.encoder.features
     ]
-    for_no_rows = request.scope["state"]["services"].predictions.predict(served, Question([]))
+    for_no_rows = request.scope["state"]["services"].predictions.predict(served, PredictionQuery([]))
     outputs = [tensor.described() for tensor in tensors_of(for_no_rows).values()]
     for output in outputs:
         output["shape"][0] = -1

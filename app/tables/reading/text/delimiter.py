@@ -20,7 +20,7 @@ _NAMED |= {"comma": ",", "semicolon": ";", "pipe": "|"}
 _CHINESE_COMMA = "，"
 _MOST_CELLS = 500
 """More of a row tells no more."""
-Rows = list[list[str]]
+RawRows = list[list[str]]
 
 
 def stated_delimiter(given: str) -> str:
@@ -30,18 +30,18 @@ def stated_delimiter(given: str) -> str:
     return delimiter
 
 
-def _rows(head: str, delimiter: str) -> Rows:
+def _rows(head: str, delimiter: str) -> RawRows:
     rows = (record.cells[:_MOST_CELLS] for record in Records(head, delimiter) if any(map(str.strip, record.cells)))
     return list(islice(rows, 100))
 
 
-def _evenness(rows: Rows) -> float:
+def _evenness(rows: RawRows) -> float:
     """1 if every row has the same number of cells, and more than one."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return (widths.total() + max(widths.values())) / 2 / len(rows) if widths else 0
 
 
-def _below_titles(rows: Rows) -> Rows:
+def _below_titles(rows: RawRows) -> RawRows:
     return rows[next((index for index, row in enumerate(rows[:30]) if len(row) > 1), 0) :]
 
 
@@ -83,7 +83,7 @@ def doubts(head: str, delimiter: str) -> list[Notice]:
     return [Notice(code="delimiter_guessed", detail=detail)]
 
 
-def _is_table(rows: Rows) -> bool:
+def _is_table(rows: RawRows) -> bool:
     if not rows or len(rows[0]) > 1:
         return bool(rows)
     body = _below_titles(rows)
@@ -99,16 +99,16 @@ def _is_one_number_a_line(lines: list[str]) -> bool:
     return not re.search("[,;|\t]", lines[0]) and any("," in line for line in values) and all(map(is_number, values))
 
 
-def _has_decimal_commas(rows: Rows) -> bool:
+def _has_decimal_commas(rows: RawRows) -> bool:
     return any("," in cell and is_number(cell.strip()) for cell in rows[-1][:50])
 
 
-def _has_spaced_numbers(rows: Rows) -> bool:
+def _has_spaced_numbers(rows: RawRows) -> bool:
     words = max((cell.split() for cell in rows[-1]), key=len)
     return len(words) > 2 and all(is_number(word) or is_missing_word(word) for word in words)
 
 
-def _is_numeric_table(rows: Rows) -> bool:
+def _is_numeric_table(rows: RawRows) -> bool:
     if not rows or len(rows[-1]) < 2:
         return False
     body = rows[len(rows) // 2 :]
@@ -118,7 +118,7 @@ def _is_numeric_table(rows: Rows) -> bool:
     return len(numeric) > 1 and 3 * sum(numeric) >= 2 * len(numeric)
 
 
-def _is_word_table(rows: Rows, lines: list[str]) -> bool:
+def _is_word_table(rows: RawRows, lines: list[str]) -> bool:
     """Words only, but too regular for names or sentences."""
     if len(rows) < 4 or _evenness(rows) < 1:
         return False
