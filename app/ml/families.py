@@ -6,6 +6,7 @@ from pydantic import PlainValidator, TypeAdapter, ValidationInfo
 
 from app.errors import LearndError
 from app.ml import stored
+from app.ml.algorithms import algorithms_of
 from app.ml.model import FrozenModel
 from app.ml.rules.family import Rulesets
 from app.ml.supervised.family import Classifiers, Regressors
@@ -13,7 +14,8 @@ from app.ml.training.family import Family
 from app.ml.unsupervised.family import Clusterers, Detectors, Reducers
 
 FAMILIES: dict[str, Family[Any]] = {
-    family.name: family() for family in (Rulesets, Classifiers, Regressors, Clusterers, Reducers, Detectors)
+    family.name: family(algorithms_of(family.name))
+    for family in (Rulesets, Classifiers, Regressors, Clusterers, Reducers, Detectors)
 }
 
 

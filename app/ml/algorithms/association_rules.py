@@ -1,16 +1,15 @@
 """Association rules."""
 
 from app.limits import Limits
+from app.ml.algorithms._eclat import frequent_itemsets
+from app.ml.rules.algorithm import RuleMiner
 from app.ml.rules.baskets import Baskets
-from app.ml.rules.eclat import frequent_itemsets
 from app.ml.rules.rules import RuleParams, Rules, rules_of
-from app.ml.training.algorithm import Algorithm
 
 
-class AssociationRules(Algorithm[RuleParams]):
+class AssociationRules(RuleMiner[RuleParams]):
     """Items that are often together, as rules like "who buys nappies buys beer", with support, confidence and lift."""
 
-    family = "ruleset"
     name = "association_rules"
     params = RuleParams
 

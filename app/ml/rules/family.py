@@ -6,8 +6,8 @@ from functools import partial, reduce
 import numpy as np
 
 from app.limits import Limits
-from app.ml.algorithms.association_rules import AssociationRules
 from app.ml.description import Description, FeatureName, Progress
+from app.ml.rules.algorithm import RuleMiner
 from app.ml.rules.baskets import Baskets, Layout
 from app.ml.rules.layout_choice import choose_layout, misread_baskets
 from app.ml.rules.models import Ruleset
@@ -21,7 +21,7 @@ _RECOUNTED_RULES = 10
 
 class Rulesets(Family[RulesetRequest]):
     name = "ruleset"
-    default_algorithm = AssociationRules.name
+    default_algorithm = "association_rules"
     model = Ruleset
     request = RulesetRequest
 
@@ -35,7 +35,9 @@ class Rulesets(Family[RulesetRequest]):
         layout, description = self._plan(request, table)
         baskets = layout.read(table)
         report(Progress(done=1, total=2, stage="mining"))
-        rules = AssociationRules().mine(request.params, baskets, limits)
+        miner = self.algorithms[request.algorithm]
+        assert isinstance(miner, RuleMiner)
+        rules = miner.mine(request.params, baskets, limits)
         advice = hints(rules, int(np.diff(baskets.holds.indptr).max()), request.params)
         description.warnings += baskets.warnings + advice
         description.progress = Progress(done=2, total=2, stage="done")

@@ -10,7 +10,6 @@ from pydantic import TypeAdapter
 
 from app.errors import InvalidInput
 from app.limits import Limits
-from app.ml.algorithms import algorithms_of
 from app.ml.arrays import Array
 from app.ml.description import Description, Progress
 from app.ml.model import FrozenModel
@@ -35,6 +34,9 @@ class Family(ABC, Generic[Request]):
     model: ClassVar[type[FrozenModel]]
     request: type[Request]
 
+    def __init__(self, algorithms: dict[str, Algorithm[Any]]) -> None:
+        self.algorithms = {self.default_algorithm: algorithms[self.default_algorithm]} | algorithms
+
     @abstractmethod
     def plan(self, request: Request, table: Table, limits: Limits) -> Description:
         """Refuses what can be refused before any fit, and describes the model as far as it is known."""
@@ -42,11 +44,6 @@ class Family(ABC, Generic[Request]):
     @abstractmethod
     def train(self, request: Request, table: Table, limits: Limits, report: Callable[[Progress], None]) -> Trained:
         """Runs in a worker. The model's description is complete but for `status` and `dataset`."""
-
-    @cached_property
-    def algorithms(self) -> dict[str, Algorithm[Any]]:
-        found = algorithms_of(self.name)
-        return {self.default_algorithm: found[self.default_algorithm]} | found
 
     @cached_property
     def request_type(self) -> Any:
