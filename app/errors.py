@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 
+from app.messages import Message, tr
+
 
 class LearndError(Exception):
     """`detail` names the field, column or row at fault and what would work; `pointer` is its place in a JSON body."""
@@ -74,9 +76,9 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
     return next((by_folded[match] for match in get_close_matches(name[:200].casefold(), by_folded, n=1)), None)
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest of the `known` names, or else all of them."""
+def suggestion(name: str, known: Iterable[str]) -> Message:
+    """Returns a sentence that offers the nearest of the `known` names, or else all of them."""
     names = list(known)
     if (match := nearest(name, names)) is not None:
-        return f"Did you mean {shown(match)}?"
-    return f"Known: {listed(names, 25)}." if names else "None is expected here."
+        return tr("Did you mean {name}?", name=shown(match))
+    return tr("Known: {names}.", names=listed(names, 25)) if names else tr("None is expected here.")

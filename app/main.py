@@ -15,6 +15,7 @@ from app.api.http.problems import handle_errors
 from app.api.middleware.access import Access, allowed_origins
 from app.api.middleware.body_limit import BodyLimit
 from app.api.middleware.idempotency import Idempotency
+from app.api.middleware.language import Language
 from app.api.middleware.observer import Observer
 from app.api.middleware.prometheus import Monitor
 from app.api.predicting.dispatch import Dispatcher
@@ -95,6 +96,7 @@ def create_app(settings: Settings) -> FastAPI:
         CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"], expose_headers=_EXPOSED
     )
     api.guard(
+        Language,
         partial(Observer, monitor=monitor, log_all=settings.access_log),
         *([cors] if origins else []),
         partial(Access, settings=settings),

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from app.messages import Message, tr
 from app.ml.metrics import Metrics
 from app.schema import Notice, Output, Scalar
 from app.tables.table import ColumnType
@@ -15,12 +16,12 @@ Diagnosis = Literal["good_fit", "overfitting", "underfitting"]
 class Progress(Output):
     done: int = 0
     total: int = 1
-    stage: str = "waiting for a worker"
+    stage: Message = tr("waiting for a worker")
 
 
 class Failure(Output):
     code: str
-    detail: str
+    detail: Message
     pointer: str | None = None
 
 
@@ -31,7 +32,7 @@ class FeatureName(Output):
 
 class Ignored(Output):
     name: str
-    reason: str
+    reason: Message
 
 
 class Choice(Output):
@@ -75,7 +76,7 @@ class ModelEvaluation(Output):
     baseline: Metrics
     """Of always predicting the commonest class, or the mean."""
     diagnosis: Diagnosis | None
-    advice: str
+    advice: Message
     """The diagnosis in plain words."""
     thresholds: list[TradeOff] | None = None
     """With two classes, what each threshold gives on held-out rows."""

@@ -14,8 +14,9 @@ from app.ml import stored
 from app.ml.description import Progress
 from app.ml.families import FAMILIES, load_model
 from app.ml.training.pool import native_threads
-from app.schema import Notice, message_of
+from app.schema import Notice
 from app.tables.table import Table
+from app.validation import message_of
 
 
 @dataclass(frozen=True)

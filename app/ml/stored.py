@@ -21,6 +21,7 @@ from scipy import sparse
 
 from app.errors import InvalidInput, OverLimit
 from app.limits import Limits
+from app.messages import dump_messages, restore_messages
 from app.ml.arrays import Array, Matrix, within
 from app.schema import FailingFast
 from app.tables.reading.json_text import checked_json
@@ -98,8 +99,9 @@ Points = Annotated[Matrix, PlainValidator(_matrix), PlainSerializer(_put_matrix)
 
 def save(content: Stored) -> bytes:
     arrays: dict[str, Array] = {"format": np.array([FORMAT_VERSION], np.int32)}
-    document = orjson.dumps(content.model_dump(context=arrays), option=orjson.OPT_SERIALIZE_NUMPY)
-    arrays["document"] = np.frombuffer(document, np.uint8)
+    document = content.model_dump(context=arrays)
+    for name, part in (("document", document), ("messages", dump_messages(document))):
+        arrays[name] = np.frombuffer(orjson.dumps(part, option=orjson.OPT_SERIALIZE_NUMPY), np.uint8)
     return safetensors.numpy.save(arrays | {"sha256": _digest(arrays)})
 
 
@@ -111,15 +113,20 @@ def load(data: bytes, kind: TypeAdapter[T]) -> T:
             detail = f"This model has format {version}, and this learnd reads up to {FORMAT_VERSION}. Upgrade learnd."
             raise InvalidInput(detail, code="newer_format")
         require(np.array_equal(digest, _digest(arrays)), "its checksum does not match")
-        document = orjson.loads(checked_json(arrays["document"].tobytes(), _DOCUMENT_LIMITS))
+        document = _parsed(arrays["document"])
+        restore_messages(document, _parsed(arrays["messages"]) if "messages" in arrays else [])
         return kind.validate_python(document, context=arrays)
     except OverLimit:
         raise damaged("its description is too large or too deeply nested") from None
     except ValidationError as error:
         first = error.errors()[0]
         raise damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (SafetensorError, LookupError, TypeError, ValueError) as error:
         raise damaged(str(error)) from None
+
+
+def _parsed(text: Array) -> Any:
+    return orjson.loads(checked_json(text.tobytes(), _DOCUMENT_LIMITS))
 
 
 def damaged(reason: str) -> InvalidInput:

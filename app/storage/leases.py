@@ -4,10 +4,10 @@ import secrets
 import time
 from typing import Any
 
-import orjson
 from sqlalchemy import Connection, delete, insert, select, update
 
 from app.storage.postgres import Postgres
+from app.storage.rows import as_json, from_json
 from app.storage.schema import replicas
 
 SILENT_SECONDS = 15
@@ -65,7 +65,7 @@ class SharedLeases(Leases):
         if now - self._listened_at > _DEAF_SECONDS:
             # Whatever kept this replica from the database may have silenced the others too.
             self._heard_at.clear()
-        leases = {row.id: orjson.loads(row.leases) for row in found}
+        leases = {row.id: from_json(row.leases) for row in found}
         renewed = {key for row in found if row.beats != self._beats.get(row.id) for key in (row.id, *leases[row.id])}
         for key, heard_at in self._heard_at.copy().items():
             if key in renewed:
@@ -76,7 +76,7 @@ class SharedLeases(Leases):
         self._elsewhere = {key: note for row in found if row.id != self._id for key, note in leases[row.id].items()}
 
     def _exchange(self, connection: Connection) -> list[Any]:
-        held, now = orjson.dumps(self._held.copy()).decode(), time.monotonic()
+        held, now = as_json(self._held.copy()), time.monotonic()
         if held != self._sent or now - self._sent_at > _BEAT_SECONDS:
             renewal = update(replicas).filter_by(id=self._id).values(beats=replicas.c.beats + 1, leases=held)
             if not connection.execute(renewal).rowcount:

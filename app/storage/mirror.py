@@ -3,7 +3,6 @@
 import threading
 from typing import Any, Generic, TypeVar
 
-import orjson
 from sqlalchemy import Connection
 
 from app.storage import rows
@@ -45,7 +44,7 @@ class Mirror(Generic[T]):
                 entry.edition, entry.record = edition, record
 
     def _apply_row(self, row: Any) -> None:
-        record = orjson.loads(row.record)
+        record = rows.from_json(row.record)
         entry = self.by_id.setdefault(row.id, Entry(row.id, None, row.created_at, record))
         if row.edition >= entry.edition:
             entry.edition, entry.record = row.edition, record

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
-import orjson
 from sqlalchemy import Connection, insert
 
 from app.errors import Busy, LearndError, NotFound, StorageFailed, shown, suggestion
@@ -158,7 +157,7 @@ class Registry(Generic[T]):
         """Changes the record as it stands in the database, which may be ahead of memory."""
 
         def change(connection: Connection) -> None:
-            record = amended(orjson.loads(self._row(connection, entry).record))
+            record = amended(rows.from_json(self._row(connection, entry).record))
             rows.change(connection, self._kind, entry.id, record=rows.as_json(record))
 
         self._change(change)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import Column, Connection, bindparam, delete, insert, select, update
 
+from app.messages import dump_messages, restore_messages
 from app.storage.schema import chunks, held_names, journal, kinds, objects
 
 Record = dict[str, Any]
@@ -86,8 +87,17 @@ def holders(connection: Connection, reference: str) -> set[str]:
 
 
 def as_json(record: Record) -> str:
-    """JSON spells out a NUL, which PostgreSQL's text cannot hold."""
-    return orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    """Encodes a record with the templates of its messages. JSON escapes NUL, which PostgreSQL's text cannot hold."""
+    messages = dump_messages(record)
+    return orjson.dumps(
+        record | {"messages": messages} if messages else record, option=orjson.OPT_SERIALIZE_NUMPY
+    ).decode()
+
+
+def from_json(text: str) -> Record:
+    record: Record = orjson.loads(text)
+    restore_messages(record, record.pop("messages", []))
+    return record
 
 
 def pieces(data: bytes) -> Iterator[bytes]:

@@ -13,7 +13,9 @@ from starlette.types import Receive, Scope, Send
 from app import errors
 from app.api.http.replies import Json
 from app.errors import LearndError
-from app.schema import Output, faults_of, message_of
+from app.messages import joined, tr, translate
+from app.schema import Output
+from app.validation import faults_of, message_of
 
 MEDIA_TYPE = "application/problem+json"
 REFUSABLE = (LearndError, RequestValidationError, ClientDisconnect)
@@ -92,21 +94,20 @@ def problem_of(error: LearndError | RequestValidationError | ClientDisconnect) -
 
 
 def _encodable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()
+    return translate(text).encode(errors="backslashreplace").decode()
 
 
 def _invalid_request(found: Sequence[Any], body: Any) -> Refusal:
     """`found` holds Pydantic's errors, each located first by the part of the request: body, query or header."""
     in_body = [error | {"loc": error["loc"][1:]} for error in found if error["loc"][0] == "body"]
     faults = faults_of(in_body, body)
-    sentences = [f"{error['loc'][-1]}: {message_of(error)}" for error in found if error["loc"][0] != "body"]
-    sentences += [f"{pointer[1:].replace('/', '.') or 'The body'}: {text}" for pointer, text in faults]
-    return Refusal(
-        422,
-        " ".join(each if each.endswith((".", "?")) else f"{each}." for each in sentences[:5]),
-        "invalid_request",
-        faults,
+    located = [(str(error["loc"][-1]), message_of(error)) for error in found if error["loc"][0] != "body"]
+    located += [(pointer[1:].replace("/", ".") or tr("The body"), text) for pointer, text in faults]
+    sentences = (
+        joined([where, text], ": ") if text.endswith((".", "?")) else tr("{where}: {text}.", where=where, text=text)
+        for where, text in located[:5]
     )
+    return Refusal(422, joined(sentences), "invalid_request", faults)
 
 
 def handle_errors(app: FastAPI) -> None:

@@ -8,14 +8,21 @@ import polars as pl
 from fastapi import Request, Response
 from pydantic import BaseModel
 
+from app.messages import ENGLISH, language, translate
 from app.tables.output import to_csv
 
 _SLICE_ITEMS = 1_000
+_ENGLISH = orjson.OPT_SERIALIZE_NUMPY
+_TRANSLATING = _ENGLISH | orjson.OPT_PASSTHROUGH_SUBCLASS
 
 CSV_REPLY: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, str):
+        return translate(value)
+    if isinstance(value, dict | list):
+        return dict(value) if isinstance(value, dict) else list(value)
     if isinstance(value, BaseModel):
         return value.model_dump(by_alias=True)
     # What orjson passes on of NumPy: arrays of objects, and those that are not contiguous.
@@ -23,8 +30,8 @@ def _plain(value: Any) -> Any:
 
 
 def to_json(content: Any) -> bytes:
-    """NumPy arrays become lists, and a number that is not finite becomes null."""
-    return orjson.dumps(content, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
+    """Renders JSON with its messages translated, arrays as lists, and null for a number that is not finite."""
+    return orjson.dumps(content, default=_plain, option=_ENGLISH if language.get() == ENGLISH else _TRANSLATING)
 
 
 class Json(Response):

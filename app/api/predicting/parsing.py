@@ -14,8 +14,9 @@ from app.api.http.routing import refuse_unknown_parameters
 from app.api.predicting.requests import FileQuery, RowsRequest
 from app.errors import Forbidden, InvalidInput, listed
 from app.ml.model import PredictOptions
-from app.schema import Notice, message_of
+from app.schema import Notice
 from app.services.predictions import File, LoadedModel, PredictionQuery, Predictor
+from app.validation import message_of
 
 Options = TypeVar("Options", bound=BaseModel)
 

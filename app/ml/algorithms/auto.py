@@ -3,10 +3,10 @@
 from typing import Any
 
 from pydantic import model_validator
-from pydantic_core import PydanticCustomError
 
+from app.messages import tr
 from app.ml.training.algorithm import Algorithm
-from app.schema import Input
+from app.schema import FieldError, Input
 
 
 class AutoParams(Input):
@@ -16,8 +16,8 @@ class AutoParams(Input):
     @classmethod
     def _refuse_any(cls, given: Any) -> Any:
         if given and isinstance(given, dict):
-            message = "`auto` takes no parameters: name the `algorithm` that these are for"
-            raise PydanticCustomError("unknown_field", message, {"field": next(iter(given))})
+            message = tr("`auto` takes no parameters: name the `algorithm` that these are for")
+            raise FieldError(message, next(iter(given)))
         return given
 
 

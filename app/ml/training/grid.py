@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from app.errors import InvalidInput, OverLimit
-from app.schema import Input, faults_of
+from app.schema import Input
+from app.validation import faults_of
 
 
 def combinations(params: Input, grid: Mapping[str, list[Any]], max_trials: int) -> list[Input]:

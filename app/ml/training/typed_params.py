@@ -6,11 +6,11 @@ from operator import or_
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, create_model
-from pydantic_core import PydanticCustomError
 
 from app.errors import shown, suggestion
+from app.messages import tr
 from app.ml.training.algorithm import Algorithm
-from app.schema import Input
+from app.schema import FieldError, Input
 
 
 def typed_by_algorithm(base: type[Input], algorithms: Mapping[str, Algorithm[Any]], default: str, title: str) -> Any:
@@ -33,8 +33,8 @@ def typed_by_algorithm(base: type[Input], algorithms: Mapping[str, Algorithm[Any
             return given
         name = given.get("algorithm", default)
         if not isinstance(name, str) or name not in algorithms:
-            message = f"Unknown algorithm {shown(name)}. {suggestion(str(name), algorithms)}"
-            raise PydanticCustomError("unknown_algorithm", "{message}", {"field": "algorithm", "message": message})
+            hint = suggestion(str(name), algorithms)
+            raise FieldError(tr("Unknown algorithm {name}. {hint}", name=shown(name), hint=hint), "algorithm")
         return given | {"algorithm": name}
 
     variants = [variant(algorithm) for algorithm in algorithms.values()]
