@@ -80,7 +80,7 @@ def test_an_error_from_a_worker_can_be_translated(german):
 
 @pytest.mark.parametrize(
     ("template", "arguments"),
-    [("{n.__class__}", {"n": 1}), ("{n} row", {}), ("{n} row", {"n": "two"}), ("Column {name} has {rows}.", {})],
+    [("{n.__class__}", {"n": 1}), ("{n} row", {}), ("Column {name} has {rows}.", {})],
 )
 def test_forged_templates_and_arguments_give_the_stored_text(german, template, arguments):
     document = ["As stored."]

@@ -15,7 +15,7 @@ from app.ml.unsupervised.family import Clusterers, Detectors, Reducers
 
 FAMILIES: dict[str, Family[Any]] = {
     family.name: family(algorithms_of(family.name))
-    for family in (Rulesets, Classifiers, Regressors, Clusterers, Reducers, Detectors)
+    for family in (Classifiers, Regressors, Clusterers, Reducers, Detectors, Rulesets)
 }
 
 

@@ -6,6 +6,7 @@ from functools import partial, reduce
 import numpy as np
 
 from app.limits import Limits
+from app.messages import tr
 from app.ml.description import Description, FeatureName, Progress
 from app.ml.rules.algorithm import RuleMiner
 from app.ml.rules.baskets import Baskets, Layout
@@ -21,6 +22,10 @@ _RECOUNTED_RULES = 10
 
 class Rulesets(Family[RulesetRequest]):
     name = "ruleset"
+    purpose = tr("Find what goes together")
+    verb = "recommend"
+    allows_predict_key = True
+    pictures = ("rules",)
     default_algorithm = "association_rules"
     model = Ruleset
     request = RulesetRequest

@@ -9,6 +9,7 @@ import numpy as np
 
 from app.errors import InvalidInput, shown
 from app.limits import Limits
+from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.description import Description, FeatureName, Progress
 from app.ml.explain import shuffled_importances
@@ -55,6 +56,8 @@ class _Plan:
 
 
 class _Supervised(Family[Request]):
+    has_target = True
+    allows_predict_key = True
     default_algorithm = "auto"
     model: ClassVar[type[SupervisedModel]]
     default_search: ClassVar[Search]
@@ -184,6 +187,8 @@ def _results(task: Task, outcome: Outcome) -> dict[str, Any]:
 
 class Classifiers(_Supervised[ClassifierRequest]):
     name = "classifier"
+    purpose = tr("Predict a class")
+    pictures = ("classification", "search")
     model = Classifier
     request = ClassifierRequest
     default_search = ClassifierSearch()
@@ -201,6 +206,8 @@ class Classifiers(_Supervised[ClassifierRequest]):
 
 class Regressors(_Supervised[RegressorRequest]):
     name = "regressor"
+    purpose = tr("Predict a number")
+    pictures = ("regression", "search")
     model = Regressor
     request = RegressorRequest
     default_search = RegressorSearch()

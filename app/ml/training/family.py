@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from app.errors import InvalidInput
 from app.limits import Limits
+from app.messages import Message
 from app.ml.arrays import Array
 from app.ml.description import Description, Progress
 from app.ml.model import FrozenModel
@@ -29,7 +30,19 @@ class Trained:
 
 
 class Family(ABC, Generic[Request]):
+    """Declares a family once. Its routes, their access rules, its pictures and the console's forms follow from this."""
+
     name: ClassVar[str]
+    purpose: ClassVar[Message]
+    """What it is for, in a few words."""
+    verb: ClassVar[str] = "predict"
+    """The last part of the route that uses a model."""
+    has_target: ClassVar[bool] = False
+    """Whether it learns a column, and so can be evaluated on labelled rows."""
+    pictures: ClassVar[tuple[str, ...]] = ()
+    """The groups of pictures that are drawn of its models, by their names in `services/plots/of_models.py`."""
+    allows_predict_key: ClassVar[bool] = False
+    """Whether the predict key may call `verb`, and read a model's schema."""
     default_algorithm: ClassVar[str]
     model: ClassVar[type[FrozenModel]]
     request: type[Request]

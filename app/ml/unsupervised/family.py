@@ -9,6 +9,7 @@ import numpy as np
 
 from app.errors import InvalidInput
 from app.limits import Limits
+from app.messages import tr
 from app.ml.description import Description, FeatureName, Progress, SearchReport
 from app.ml.features.feature import Feature
 from app.ml.features.reader import FeatureReader, FeatureValues
@@ -36,6 +37,7 @@ _PICTURED_CELLS = 200_000
 
 
 class _Unsupervised(Family[Request]):
+    allows_predict_key = True
     model: ClassVar[type[UnsupervisedModel]]
     reads_topics: ClassVar[bool] = True
     """Whether text is learned from by the words that carry its topic, rather than by all."""
@@ -133,6 +135,8 @@ def _remixed(inputs: FeatureValues, seed: int) -> FeatureValues:
 
 class Clusterers(_Unsupervised[ClustererRequest]):
     name = "clusterer"
+    purpose = tr("Find groups")
+    pictures = ("clusters", "search")
     default_algorithm = "kmeans"
     model = Clusterer
     request = ClustererRequest
@@ -154,6 +158,9 @@ class Clusterers(_Unsupervised[ClustererRequest]):
 
 class Reducers(_Unsupervised[TableRequest]):
     name = "reducer"
+    purpose = tr("Map the rows")
+    verb = "transform"
+    pictures = ("coordinates",)
     default_algorithm = "pca"
     model = Reducer
     request = TableRequest
@@ -164,6 +171,8 @@ class Reducers(_Unsupervised[TableRequest]):
 
 class Detectors(_Unsupervised[TableRequest]):
     name = "detector"
+    purpose = tr("Spot odd rows")
+    pictures = ("anomalies",)
     default_algorithm = "isolation_forest"
     model = Detector
     request = TableRequest

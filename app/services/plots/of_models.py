@@ -1,11 +1,13 @@
 """Pictures of a model of any family."""
 
+from collections.abc import Callable, Iterable
+from typing import Any
+
 import numpy as np
 
+from app.ml.families import FAMILIES
 from app.ml.model import FrozenModel
 from app.ml.rules.models import Ruleset
-from app.ml.supervised.models import Classifier, Regressor
-from app.ml.unsupervised.models import Clusterer, Detector, Reducer
 from app.plots import bars
 from app.plots.figure import Figure
 from app.plots.points import Scatter
@@ -17,21 +19,26 @@ from app.services.plots.of_supervised import ClassifierPictures, RegressorPictur
 from app.services.plots.of_unsupervised import ClustererPictures, DetectorPictures, ReducerPictures
 from app.services.plots.pictures import Chosen, Picture
 
-_BY_KIND = {
-    Classifier: ClassifierPictures,
-    Regressor: RegressorPictures,
-    Clusterer: ClustererPictures,
-    Reducer: ReducerPictures,
-    Detector: DetectorPictures,
+GROUPS: dict[str, Callable[[Any, DatasetService], Iterable[Picture]]] = {
+    "classification": lambda model, datasets: ClassifierPictures(model, datasets).listed(),
+    "regression": lambda model, datasets: RegressorPictures(model, datasets).listed(),
+    "clusters": lambda model, datasets: ClustererPictures(model, datasets).listed(),
+    "coordinates": lambda model, datasets: ReducerPictures(model, datasets).listed(),
+    "anomalies": lambda model, datasets: DetectorPictures(model, datasets).listed(),
+    "rules": lambda model, _: _ruleset_pictures(model),
+    "search": lambda model, _: _search_pictures(model),
 }
+"""The groups that a family can name in its `pictures`."""
 
 
 def model_pictures(model: FrozenModel, datasets: DatasetService) -> list[Picture]:
-    if isinstance(model, Ruleset):
-        return _ruleset_pictures(model)
-    pictures = list(_BY_KIND[type(model)](model, datasets).listed())
+    groups = FAMILIES[model.description.family].pictures
+    return [picture for group in groups for picture in GROUPS[group](model, datasets)]
+
+
+def _search_pictures(model: FrozenModel) -> list[Picture]:
     report = model.description.search
-    return [*pictures, search_picture(report)] if report and report.trials else pictures
+    return [search_picture(report)] if report and report.trials else []
 
 
 def _ruleset_pictures(model: Ruleset) -> list[Picture]:
