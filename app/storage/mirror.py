@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from sqlalchemy import Connection
 
 from app.storage import rows
-from app.storage.memory import Budget, Entry
+from app.storage.entry import ContentCache, Entry, unload
 
 T = TypeVar("T")
 
@@ -14,7 +14,7 @@ T = TypeVar("T")
 class Mirror(Generic[T]):
     """It learns of this process's changes and of other replicas' in the same way. Looking up takes no lock."""
 
-    def __init__(self, kind: str, budget: Budget) -> None:
+    def __init__(self, kind: str, budget: ContentCache) -> None:
         self.kind = kind
         self.revision = -1
         self.by_id: dict[str, Entry[T]] = {}
@@ -35,7 +35,7 @@ class Mirror(Generic[T]):
             for deleted in () if changes.ids is None else self.by_id.keys() - changes.ids:
                 entry = self.by_id.pop(deleted)
                 self._move_name(entry, None)
-                self._budget.drop(entry)
+                unload(entry, self._budget)
             self.revision = changes.revision
 
     def note_edition(self, entry: Entry[T], edition: int, record: rows.Record) -> None:

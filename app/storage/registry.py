@@ -11,7 +11,7 @@ from sqlalchemy import Connection, insert
 from app.errors import Busy, LearndError, NotFound, StorageFailed, shown, suggestion
 from app.storage import rows
 from app.storage.database import Unavailable
-from app.storage.memory import Entry
+from app.storage.entry import Entry, unload
 from app.storage.mirror import Mirror
 from app.storage.rows import Record
 from app.storage.schema import objects
@@ -164,7 +164,7 @@ class Registry(Generic[T]):
 
     def unload(self, entry: Entry[T]) -> None:
         """Drops the content from memory, so that its next use sees what is stored."""
-        self._store.budget.drop(entry)
+        unload(entry, self._store.budget)
 
     def rename(self, entry: Entry[T], name: str | None) -> None:
         self._change(lambda connection: rows.give_name(connection, self._kind, self._row(connection, entry).id, name))
@@ -219,7 +219,7 @@ class Registry(Generic[T]):
     def _keep(self, entry: Entry[T], content: T, edition: int, weight: int) -> None:
         entry.loaded_edition = edition
         if self._weigh:
-            self._store.budget.keep(entry, content, weight)
+            self._store.budget.put(entry, content, weight, slot=entry)
         else:
             entry.loaded = content
         if entry.id not in self._by_id:

@@ -13,8 +13,8 @@ from sqlalchemy.exc import IntegrityError
 from app.errors import LearndError, StorageFailed
 from app.settings import Settings
 from app.storage.database import Database
+from app.storage.entry import ContentCache
 from app.storage.leases import Leases, SharedLeases
-from app.storage.memory import Budget
 from app.storage.mirror import Mirror
 from app.storage.postgres import Postgres
 from app.storage.rows import Changes
@@ -41,7 +41,7 @@ def agree(database: Database, name: str, proposal: str) -> str:
 class Store:
     def __init__(self, database: Database, max_loaded_bytes: int) -> None:
         self.database, self.is_shared = database, database.is_shared
-        self.budget = Budget(max_loaded_bytes, database)
+        self.budget = ContentCache(max_loaded_bytes, lambda: database.bytes_in_memory)
         self.leases = Leases()
         self._mirrors: list[Mirror[Any]] = []
         self._catching_up = threading.Lock()

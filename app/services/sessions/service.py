@@ -96,7 +96,7 @@ class SessionService:
             return self._registry.add(stored.session.describe(), stored.snapshot(), stored, request.name)
 
         entry = await asyncio.get_running_loop().run_in_executor(self._turns.threads, add)
-        self._turns.set_aside(entry)
+        self._turns.mark_idle(entry)
         return self.describe(entry)
 
     async def update(self, entry: SessionEntry, request: SessionChange) -> Reply:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from app.errors import LearndError
 from app.limits import Limits
+from app.lru import LruCache
 from app.rl.fields import Reply
 from app.rl.session import Session
 from app.rl.stored import StoredSession
@@ -36,34 +37,27 @@ class SessionTurns:
         self.registry = Registry(store, "session", partial(StoredSession.load, limits=limits))
         self.threads = ThreadPoolExecutor(_SHORT_CALLS, "rl")
         self._uses: dict[SessionEntry, Use] = {}
-        # The bytes of the loaded sessions that nobody is using, the one used longest ago first.
-        self._idle: dict[SessionEntry, int] = {}
-        self._idle_bytes = 0
-        self._limits = limits
+        # The loaded sessions that no call is using.
+        self._idle: LruCache[SessionEntry, StoredSession] = LruCache(limits.max_rl_loaded_bytes)
 
     @contextmanager
     def in_use(self, entry: SessionEntry) -> Iterator[Use]:
         """Keeps the session in memory."""
         use = self._uses.setdefault(entry, Use())
         use.users += 1
-        self._idle_bytes -= self._idle.pop(entry, 0)
+        self._idle.remove(entry)
         try:
             yield use
         finally:
             use.users -= 1
             if not use.users:
                 del self._uses[entry]
-                self.set_aside(entry)
+                self.mark_idle(entry)
 
-    def set_aside(self, entry: SessionEntry) -> None:
-        if (stored := entry.loaded) is None or entry in self._uses:
-            return
-        self._idle_bytes += stored.nbytes - self._idle.pop(entry, 0)
-        self._idle[entry] = stored.nbytes
-        while self._idle_bytes > self._limits.max_rl_loaded_bytes and len(self._idle) > 1:
-            oldest = next(iter(self._idle))
-            self._idle_bytes -= self._idle.pop(oldest)
-            self.registry.unload(oldest)
+    def mark_idle(self, entry: SessionEntry) -> None:
+        """Lets the session be evicted, unless a call is using it."""
+        if (stored := entry.loaded) is not None and entry not in self._uses:
+            self._idle.put(entry, stored, stored.nbytes, slot=entry)
 
     async def take(self, entry: SessionEntry, work: Callable[[], T], threads: Executor | None = None) -> T:
         """Waiting for the turn occupies no thread. It lasts until `work` is done, even if the caller is cancelled."""
