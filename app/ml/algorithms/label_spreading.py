@@ -1,6 +1,7 @@
 """Label spreading."""
 
 import math
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
@@ -8,16 +9,20 @@ from pydantic import Field, model_validator
 from scipy import sparse
 
 from app.errors import OverLimit
-from app.ml.algorithms._spreading import Spreader
-from app.ml.arrays import Matrix, row_chunks
+from app.libraries import Deferred
+from app.ml.algorithms._spreading import Spread, Spreader
+from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.frozen.spread_labels import SpreadLabels, squared_distances
-from app.ml.geometry.distances import Space
+from app.ml.geometry.distances import Space, squared_norms
 from app.ml.geometry.nearest import NearestIndex
 from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.supervised.targets import UNLABELLED
 from app.ml.training.algorithm import Count, Positive, at_most, unless_converged
 from app.schema import Input, Notice
 
+pairwise = Deferred("sklearn.metrics.pairwise")
+
+_CHECKED_ROWS = 20
 _BYTES_PER_LINK = 80
 _BYTES_PER_SHARE = 48
 
@@ -90,7 +95,26 @@ class LabelSpreading(Supervised[LabelSpreadingParams]):
                 f"Label some of them, or {'raise `n_neighbors`' if is_knn else 'lower `gamma`'}."
             )
             warnings.append(Notice(code="unreached_rows", detail=detail))
-        return Fitted(form, params, form.predict, summary.copy, warnings)
+        return Fitted(form, params, partial(_reference, params, space, x, spread), summary.copy, warnings)
+
+
+def _reference(params: LabelSpreadingParams, space: Space, points: Matrix, spread: Spread, x: Matrix) -> Array:
+    """Applies scikit-learn's prediction rule to the first rows. NaN where ties or rounding would decide a row."""
+    answers = np.full((x.shape[0], spread.shares.shape[1]), np.nan)
+    is_cosine, k = space.metric == "cosine", params.n_neighbors
+    checked = x[:_CHECKED_ROWS]
+    distances = pairwise.pairwise_distances(checked, points, metric=space.metric) ** (1 if is_cosine else 2)
+    rounding = 1e-10 * (1 if is_cosine else 1 + squared_norms(points).max())
+    for row, each in enumerate(distances):
+        if params.kernel == "knn":
+            weights = each <= np.partition(each, k - 1)[k - 1] + rounding
+            is_clear = weights.sum() == k
+        else:
+            weights, is_clear = np.exp(-params.gamma * each), params.gamma * rounding < 1e-3
+        totals = (weights * spread.is_reached) @ spread.shares
+        if is_clear and totals.sum() > 1e-50:
+            answers[row] = totals / totals.sum()
+    return answers
 
 
 def _check_memory(params: LabelSpreadingParams, examples: Examples) -> None:

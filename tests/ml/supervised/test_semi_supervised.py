@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from pydantic import ValidationError
+from scipy.spatial.distance import cdist
 from sklearn import datasets, semi_supervised
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
@@ -17,6 +18,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from app.errors import InvalidInput, OverLimit
 from app.limits import Limits
 from app.ml.features.rows import TableRows
+from app.ml.frozen.spread_labels import SpreadLabels
 from app.ml.model import PredictOptions
 from tests.support import training
 
@@ -38,7 +40,7 @@ def answer(model, x):
     return model.predict(TableRows(pl.DataFrame(frame_of(x).to_dict("list"))), PredictOptions())
 
 
-def with_gaps(known):
+def with_blanks(known):
     return [None if label < 0 else label for label in known.tolist()]
 
 
@@ -59,10 +61,34 @@ def spreading(**params):
 @pytest.mark.parametrize("params", [{}, {"n_neighbors": 7, "alpha": 0.2}, {"kernel": "rbf", "gamma": 3.0}])
 def test_label_spreading_is_scikit_learns(params, seed):
     x, known, new = blobs(seed)
-    model = trained(x, with_gaps(known), "label_spreading", params, validation=training.NO_VALIDATION)
+    model = trained(x, with_blanks(known), "label_spreading", params, validation=training.NO_VALIDATION)
     expected = make_pipeline(StandardScaler(), spreading(**params)).fit(x, known).predict_proba(new)
     assert answer(model, new)["probabilities"] == pytest.approx(expected, abs=1e-5)
     assert (model.summary["n_labelled"], model.summary["n_unlabelled"]) == (30, 170)
+
+
+def test_label_spreading_reaches_the_closed_form_solution():
+    """Zhou et al. (2004): F = (I − αS)⁻¹Y, where S = D^−½ W D^−½."""
+    x, known, new = blobs()
+    params = {"kernel": "rbf", "gamma": 0.5, "alpha": 0.8}
+    model = trained(x, with_blanks(known), "label_spreading", params, preprocess=RAW, validation=training.NO_VALIDATION)
+    links = np.exp(-0.5 * cdist(x, x, "sqeuclidean")) - np.eye(len(x))
+    degrees = links.sum(axis=1)
+    spread = np.linalg.solve(
+        np.eye(len(x)) - 0.8 * links / np.sqrt(np.outer(degrees, degrees)), known[:, None] == [0, 1, 2]
+    )
+    votes = np.exp(-0.5 * cdist(new, x, "sqeuclidean")) @ (spread / spread.sum(axis=1, keepdims=True))
+    assert answer(model, new)["probabilities"] == pytest.approx(votes / votes.sum(axis=1, keepdims=True), abs=1e-6)
+
+
+@pytest.mark.parametrize("params", [{}, {"kernel": "rbf"}])
+def test_a_spreading_model_that_predicts_wrongly_fails_verification(params, monkeypatch):
+    x, known, _ = blobs()
+    predict = SpreadLabels.predict
+    monkeypatch.setattr(SpreadLabels, "predict", lambda self, x: predict(self, x)[:, ::-1])
+    with pytest.raises(InvalidInput) as refusal:
+        trained(x, with_blanks(known), "label_spreading", params, validation=training.NO_VALIDATION)
+    assert refusal.value.code == "unstable_fit"
 
 
 @pytest.mark.parametrize(
@@ -81,7 +107,7 @@ def test_label_spreading_is_scikit_learns(params, seed):
 )
 def test_self_training_is_scikit_learns(params, base):
     x, known, new = blobs()
-    model = trained(x, with_gaps(known), "self_training", params, validation=training.NO_VALIDATION)
+    model = trained(x, with_blanks(known), "self_training", params, validation=training.NO_VALIDATION)
     scale = (
         StandardScaler().fit(x).transform if isinstance(base, LogisticRegression | KNeighborsClassifier) else np.array
     )
@@ -98,14 +124,14 @@ REFERENCES = {
 
 
 @pytest.mark.parametrize("algorithm", REFERENCES)
-def test_gaps_and_unseen_categories(algorithm):
+def test_missing_values_and_unseen_categories(algorithm):
     x, known, new = blobs()
     frame, rows = frame_of(x).assign(shop=["a", "b", None, "c"] * 50), frame_of(new).assign(shop=["a", "new"] * 20)
     frame.loc[::9, "x0"], rows.loc[::3, "x1"] = np.nan, np.nan
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     columns = make_column_transformer((numbers, ["x0", "x1", "x2"]), (OneHotEncoder(handle_unknown="ignore"), ["shop"]))
     expected = make_pipeline(columns, REFERENCES[algorithm]()).fit(frame, known).predict_proba(rows)
-    reply = answer(trained(frame, with_gaps(known), algorithm, validation=training.NO_VALIDATION), rows)
+    reply = answer(trained(frame, with_blanks(known), algorithm, validation=training.NO_VALIDATION), rows)
     assert reply["probabilities"] == pytest.approx(expected, abs=1e-5)
     assert "'new'" in reply["warnings"][0].detail
 
@@ -113,7 +139,7 @@ def test_gaps_and_unseen_categories(algorithm):
 @pytest.mark.parametrize("algorithm", REFERENCES)
 def test_scores_come_from_labelled_rows_that_the_fit_never_saw(algorithm):
     x, known, _ = blobs()
-    model, expected = trained(x, with_gaps(known), algorithm), np.zeros((30, 3))
+    model, expected = trained(x, with_blanks(known), algorithm), np.zeros((30, 3))
     for _, test in StratifiedKFold(5, shuffle=True, random_state=0).split(x[:30], known[:30]):
         fold = make_pipeline(StandardScaler(), REFERENCES[algorithm]())
         expected[test] = fold.fit(np.delete(x, test, axis=0), np.delete(known, test)).predict_proba(x[test])
@@ -192,19 +218,19 @@ def test_defaults_adapt_to_a_tiny_table_and_explicit_values_do_not():
 
 def test_warnings_and_limits():
     x, known, _ = blobs()
-    assert codes(trained(x, with_gaps(known), "self_training", {"threshold": 0.99999})) == ["no_confident_rows"]
+    assert codes(trained(x, with_blanks(known), "self_training", {"threshold": 0.99999})) == ["no_confident_rows"]
     lopsided = trained(np.arange(60.0)[:, None] % 7, ["a"] * 19 + ["b"] + [None] * 40, "self_training")
     assert "one_sided_labels" in codes(lopsided)
-    assert "not_converged" in codes(trained(x, with_gaps(known), "label_spreading", {"max_iter": 2}))
+    assert "not_converged" in codes(trained(x, with_blanks(known), "label_spreading", {"max_iter": 2}))
     with pytest.raises(OverLimit, match="100 rows would fit"):
-        trained(x, with_gaps(known), "label_spreading", {"kernel": "rbf"}, Limits(max_training_bytes=800_000))
+        trained(x, with_blanks(known), "label_spreading", {"kernel": "rbf"}, Limits(max_training_bytes=800_000))
 
 
 def test_a_search_can_choose_the_base():
     x, known, _ = blobs()
     stump = {"algorithm": "decision_tree", "params": {"max_depth": 1}}
     search = {"grid": {"base": [stump, {"algorithm": "naive_bayes"}]}, "folds": 2}
-    model = trained(x, with_gaps(known), "self_training", search=search, validation=training.NO_VALIDATION)
+    model = trained(x, with_blanks(known), "self_training", search=search, validation=training.NO_VALIDATION)
     assert model.description.params["base"]["algorithm"] == "naive_bayes"
 
 
@@ -224,5 +250,5 @@ def test_parameters_are_typed(algorithm, params, cause):
 
 def test_no_share_is_rounded_past_one():
     x, y = datasets.load_iris(return_X_y=True)
-    model = trained(x, with_gaps(np.where(np.arange(150) % 5, -1, y)), "label_spreading", {"kernel": "rbf"})
+    model = trained(x, with_blanks(np.where(np.arange(150) % 5, -1, y)), "label_spreading", {"kernel": "rbf"})
     assert np.max(answer(model, x)["probabilities"]) == 1
