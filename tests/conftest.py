@@ -8,6 +8,27 @@ from tests.support.server import ROOT, Server
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
+SYSTEM_TESTS = ROOT / "tests" / "system"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run tests/system and the tests marked `system`")
+
+
+def _runs_system_tests(config):
+    return config.getoption("--all") or config.args_source == pytest.Config.ArgsSource.ARGS
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Leaves tests/system unimported in a quick run, since its libraries are slow to load."""
+    return True if collection_path == SYSTEM_TESTS and not _runs_system_tests(config) else None
+
+
+def pytest_collection_modifyitems(config, items):
+    if not _runs_system_tests(config):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("system")])
+        items[:] = [item for item in items if not item.get_closest_marker("system")]
+
 
 @pytest.fixture(scope="session")
 def api(tmp_path_factory):

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from app.cli import kept_key
 from app.settings import Settings
 from tests.support.server import ROOT, Server
@@ -19,6 +21,7 @@ def test_a_bad_option_is_named():
     assert (done.returncode, "--max-rows" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
 
 
+@pytest.mark.system
 def test_a_second_server_on_one_data_folder_is_refused_in_plain_words(api):
     done = learnd("serve", "--port", "0", "--data-dir", str(api.folder / "data"))
     assert (done.returncode, "Another learnd" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
@@ -30,6 +33,7 @@ def test_the_key_for_a_public_address_is_made_once_and_kept_private(tmp_path):
     assert os.stat(tmp_path / "data" / "api-key").st_mode & 0o077 == 0
 
 
+@pytest.mark.system
 def test_uvicorn_runs_the_same_service(tmp_path):
     class UnderUvicorn(Server):
         def command(self):

@@ -23,6 +23,7 @@ def test_on_the_cliff_the_shorter_way_is_the_worse_one_while_exploring(example):
     assert sarsa_exploring > q_exploring + 15
 
 
+@pytest.mark.system
 def test_the_pole_stays_up_far_longer_than_by_chance(example):
     by_chance, learned = map(int, re.findall(r"(\d+) steps", example("rl_cartpole")))
     assert by_chance < 30

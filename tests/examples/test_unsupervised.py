@@ -49,6 +49,7 @@ def test_random_points_are_clustered_as_scikit_learn_does(example):
     assert figures in example("random_points")
 
 
+@pytest.mark.system
 def test_tsne_keeps_digits_apart_better_than_pca(example):
     by_pca, by_tsne = map(int, re.findall(r"(\d+)%", example("digits_map")))
     assert 45 < by_pca < 70

@@ -38,7 +38,7 @@ def cluster(tmp_path_factory):
         yield cluster
 
 
-@pytest.fixture(scope="module", params=["local", "dask"])
+@pytest.fixture(scope="module", params=["local", pytest.param("dask", marks=pytest.mark.system)])
 def runner(request):
     if request.param == "dask":
         runner = on(request.getfixturevalue("cluster"))
@@ -110,6 +110,7 @@ def test_a_fork_server_that_cannot_start_is_not_taken_for_a_lack_of_memory():
         run(broken, errands.echo, 1)
 
 
+@pytest.mark.system
 def test_a_server_trains_on_dask_and_its_jobs_end_with_it(cluster, api, tmp_path):
     sender = Server(tmp_path, dask_scheduler=cluster.address).start()
     try:
@@ -140,6 +141,7 @@ def refusal_of(cluster):
     return refusal.value
 
 
+@pytest.mark.system
 def test_a_server_starts_and_predicts_without_its_scheduler_and_trains_once_that_is_there(own_cluster, new_server, api):
     file = api.http.get(f"/v1/models/{api.post('/v1/classifiers', TREE)['id']}/export").content
     sender = new_server(dask_scheduler=own_cluster.address)
@@ -154,6 +156,7 @@ def test_a_server_starts_and_predicts_without_its_scheduler_and_trains_once_that
     assert "Traceback" not in sender.log.read_text()
 
 
+@pytest.mark.system
 def test_a_job_fails_and_ends_when_its_dask_worker_or_the_scheduler_dies(own_cluster):
     own_cluster.start_scheduler()
     for role in ("worker", "scheduler"):
@@ -168,6 +171,7 @@ def test_a_job_fails_and_ends_when_its_dask_worker_or_the_scheduler_dies(own_clu
         wait_until(lambda pid=pid: not errands.lives(pid))
 
 
+@pytest.mark.system
 def test_a_dask_worker_with_another_learnd_or_none_is_named(own_cluster, tmp_path):
     package = tmp_path / "other" / "app"
     package.mkdir(parents=True)

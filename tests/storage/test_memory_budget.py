@@ -110,6 +110,7 @@ def test_a_model_weighs_about_what_loading_it_allocates_and_is_freed_when_droppe
         gc.enable()
 
 
+@pytest.mark.system
 def test_a_server_answers_the_same_from_what_it_had_dropped_and_names_what_is_damaged(new_server):
     api = new_server(max_loaded_bytes=1)
     dataset = api.post("/v1/datasets/generate", {"kind": "blobs", "name": "points"})
@@ -130,6 +131,7 @@ def test_a_server_answers_the_same_from_what_it_had_dropped_and_names_what_is_da
     api.call("DELETE", "/v1/models/kmeans")
 
 
+@pytest.mark.system
 def test_sessions_and_kept_replies_count_in_memory(new_server):
     api = new_server(in_memory=True, max_loaded_bytes=400 * KB)
     session = session_at(api, LINE)

@@ -74,6 +74,7 @@ def test_an_admitted_page_can_read_errors_and_large_bodies_are_refused(new_serve
     assert api.get("/v1/limits")["max_body_bytes"] == 1000
 
 
+@pytest.mark.system
 def test_a_repeated_post_happens_once_also_at_the_same_time_and_after_a_restart(new_server):
     api, once = new_server(), {"idempotency-key": "once"}
 

@@ -70,6 +70,7 @@ def test_rows_are_picked_sorted_and_paged(api):
     assert api.get("/v1/datasets", builtin=True)["total"] == 5
 
 
+@pytest.mark.system
 def test_names_move_and_everything_survives_a_kill(new_server):
     server = new_server()
     builtin = server.get("/v1/datasets/iris")

@@ -195,6 +195,7 @@ def test_deleting_or_forgetting_stops_a_training(api, method, path, body):
         assert training.result()["stopped"] == "request"
 
 
+@pytest.mark.system
 def test_limits_a_kill_and_a_shutdown(new_server):
     api = new_server(max_rl_pending_decisions=2, max_rl_cells=48, max_rl_evaluation_steps=10)
     killed, steady = (session_at(api, MAZE, agent={"algorithm": "dyna_q", "initial_q": "random"}) for _ in range(2))

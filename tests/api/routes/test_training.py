@@ -106,6 +106,7 @@ def test_a_time_out_is_a_422_within_the_wait_and_a_failed_model_after_it(api):
     assert "timeout_s" in api.refusal(f"/v1/classifiers/{model['id']}/predict", FLOWER, status=409)["detail"]
 
 
+@pytest.mark.system
 def test_a_killed_worker_costs_only_its_training(new_server):
     api = new_server()
     model = start_endless(api)
@@ -115,6 +116,7 @@ def test_a_killed_worker_costs_only_its_training(new_server):
     assert api.post("/v1/classifiers", TREE)["status"] == "ready"
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "asked"])
 def test_what_was_acknowledged_outlives_the_server_and_no_worker_does(new_server, stop):
     api = new_server()
@@ -137,6 +139,7 @@ def test_what_was_acknowledged_outlives_the_server_and_no_worker_does(new_server
     assert "Traceback" not in api.log.read_text()
 
 
+@pytest.mark.system
 def test_a_request_that_waits_for_its_model_is_answered_when_the_server_is_stopped(new_server):
     api = new_server()
     with ThreadPoolExecutor(1) as pool:
