@@ -17,11 +17,9 @@ from app.rl.learner import Learner
 from app.rl.policy import action_probabilities
 from app.rl.records import DYNA_Q, NO_ACTION, NO_STATE, TRANSITION, Records
 from app.rl.requests import ActRequest, CellValue, Experience, LearnRequest, NewSession, StepRequest, TableEdit
-from app.rl.world import World, check_size
+from app.rl.world import NO_SIZE_LIMIT, World, check_size
 
 NO_TOLERANCE = -1.0
-# For a world that was admitted once: a limit that has been lowered since must not lock its session away.
-NO_SIZE_LIMIT = 2**62
 _ENVIRONMENT_BYTES_SHOWN = 4_096
 
 
@@ -47,7 +45,9 @@ class Session:
         return cls(request, request.environment.build(limits.max_rl_cells), limits)
 
     def as_created(self) -> "Session":
-        return Session(self.request, self.request.environment.build(NO_SIZE_LIMIT), self.limits)
+        """Returns a new session in the same world. An external world is built again, without the states it gained."""
+        world = self.request.environment.build(NO_SIZE_LIMIT) if self.world.is_external else self.world
+        return Session(self.request, world, self.limits)
 
     def describe(self) -> Reply:
         clock = self.learner.clock

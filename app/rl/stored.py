@@ -1,6 +1,7 @@
 """A session on disk: a snapshot, then a journal entry for each call since.
 
 Both are a line of JSON followed by raw records. A snapshot is the change from an empty table, and adds the request.
+Since format 2, the snapshot of a Gymnasium session ends with the world's transition table. Nothing else differs.
 """
 
 from collections.abc import Sequence
@@ -10,13 +11,17 @@ import orjson
 
 from app.errors import StorageFailed
 from app.limits import Limits
+from app.messages import tr
 from app.rl.agent import Agent
+from app.rl.environments.toy_text import GymnasiumEnvironment
 from app.rl.fields import Reply
 from app.rl.learner import CHANGE_TYPES, Changes
 from app.rl.requests import NewSession
-from app.rl.session import NO_SIZE_LIMIT, Session
+from app.rl.session import Session
+from app.rl.stored_world import decode_world, encode_world, world_of_format_1
+from app.rl.world import NO_SIZE_LIMIT, World
 
-FORMAT = 1
+FORMAT = 2
 
 
 class StoredSession:
@@ -41,8 +46,11 @@ class StoredSession:
 
     def snapshot(self) -> bytes:
         request = self.session.request.model_dump(exclude={"name", "environment"})
+        header, table = {"request": request | {"environment": self.session.environment}}, b""
+        if isinstance(self.session.request.environment, GymnasiumEnvironment):
+            header["world"], table = encode_world(self.session.world)
         self._saved_states = 0
-        data = self._encode({"request": request | {"environment": self.session.environment}}, whole=True)
+        data = self._encode(header, whole=True) + table
         self._snapshot_bytes, self._journal_bytes = len(data), 0
         return data
 
@@ -53,11 +61,11 @@ class StoredSession:
 
     @classmethod
     def load(cls, snapshot: bytes, journal: Sequence[bytes], limits: Limits) -> "StoredSession":
-        header, changes = _decode(snapshot)
+        header, changes, table = _decode(snapshot)
         request = NewSession.model_validate(header["request"])
-        stored = cls(Session(request, request.environment.build(NO_SIZE_LIMIT), limits, Agent(initial_q=0.0)))
+        stored = cls(Session(request, _world(request, header, table), limits, Agent(initial_q=0.0)))
         stored._apply(header, changes)
-        stored._settle(header)
+        stored._finish_loading(header)
         stored._snapshot_bytes = len(snapshot)
         stored.extend(journal)
         return stored
@@ -65,13 +73,13 @@ class StoredSession:
     def extend(self, journal: Sequence[bytes]) -> None:
         """Applies the entries that follow what is here."""
         for count, entry in enumerate(journal, 1):
-            header, changes = _decode(entry)
+            header, changes, _ = _decode(entry)
             self._apply(header, changes)
             self._journal_bytes += len(entry)
             if count == len(journal):
-                self._settle(header)
+                self._finish_loading(header)
 
-    def _settle(self, last_header: Reply) -> None:
+    def _finish_loading(self, last_header: Reply) -> None:
         self.session.set_agent(Agent.model_validate(last_header["agent"]))
         self._saved_states = self.session.learner.n_states
 
@@ -97,15 +105,38 @@ class StoredSession:
         session.decisions.apply(header["decisions"])
 
 
-def _decode(data: bytes) -> tuple[Reply, Changes]:
+def migrated_snapshot(snapshot: bytes) -> bytes:
+    """Adds the table to a Gymnasium session's snapshot of format 1, and returns any other as it is.
+
+    The session's journal still applies to the result.
+    """
+    header, _, _ = _decode(snapshot)
+    environment = NewSession.model_validate(header["request"]).environment
+    if header["format"] > 1 or not isinstance(environment, GymnasiumEnvironment):
+        return snapshot
+    fields, table = encode_world(world_of_format_1(environment))
+    return orjson.dumps(header | {"format": FORMAT, "world": fields}) + snapshot[snapshot.index(b"\n") :] + table
+
+
+def _world(request: NewSession, header: Reply, table: bytes) -> World:
+    if not isinstance(request.environment, GymnasiumEnvironment):
+        return request.environment.build(NO_SIZE_LIMIT)
+    return world_of_format_1(request.environment) if header["format"] == 1 else decode_world(header["world"], table)
+
+
+def _decode(data: bytes) -> tuple[Reply, Changes, bytes]:
+    """Returns the header, the records, and the bytes that follow them."""
     offset = data.index(b"\n") + 1
     header = orjson.loads(data[:offset])
-    if header["format"] != FORMAT:
+    if header["format"] > FORMAT:
         raise StorageFailed(
-            f"This session was stored by a newer learnd (format {header['format']}); upgrade to use it."
+            tr(
+                "This session was stored by a newer learnd (format {format}); upgrade to use it.",
+                format=header["format"],
+            )
         )
     changes = {}
     for (name, dtype), length in zip(CHANGE_TYPES.items(), header["lengths"], strict=True):
         changes[name] = np.frombuffer(data, dtype, length, offset)
         offset += changes[name].nbytes
-    return header, changes
+    return header, changes, data[offset:]

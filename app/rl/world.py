@@ -13,6 +13,9 @@ from app.rl.fields import Label
 from app.rl.records import OUTCOME, Dynamics, Indexes, Mask, Records
 from app.rl.states import States
 
+# For a stored world: a limit that was lowered after it was created must not keep its session from loading.
+NO_SIZE_LIMIT = 2**62
+
 
 @dataclass(frozen=True)
 class World:

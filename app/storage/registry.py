@@ -153,6 +153,21 @@ class Registry(Generic[T]):
         self._mirror.note_edition(entry, entry.loaded_edition, record)
         self._store.budget.trim()
 
+    def migrate(self, entry: Entry[T], migrated: Callable[[bytes], bytes]) -> None:
+        """Rewrites the payload in a newer format. The content is the same, so its journal and loaded copies stay."""
+        old = self.payload(entry)
+        new = migrated(old)
+
+        def change(connection: Connection) -> None:
+            # Another replica may have migrated, replaced or deleted it meanwhile.
+            if rows.payload(connection, entry.id) == old:
+                rows.clear_payload(connection, entry.id)
+                self._database.require_room(connection, len(new))
+                rows.store_payload(connection, entry.id, new)
+
+        if new != old:
+            self._change(change)
+
     def amend(self, entry: Entry[T], amended: Callable[[Record], Record]) -> None:
         """Changes the record as it stands in the database, which may be ahead of memory."""
 

@@ -122,9 +122,13 @@ def store_payload(connection: Connection, object_id: str, data: bytes) -> None:
         connection.execute(insert(chunks), {"object_id": object_id, "data": piece})
 
 
+def clear_payload(connection: Connection, object_id: str) -> None:
+    connection.execute(delete(chunks).filter_by(object_id=object_id))
+
+
 def clear_content(connection: Connection, object_id: str) -> None:
-    for table in (chunks, journal):
-        connection.execute(delete(table).filter_by(object_id=object_id))
+    clear_payload(connection, object_id)
+    connection.execute(delete(journal).filter_by(object_id=object_id))
 
 
 def append(connection: Connection, object_id: str, data: bytes) -> None:

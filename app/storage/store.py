@@ -38,6 +38,11 @@ def agree(database: Database, name: str, proposal: str) -> str:
     return str(_first_row(database, agreed, {"name": name}, value=proposal).value)
 
 
+def agreed_value(database: Database, name: str) -> str | None:
+    """Returns what `agree` stored under the name, if anything."""
+    return database.read(lambda connection: connection.scalar(select(agreed.c.value).filter_by(name=name)))
+
+
 class Store:
     def __init__(self, database: Database, max_loaded_bytes: int) -> None:
         self.database, self.is_shared = database, database.is_shared

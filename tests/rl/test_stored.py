@@ -1,9 +1,13 @@
+import sys
+import zlib
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from app.errors import Conflict, StorageFailed
 from app.limits import Limits
+from app.rl import stored_world
 from app.rl.agent import AgentChange
 from app.rl.requests import ActRequest, TableEdit
 from app.rl.stored import StoredSession
@@ -109,7 +113,27 @@ def test_a_lowered_limit_does_not_lock_a_session_away():
     assert step(StoredSession.load(disk.snapshot, [], Limits(max_rl_cells=1)).session)
 
 
+@pytest.mark.parametrize("world", ["FrozenLake8x8-v1", "CliffWalkingSlippery-v1", "Taxi-v4"])
+def test_a_gymnasium_session_loads_and_forgets_without_gymnasium(world, monkeypatch):
+    saved, steady, fresh = (new_session({"kind": "gymnasium", "id": world}) for _ in range(3))
+    assert step(saved, count=50) == step(steady, count=50)
+    disk = Disk(saved)
+    monkeypatch.setitem(sys.modules, "gymnasium", None)
+    monkeypatch.setattr(stored_world, "TABLES", {})
+    disk.restart()
+    for loaded, expected in ((disk.session, steady), (disk.session.as_created(), fresh)):
+        assert step(loaded, count=500) == step(expected, count=500)
+        assert everything(loaded) == everything(expected)
+
+
+def test_a_damaged_transition_table_is_not_loaded():
+    snapshot = bytearray(Disk(new_session({"kind": "gymnasium", "id": "Taxi-v4"})).snapshot)
+    snapshot[-500] ^= 1
+    with pytest.raises(zlib.error):
+        StoredSession.load(bytes(snapshot), [], Limits())
+
+
 def test_a_newer_format_is_refused():
-    snapshot = Disk(new_session(LINE)).snapshot.replace(b'"format":1', b'"format":2')
+    snapshot = Disk(new_session(LINE)).snapshot.replace(b'"format":2', b'"format":3')
     with pytest.raises(StorageFailed, match="newer learnd"):
         StoredSession.load(snapshot, [], Limits())

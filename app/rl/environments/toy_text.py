@@ -1,3 +1,5 @@
+"""Gymnasium's toy-text worlds, which publish their transition tables."""
+
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +15,24 @@ from app.schema import Input
 # Gymnasium builds its table in Python, square by square.
 _MOST_SQUARES = 10_000
 
+LAKE_ACTIONS = ("left", "down", "right", "up")
+CLIFF_ACTIONS = ("up", "right", "down", "left")
+TAXI_ACTIONS = ("south", "north", "east", "west", "pickup", "dropoff")
+
+Outcome = tuple[float, int, float, bool]
+"""The probability, the next state, the reward, and whether the episode is terminated."""
+
+
+class ToyTable(NamedTuple):
+    """A world in Gymnasium's layout."""
+
+    transitions: dict[int, dict[int, list[Outcome]]]
+    """By state and action."""
+    starts: list[int]
+    actions: tuple[str, ...]
+    max_steps: int | None
+    shape: tuple[int, int] | None
+
 
 class _Family(NamedTuple):
     actions: tuple[str, ...]
@@ -22,12 +42,10 @@ class _Family(NamedTuple):
 # By entry point, so that no id can make Gymnasium import anything else.
 _FAMILIES = {
     "gymnasium.envs.toy_text.frozen_lake:FrozenLakeEnv": _Family(
-        ("left", "down", "right", "up"), ("desc", "map_name", "is_slippery", "success_rate", "reward_schedule")
+        LAKE_ACTIONS, ("desc", "map_name", "is_slippery", "success_rate", "reward_schedule")
     ),
-    "gymnasium.envs.toy_text.cliffwalking:CliffWalkingEnv": _Family(("up", "right", "down", "left"), ("is_slippery",)),
-    "gymnasium.envs.toy_text.taxi:TaxiEnv": _Family(
-        ("south", "north", "east", "west", "pickup", "dropoff"), ("is_rainy", "rainy_probability")
-    ),
+    "gymnasium.envs.toy_text.cliffwalking:CliffWalkingEnv": _Family(CLIFF_ACTIONS, ("is_slippery",)),
+    "gymnasium.envs.toy_text.taxi:TaxiEnv": _Family(TAXI_ACTIONS, ("is_rainy", "rainy_probability")),
 }
 
 
@@ -67,14 +85,15 @@ class GymnasiumEnvironment(Input):
     options: GymnasiumOptions = GymnasiumOptions()
 
     def build(self, max_cells: int) -> World:
-        made, actions = self._make()
-        source = made.unwrapped
-        check_size(len(source.P), len(actions), max_cells)
-        starts = np.flatnonzero(source.initial_state_distrib)
-        ends = _ends(source.P, starts.tolist())
+        return self.world_of(self._installed_table(), max_cells)
+
+    def world_of(self, table: ToyTable, max_cells: int) -> World:
+        transitions, starts, actions, max_steps, shape = table
+        check_size(len(transitions), len(actions), max_cells)
+        ends = _terminal_states(transitions, starts)
         listing = [
             (state * len(actions) + action, next_state, probability, reward, terminated)
-            for state, by_action in source.P.items()
+            for state, by_action in transitions.items()
             if state not in ends
             for action, outcomes in by_action.items()
             for probability, next_state, reward, terminated in outcomes
@@ -83,14 +102,14 @@ class GymnasiumEnvironment(Input):
         has_own_goal = any("G" in row for row in self.options.desc or ())
         goal_reward = (self.options.reward_schedule or [1.0])[0] if has_own_goal else -np.inf
         return World(
-            NumberedStates(len(source.P)),
+            NumberedStates(len(transitions)),
             actions,
-            tabulate(len(source.P) * len(actions), np.array(cells), outcomes_of(*columns), starts, goal_reward),
-            max_steps=made.spec.max_episode_steps or World.max_steps,
-            shape=(source.nrow, source.ncol) if hasattr(source, "nrow") else getattr(source, "shape", None),
+            tabulate(len(transitions) * len(actions), np.array(cells), outcomes_of(*columns), starts, goal_reward),
+            max_steps=max_steps or World.max_steps,
+            shape=shape,
         )
 
-    def _make(self) -> tuple[Any, tuple[str, ...]]:
+    def _installed_table(self) -> ToyTable:
         # Imported here because it takes 0.4 s, which a server that never uses it should not pay.
         import gymnasium
 
@@ -110,11 +129,15 @@ class GymnasiumEnvironment(Input):
         if "desc" in options:
             # As squares: from strings, Gymnasium cannot read a map that is one square wide.
             options["desc"] = [list(row) for row in options["desc"]]
-        return gymnasium.make(self.id, disable_env_checker=True, **options), family.actions
+        made: Any = gymnasium.make(self.id, disable_env_checker=True, **options)
+        source = made.unwrapped
+        starts = np.flatnonzero(source.initial_state_distrib).tolist()
+        shape = (source.nrow, source.ncol) if hasattr(source, "nrow") else getattr(source, "shape", None)
+        return ToyTable(source.P, starts, family.actions, made.spec.max_episode_steps, shape)
 
 
-def _ends(table: dict[int, Any], starts: list[int]) -> set[int]:
-    """The states in which an episode can only be over. CliffWalking's table lets the agent walk on from its goal."""
+def _terminal_states(table: dict[int, Any], starts: list[int]) -> set[int]:
+    """Returns the states that only a terminated step reaches. CliffWalking's table has moves from its goal too."""
     outcomes = {state: [each for listing in table[state].values() for each in listing] for state in table}
     reached, waiting = set(starts), list(starts)
     while waiting:

@@ -28,6 +28,7 @@ from app.rl.session import Session
 from app.rl.stored import StoredSession
 from app.rl.training import Training
 from app.rl.warm_up import warm_up
+from app.services.sessions.migration import migrate_sessions
 from app.services.sessions.runs import Runs, SharedRuns
 from app.services.sessions.turns import SessionEntry, SessionTurns
 from app.storage.store import Store
@@ -51,6 +52,7 @@ class SessionService:
         self._store, self._limits = store, limits
         self._turns = SessionTurns(store, limits)
         self._registry = self._turns.registry
+        migrate_sessions(store, self._registry)
         self._trainers = ThreadPoolExecutor(_LONG_CALLS, "rl-training")
         self._analysts = ThreadPoolExecutor(_LONG_CALLS, "rl-analysis")
         self._runs: dict[SessionEntry, list[Run]] = {}
