@@ -108,4 +108,18 @@ def test_every_page_setting_and_limit_is_listed():
     assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
     assert [name for name in Settings.model_fields if f"`{name}`" not in running + limits] == []
     for name, default in Limits().model_dump().items():
-        assert name.endswith("_bytes") or f"| `{name}` | {default:,.0f} |" in limits
+        assert f"| `{name}` | {as_written(name, default)} |" in limits
+
+
+def test_every_table_of_limits_gives_the_defaults():
+    defaults = Limits().model_dump()
+    rows = [row for page in PAGES for row in re.findall(r"^\| `(?:LEARND_)?(\w+)` \| (.+?) \|", page.read_text(), re.M)]
+    stated = [(name.lower(), value) for name, value in rows if name.lower() in defaults]
+    assert len(stated) >= len(defaults)
+    assert stated == [(name, as_written(name, defaults[name])) for name, _ in stated]
+
+
+def as_written(name, default):
+    if not name.endswith("_bytes"):
+        return f"{default:,.0f}"
+    return f"{default / 2**30:g} GiB" if default >= 2**30 else f"{default / 2**20:g} MiB"

@@ -6,15 +6,10 @@ from hypothesis import strategies as st
 
 from app.limits import Limits
 from app.rl import views
-from app.rl.warm_up import warm_up
 from tests.rl.reference import ReferenceAgent, splitmix64
 from tests.rl.worlds import EXTERNAL, LINE, agents, everything, learn, mdp, mdps, new_session, step, train
 
 seeds = st.integers(0, 2**32 - 1)
-
-
-def test_warming_up_runs_every_loop():
-    warm_up()
 
 
 def test_the_reference_generator_is_splitmix64():

@@ -43,6 +43,17 @@ class Campaign:
         self.server, self.folder = server, folder
         self.outcomes, self.faults = Counter(), []
 
+    def attempts(self, count):
+        """Yields `count` times, and then on until a quarter as many inputs were accepted and worked.
+
+        Most damage to JSON or gzip is refused at once, and a refusal exercises nothing behind the first check.
+        """
+        self._least_used = count // 4
+        for attempt in range(20 * count):
+            if attempt >= count and self.outcomes["used"] >= self._least_used:
+                return
+            yield attempt
+
     def begin(self, data, path, note, **params):
         """Posts one input, and gives what it became, or None if it was refused."""
         self._data, self._note = data, note
@@ -70,4 +81,5 @@ class Campaign:
     def finish(self):
         print(f"\ninputs: {dict(self.outcomes)}")
         assert not self.faults, "\n".join(self.faults)
+        assert self.outcomes["used"] >= self._least_used, f"too few inputs were accepted and worked: {self.outcomes}"
         assert self.server.get("/health")

@@ -91,11 +91,12 @@ SEEDS = {
 def test_a_damaged_file_is_read_or_refused(campaign, name):
     (seed, damage), chance = SEEDS[name], random_for(name)
     assert campaign.server.post("/v1/datasets", content=seed)["n_rows"] > 1
-    for _ in range(25 * ROUNDS):
+    for _ in campaign.attempts(25 * ROUNDS):
         options = chance.choice(OPTIONS)
         if dataset := campaign.begin(damage(seed, chance), "/v1/datasets", options, **options):
             path = f"/v1/datasets/{dataset['id']}"
             for accept in ("application/json", "text/csv"):
-                campaign.send("GET", f"{path}/rows", headers={"accept": accept})
+                assert campaign.send("GET", f"{path}/rows", headers={"accept": accept}).is_success, campaign.faults
+            campaign.outcomes["used"] += 1
             campaign.send("DELETE", path)
     campaign.finish()

@@ -78,16 +78,19 @@ def use(send, model):
 def test_a_forged_model_is_refused_or_works(campaign, exports, name):
     seed, chance, notes = exports[name], random_for(name), []
     whole = campaign.begin(seed, "/v1/models/import", "no change")
+    assert whole, "the unchanged file was refused"
     assert [reply.text for reply in use(campaign.send, whole) if not reply.is_success] == []
+    # Otherwise a fault in forging would have every edited file refused for its checksum.
+    assert campaign.begin(forged(seed, lambda *_: None), "/v1/models/import", "a new checksum")
     campaign.outcomes.clear()
 
     def change(document, arrays):
         notes.append(change_array(arrays, chance) if chance.random() < 0.4 else change_document(document, chance))
 
-    for _ in range(12 * ROUNDS):
+    for _ in campaign.attempts(12 * ROUNDS):
         notes[:] = ["damaged bytes"]
         file = damaged(seed, chance) if chance.random() < 0.05 else forged(seed, change)
         if model := campaign.begin(file, "/v1/models/import", notes[-1]):
-            use(campaign.send, model)
+            campaign.outcomes["used"] += all(reply.is_success for reply in use(campaign.send, model))
             campaign.send("DELETE", f"/v1/models/{model['id']}")
     campaign.finish()
