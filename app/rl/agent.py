@@ -1,10 +1,11 @@
-"""What a user says about an agent."""
+"""An agent's settings, as a request gives them."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from app.errors import InvalidInput
+from app.messages import tr
 from app.rl.fields import Amount, Probability, needs_tag
 from app.rl.records import DYNA_Q, EXPECTED_SARSA, Q_LEARNING, Rule
 from app.schema import Input
@@ -20,7 +21,13 @@ class _Schedule(Input):
     @model_validator(mode="after")
     def _falls(self) -> Self:
         if self.end > self.start:
-            raise ValueError(f"epsilon can only fall, but `end` ({self.end}) is above `start` ({self.start})")
+            raise ValueError(
+                tr(
+                    "epsilon can only fall, but `end` ({end}) is above `start` ({start})",
+                    end=self.end,
+                    start=self.start,
+                )
+            )
         return self
 
 
@@ -51,7 +58,7 @@ PlanningSteps = Annotated[int, Field(ge=0, le=1_000)]
 
 
 class AgentChange(Input):
-    """What is left out stays as it is."""
+    """New settings for an agent. A field that is left out keeps its value."""
 
     algorithm: Algorithm | None = None
     alpha: Alpha | None = None
@@ -59,7 +66,7 @@ class AgentChange(Input):
     epsilon: Epsilon | None = None
     """A schedule counts all of the session's episodes, not those since this change."""
     initial_q: InitialQ | None = None
-    """For the states of an external world that are yet to be seen."""
+    """The initial value for states that an external world has not seen yet."""
     planning_steps: PlanningSteps | None = None
 
 
@@ -68,11 +75,11 @@ class Agent(Input):
     alpha: Alpha = "visits"
     """The learning rate. `visits` is n^−0.6 at a pair's nth visit."""
     gamma: Probability = 0.99
-    """The discount."""
+    """The discount factor."""
     epsilon: Epsilon = ExponentialSchedule(schedule="exponential")
     """The chance of exploring: a number, or a schedule over finished episodes."""
     initial_q: InitialQ = 0.0
-    """`random` draws each value between −0.01 and 0.01."""
+    """The initial value of every state and action. `random` draws each between −0.01 and 0.01."""
     planning_steps: PlanningSteps | None = None
     """For `dyna_q`: remembered steps that are replayed after each real one, 10 if left out."""
 
@@ -83,11 +90,13 @@ class Agent(Input):
         return self.model_copy(update=update).completed()
 
     def completed(self) -> "Agent":
-        """With the default that depends on the algorithm."""
+        """Returns the agent with the default of `planning_steps`, which depends on the algorithm."""
         if self.algorithm == "dyna_q" and self.planning_steps is None:
             return self.model_copy(update={"planning_steps": _PLANNING_STEPS})
         if self.algorithm != "dyna_q" and self.planning_steps:
-            detail = f"planning_steps is for the algorithm dyna_q; {self.algorithm} does not plan."
+            detail = tr(
+                "planning_steps is for the algorithm dyna_q; {algorithm} does not plan.", algorithm=self.algorithm
+            )
             raise InvalidInput(detail, pointer="/agent/planning_steps")
         return self
 

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from typing import NamedTuple
 
 from app.errors import Conflict, InvalidInput, shown
+from app.messages import tr
 from app.rl.fields import Reply
 
 
@@ -15,10 +16,10 @@ class Decision(NamedTuple):
 
 
 class Decisions:
-    """Numbered in order, so that one that is over is told from one that never was without keeping it."""
+    """The pending decisions. They are numbered in order, so a closed one is recognised without being kept."""
 
     def __init__(self) -> None:
-        # Keeps the ids of another session, or of this one before it forgot, from being taken for its own.
+        # Tells this session's ids from those of another, or from its own before a reset with `forget`.
         self._prefix = secrets.token_hex(4)
         self._issued = 0
         self._last_expired = 0
@@ -42,15 +43,20 @@ class Decisions:
         if number in self._pending:
             return number, self._pending[number]
         if not 0 < number <= self._issued:
-            detail = f"This session made no decision {shown(decision_id)}. Send the `decision_id` that `act` gave."
+            detail = tr(
+                "This session made no decision {id}. Send the `decision_id` that `act` gave.", id=shown(decision_id)
+            )
             raise InvalidInput(detail, code="unknown_decision")
         if number <= self._last_expired:
             raise Conflict(
-                f"Decision {shown(decision_id)} was rewarded or has expired: only the newest max_rl_pending_decisions "
-                "wait for a reward. A late reward can be sent with `state` and `action`.",
+                tr(
+                    "Decision {id} was rewarded or has expired: only the newest max_rl_pending_decisions "
+                    "wait for a reward. A late reward can be sent with `state` and `action`.",
+                    id=shown(decision_id),
+                ),
                 code="decision_expired",
             )
-        raise Conflict(f"Decision {shown(decision_id)} has already been rewarded.", code="decision_rewarded")
+        raise Conflict(tr("Decision {id} has already been rewarded.", id=shown(decision_id)), code="decision_rewarded")
 
     def close(self, number: int) -> None:
         del self._pending[number]

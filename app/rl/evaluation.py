@@ -1,10 +1,11 @@
-"""Episodes of a greedy policy, which teach it nothing."""
+"""Evaluates a greedy policy by running episodes without learning."""
 
 import math
 
 import numpy as np
 
 from app.errors import OverLimit
+from app.messages import tr
 from app.rl import loop
 from app.rl.fields import Reply
 from app.rl.learner import EVALUATING, new_clock
@@ -14,15 +15,19 @@ from app.rl.session import Session
 
 
 def evaluate(session: Session, policy: Indexes, request: EvaluateRequest) -> Reply:
-    """Reads only what never changes in a session, so other calls can go on meanwhile."""
+    """Runs the episodes. It reads only what never changes in a session, so other calls can go on meanwhile."""
     world, max_steps, most_steps = session.world, session.rule.max_steps, session.limits.max_rl_evaluation_steps
     clock = new_clock(session.request.seed if request.seed is None else request.seed, EVALUATING)
     returns, route = np.zeros(request.episodes), np.zeros(max_steps + 1, np.int64)
     truncated, route_length = loop.play(world.dynamics, policy, max_steps, clock, returns, route, most_steps)
     if clock["episodes"] < len(returns):
         raise OverLimit(
-            f"The first {clock['episodes']:,} episodes took over {most_steps:,} steps, the limit "
-            "max_rl_evaluation_steps. Ask for fewer.",
+            tr(
+                "The first {episodes:,} episodes took over {limit:,} steps, the limit "
+                "max_rl_evaluation_steps. Ask for fewer.",
+                episodes=clock["episodes"],
+                limit=most_steps,
+            ),
             pointer="/episodes",
         )
     return {

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from app.errors import listed, shown
+from app.messages import tr
 
 # An update moves a value by at most one reward beyond the largest so far, so no run can overflow from here.
 _LARGEST = 1e15
@@ -22,11 +23,11 @@ def examples(*bodies: Any) -> ConfigDict:
 
 
 def needs_tag(tag: str, *choices: str) -> BeforeValidator:
-    """For a union. Pydantic's own message for a missing tag does not say what would work."""
+    """Requires a union's tag. Pydantic's own message for a missing tag does not list the choices."""
 
     def check(given: Any) -> Any:
         if isinstance(given, dict) and tag not in given:
-            raise ValueError(f"an object needs `{tag}`, one of {listed(choices)}")
+            raise ValueError(tr("an object needs `{field}`, one of {choices}", field=tag, choices=listed(choices)))
         return given
 
     return BeforeValidator(check)
@@ -36,7 +37,7 @@ def _distinct(labels: list[Label]) -> list[Label]:
     seen = set()
     for label in labels:
         if str(label) in seen:
-            raise ValueError(f"{shown(label)} is listed twice")
+            raise ValueError(tr("{label} is listed twice", label=shown(label)))
         seen.add(str(label))
     return labels
 

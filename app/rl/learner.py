@@ -1,4 +1,4 @@
-"""The arrays that an agent learns into: how they start, grow, and tell what changed in them."""
+"""An agent's arrays: their initial values, their growth, and their unsaved changes."""
 
 from typing import Any
 
@@ -17,9 +17,9 @@ LEARNING, EVALUATING, _INITIAL_VALUES = range(3)
 Changes = dict[str, NDArray[Any]]
 CHANGE_TYPES: dict[str, np.dtype[Any]] = {
     "clock": CLOCK,
-    "cell_places": np.dtype("<i8"),
+    "cell_indexes": np.dtype("<i8"),
     "cells": CELL,
-    "memory_places": np.dtype("<i8"),
+    "memory_indexes": np.dtype("<i8"),
     "memories": MEMORY,
     "last_history": EPISODE,
 }
@@ -60,8 +60,8 @@ class Learner:
 
     def add_states(self, offered: Mask, initial: InitialQ) -> None:
         first, self.n_states = self.n_states, self.n_states + len(offered)
-        cells = _with_room(self.tables.cells, self.n_states)
-        self.tables = self.tables._replace(cells=cells, unsaved=_with_room(self.tables.unsaved, cells.size))
+        cells = _grown(self.tables.cells, self.n_states)
+        self.tables = self.tables._replace(cells=cells, unsaved=_grown(self.tables.unsaved, cells.size))
         values = np.full(offered.size, 0.0 if initial == "random" else initial)
         if initial == "random":
             loop.fill_uniform(new_clock(self._seed, _INITIAL_VALUES), first * offered.shape[1], values)
@@ -71,43 +71,43 @@ class Learner:
         self._mark_unsaved(first * offered.shape[1] + np.flatnonzero(self.cells["value"][first:]))
 
     def set_values(self, values: dict[int, float]) -> None:
-        """By cell: state × actions + action."""
-        places = np.array(list(values), np.int64)
-        self.cells.reshape(-1)["value"][places] = list(values.values())
-        self._mark_unsaved(places)
+        """Sets Q values by cell index, which is state × actions + action."""
+        indexes = np.array(list(values), np.int64)
+        self.cells.reshape(-1)["value"][indexes] = list(values.values())
+        self._mark_unsaved(indexes)
 
     def reserve_memories(self, count: int, most: int) -> None:
         held = int(self.clock["n_memories"])
-        memories = _with_room(self.tables.memories, min(held + count, most) + 1)
+        memories = _grown(self.tables.memories, min(held + count, most) + 1)
         self.tables = self.tables._replace(memories=memories[: max(held, most) + 1])
 
     def take_changes(self, whole: bool) -> Changes:
-        """What changed since the last call or, if `whole`, all that differs from an empty table."""
+        """Returns what changed since the last call or, if `whole`, all that differs from an empty table."""
         cells = self.cells.reshape(-1)
-        places = self.tables.unsaved[: self.clock["n_unsaved"]].copy()
-        cells["unsaved"][places] = False
+        indexes = self.tables.unsaved[: self.clock["n_unsaved"]].copy()
+        cells["unsaved"][indexes] = False
         self.clock["n_unsaved"] = 0
         if whole:
-            places = np.flatnonzero((cells["value"] != 0) | (cells["visits"] > 0))
-        memory_places = self._chains(cells["memory"][places])
+            indexes = np.flatnonzero((cells["value"] != 0) | (cells["visits"] > 0))
+        memory_indexes = self._chains(cells["memory"][indexes])
         thinned = self._saved_stride != self.clock["history_stride"]
         unchanged_history = 0 if whole or thinned else loop.history_row(self._saved_episodes, self._saved_stride)
         self._note_saved_history()
         return {
             "clock": np.array([self.clock], CLOCK),
-            "cell_places": places,
-            "cells": cells[places],
-            "memory_places": memory_places,
-            "memories": self.tables.memories[memory_places],
+            "cell_indexes": indexes,
+            "cells": cells[indexes],
+            "memory_indexes": memory_indexes,
+            "memories": self.tables.memories[memory_indexes],
             "last_history": self.history[unchanged_history:],
         }
 
     def apply(self, changes: Changes) -> None:
         self.clock = changes["clock"].copy()[0]
-        memories = _with_room(self.tables.memories, self.clock["n_memories"] + 1)
+        memories = _grown(self.tables.memories, self.clock["n_memories"] + 1)
         self.tables = self.tables._replace(clock=self.clock, memories=memories)
-        self.cells.reshape(-1)[changes["cell_places"]] = changes["cells"]
-        memories[changes["memory_places"]] = changes["memories"]
+        self.cells.reshape(-1)[changes["cell_indexes"]] = changes["cells"]
+        memories[changes["memory_indexes"]] = changes["memories"]
         history = self.history
         history[len(history) - len(changes["last_history"]) :] = changes["last_history"]
         self._note_saved_history()
@@ -115,12 +115,12 @@ class Learner:
     def _note_saved_history(self) -> None:
         self._saved_stride, self._saved_episodes = int(self.clock["history_stride"]), int(self.clock["episodes"])
 
-    def _mark_unsaved(self, places: Indexes) -> None:
+    def _mark_unsaved(self, indexes: Indexes) -> None:
         flags, count = self.cells.reshape(-1)["unsaved"], self.clock["n_unsaved"]
-        places = places[~flags[places]]
-        flags[places] = True
-        self.tables.unsaved[count : count + len(places)] = places
-        self.clock["n_unsaved"] += len(places)
+        indexes = indexes[~flags[indexes]]
+        flags[indexes] = True
+        self.tables.unsaved[count : count + len(indexes)] = indexes
+        self.clock["n_unsaved"] += len(indexes)
 
     def _chains(self, links: Indexes) -> Indexes:
         found = [np.zeros(0, np.int64)]
@@ -130,8 +130,8 @@ class Learner:
         return np.concatenate(found)
 
 
-def _with_room(array: NDArray[Any], rows: int) -> NDArray[Any]:
-    """Doubling keeps the cost of adding a row from growing with the array."""
+def _grown(array: NDArray[Any], rows: int) -> NDArray[Any]:
+    """Returns the array with at least `rows` rows. It doubles, so adding a row takes constant time on average."""
     if rows <= len(array):
         return array
     grown = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)

@@ -1,4 +1,4 @@
-"""Acting and learning, compiled. `_absorb` is the one update that stepping, training and `learn` share.
+"""Acting and learning, compiled. `_learn_step` is the one update that stepping, training and `learn` share.
 
 It is one file because numba's cache does not notice a change to a function that is called from another file.
 """
@@ -18,7 +18,7 @@ _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 @compiled_inline
 def _uniform(clock: Any) -> float:
-    """SplitMix64: its whole state is one number, so it is stored with every step."""
+    """Draws from [0, 1) with SplitMix64, whose whole state is one number and is stored with every step."""
     clock.random += _STRIDE
     bits = clock.random
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -41,11 +41,11 @@ def fill_uniform(clock: Any, skipped: int, numbers: Floats) -> None:
 @compiled_inline
 def _draw_outcome(first: Indexes, outcomes: Any, clock: Any, cell: int) -> int:
     low, count = int(first[cell]), int(first[cell + 1] - first[cell])
-    ticket = _uniform(clock) if count > 1 else 0.0
-    # A binary search without a branch on the ticket, which no processor could predict.
+    draw = _uniform(clock) if count > 1 else 0.0
+    # A binary search without a branch on the draw, which no processor could predict.
     while count > 1:
         half = count // 2
-        low += half * (ticket >= outcomes[low + half - 1].cumulative)
+        low += half * (draw >= outcomes[low + half - 1].cumulative)
         count -= half
     return low
 
@@ -90,17 +90,17 @@ def _mean_value(cells: Any, state: int) -> float:
 
 @compiled_inline
 def choose(cells: Any, clock: Any, state: int) -> tuple[int, bool]:
-    """An ε-greedy action, and whether it was picked by exploring."""
+    """Returns an ε-greedy action, and whether it was picked by exploring."""
     explored = _uniform(clock) < clock.epsilon
     least = -np.inf if explored else _best_value(cells, state)
     candidates = 0
     for action in range(cells.shape[1]):
         candidates += cells[state, action].offered & (cells[state, action].value >= least)
-    place = _below(clock, candidates)
+    rank = _below(clock, candidates)
     chosen, passed = 0, 0
     for action in range(cells.shape[1]):
         passed += cells[state, action].offered & (cells[state, action].value >= least)
-        chosen += passed <= place
+        chosen += passed <= rank
     return chosen, explored
 
 
@@ -132,7 +132,7 @@ def _mark_unsaved(cells: Any, unsaved: Indexes, clock: Any, state: int, action: 
 
 @compiled_inline
 def _remember(cell: Any, memories: Any, clock: Any, step: Any) -> None:
-    """Counts outcomes. The textbook's model keeps only the last one, which is wrong wherever there is chance."""
+    """Counts the step's outcome in Dyna-Q's model. Keeping only the last one would be wrong in a random world."""
     index, length = cell.memory, 0
     while index and (memories[index].next_state != step.next_state or memories[index].terminated != step.terminated):
         index, length = memories[index].link, length + 1
@@ -152,14 +152,14 @@ def _remember(cell: Any, memories: Any, clock: Any, step: Any) -> None:
 
 
 @compiled_inline
-def _recall(memories: Any, clock: Any, first: int) -> int:
-    """One memory of a chain, each as often as it happened."""
+def _sample_memory(memories: Any, clock: Any, first: int) -> int:
+    """Samples one memory of a chain, in proportion to its count."""
     total, index = 0, first
     while index:
         total, index = total + memories[index].count, memories[index].link
-    ticket, index = _below(clock, total), first
-    while ticket >= memories[index].count:
-        ticket, index = ticket - memories[index].count, memories[index].link
+    draw, index = _below(clock, total), first
+    while draw >= memories[index].count:
+        draw, index = draw - memories[index].count, memories[index].link
     return index
 
 
@@ -169,7 +169,7 @@ def _plan(cells: Any, unsaved: Indexes, memories: Any, rule: Rule, clock: Any) -
         pair = memories[1 + _below(clock, clock.n_memories)]
         cell = cells[pair.state, pair.action]
         if not cell.unmodelled:
-            memory = memories[_recall(memories, clock, cell.memory)]
+            memory = memories[_sample_memory(memories, clock, cell.memory)]
             target = _target(cells, rule, clock.epsilon, memory.mean_reward, memory.next_state, memory.terminated)
             _move_towards(cell, rule, clock, target)
             _mark_unsaved(cells, unsaved, clock, pair.state, pair.action)
@@ -177,7 +177,7 @@ def _plan(cells: Any, unsaved: Indexes, memories: Any, rule: Rule, clock: Any) -
 
 @compiled_inline
 def history_row(episodes_before: int, stride: int) -> int:
-    """History keeps every `stride`th episode from the first. Any other stays only until the next overwrites it."""
+    """Returns an episode's row. Every `stride`th episode is kept, and any other is overwritten by the next."""
     return (episodes_before + stride - 1) // stride
 
 
@@ -194,7 +194,7 @@ def _record_episode(history: Any, clock: Any) -> None:
 
 
 @compiled_inline
-def _absorb(world: Dynamics, tables: Tables, rule: Rule, step: Any) -> None:
+def _learn_step(world: Dynamics, tables: Tables, rule: Rule, step: Any) -> None:
     """Learns from `step`, and writes the arithmetic into it."""
     cells: Any = tables.cells
     clock, cell = tables.clock, cells[step.state, step.action]
@@ -222,9 +222,9 @@ def _absorb(world: Dynamics, tables: Tables, rule: Rule, step: Any) -> None:
 
 @compiled_inline
 def learn(world: Dynamics, tables: Tables, rule: Rule, steps: Any) -> None:
-    """Learns from steps that someone else took."""
+    """Learns from steps that the client took."""
     for step in steps:
-        _absorb(world, tables, rule, step)
+        _learn_step(world, tables, rule, step)
         if step.terminated or step.truncated:
             begin_episode(world, rule, tables.clock)
 
@@ -257,7 +257,7 @@ def run(
         outcome = outcomes[_draw_outcome(world.first, outcomes, clock, cell)]
         step.reward, step.next_state = outcome.reward, outcome.next_state
         step.terminated, step.truncated = outcome.terminated, False
-        _absorb(world, tables, rule, step)
+        _learn_step(world, tables, rule, step)
         if step.terminated or step.truncated:
             learned = clock.rewarded and clock.found_best
             quiet = quiet + 1 if learned and clock.episode_change <= tolerance else 0
@@ -274,7 +274,7 @@ def run(
 def play(
     world: Dynamics, policy: Indexes, max_steps: int, clock: Any, returns: Floats, route: Indexes, most_steps: int
 ) -> tuple[int, int]:
-    """An episode of `policy` for each of `returns`, unless `most_steps` run out first. `clock` counts both.
+    """Runs an episode of `policy` for each of `returns`, unless `most_steps` run out first. `clock` counts both.
 
     Returns how many episodes were truncated, and how many states of the first were written to `route`.
     """

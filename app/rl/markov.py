@@ -8,6 +8,7 @@ from scipy import sparse
 
 from app.errors import OverLimit
 from app.libraries import Deferred
+from app.messages import tr
 from app.rl.records import NO_ACTION, Floats, Indexes, Mask
 from app.rl.world import World
 
@@ -15,13 +16,13 @@ csgraph = Deferred("scipy.sparse.csgraph")
 sparse_linalg = Deferred("scipy.sparse.linalg")
 
 UNREACHED = -1
-# The LU factors of a map stay sparse. Those of a tangled graph may fill up, and are only risked up to this size.
+# The LU factors of a map stay sparse. Those of other graphs may fill in, so they are factored up to this size.
 _MOST_STATES_FACTORED = 2_000
 
 
 class Values(NamedTuple):
     of_states: Floats
-    """NaN where rewards go on for ever."""
+    """Each state's value, or NaN where rewards go on for ever."""
     magnitudes: Floats
     """The values if every reward counted as positive: the scale of their rounding errors."""
 
@@ -36,19 +37,22 @@ class Process:
         cells = np.repeat(np.arange(n_cells), np.diff(first[:-1]))
         payments = outcomes["probability"] * outcomes["reward"]
         self.rewards: Floats = np.bincount(cells, payments, n_cells).astype(float)
-        # A fair bet must not pass for an endless income because its thirds were rounded.
+        # Rewards that cancel out must be exactly 0, or rounding would make a loop's value unbounded.
         self.rewards[np.abs(self.rewards) <= 1e-14 * np.bincount(cells, np.abs(payments), n_cells)] = 0
         self.can_end: Mask = np.bincount(cells, outcomes["terminated"], n_cells) > 0
         going_on = ~outcomes["terminated"]
-        places = (cells[going_on], outcomes["next_state"][going_on])
+        indexes = (cells[going_on], outcomes["next_state"][going_on])
         # A row per cell: the chance that the episode goes on in each state.
-        self.moves = sparse.csr_array((outcomes["probability"][going_on], places), (n_cells, self.n_states))
+        self.moves = sparse.csr_array((outcomes["probability"][going_on], indexes), (n_cells, self.n_states))
 
     def check_time(self) -> None:
         if time.monotonic() > self._deadline:
             raise OverLimit(
-                f"The exact values were not found in {self._seconds:g} s, the limit max_rl_planning_seconds. "
-                "A lower gamma or a smaller world is quicker."
+                tr(
+                    "The exact values were not found in {seconds:g} s, the limit max_rl_planning_seconds. "
+                    "A lower gamma or a smaller world is quicker.",
+                    seconds=self._seconds,
+                )
             )
 
     def from_start(self, values: Floats) -> float:
@@ -58,17 +62,17 @@ class Process:
         return np.asarray(self.rewards + self.gamma * (self.moves @ values)).reshape(self.offered.shape)
 
     def may_lead_to(self, states: Mask) -> Mask:
-        """By state and action."""
+        """Returns, by state and action, whether the next state can be one of `states`."""
         return np.asarray(self.moves @ states.astype(float) > 0).reshape(self.offered.shape)
 
     def graph(self, allowed: Mask) -> Any:
-        """The steps from state to state that the `allowed` actions can take."""
+        """Returns the graph of the steps between states that the `allowed` actions can take."""
         cells = np.flatnonzero(allowed)
         owners = sparse.csr_array((np.ones(len(cells)), (cells // self.n_actions, cells)), self.moves.shape[::-1])
         return owners @ self.moves
 
     def values_of(self, policy: Indexes) -> Values:
-        """Where `policy` has `NO_ACTION` it stops, for a value of 0."""
+        """Returns the exact values of `policy`. A state with `NO_ACTION` stops, for a value of 0."""
         self.check_time()
         acting = policy != NO_ACTION
         cells = np.arange(self.n_states) * self.n_actions + np.maximum(policy, 0)
@@ -82,7 +86,7 @@ class Process:
         return Values(np.where(endless, np.nan, solved[:, 0]), solved[:, 1].copy())
 
     def _solve(self, chain: Any, rewards: Floats) -> Floats:
-        """The values that equal `rewards + chain @ values`."""
+        """Solves `values = rewards + chain @ values`."""
         if self._is_map or self.n_states <= _MOST_STATES_FACTORED:
             system = (sparse.eye_array(self.n_states) - chain).tocsc()
             try:
@@ -92,7 +96,7 @@ class Process:
                 )
                 return np.asarray(factors.solve(rewards))
             except RuntimeError:
-                raise OverLimit("Episodes last too long for exact values in floating point. Lower gamma.") from None
+                raise OverLimit(tr("Episodes last too long for exact values in floating point. Lower gamma.")) from None
         values, term = rewards.copy(), rewards
         while (term[:, 1] > 1e-17 * np.maximum(values[:, 1], 1e-30 * values[:, 1].max())).any():
             self.check_time()
@@ -102,7 +106,7 @@ class Process:
 
 
 def steps_towards(graph: Any, targets: Mask) -> Indexes:
-    """For each state, the next one on a shortest way to a target; `UNREACHED` if there is no way."""
+    """Returns each state's next state on a shortest path to a target, or `UNREACHED` if there is none."""
     count = len(targets)
     # One search backwards, from an added node that every target steps to.
     backwards = sparse.vstack([graph.T, sparse.csr_array(targets[None].astype(float))], format="csr")
@@ -117,7 +121,7 @@ def _only_rows(matrix: Any, rows: Mask) -> Any:
 
 
 def _trapped(chain: Any, can_end: Mask) -> Mask:
-    """The states of the loops that are never left."""
+    """Returns the states of the loops that are never left."""
     _, loops = csgraph.connected_components(chain, connection="strong")
     origins, ends = chain.nonzero()
     exits = np.append(origins[loops[origins] != loops[ends]], np.flatnonzero(can_end))

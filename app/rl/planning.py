@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from app.compiled import compiled
+from app.messages import tr
 from app.rl.fields import Reply
 from app.rl.markov import UNREACHED, Process, steps_towards
 from app.rl.records import NO_ACTION, Floats, Indexes, Mask
@@ -16,11 +17,11 @@ from app.rl.world import World
 # A gain below this share of the rewards involved is taken for rounding.
 _ROUNDING = 1e-12
 _MOST_SWEEPS = 100
-_SHORTFALL_NOTED = 0.01
+_SHORTFALL_TOLERANCE = 0.01
 
 
 def optimum(world: World, gamma: float, policy: Indexes, seconds: float) -> Reply:
-    """The optimal Q table, and the discounted values from the start of the best policy and of `policy`."""
+    """Returns the optimal Q table, and the discounted start values of the best policy and of `policy`."""
     process = Process(world, gamma, seconds)
     if gamma < 1:
         first_actions = np.where(process.offered.any(axis=1), process.offered.argmax(axis=1), NO_ACTION)
@@ -30,7 +31,7 @@ def optimum(world: World, gamma: float, policy: Indexes, seconds: float) -> Repl
     table, policy_value = process.q_values(best), process.from_start(process.values_of(policy).of_states)
     warnings = []
     if math.isnan(policy_value) or np.isnan(table[process.offered]).any():
-        detail = (
+        detail = tr(
             "With gamma 1, rewards on a loop that is never left add up without end. Values that include such a loop "
             "are null. Any gamma below 1 makes them finite."
         )
@@ -44,15 +45,17 @@ def optimum(world: World, gamma: float, policy: Indexes, seconds: float) -> Repl
 
 
 def shortfall_warnings(exact: Reply) -> list[Reply]:
-    """Values can stop changing just because the better way is no longer tried."""
+    """Warns if the greedy policy is not optimal. Values also stop changing when a better action is not tried."""
     best, reached = exact["optimal_value"], exact["policy_value"]
-    if math.isclose(reached, best, rel_tol=_SHORTFALL_NOTED, abs_tol=1e-300):
+    if math.isclose(reached, best, rel_tol=_SHORTFALL_TOLERANCE, abs_tol=1e-300):
         return []
     if math.isnan(best) or math.isnan(reached):
         return list(exact["warnings"])
-    detail = (
-        f"The values have stopped changing, but the greedy policy is worth {reached:.6g} and the best one {best:.6g}. "
-        "Explore more, with a higher epsilon or initial_q, or lower the tolerance."
+    detail = tr(
+        "The values have stopped changing, but the greedy policy is worth {reached:.6g} and the best one {best:.6g}. "
+        "Explore more, with a higher epsilon or initial_q, or lower the tolerance.",
+        reached=reached,
+        best=best,
     )
     return [{"code": "short_of_optimum", "detail": detail}]
 
@@ -82,7 +85,7 @@ def _undiscounted(process: Process) -> Floats:
 
 
 def _can_gain_for_ever(process: Process) -> Mask:
-    """Where stopping is always allowed, a policy only improves into an endless loop if that loop pays."""
+    """Returns the states that can reach a loop of positive reward: the only loops that beat stopping."""
     gaining = np.zeros(process.n_states, bool)
     looping = process.offered & ~process.can_end.reshape(process.offered.shape)
     while (process.rewards[(allowed := looping & ~gaining[:, None]).ravel()] > 0).any():
@@ -94,7 +97,7 @@ def _can_gain_for_ever(process: Process) -> Mask:
 
 
 def _can_idle(process: Process, allowed: Mask) -> Mask:
-    """The states from which the agent can go on without ever being paid or charged."""
+    """Returns the states from which the agent can go on for ever with a reward of 0."""
     free = allowed & (process.rewards.reshape(allowed.shape) == 0)
     while (leaving := free & process.may_lead_to(~free.any(axis=1))).any():
         process.check_time()
@@ -135,14 +138,14 @@ def _sweep(
     values: Floats,
     policy: Indexes,
 ) -> bool:
-    """Raises `values` in place, down the states and up again, and tells whether `policy` changed.
+    """Raises `values` in index, down the states and up again, and tells whether `policy` changed.
 
     An action is only replaced by one that is strictly better: among equals, some go round in circles.
     """
     n_states, n_actions = allowed.shape
     changed = False
-    for place in range(2 * n_states):
-        state = abs(2 * (place - n_states) + 1) // 2
+    for index in range(2 * n_states):
+        state = abs(2 * (index - n_states) + 1) // 2
         for action in range(n_actions):
             if allowed[state, action]:
                 cell, future = state * n_actions + action, 0.0

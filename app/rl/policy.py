@@ -1,4 +1,4 @@
-"""What an agent does, given rows of its table."""
+"""The greedy and ε-greedy policies of a Q table."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ from app.rl.records import NO_ACTION, Floats, Indexes, Records
 
 
 def greedy_actions(cells: Records) -> Indexes:
-    """The first best action of each state, or `NO_ACTION` where none is offered."""
+    """Returns the first best action of each state, or `NO_ACTION` where none is offered."""
     return np.where(cells["offered"].any(axis=1), _offered_values(cells).argmax(axis=1), NO_ACTION)
 
 
 def action_probabilities(cells: Records, epsilon: float) -> Floats:
-    """Exploring shares ε among all of a state's actions, and those that tie for the best share the rest."""
+    """Returns each action's probability. All of a state's actions share ε, and its best ones share the rest."""
     values, offered = _offered_values(cells), cells["offered"]
     best = offered & (values == values.max(axis=1, keepdims=True))
     exploring, exploiting = (among / np.maximum(among.sum(axis=1, keepdims=True), 1) for among in (offered, best))

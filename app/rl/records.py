@@ -46,7 +46,7 @@ TRANSITION = _record(
     q_after="<f8",
 )
 
-# Everything small that changes from step to step.
+# The counters, current state and random state, which change from step to step.
 CLOCK = _record(
     random="<u8",
     state="<i8",

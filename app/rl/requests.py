@@ -1,9 +1,10 @@
-"""What can be asked of a session, over HTTP or its WebSocket."""
+"""The requests that a session takes, over HTTP or its WebSocket."""
 
 from typing import Self
 
 from pydantic import Field, model_validator
 
+from app.messages import tr
 from app.rl.agent import Agent, AgentChange
 from app.rl.environments import Environment
 from app.rl.fields import MOST_ITEMS, Amount, Label, Observation, examples
@@ -28,7 +29,7 @@ class SessionChange(Input):
     model_config = examples({"agent": {"epsilon": 0.05}})
 
     name: Name | None = None
-    """Taken from whichever session has it now. Null leaves this one without a name."""
+    """The new name, which is taken from any session that has it. Null removes the name."""
     agent: AgentChange | None = None
 
 
@@ -37,12 +38,12 @@ class StepRequest(Input):
 
     count: int = Field(1, ge=1)
     action: Label | None = None
-    """Taken instead of the agent's choice, by name or by number."""
+    """An action to take instead of the agent's choice, by name or by number."""
 
     @model_validator(mode="after")
     def _forces_one_step(self) -> Self:
         if self.action is not None and self.count > 1:
-            raise ValueError("a forced `action` is one step. Send `count` or `action`, not both")
+            raise ValueError(tr("a forced `action` is one step. Send `count` or `action`, not both"))
         return self
 
 
@@ -50,7 +51,7 @@ class TrainRequest(Input):
     model_config = examples({"episodes": 1000}, {})
 
     episodes: int | None = Field(None, ge=1, le=10**12)
-    """Left out, training takes at most 100,000, with a `tolerance` of 0.0001."""
+    """The episodes to run. If left out, at most 100,000, with a `tolerance` of 0.0001."""
     tolerance: float | None = Field(None, ge=0)
     """Stop once ε has stopped falling, the reward was found, and 1,000 episodes in a row changed no value by more."""
     max_seconds: float = Field(30.0, gt=0)
@@ -84,7 +85,7 @@ class EvaluateRequest(Input):
 
     episodes: int = Field(100, ge=1, le=MOST_ITEMS)
     seed: Seed | None = None
-    """The session's, if left out."""
+    """The random seed. If left out, the session's."""
 
 
 class ActRequest(Input):
@@ -95,12 +96,12 @@ class ActRequest(Input):
 
 class _ExperienceFields(Input):
     decision_id: str | None = Field(None, max_length=200)
-    """From `act`. It stands for `state` and `action`."""
+    """The id that `act` returned. It replaces `state` and `action`."""
     state: Observation | None = None
     action: Label | None = None
     reward: Amount | None = None
     next_state: Observation | None = None
-    """Left out, the step ended its episode."""
+    """The state after the step. If left out, the step ended its episode."""
     terminated: bool | None = None
     """The world ended the episode, so the next state has no value."""
     truncated: bool = False
@@ -108,11 +109,11 @@ class _ExperienceFields(Input):
 
     def _check_one_step(self) -> None:
         if {self.state is None, self.action is None} != {self.decision_id is not None}:
-            raise ValueError("send either `decision_id`, or both `state` and `action`")
+            raise ValueError(tr("send either `decision_id`, or both `state` and `action`"))
         if self.reward is None:
-            raise ValueError("`reward` is required; send 0 for none")
+            raise ValueError(tr("`reward` is required; send 0 for none"))
         if self.next_state is None and not self.terminated and (self.truncated or self.terminated is False):
-            raise ValueError("a step that is not terminated needs its `next_state`")
+            raise ValueError(tr("a step that is not terminated needs its `next_state`"))
 
 
 class Experience(_ExperienceFields):
@@ -130,14 +131,14 @@ class LearnRequest(_ExperienceFields):
     model_config = examples({"state": "s", "action": "right", "reward": 5, "next_state": "t"})
 
     transitions: list[Experience] | None = Field(None, max_length=MOST_ITEMS)
-    """Applied in order, and all or none."""
+    """A batch of steps, applied in order. If one is refused, none is applied."""
 
     @model_validator(mode="after")
     def _is_a_step_or_a_batch(self) -> Self:
         if self.transitions is None:
             self._check_one_step()
         elif beside := sorted(self.model_dump(exclude_defaults=True, exclude={"transitions"})):
-            raise ValueError(f"`{beside[0]}` belongs inside each of `transitions`, not beside them")
+            raise ValueError(tr("`{field}` belongs inside each of `transitions`, not beside them", field=beside[0]))
         return self
 
     def experiences(self) -> list[Experience]:

@@ -1,6 +1,6 @@
-"""An agent in a world, and everything that changes it. A method that refuses has changed nothing."""
+"""A session: an agent in a world. A method that raises a refusal has changed nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import compress
 
@@ -9,6 +9,7 @@ import orjson
 
 from app.errors import Conflict, InvalidInput, LearndError, OverLimit, listed, shown
 from app.limits import Limits
+from app.messages import Message, tr
 from app.rl import loop
 from app.rl.agent import Agent
 from app.rl.decisions import Decision, Decisions
@@ -25,7 +26,7 @@ _ENVIRONMENT_BYTES_SHOWN = 4_096
 
 class Session:
     def __init__(self, request: NewSession, world: World, limits: Limits, agent: Agent | None = None) -> None:
-        """`agent` stands in for the request's."""
+        """Starts a session with `agent`, or else with the request's agent."""
         self.request, self.world, self.limits = request, world, limits
         self.max_steps = request.max_steps or world.max_steps
         self.learner = Learner(len(world.actions), request.seed)
@@ -86,7 +87,7 @@ class Session:
     def run(
         self, log: Records, steps: int, episodes: int, action: int, tolerance: float = NO_TOLERANCE, quiet: int = 0
     ) -> tuple[int, bool]:
-        """As `loop.run`."""
+        """Acts and learns. See `loop.run` for the arguments and the result."""
         self._prepare_to_learn(steps)
         dynamics, tables = self.world.dynamics, self.learner.tables
         return loop.run(dynamics, tables, self.rule, log, steps, episodes, action, tolerance, quiet)
@@ -103,7 +104,7 @@ class Session:
         unseen: dict[Label, int] = {}
         values = {}
         for index, cell in enumerate(request.cells):
-            with _at(f"/cells/{index}", f"Cell {index}: "):
+            with _at(f"/cells/{index}", _in_cell, index):
                 if self._is_fixed_at(cell, unseen):
                     continue
                 row = self._acting_row(cell.state, unseen)
@@ -130,7 +131,7 @@ class Session:
         unseen: dict[Label, int] = {}
         rewarded: set[int] = set()
         for index, experience in enumerate(experiences):
-            with _at(f"/transitions/{index}", f"Transition {index}: ") if request.transitions else _at(None):
+            with _at(f"/transitions/{index}", _in_transition, index) if request.transitions else _at(None):
                 self._read_experience(experience, log[index], unseen, rewarded)
         self._add_states(unseen)
         for number in rewarded:
@@ -139,11 +140,14 @@ class Session:
         loop.learn(self.world.dynamics, self.learner.tables, self.rule, log)
         return self._transitions(log)
 
-    def require_table(self, wish: str) -> None:
+    def require_table(self, operation: str) -> None:
         if self.world.is_external:
             raise InvalidInput(
-                f"`{wish}` needs a world with a transition table, and an external one has none. "
-                "Run the world in the client, with `act` and `learn`.",
+                tr(
+                    "`{operation}` needs a world with a transition table, and an external one has none. "
+                    "Run the world in the client, with `act` and `learn`.",
+                    operation=operation,
+                ),
                 code="no_transition_table",
             )
 
@@ -151,7 +155,9 @@ class Session:
         if given.decision_id is not None:
             number, decision = self.decisions.find(given.decision_id)
             if number in rewarded:
-                raise Conflict(f"Decision {shown(given.decision_id)} is rewarded twice.", code="decision_rewarded")
+                raise Conflict(
+                    tr("Decision {id} is rewarded twice.", id=shown(given.decision_id)), code="decision_rewarded"
+                )
             rewarded.add(number)
         else:
             assert given.state is not None
@@ -168,7 +174,7 @@ class Session:
             step["next_state"] = self._acting_row(given.next_state, unseen)
 
     def _is_fixed_at(self, cell: CellValue, unseen: dict[Label, int]) -> bool:
-        """Whether it restates the 0 of a goal or a wall, as a whole table that is written back does."""
+        """Whether the edit sets a goal or a wall to the value it shows, as writing a whole table back does."""
         if self.world.is_external or cell.value != self.world.value_not_offered:
             return False
         row = self.world.states.row(cell.state, unseen)
@@ -185,7 +191,10 @@ class Session:
         row = self.world.states.row(state, unseen)
         if not self.world.is_external and not self.learner.cells["offered"][row].any():
             raise InvalidInput(
-                f"State {shown(state)} offers no action: it is a wall, or a step into it is `terminated`."
+                tr(
+                    "State {state} offers no action: it is a wall, or a step into it is `terminated`.",
+                    state=shown(state),
+                )
             )
         return row
 
@@ -193,7 +202,14 @@ class Session:
         column = self.world.column(action)
         if not self.world.is_external and not (offered := self.learner.cells["offered"][row])[column]:
             others = listed(compress(self.world.actions, offered))
-            raise InvalidInput(f"State {shown(self._label(row))} does not offer {shown(action)}, only {others}.")
+            raise InvalidInput(
+                tr(
+                    "State {state} does not offer {action}, only {actions}.",
+                    state=shown(self._label(row)),
+                    action=shown(action),
+                    actions=others,
+                )
+            )
         return column
 
     def _add_states(self, unseen: dict[Label, int]) -> None:
@@ -208,8 +224,12 @@ class Session:
         most = max(1, min(self.limits.max_rl_batch, self.limits.max_rl_batch * 1_000 // reads))
         if count > most:
             raise OverLimit(
-                f"One call takes at most {most:,} steps of this agent (the limit max_rl_batch), not {count:,}. "
-                "Send several calls, or use `train`."
+                tr(
+                    "One call takes at most {limit:,} steps of this agent (the limit max_rl_batch), not {count:,}. "
+                    "Send several calls, or use `train`.",
+                    limit=most,
+                    count=count,
+                )
             )
 
     def _prepare_to_learn(self, steps: int) -> None:
@@ -232,22 +252,32 @@ class Session:
         if not clock["episodes"] or (clock["rewarded"] and clock["found_best"]):
             return []
         if self.world.is_external:
-            detail = "Every reward so far was 0, so the table does not yet tell one action from another."
+            detail = tr("Every reward so far was 0, so the table does not yet tell one action from another.")
         elif clock["found_best"]:
-            detail = "Every reward so far was 0, and the world has no higher one to find."
+            detail = tr("Every reward so far was 0, and the world has no higher one to find.")
         else:
-            place = "at its goal" if self.world.dynamics.best_terminates else "on the way"
-            detail = (
-                f"The agent has never found the world's best reward ({best:g}, {place}), so its policy cannot aim "
-                "for it. Check that it can be reached; then train longer, or raise max_steps, epsilon or initial_q."
+            detail = tr(
+                "The agent has never found the world's best reward ({reward:g}, {where}), so its policy cannot aim "
+                "for it. Check that it can be reached; then train longer, or raise max_steps, epsilon or initial_q.",
+                reward=best,
+                where=tr("at its goal") if self.world.dynamics.best_terminates else tr("on the way"),
             )
         return [{"code": "reward_never_found", "detail": detail}]
 
 
+def _in_cell(index: int, detail: str) -> Message:
+    return tr("Cell {index}: {detail}", index=index, detail=detail)
+
+
+def _in_transition(index: int, detail: str) -> Message:
+    return tr("Transition {index}: {detail}", index=index, detail=detail)
+
+
 @contextmanager
-def _at(pointer: str | None, introduction: str = "") -> Iterator[None]:
-    """Tells a refusal where in the request its cause is."""
+def _at(pointer: str | None, prefix: Callable[[int, str], Message] | None = None, index: int = 0) -> Iterator[None]:
+    """Adds the cause's JSON pointer to a refusal, and a `prefix` that names item `index` of a list."""
     try:
         yield
     except LearndError as error:
-        raise type(error)(introduction + error.detail, code=error.code, pointer=pointer) from None
+        detail = prefix(index, error.detail) if prefix else error.detail
+        raise type(error)(detail, code=error.code, pointer=pointer) from None

@@ -1,9 +1,10 @@
-"""A world's states: from what a user calls them to their rows in the table, and back."""
+"""Maps between the labels of a world's states and their rows in the Q table."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
 from app.errors import InvalidInput, listed, shown
+from app.messages import tr, trn
 from app.rl.fields import Label, Observation
 
 
@@ -14,7 +15,7 @@ class States:
         return len(self.labels)
 
     def row(self, state: Observation, unseen: dict[Label, int]) -> int:
-        """A state that may be added is noted in `unseen`, so that a refused request has added none."""
+        """Returns the state's row. A new state is only noted in `unseen`, so that a refused request adds none."""
         raise NotImplementedError
 
     def add(self, labels: Iterable[Label]) -> None:
@@ -28,7 +29,13 @@ class NumberedStates(States):
     def row(self, state: Observation, unseen: dict[Label, int]) -> int:
         if isinstance(state, int) and 0 <= state < len(self):
             return state
-        raise InvalidInput(f"Unknown state {shown(state)}. This world's states are the numbers 0 to {len(self) - 1}.")
+        raise InvalidInput(
+            tr(
+                "Unknown state {state}. This world's states are the numbers 0 to {last}.",
+                state=shown(state),
+                last=len(self) - 1,
+            )
+        )
 
 
 class NamedStates(States):
@@ -41,7 +48,9 @@ class NamedStates(States):
 
     def row(self, state: Observation, unseen: dict[Label, int]) -> int:
         if isinstance(state, list) or state not in self._rows:
-            raise InvalidInput(f"Unknown state {shown(state)}. Known: {listed(self.labels)}.")
+            raise InvalidInput(
+                tr("Unknown state {state}. Known: {states}.", state=shown(state), states=listed(self.labels))
+            )
         return self._rows[state]
 
     def add(self, labels: Iterable[Label]) -> None:
@@ -51,7 +60,7 @@ class NamedStates(States):
 
 
 class OpenStates(NamedStates):
-    """Added when first seen. With `bins`, a vector is known by the bins that it falls in: "0,3,1"."""
+    """States that are added when first seen. With `bins`, a vector is labelled by its bins: "0,3,1"."""
 
     def __init__(self, bins: list[list[float]] | None) -> None:
         super().__init__()
@@ -64,13 +73,19 @@ class OpenStates(NamedStates):
     def _label(self, state: Observation) -> Label:
         if self._bins is None:
             if isinstance(state, list):
-                raise InvalidInput("A state is a string or an integer. For vectors, give the environment `bins`.")
+                raise InvalidInput(tr("A state is a string or an integer. For vectors, give the environment `bins`."))
             return state
         if isinstance(state, list) and len(state) == len(self._bins):
             return ",".join(str(bisect_right(edges, value)) for edges, value in zip(self._bins, state, strict=True))
         if isinstance(state, str) and state in self._rows:
             return state
         raise InvalidInput(
-            f"With these `bins` a state is a list of {len(self._bins)} numbers, or one of the Q table's `states`; "
-            f"{shown(state)} is neither."
+            trn(
+                "With these `bins` a state is a list of {n} number, or one of the Q table's `states`; "
+                "{state} is neither.",
+                "With these `bins` a state is a list of {n} numbers, or one of the Q table's `states`; "
+                "{state} is neither.",
+                len(self._bins),
+                state=shown(state),
+            )
         )

@@ -34,14 +34,14 @@ class StoredSession:
 
     @property
     def nbytes(self) -> int:
-        """Roughly what it takes in memory. A request's objects take several times the bytes of their JSON."""
+        """The approximate size in memory. A request's objects take several times the bytes of their JSON."""
         session = self.session
         arrays = session.learner.nbytes + session.world.dynamics.outcomes.nbytes + session.world.dynamics.first.nbytes
         return arrays + 4 * (self._snapshot_bytes + self._journal_bytes)
 
     @property
     def needs_snapshot(self) -> bool:
-        """Once the journal has cost as much as a snapshot will, so that snapshots add a fixed share to each step."""
+        """Whether the journal has outgrown a snapshot. This keeps the average cost of saving a step constant."""
         return self._journal_bytes > max(self._snapshot_bytes, self.session.learner.nbytes)
 
     def snapshot(self) -> bytes:
@@ -71,7 +71,7 @@ class StoredSession:
         return stored
 
     def extend(self, journal: Sequence[bytes]) -> None:
-        """Applies the entries that follow what is here."""
+        """Applies journal entries that are newer than the loaded session."""
         for count, entry in enumerate(journal, 1):
             header, changes, _ = _decode(entry)
             self._apply(header, changes)

@@ -7,6 +7,7 @@ import numpy as np
 
 from app.errors import OverLimit
 from app.limits import Limits
+from app.messages import tr
 from app.rl import views
 from app.rl.fields import Reply
 from app.rl.records import NO_ACTION, TRANSITION
@@ -22,7 +23,9 @@ _SNAPSHOT_OVERHEAD = 10
 class Training:
     def __init__(self, request: TrainRequest, limits: Limits) -> None:
         if "max_seconds" in request.model_fields_set and request.max_seconds > limits.max_training_seconds:
-            detail = f"max_seconds is over {limits.max_training_seconds:g}, the limit max_training_seconds."
+            detail = tr(
+                "max_seconds is over {limit:g}, the limit max_training_seconds.", limit=limits.max_training_seconds
+            )
             raise OverLimit(detail, pointer="/max_seconds")
         self.episodes = self.steps = 0
         self.stopped: str | None = None
@@ -45,8 +48,13 @@ class Training:
         most = max(1, limits.max_rl_cells // (session.learner.cells.size + _SNAPSHOT_OVERHEAD))
         if every and self._goal // every > most:
             raise OverLimit(
-                f"A reply holds at most {most:,} snapshots of this table (the limit max_rl_cells). For "
-                f"{self._goal:,} episodes, set snapshot_every to {self._goal // (most + 1) + 1:,} or more.",
+                tr(
+                    "A reply holds at most {limit:,} snapshots of this table (the limit max_rl_cells). For "
+                    "{episodes:,} episodes, set snapshot_every to {every:,} or more.",
+                    limit=most,
+                    episodes=self._goal,
+                    every=self._goal // (most + 1) + 1,
+                ),
                 pointer="/snapshot_every",
             )
         return session
@@ -54,8 +62,8 @@ class Training:
     def stop(self) -> None:
         self._stop_requested = True
 
-    def take_turn(self, session: Session, is_awaited: Callable[[], bool], seconds: float) -> None:
-        """Ends early once the session `is_awaited` by another call."""
+    def take_turn(self, session: Session, has_waiters: Callable[[], bool], seconds: float) -> None:
+        """Trains for up to `seconds`, and ends early once another call waits for the session."""
         if session.revision != self._revision:
             # Another call changed the session, so the quiet episodes so far prove nothing.
             self._quiet = 0
@@ -67,7 +75,7 @@ class Training:
                 self.stopped = "time"
             else:
                 self._burst(session)
-                if is_awaited():
+                if has_waiters():
                     break
         self._revision = session.revision
         if self.episodes:
@@ -81,7 +89,7 @@ class Training:
         return {"episodes": self.episodes, "steps": self.steps, "stopped": self.stopped, "snapshots": snapshots}
 
     def _burst(self, session: Session) -> None:
-        """Compiled code cannot be interrupted, so it gets as many steps as have lately taken a few milliseconds."""
+        """Runs as many steps as have lately taken a few milliseconds, because compiled code cannot be interrupted."""
         clock, every = session.learner.clock, self._request.snapshot_every
         episodes_before, steps_before, started = int(clock["episodes"]), int(clock["steps"]), time.perf_counter()
         episodes = min(self._goal - self.episodes, every - self.episodes % every if every else self._goal)
@@ -101,7 +109,7 @@ class Training:
             self.stopped = "episodes"
 
     def _has_settled(self, session: Session) -> bool:
-        """Small updates add up on a loop. If they could, the next episode is measured from its start to its end."""
+        """Confirms convergence. If small updates could add up on a loop, a whole episode's change is measured."""
         last, values = session.learner.history[-1], session.learner.cells["value"]
         if last["max_change"] * last["steps"] * (1 + session.rule.planning_steps) <= self._tolerance:
             return True

@@ -1,4 +1,4 @@
-"""What can be read from a session. Each view is a copy, which later steps leave alone."""
+"""Read-only views of a session. Each is a copy, which later steps do not change."""
 
 from itertools import compress
 

@@ -1,4 +1,4 @@
-"""The one form that every environment is compiled to."""
+"""The transition table that every environment is compiled to."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from app.errors import InvalidInput, OverLimit, listed, shown
+from app.messages import tr
 from app.rl.fields import Label
 from app.rl.records import OUTCOME, Dynamics, Indexes, Mask, Records
 from app.rl.states import States
@@ -23,7 +24,7 @@ class World:
     actions: Sequence[Label]
     dynamics: Dynamics
     max_steps: int | None = 1_000
-    """The length of an episode, where the session names none."""
+    """The step limit of an episode, unless the session sets its own."""
     shape: tuple[int, int] | None = None
     """Rows and columns, if the states are the squares of a map."""
     value_not_offered: float = 0.0
@@ -35,12 +36,18 @@ class World:
 
     @property
     def offered(self) -> Mask:
-        """A row per state. Goals, holes and walls offer no action."""
+        """Whether each state offers each action. Goals, holes and walls offer none."""
         return np.diff(self.dynamics.first[:-1]).reshape(-1, len(self.actions)) > 0
 
     def column(self, action: Label) -> int:
         if action not in self._columns:
-            raise InvalidInput(f"Unknown action {shown(action)}. The actions are {listed(self.actions, 25)}.")
+            raise InvalidInput(
+                tr(
+                    "Unknown action {action}. The actions are {actions}.",
+                    action=shown(action),
+                    actions=listed(self.actions, 25),
+                )
+            )
         return self._columns[action]
 
     @cached_property
@@ -55,8 +62,14 @@ class World:
 def check_size(n_states: int, n_actions: int, max_cells: int) -> None:
     if n_states * n_actions > max_cells:
         raise OverLimit(
-            f"{n_states:,} states with {n_actions:,} actions need {n_states * n_actions:,} values, "
-            f"over the limit max_rl_cells of {max_cells:,}."
+            tr(
+                "{states:,} states with {actions:,} actions need {cells:,} values, "
+                "over the limit max_rl_cells of {limit:,}.",
+                states=n_states,
+                actions=n_actions,
+                cells=n_states * n_actions,
+                limit=max_cells,
+            )
         )
 
 
@@ -70,9 +83,9 @@ def outcomes_of(next_state: ArrayLike, probability: ArrayLike, reward: ArrayLike
 def tabulate(
     n_cells: int, cells: Indexes, outcomes: Records, starts: ArrayLike, goal_reward: float = -math.inf
 ) -> Dynamics:
-    """`outcomes[i]` belongs to `cells[i]`. An episode begins in any of `starts`, with equal chance.
+    """Builds a transition table, in which `outcomes[i]` belongs to `cells[i]` and `starts` are equally likely.
 
-    A map's `goal_reward` is there to be found even if the goal is walled in, and no outcome pays it.
+    A map's `goal_reward` counts towards the best reward even if the goal is walled in, and no outcome pays it.
     """
     possible = np.flatnonzero(outcomes["probability"] > 0)
     order = possible[np.argsort(cells[possible], kind="stable")]
@@ -89,6 +102,6 @@ def tabulate(
     outcomes["probability"] /= np.bincount(cells, outcomes["probability"])[cells]
     # Summed cell by cell: one running sum over the table would lose the digits of small probabilities.
     for count in np.unique(counts):
-        places = first[:-1][counts == count, None] + np.arange(count)
-        outcomes["cumulative"][places] = np.cumsum(outcomes["probability"][places], axis=1)
+        indexes = first[:-1][counts == count, None] + np.arange(count)
+        outcomes["cumulative"][indexes] = np.cumsum(outcomes["probability"][indexes], axis=1)
     return Dynamics(first, outcomes, best_reward, best_terminates)

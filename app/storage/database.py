@@ -1,4 +1,4 @@
-"""What SQLite and PostgreSQL both offer. A write has reached the disk when it returns."""
+"""The interface of SQLite and PostgreSQL. A write has reached the disk when it returns."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -23,23 +23,23 @@ class Database(ABC):
 
     @abstractmethod
     def read(self, query: Callable[[Connection], T]) -> T:
-        """All of `query` sees the database as it was at one moment."""
+        """Runs `query` on a consistent snapshot of the database."""
 
     @abstractmethod
     def write(self, change: Callable[[Connection], T]) -> T:
-        """Applies `change` whole or not at all."""
+        """Runs `change` in one transaction."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     def read_quickly(self, query: Callable[[Connection], T]) -> T:
-        """A short read, which does not queue behind long ones."""
+        """Runs a short query, which does not queue behind long ones."""
         return self.read(query)
 
     def exclusive(self, _key: str) -> AbstractContextManager[None]:
-        """Keeps other processes that ask for the same key waiting."""
+        """Holds a lock on `key` across all processes."""
         return nullcontext()
 
     def require_room(self, _connection: Connection, _nbytes: int) -> None:
-        """For a change that is about to store this much. A disk says for itself when it is full."""
+        """Refuses a change that would store more than fits. A disk needs no check, as it fails the write itself."""
         return

@@ -1,4 +1,4 @@
-"""Tells work that is under way from work whose process has died."""
+"""Leases, which distinguish running work from work whose process has died."""
 
 import secrets
 import time
@@ -13,17 +13,17 @@ from app.storage.schema import replicas
 SILENT_SECONDS = 15
 """A lease that nobody has renewed for so long is abandoned."""
 _BEAT_SECONDS = 1
-_DEAF_SECONDS = 3
+_DISCONNECTED_SECONDS = 3
 
 
 class Leases:
-    """Of a process that has the database to itself."""
+    """The leases of a process that has the database to itself."""
 
     def __init__(self) -> None:
         self._held: dict[str, Any] = {}
 
     def hold(self, key: str, note: Any = None) -> None:
-        """`note` is JSON for all replicas to see."""
+        """Takes the lease. `note` is JSON that all replicas can read."""
         self._held[key] = note
 
     def release(self, key: str) -> None:
@@ -37,7 +37,7 @@ class Leases:
 
 
 class SharedLeases(Leases):
-    """Each replica lists its leases in a heartbeat. Silence is timed by the listener, so no clocks need agree."""
+    """Leases that replicas list in their heartbeats. The reader times the silence, so clocks need not agree."""
 
     def __init__(self, database: Postgres) -> None:
         super().__init__()
@@ -47,32 +47,32 @@ class SharedLeases(Leases):
         self._beats: dict[str, int] = {}
         self._elsewhere: dict[str, Any] = {}
         # For each key that was asked about: when it was last renewed, or else first asked about.
-        self._heard_at: dict[str, float] = {}
-        self._listened_at = 0.0
+        self._renewed_at: dict[str, float] = {}
+        self._polled_at = 0.0
 
     def note(self, key: str) -> Any:
         return self._held.get(key, self._elsewhere.get(key))
 
     def is_abandoned(self, key: str) -> bool:
-        """Never at the first asking: its holder gets time to be heard."""
-        listened_at = self._listened_at
-        silence = listened_at - self._heard_at.setdefault(key, time.monotonic())
+        """Whether the lease has expired. The first call returns False, so that its holder has time to renew it."""
+        polled_at = self._polled_at
+        silence = polled_at - self._renewed_at.setdefault(key, time.monotonic())
         return key not in self._held and silence > SILENT_SECONDS
 
     def beat(self) -> None:
         found = self._database.probe(self._exchange)
         now = time.monotonic()
-        if now - self._listened_at > _DEAF_SECONDS:
+        if now - self._polled_at > _DISCONNECTED_SECONDS:
             # Whatever kept this replica from the database may have silenced the others too.
-            self._heard_at.clear()
+            self._renewed_at.clear()
         leases = {row.id: from_json(row.leases) for row in found}
         renewed = {key for row in found if row.beats != self._beats.get(row.id) for key in (row.id, *leases[row.id])}
-        for key, heard_at in self._heard_at.copy().items():
+        for key, renewed_at in self._renewed_at.copy().items():
             if key in renewed:
-                self._heard_at[key] = now
-            elif now - heard_at > 10 * SILENT_SECONDS:
-                del self._heard_at[key]
-        self._beats, self._listened_at = {row.id: row.beats for row in found}, now
+                self._renewed_at[key] = now
+            elif now - renewed_at > 10 * SILENT_SECONDS:
+                del self._renewed_at[key]
+        self._beats, self._polled_at = {row.id: row.beats for row in found}, now
         self._elsewhere = {key: note for row in found if row.id != self._id for key, note in leases[row.id].items()}
 
     def _exchange(self, connection: Connection) -> list[Any]:

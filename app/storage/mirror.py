@@ -1,4 +1,4 @@
-"""The ids, names and records of one kind of object, as of a revision of the database."""
+"""An in-memory copy of the ids, names and records of one kind of object."""
 
 import threading
 from typing import Any, Generic, TypeVar
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Mirror(Generic[T]):
-    """It learns of this process's changes and of other replicas' in the same way. Looking up takes no lock."""
+    """Applies this process's changes and other replicas' in the same way. A lookup takes no lock."""
 
     def __init__(self, kind: str, budget: ContentCache) -> None:
         self.kind = kind
@@ -38,7 +38,7 @@ class Mirror(Generic[T]):
                 unload(entry, self._budget)
             self.revision = changes.revision
 
-    def note_edition(self, entry: Entry[T], edition: int, record: rows.Record) -> None:
+    def set_edition(self, entry: Entry[T], edition: int, record: rows.Record) -> None:
         with self._lock:
             if edition >= entry.edition:
                 entry.edition, entry.record = edition, record

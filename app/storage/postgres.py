@@ -10,19 +10,22 @@ from typing import Any, TypeVar
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 
 from app.errors import LearndError, StorageFailed
+from app.messages import tr
 from app.storage.database import Database, Unavailable
 from app.storage.upgrade import upgrade
 
 T = TypeVar("T")
 
-_UNREACHABLE = "The database cannot be reached. Models that are in memory still answer; try this again soon."
-_UNCONFIRMED = "The database was lost while it saved this, so it may have taken effect. Look before sending it again."
-_FAULTS = (exc.DBAPIError, exc.TimeoutError)
+_UNREACHABLE = tr("The database cannot be reached. Models that are in memory still answer; try this again soon.")
+_UNCONFIRMED = tr(
+    "The database was lost while it saved this, so it may have taken effect. Look before sending it again."
+)
+_DATABASE_ERRORS = (exc.DBAPIError, exc.TimeoutError)
 # Classes of SQLSTATE that waiting does not cure: a full disk, a value too large, missing rights, damage.
-_LASTING = ("53100", "54", "42", "22", "XX")
-_MOST_UNANSWERED_LOOKS = 40
+_PERMANENT_STATES = ("53100", "54", "42", "22", "XX")
+_MAX_UNANSWERED_CHECKS = 40
 # The URL's own options come first. Without these, a lost network would hold a request for a quarter of an hour.
-_CONNECTING = {
+_CONNECTION_DEFAULTS = {
     "application_name": "learnd",
     "connect_timeout": "3",
     "keepalives_idle": "5",
@@ -38,7 +41,7 @@ class Postgres(Database):
     def __init__(self, url: str) -> None:
         address = _parsed(url)
         self._is_down = False
-        self._unanswered_looks = 0
+        self._unanswered_checks = 0
         self._sockets: dict[Any, socket.socket] = {}
         try:
             # Three pools, so that neither a lock's holder nor the heartbeat waits for a connection behind the others.
@@ -51,9 +54,11 @@ class Postgres(Database):
                     upgrade(connection)
                 on_failure.pop_all()
         except ImportError:
-            raise StorageFailed("PostgreSQL needs the extra `postgres`: pip install '.[postgres]'") from None
+            raise StorageFailed(tr("PostgreSQL needs the extra `postgres`: pip install '.[postgres]'")) from None
         except (exc.DBAPIError, exc.ArgumentError) as error:
-            raise StorageFailed(f"The database at LEARND_DATABASE_URL cannot be used: {_reason(error)}") from None
+            raise StorageFailed(
+                tr("The database at LEARND_DATABASE_URL cannot be used: {reason}", reason=_reason(error))
+            ) from None
 
     def read(self, query: Callable[[Connection], T]) -> T:
         return self._read(self._work, query)
@@ -62,7 +67,7 @@ class Postgres(Database):
         return self._read(self._upkeep, query)
 
     def write(self, change: Callable[[Connection], T]) -> T:
-        with self._explained(), self._work.connect() as connection:
+        with self._translating_errors(), self._work.connect() as connection:
             result = change(connection)
             try:
                 connection.commit()
@@ -73,24 +78,24 @@ class Postgres(Database):
             return result
 
     def probe(self, change: Callable[[Connection], T]) -> T:
-        """A short write, made regularly. While it cannot connect, all other calls fail without waiting to find out."""
+        """Runs a short periodic write. While it cannot connect, all other calls fail at once."""
         try:
             with self._upkeep.begin() as connection:
-                # A disk that is busy with a large upload is no sign of death.
+                # The heartbeat must not wait for a disk that is busy with a large upload.
                 connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
                 result = change(connection)
-        except _FAULTS as error:
+        except _DATABASE_ERRORS as error:
             refusal = _refusal(error)
-            self._note_down(isinstance(refusal, Unavailable), _reason(error))
+            self._set_down(isinstance(refusal, Unavailable), _reason(error))
             raise refusal from None
-        self._note_down(False)
+        self._set_down(False)
         return result
 
     def watch(self) -> None:
-        """Called regularly. Frees the calls that wait for a server which keeps its connections but answers nothing."""
-        self._unanswered_looks += 1
-        if self._unanswered_looks == _MOST_UNANSWERED_LOOKS:
-            self._note_down(True, "it does not answer")
+        """Checks that `probe` still returns, and otherwise aborts the calls that wait for the hung server."""
+        self._unanswered_checks += 1
+        if self._unanswered_checks == _MAX_UNANSWERED_CHECKS:
+            self._set_down(True, "it does not answer")
             for each in list(self._sockets.values()):
                 with suppress(OSError):
                     each.shutdown(socket.SHUT_RDWR)
@@ -98,7 +103,7 @@ class Postgres(Database):
     @contextmanager
     def exclusive(self, key: str) -> Iterator[None]:
         with ExitStack() as held:
-            with self._explained():
+            with self._translating_errors():
                 connection = self._locks.connect()
                 held.callback(_release, connection)
                 _lock(connection, key)
@@ -118,41 +123,41 @@ class Postgres(Database):
             client_encoding="utf8",
             isolation_level="READ COMMITTED",
         )
-        event.listen(engine, "connect", self._adopt)
-        event.listen(engine, "close", self._abandon)
+        event.listen(engine, "connect", self._on_connect)
+        event.listen(engine, "close", self._on_close)
         return engine
 
-    def _adopt(self, connection: Any, _record: object) -> None:
+    def _on_connect(self, connection: Any, _record: object) -> None:
         # A replica that hangs or is cut off must not keep its locks.
         connection.execute("SET idle_in_transaction_session_timeout = '30s'")
         connection.commit()
         self._sockets[connection] = socket.socket(fileno=os.dup(connection.fileno()))
 
-    def _abandon(self, connection: Any, _record: object) -> None:
+    def _on_close(self, connection: Any, _record: object) -> None:
         if duplicate := self._sockets.pop(connection, None):
             duplicate.close()
 
     def _read(self, engine: Engine, query: Callable[[Connection], T]) -> T:
-        with self._explained(), engine.connect() as connection:
+        with self._translating_errors(), engine.connect() as connection:
             return query(connection.execution_options(isolation_level="REPEATABLE READ"))
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         if self._is_down:
             raise Unavailable(_UNREACHABLE)
         try:
             yield
         except exc.IntegrityError:
             raise  # Another replica was first, which the caller may expect.
-        except _FAULTS as error:
+        except _DATABASE_ERRORS as error:
             logging.getLogger(__name__).warning("A call of the database failed: %s", _reason(error))
             raise _refusal(error) from None
 
-    def _note_down(self, is_down: bool, reason: str = "") -> None:
+    def _set_down(self, is_down: bool, reason: str = "") -> None:
         if is_down != self._is_down:
-            news = f"cannot be reached: {reason}" if is_down else "is back"
-            logging.getLogger(__name__).warning("The database %s", news)
-        self._is_down, self._unanswered_looks = is_down, 0
+            status = f"cannot be reached: {reason}" if is_down else "is back"
+            logging.getLogger(__name__).warning("The database %s", status)
+        self._is_down, self._unanswered_checks = is_down, 0
 
 
 def _parsed(url: str) -> URL:
@@ -160,25 +165,27 @@ def _parsed(url: str) -> URL:
     if url.startswith(("postgresql://", "postgres://")) and url.count("@") <= 1:
         with suppress(exc.ArgumentError, ValueError):
             address = make_url(url)
-            return address.set(drivername="postgresql+psycopg", query=_CONNECTING | dict(address.query))
+            return address.set(drivername="postgresql+psycopg", query=_CONNECTION_DEFAULTS | dict(address.query))
     raise StorageFailed(
-        "LEARND_DATABASE_URL must look like postgresql://user:password@host:5432/name, with any other @ as %40."
+        tr("LEARND_DATABASE_URL must look like postgresql://user:password@host:5432/name, with any other @ as %40.")
     )
 
 
 def _require_unicode(connection: Connection) -> None:
     if (encoding := connection.scalar(select(func.current_setting("server_encoding")))) not in ("UTF8", "SQL_ASCII"):
-        raise StorageFailed(f"The database's encoding is {encoding}. Create it with ENCODING 'UTF8'.")
+        raise StorageFailed(
+            tr("The database's encoding is {encoding}. Create it with ENCODING 'UTF8'.", encoding=encoding)
+        )
 
 
 def _lock(connection: Connection, key: str) -> None:
-    """Until the transaction ends."""
+    """Takes an advisory lock until the transaction ends."""
     connection.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(f"learnd {key}", 0))))
 
 
 def _release(connection: Connection) -> None:
     # What was saved under the lock stands, and a connection that is lost holds no lock.
-    with suppress(*_FAULTS):
+    with suppress(*_DATABASE_ERRORS):
         connection.rollback()
     connection.close()
 
@@ -188,6 +195,6 @@ def _reason(error: Exception) -> str:
 
 
 def _refusal(error: Exception) -> LearndError:
-    if (getattr(getattr(error, "orig", None), "sqlstate", None) or "").startswith(_LASTING):
-        return StorageFailed(f"The database refused, and nothing was saved: {_reason(error)}.")
+    if (getattr(getattr(error, "orig", None), "sqlstate", None) or "").startswith(_PERMANENT_STATES):
+        return StorageFailed(tr("The database refused, and nothing was saved: {reason}.", reason=_reason(error)))
     return Unavailable(_UNREACHABLE)

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from sqlalchemy import Connection, insert
 
 from app.errors import Busy, LearndError, NotFound, StorageFailed, shown, suggestion
+from app.messages import joined, tr
 from app.storage import rows
 from app.storage.database import Unavailable
 from app.storage.entry import Entry, unload
@@ -22,19 +23,22 @@ __all__ = ["Entry", "Record", "Registry"]
 T = TypeVar("T")
 R = TypeVar("R")
 
+_NOUNS = {"dataset": tr("dataset"), "model": tr("model"), "session": tr("session")}
+
 
 class Registry(Generic[T]):
-    """`find`, `get`, `entries` and `named` never block. The others wait for the database, and belong in a thread."""
+    """The objects of one kind. Except for `find`, `get`, `entries` and `named`, calls block on the database."""
 
     def __init__(
         self,
         store: Store,
         kind: str,
         load: Callable[[bytes, Sequence[bytes]], T],
-        weigh: Callable[[T], int] | None = None,
+        size_of: Callable[[T], int] | None = None,
     ) -> None:
-        """`load` rebuilds content from its payload and journal. Content with a weight is under the memory budget."""
-        self._store, self._database, self._kind, self._load, self._weigh = store, store.database, kind, load, weigh
+        """`load` rebuilds content from its payload and journal. With `size_of`, it counts in the memory budget."""
+        self._store, self._database, self._kind, self._load, self._size_of = store, store.database, kind, load, size_of
+        self._noun = _NOUNS.get(kind, kind)
         self._mirror: Mirror[T] = store.mirror(kind)
         self._by_id, self._by_name = self._mirror.by_id, self._mirror.by_name
 
@@ -48,17 +52,19 @@ class Registry(Generic[T]):
         if entry := self.find(reference):
             return entry
         hint = suggestion(reference, list(self._by_name)) if self._by_name else ""
-        raise NotFound(f"No {self._kind} has the id or name {shown(reference)}. {hint}".strip())
+        raise NotFound(
+            joined([tr("No {kind} has the id or name {name}.", kind=self._noun, name=shown(reference)), hint])
+        )
 
     def entries(self) -> list[Entry[T]]:
-        """Newest first."""
+        """Returns all entries, newest first."""
         return sorted(self._by_id.copy().values(), key=lambda entry: entry.created_at)[::-1]
 
     def named(self) -> list[Entry[T]]:
         return list(self._by_name.values())
 
     def catch_up(self, reference: str | None = None) -> None:
-        """With the other replicas. While the database is away, memory will do for a `reference` that it knows."""
+        """Fetches other replicas' changes. If `reference` is known in memory, a database outage is no error."""
         try:
             self._store.catch_up()
         except Unavailable:
@@ -73,11 +79,11 @@ class Registry(Generic[T]):
             if (content := entry.loaded) is None:
                 edition, payload, journal = self._database.read(lambda connection: self._stored(connection, entry))
                 content = self._rebuilt(entry, payload, journal)
-                self._keep(entry, content, edition, self._weight(content))
+                self._keep(entry, content, edition, self._nbytes(content))
             return content
 
     def follow(self, entry: Entry[T], extend: Callable[[T, Sequence[bytes]], None]) -> T:
-        """As `content`, with what other replicas have appended. For the one caller that may change the content."""
+        """Returns the content with other replicas' appends applied. Only for the caller that may change it."""
         if (content := entry.loaded) is not None and (edition := entry.loaded_edition) < entry.edition:
 
             def missed(connection: Connection) -> tuple[int, list[bytes]]:
@@ -89,14 +95,14 @@ class Registry(Generic[T]):
             # A shorter journal was emptied meanwhile, when the content was written whole.
             if len(journal) == count:
                 extend(content, journal)
-                self._keep(entry, content, edition + count, self._weight(content))
+                self._keep(entry, content, edition + count, self._nbytes(content))
         return self.content(entry)
 
     def payload(self, entry: Entry[T]) -> bytes:
         return self._database.read(lambda connection: self._stored(connection, entry))[1]
 
     def versions(self, reference: str) -> list[Entry[T]]:
-        """Every entry that has had a name or, given an id, the name that this entry had last. Newest first."""
+        """Returns the entries that have had a name, newest first. An id stands for its entry's last name."""
         if not reference.isprintable():  # No name is, and PostgreSQL would refuse a NUL.
             return []
         ids = self._database.read(lambda connection: rows.holders(connection, reference))
@@ -104,40 +110,40 @@ class Registry(Generic[T]):
         return [entry for entry in self.entries() if entry.id in ids]
 
     def add(self, record: Record, payload: bytes = b"", content: T | None = None, name: str | None = None) -> Entry[T]:
-        object_id, weight, text = f"{self._kind}_{secrets.token_hex(8)}", self._weight(content), rows.as_json(record)
+        object_id, nbytes, text = f"{self._kind}_{secrets.token_hex(8)}", self._nbytes(content), rows.as_json(record)
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
-        def unseen_part(connection: Connection) -> None:
-            self._database.require_room(connection, len(text) + len(payload) + weight)
+        def insert_object(connection: Connection) -> None:
+            self._database.require_room(connection, len(text) + len(payload) + nbytes)
             values = {"id": object_id, "kind": self._kind, "created_at": now, "record": text}
             connection.execute(insert(objects), values)
             rows.store_payload(connection, object_id, payload)
 
-        self._change(lambda connection: rows.give_name(connection, self._kind, object_id, name), unseen_part)
+        self._change(lambda connection: rows.give_name(connection, self._kind, object_id, name), insert_object)
         # Another request may have found it already, and changed or deleted it.
         entry = self.find(object_id) or Entry(object_id, name, now, record)
         with entry.loading:
             if content is not None and entry.loaded is None and entry.edition == 0:
-                self._keep(entry, content, 0, weight)
+                self._keep(entry, content, 0, nbytes)
         return entry
 
     def replace(self, entry: Entry[T], record: Record, payload: bytes, content: T, name: str | None = None) -> None:
-        """Writes the entry anew and empties its journal. It takes `name`, unless a newer entry has that."""
-        weight = self._weight(content)
+        """Replaces the entry's content and empties its journal. It takes `name`, unless a newer entry has that."""
+        nbytes = self._nbytes(content)
 
         def change(connection: Connection) -> int:
-            # New content takes the place of any. Content that was read and changed must not undo another's change.
+            # New content replaces any edition. Content that was read and changed must not undo another's change.
             edition = entry.loaded_edition if content is entry.loaded else self._row(connection, entry).edition
             self._edit(connection, entry, edition, record)
             rows.clear_content(connection, entry.id)
-            self._database.require_room(connection, len(payload) + weight)
+            self._database.require_room(connection, len(payload) + nbytes)
             rows.store_payload(connection, entry.id, payload)
             if name is not None:
                 rows.give_name(connection, self._kind, entry.id, name, entry.created_at)
             return edition + 1
 
         with entry.loading:
-            self._keep(entry, content, self._change(change), weight)
+            self._keep(entry, content, self._change(change), nbytes)
 
     def append(self, entry: Entry[T], record: Record, data: bytes) -> None:
         """Stores a small change to the loaded content. Callers make one entry's changes one at a time."""
@@ -150,7 +156,7 @@ class Registry(Generic[T]):
 
         self._database.write(change)
         entry.loaded_edition += 1
-        self._mirror.note_edition(entry, entry.loaded_edition, record)
+        self._mirror.set_edition(entry, entry.loaded_edition, record)
         self._store.budget.trim()
 
     def migrate(self, entry: Entry[T], migrated: Callable[[bytes], bytes]) -> None:
@@ -188,14 +194,14 @@ class Registry(Generic[T]):
         self._change(lambda connection: rows.remove(connection, self._kind, entry.id))
 
     def _change(self, change: Callable[[Connection], R], first: Callable[[Connection], None] = lambda _: None) -> R:
-        """`first` is the part that keeps no other replica waiting."""
+        """Runs `first` and `change` in one transaction. Other replicas wait only for `change`."""
 
-        def whole(connection: Connection) -> tuple[R, rows.Changes]:
+        def transaction(connection: Connection) -> tuple[R, rows.Changes]:
             first(connection)
             rows.next_revision(connection, self._kind)
             return change(connection), self._mirror.fetch(connection)
 
-        result, changes = self._database.write(whole)
+        result, changes = self._database.write(transaction)
         self._mirror.apply(changes)
         self._store.budget.trim()
         return result
@@ -203,11 +209,13 @@ class Registry(Generic[T]):
     def _edit(self, connection: Connection, entry: Entry[T], edition: int, record: Record) -> None:
         if not rows.edit(connection, self._kind, entry.id, edition, record):
             self._row(connection, entry)
-            raise Busy(f"Nothing was saved: another replica changed the {self._kind} meanwhile. Try again.")
+            raise Busy(
+                tr("Nothing was saved: another replica changed the {kind} meanwhile. Try again.", kind=self._noun)
+            )
 
     def _row(self, connection: Connection, entry: Entry[T]) -> Any:
         if (row := rows.find(connection, entry.id)) is None:
-            raise NotFound(f"The {self._kind} has just been deleted.")
+            raise NotFound(tr("The {kind} has just been deleted.", kind=self._noun))
         return row
 
     def _stored(self, connection: Connection, entry: Entry[T]) -> tuple[int, bytes, list[bytes]]:
@@ -222,19 +230,21 @@ class Registry(Generic[T]):
         except Exception as error:
             if isinstance(error, LearndError) and error.code != "damaged_model":
                 raise
-            detail = (
-                f"The stored copy of the {self._kind} {shown(entry.name or entry.id)} is damaged. "
-                "Restore the database from a backup, or delete it and make it again."
+            detail = tr(
+                "The stored copy of the {kind} {name} is damaged. "
+                "Restore the database from a backup, or delete it and make it again.",
+                kind=self._noun,
+                name=shown(entry.name or entry.id),
             )
             raise StorageFailed(detail, code="damaged_in_store") from error
 
-    def _weight(self, content: T | None) -> int:
-        return self._weigh(content) if self._weigh and content is not None else 0
+    def _nbytes(self, content: T | None) -> int:
+        return self._size_of(content) if self._size_of and content is not None else 0
 
-    def _keep(self, entry: Entry[T], content: T, edition: int, weight: int) -> None:
+    def _keep(self, entry: Entry[T], content: T, edition: int, nbytes: int) -> None:
         entry.loaded_edition = edition
-        if self._weigh:
-            self._store.budget.put(entry, content, weight, slot=entry)
+        if self._size_of:
+            self._store.budget.put(entry, content, nbytes, slot=entry)
         else:
             entry.loaded = content
         if entry.id not in self._by_id:

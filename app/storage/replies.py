@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from app.errors import Conflict, InvalidInput
+from app.messages import tr
 from app.storage import rows
 from app.storage.schema import replies, reply_chunks
 from app.storage.store import Store
@@ -26,7 +27,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Attempt:
-    """The right to run the request that has this key."""
+    """A claim to run the request that has this key."""
 
     key: str
     started_at: float
@@ -41,7 +42,7 @@ class Replies:
         self._database, self._leases, self._budget = store.database, store.leases, store.budget
 
     def begin(self, key: str, fingerprint: str) -> Reply | Attempt | None:
-        """The reply that `key` already has, or an attempt to `release` when done. None while another is under way."""
+        """Returns the key's stored reply, or a new attempt to `release` when done, or None while another runs."""
 
         def change(connection: Connection) -> Reply | Attempt | None:
             now = time.time()
@@ -76,19 +77,19 @@ class Replies:
         self._database.write(lambda connection: connection.execute(delete(replies).filter_by(key=attempt.key)).close())
 
     def release(self, attempt: Attempt) -> None:
-        """An attempt that was neither finished nor forgotten counts as cut off. This does not block."""
+        """Ends the attempt without blocking. If it was neither finished nor forgotten, it counts as cut off."""
         self._leases.release(attempt.lease)
 
     def _first_reply(self, connection: Connection, first: Any, fingerprint: str) -> Reply | None:
         if first.fingerprint != fingerprint:
-            detail = "This Idempotency-Key was used for another request. Give each request its own key."
+            detail = tr("This Idempotency-Key was used for another request. Give each request its own key.")
             raise InvalidInput(detail, code="idempotency_key_reused")
         if first.head is not None:
             status, headers = orjson.loads(first.head)
             body = rows.joined(connection, reply_chunks.c.key, first.key, first.body)
             return Reply(status, [(name, value) for name, value in headers], body)
         if self._leases.is_abandoned(Attempt(first.key, first.started_at).lease):
-            detail = (
+            detail = tr(
                 "The first request with this Idempotency-Key was cut off before its reply was saved, and may have "
                 "taken effect. Look for its result, and use a new key to send it again."
             )

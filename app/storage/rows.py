@@ -31,9 +31,9 @@ _CHANGED = select(objects).where(objects.c.kind == bindparam("of_kind"), objects
 class Changes(NamedTuple):
     revision: int
     rows: Sequence[Any]
-    """Of the objects that are new or changed."""
+    """The rows of the objects that are new or changed."""
     ids: set[str] | None
-    """Of all objects, if any was deleted."""
+    """The ids of all objects, if any was deleted."""
 
 
 def changes_since(connection: Connection, kind: str, since: int) -> Changes:
@@ -45,7 +45,7 @@ def changes_since(connection: Connection, kind: str, since: int) -> Changes:
 
 
 def next_revision(connection: Connection, kind: str) -> None:
-    """Other changes to objects of the kind wait from here until the commit."""
+    """Increments the kind's revision, which blocks other changes to its objects until the commit."""
     connection.execute(_NEXT_REVISION, {"of_kind": kind})
 
 
@@ -58,7 +58,7 @@ def change(connection: Connection, kind: str, object_id: str, **values: Any) -> 
 
 
 def edit(connection: Connection, kind: str, object_id: str, edition: int, record: Record) -> bool:
-    """Counts a change of content, unless the object is gone or no longer at `edition`."""
+    """Increments the object's edition. Returns False if the object is gone or no longer at `edition`."""
     values = {"of_kind": kind, "of_id": object_id, "of_edition": edition, "record": as_json(record)}
     return connection.execute(_EDIT, values).rowcount > 0
 
@@ -69,7 +69,7 @@ def remove(connection: Connection, kind: str, object_id: str) -> None:
 
 
 def give_name(connection: Connection, kind: str, object_id: str, name: str | None, created_at: str = "") -> None:
-    """With the object's `created_at`, a newer one keeps the name."""
+    """Moves the name to the object. If `created_at` is given, a newer object keeps the name instead."""
     if name is not None:
         holders = select(objects.c.id, objects.c.created_at).filter_by(kind=kind, name=name)
         if holder := connection.execute(holders).first():
@@ -105,7 +105,7 @@ def pieces(data: bytes) -> Iterator[bytes]:
 
 
 def joined(connection: Connection, owner: Column[str], owner_id: str, first: bytes = b"") -> bytes:
-    """Piece by piece, because PostgreSQL's driver holds a whole result, at twice its size."""
+    """Reads and joins chunks one at a time, because PostgreSQL's driver holds a whole result at twice its size."""
     table, whole = owner.table, BytesIO()
     whole.write(first)
     for position in connection.scalars(select(table.c.position).where(owner == owner_id).order_by("position")).all():
@@ -136,6 +136,6 @@ def append(connection: Connection, object_id: str, data: bytes) -> None:
 
 
 def appended(connection: Connection, object_id: str, most: int | None = None) -> list[bytes]:
-    """The journal, or its last `most` entries. Oldest first."""
+    """Returns the journal, or its last `most` entries, oldest first."""
     query = select(journal.c.data).filter_by(object_id=object_id).order_by(journal.c.position.desc()).limit(most)
     return list(connection.scalars(query))[::-1]

@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 VERSION = "0002"
-"""Of the last migration."""
+"""The revision of the last migration."""
 
 metadata = MetaData()
 

@@ -15,6 +15,7 @@ from sqlalchemy import Connection, StaticPool, create_engine, event
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from app.errors import StorageFailed
+from app.messages import tr
 from app.storage.database import Database
 from app.storage.upgrade import upgrade
 
@@ -34,7 +35,7 @@ class Sqlite(Database):
         self._waiting: deque[_Write] = deque()
         with ExitStack() as opened:
             if folder is not None:
-                opened.callback(os.close, _claim(folder))
+                opened.callback(os.close, _lock_folder(folder))
             path = str(folder / "learnd.db") if folder else ":memory:"
             self._engine = create_engine(
                 "sqlite://", creator=lambda: _connect(path), poolclass=StaticPool, hide_parameters=True
@@ -46,7 +47,9 @@ class Sqlite(Database):
                 with self._engine.begin() as connection:
                     upgrade(connection)
             except DatabaseError as error:
-                raise StorageFailed(f"The database in {folder} cannot be opened: {error.orig}.") from None
+                raise StorageFailed(
+                    tr("The database in {folder} cannot be opened: {reason}.", folder=folder, reason=error.orig)
+                ) from None
             self._opened = opened.pop_all()
 
     def read(self, query: Callable[[Connection], T]) -> T:
@@ -54,10 +57,10 @@ class Sqlite(Database):
             with self._lock, self._engine.connect() as connection:
                 return query(connection)
         except DatabaseError as error:
-            raise StorageFailed(f"The data folder cannot be read: {error.orig}.") from None
+            raise StorageFailed(tr("The data folder cannot be read: {reason}.", reason=error.orig)) from None
 
     def write(self, change: Callable[[Connection], T]) -> T:
-        """Writes that wait together share one synced commit."""
+        """Runs `change` in a transaction. Writes that wait together share one synced commit."""
         outcome: Future[T] = Future()
         self._waiting.append((change, outcome))
         with self._lock:
@@ -85,7 +88,7 @@ class Sqlite(Database):
                 while batch:
                     self._commit([batch.pop(0)])
             elif isinstance(error, OperationalError):
-                batch.pop()[1].set_exception(StorageFailed(f"Nothing was saved: {error.orig}."))
+                batch.pop()[1].set_exception(StorageFailed(tr("Nothing was saved: {reason}.", reason=error.orig)))
             else:
                 batch.pop()[1].set_exception(error)
         else:
@@ -94,7 +97,7 @@ class Sqlite(Database):
 
 
 class InMemory(Sqlite):
-    """Holds the only copy of everything, so it refuses what would take it past `max_bytes`."""
+    """A database in memory. It holds the only copy of everything, so it refuses to grow past `max_bytes`."""
 
     def __init__(self, max_bytes: int) -> None:
         super().__init__(None)
@@ -104,10 +107,13 @@ class InMemory(Sqlite):
     def require_room(self, connection: Connection, nbytes: int) -> None:
         held = _used_bytes(connection) - self._empty_bytes
         if held + nbytes > self._max_bytes:
-            detail = (
-                f"Nothing was saved: this needs {nbytes:,} bytes, and with --in-memory the server already holds "
-                f"{held:,} of the limit max_loaded_bytes ({self._max_bytes:,}). Delete datasets, models or sessions, "
-                "raise the limit, or use a data folder."
+            detail = tr(
+                "Nothing was saved: this needs {needed:,} bytes, and with --in-memory the server already holds "
+                "{held:,} of the limit max_loaded_bytes ({limit:,}). Delete datasets, models or sessions, "
+                "raise the limit, or use a data folder.",
+                needed=nbytes,
+                held=held,
+                limit=self._max_bytes,
             )
             raise StorageFailed(detail, code="memory_full")
 
@@ -118,20 +124,22 @@ class InMemory(Sqlite):
 
 
 def _used_bytes(connection: Connection) -> int:
-    ask = connection.connection.cursor().execute
-    pages, free = (ask(f"PRAGMA {count}").fetchone()[0] for count in ("page_count", "freelist_count"))
+    execute = connection.connection.cursor().execute
+    pages, free = (execute(f"PRAGMA {count}").fetchone()[0] for count in ("page_count", "freelist_count"))
     return int(pages - free) * _PAGE_BYTES
 
 
-def _claim(folder: Path) -> int:
-    """A second process would not see this one's registry. The lock ends with the process, however that ends."""
+def _lock_folder(folder: Path) -> int:
+    """Locks the folder until this process ends, because a second one would not see its registry."""
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     descriptor = os.open(folder / "lock", os.O_CREAT | os.O_RDWR, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
-        raise StorageFailed(f"Another learnd is using {folder}. Stop it, or choose another --data-dir.") from None
+        raise StorageFailed(
+            tr("Another learnd is using {folder}. Stop it, or choose another --data-dir.", folder=folder)
+        ) from None
     return descriptor
 
 

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Table, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from app.errors import LearndError, StorageFailed
+from app.messages import tr
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.entry import ContentCache
@@ -21,7 +22,7 @@ from app.storage.rows import Changes
 from app.storage.schema import agreed, kinds
 from app.storage.sqlite import InMemory, Sqlite
 
-_CHORE_SECONDS = 0.25
+_REPEAT_SECONDS = 0.25
 _CLOSING_SECONDS = 2
 
 
@@ -29,12 +30,12 @@ def open_database(settings: Settings) -> Database:
     if settings.database_url is None:
         return InMemory(settings.max_loaded_bytes) if settings.folder is None else Sqlite(settings.folder)
     if settings.in_memory:
-        raise StorageFailed("--in-memory keeps nothing, and LEARND_DATABASE_URL keeps everything. Choose one.")
+        raise StorageFailed(tr("--in-memory keeps nothing, and LEARND_DATABASE_URL keeps everything. Choose one."))
     return Postgres(settings.database_url)
 
 
 def agree(database: Database, name: str, proposal: str) -> str:
-    """The value that the first replica proposed."""
+    """Returns the value stored under the name, which is the first proposal of any replica."""
     return str(_first_row(database, agreed, {"name": name}, value=proposal).value)
 
 
@@ -52,7 +53,7 @@ class Store:
         self._catching_up = threading.Lock()
         self._caught_up_to = 0.0
         self._closing = threading.Event()
-        self._chores: list[threading.Thread] = []
+        self._threads: list[threading.Thread] = []
         if isinstance(database, Postgres):
             self.leases = SharedLeases(database)
             self.repeat(self.leases.beat)
@@ -67,45 +68,45 @@ class Store:
         return mirror
 
     def catch_up(self) -> None:
-        """Learns all that other replicas have acknowledged by now. Callers that wait together share one query."""
+        """Fetches all that other replicas have committed by now. Callers that wait together share one query."""
         if not self.is_shared:
             return
         asked_at = time.monotonic()
         with self._catching_up:
             if self._caught_up_to <= asked_at:
                 began_at = time.monotonic()
-                for mirror, changes in self.database.read_quickly(self._news):
+                for mirror, changes in self.database.read_quickly(self._fetch_changes):
                     mirror.apply(changes)
                 self._caught_up_to = began_at
 
-    def repeat(self, chore: Callable[[], None]) -> None:
-        """Runs it a few times a second, on a thread of its own so that it cannot delay the others."""
+    def repeat(self, task: Callable[[], None]) -> None:
+        """Runs `task` a few times a second, on a thread of its own so that it cannot delay other tasks."""
 
         def run() -> None:
-            while not self._closing.wait(_CHORE_SECONDS):
+            while not self._closing.wait(_REPEAT_SECONDS):
                 try:
                     with suppress(LearndError):  # The database has logged why.
-                        chore()
+                        task()
                 except Exception:
                     logging.getLogger(__name__).exception("A replica's upkeep failed")
 
-        self._chores.append(threading.Thread(target=run, name="upkeep", daemon=True))
-        self._chores[-1].start()
+        self._threads.append(threading.Thread(target=run, name="upkeep", daemon=True))
+        self._threads[-1].start()
 
     def close(self) -> None:
         self._closing.set()
-        for chore in self._chores:
-            chore.join(_CLOSING_SECONDS)
+        for thread in self._threads:
+            thread.join(_CLOSING_SECONDS)
         self.database.close()
 
-    def _news(self, connection: Connection) -> list[tuple[Mirror[Any], Changes]]:
+    def _fetch_changes(self, connection: Connection) -> list[tuple[Mirror[Any], Changes]]:
         revisions = {row.kind: row.revision for row in connection.execute(select(kinds))}
         behind = [mirror for mirror in self._mirrors if revisions.get(mirror.kind, 0) > mirror.revision]
         return [(mirror, mirror.fetch(connection)) for mirror in behind]
 
 
 def _first_row(database: Database, table: Table, key: dict[str, str], **values: str) -> Any:
-    """The row with `key`, which is added if no replica has done so."""
+    """Returns the row with `key`, adding it if no replica has done so."""
     query = select(table).filter_by(**key)
     while (row := database.read(lambda connection: connection.execute(query).first())) is None:
         with suppress(IntegrityError):

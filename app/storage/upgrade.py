@@ -5,6 +5,7 @@ from pathlib import Path
 from sqlalchemy import Column, Connection, MetaData, String, Table, insert, inspect, select
 
 from app.errors import StorageFailed
+from app.messages import tr
 from app.storage.schema import VERSION, metadata
 
 _version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
@@ -16,7 +17,9 @@ def upgrade(connection: Connection) -> None:
         _version.create(connection)
         connection.execute(insert(_version), {"version_num": VERSION})
     elif (found := connection.execute(select(_version)).scalar_one()) > VERSION:
-        raise StorageFailed(f"The database was written by a newer learnd (schema {found}); upgrade to open it.")
+        raise StorageFailed(
+            tr("The database was written by a newer learnd (schema {version}); upgrade to open it.", version=found)
+        )
     elif found < VERSION:
         migrate(connection)
 

@@ -34,7 +34,7 @@ def train(session, **request):
     training = Training(TrainRequest(**request), session.limits)
     training.begin(session)
     while not training.stopped:
-        training.take_turn(session, is_awaited=lambda: False, seconds=0.05)
+        training.take_turn(session, has_waiters=lambda: False, seconds=0.05)
     return training.reply()
 
 

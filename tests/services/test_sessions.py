@@ -8,6 +8,7 @@ from app.errors import Busy, Conflict, StorageFailed
 from app.limits import Limits
 from app.rl.requests import NewSession, ResetRequest, StepRequest, TrainRequest
 from app.services.sessions.service import SessionService
+from app.storage.registry import Registry
 from app.storage.sqlite import Sqlite
 from app.storage.store import Store
 from tests.rl.worlds import MAZE, everything
@@ -89,6 +90,20 @@ def test_idle_sessions_leave_memory_and_come_back_the_same():
         assert await service.read(second, everything) == await service.read(first, everything)
 
     run(scenario, max_rl_loaded_bytes=1)
+
+
+def test_a_stored_warning_can_still_be_translated():
+    async def scenario(service, database, *_):
+        request = NewSession.model_validate({"environment": {"kind": "line", "length": 50}, "max_steps": 1})
+        entry = service.get((await service.create(request))["id"])
+        await service.step(entry, StepRequest())
+        reopened = Registry(Store(database, 2**30), "session", load=None)
+        (warning,) = reopened.get(entry.id).record["warnings"]
+        assert "({reward:g}, {where})" in warning["detail"].template
+        assert warning["detail"].arguments["reward"] == 10
+        assert warning["detail"].arguments["where"].template == "at its goal"
+
+    run(scenario)
 
 
 def test_trainings_are_limited_and_closing_saves_them():

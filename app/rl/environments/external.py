@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from app.messages import tr
 from app.rl.fields import Actions, examples
 from app.rl.records import NO_STATE, OUTCOME
 from app.rl.states import OpenStates
@@ -13,7 +14,7 @@ from app.schema import Input
 
 def _rising(edges: list[float]) -> list[float]:
     if any(left >= right for left, right in pairwise(edges)):
-        raise ValueError("the edges of a dimension must rise from left to right")
+        raise ValueError(tr("the edges of a dimension must rise from left to right"))
     return edges
 
 
@@ -28,7 +29,7 @@ class ExternalEnvironment(Input):
     kind: Literal["external"]
     actions: Actions
     bins: list[_Edges] | None = Field(None, min_length=1, max_length=40)
-    """For states that are vectors: the edges of each dimension. n edges make n + 1 bins, as in `numpy.digitize`."""
+    """The bin edges of each dimension of a vector state. n edges make n + 1 bins, as in `numpy.digitize`."""
 
     def build(self, max_cells: int) -> World:
         dynamics = tabulate(0, np.zeros(0, int), np.zeros(0, OUTCOME), [NO_STATE])

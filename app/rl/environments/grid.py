@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from app.errors import InvalidInput, shown
+from app.messages import tr
 from app.rl.environments.maps import checked_map
 from app.rl.fields import MOST_ITEMS, Amount, Probability, examples
 from app.rl.records import Floats, Indexes, Mask
@@ -15,7 +16,7 @@ _ACTIONS = ("up", "right", "down", "left")
 
 
 class GridEnvironment(Input):
-    """A map. A state is row × width + column, and the actions are `up`, `right`, `down` and `left`."""
+    """A grid map. A state is row × width + column, and the actions are `up`, `right`, `down` and `left`."""
 
     model_config = examples({"kind": "grid", "map": ["S.#.", ".H..", "...G"]})
 
@@ -25,11 +26,11 @@ class GridEnvironment(Input):
     goal_reward: Amount = 1.0
     hole_reward: Amount = -1.0
     step_reward: Amount = 0.0
-    """For every step that ends on neither a goal nor a hole."""
+    """The reward for a step that ends on neither a goal nor a hole."""
     slip: Probability = 0.0
     """The chance of moving sideways instead, half of it to each side."""
     rewards: dict[str, Amount] = Field({}, max_length=MOST_ITEMS)
-    """By state: an extra reward each time that it is entered."""
+    """Extra rewards by state, paid each time that the state is entered."""
 
     @field_validator("map")
     @classmethod
@@ -63,8 +64,12 @@ class GridEnvironment(Input):
             state = int(key) if key.isdecimal() and len(key) < 20 else len(walls)
             if state >= len(walls) or walls[state]:
                 raise InvalidInput(
-                    f"`rewards` names {shown(key)}, which is no square that can be entered. "
-                    f"A state is row × width + column, from 0 to {len(walls) - 1}, and not a wall.",
+                    tr(
+                        "`rewards` names {state}, which is no square that can be entered. "
+                        "A state is row × width + column, from 0 to {last}, and not a wall.",
+                        state=shown(key),
+                        last=len(walls) - 1,
+                    ),
                     pointer="/environment/rewards",
                 )
             extras[state] += extra
@@ -72,7 +77,7 @@ class GridEnvironment(Input):
 
 
 def _neighbours(states: Indexes, walls: Mask, height: int, width: int) -> Indexes:
-    """Where each action leads from each of `states`."""
+    """Returns the state that each action leads to from each of `states`."""
     rows, columns = np.divmod(states[:, None], width)
     rows, columns = rows + np.array([-1, 0, 1, 0]), columns + np.array([0, 1, 0, -1])
     ahead = np.clip(rows, 0, height - 1) * width + np.clip(columns, 0, width - 1)

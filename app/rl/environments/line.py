@@ -20,7 +20,7 @@ class LineEnvironment(Input):
     length: int = Field(5, ge=2)
     goal_reward: Amount = 10.0
     step_reward: Amount = 0.0
-    """For every step but the one that reaches the goal."""
+    """The reward for every step except the one that reaches the goal."""
 
     def build(self, max_cells: int) -> World:
         check_size(self.length, len(_ACTIONS), max_cells)

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from app.errors import InvalidInput, OverLimit, listed, shown
+from app.messages import tr
 from app.rl.fields import MOST_ACTIONS, MOST_ITEMS, Amount, Label, Probability, examples
 from app.rl.states import NamedStates
 from app.rl.world import World, check_size, outcomes_of, tabulate
@@ -26,7 +27,7 @@ class MdpTransition(Input):
     action: Label
     next_state: Label
     probability: Probability = 1.0
-    """Those of one state and action sum to 1."""
+    """The chance of this outcome. The probabilities of one state and action sum to 1."""
     reward: Amount = 0.0
     terminated: bool = False
 
@@ -47,9 +48,15 @@ class MdpEnvironment(Input):
         rows = _numbered([label for move in moves for label in (move.state, move.next_state)])
         columns = _numbered([move.action for move in moves])
         if len(columns) > MOST_ACTIONS:
-            raise OverLimit(f"A world has at most {MOST_ACTIONS:,} actions, and this one has {len(columns):,}.")
+            raise OverLimit(
+                tr(
+                    "A world has at most {limit:,} actions, and this one has {count:,}.",
+                    limit=MOST_ACTIONS,
+                    count=len(columns),
+                )
+            )
         if len({str(action) for action in columns}) < len(columns):
-            raise InvalidInput("An action is written both as a number and as a string. Write it one way.")
+            raise InvalidInput(tr("An action is written both as a number and as a string. Write it one way."))
         check_size(len(rows), len(columns), max_cells)
         cells = np.array([rows[move.state] * len(columns) + columns[move.action] for move in moves])
         outcomes = outcomes_of(
@@ -68,20 +75,33 @@ class MdpEnvironment(Input):
         for (state, action), total in totals.items():
             if abs(total - 1) > 1e-6:
                 raise InvalidInput(
-                    f"The probabilities of action {shown(action)} in state {shown(state)} sum to {total:.7g}, not 1.",
+                    tr(
+                        "The probabilities of action {action} in state {state} sum to {total:.7g}, not 1.",
+                        action=shown(action),
+                        state=shown(state),
+                        total=total,
+                    ),
                     pointer="/environment/transitions",
                 )
 
     def _check_dead_ends(self) -> None:
         acting = dict.fromkeys(move.state for move in self.transitions)
         if self.start not in acting:
-            detail = f"No transition leaves the start {shown(self.start)}. States with actions: {listed(acting)}."
+            detail = tr(
+                "No transition leaves the start {start}. States with actions: {states}.",
+                start=shown(self.start),
+                states=listed(acting),
+            )
             raise InvalidInput(detail, pointer="/environment/start")
         for index, move in enumerate(self.transitions):
             if not move.terminated and move.next_state not in acting:
                 raise InvalidInput(
-                    f"Transition {index} leads to {shown(move.next_state)}, which offers no action. "
-                    "List that state's transitions, or mark this one `terminated`.",
+                    tr(
+                        "Transition {index} leads to {state}, which offers no action. "
+                        "List that state's transitions, or mark this one `terminated`.",
+                        index=index,
+                        state=shown(move.next_state),
+                    ),
                     pointer=f"/environment/transitions/{index}/next_state",
                 )
 

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from app.errors import InvalidInput, listed, shown
+from app.messages import tr
 from app.rl.environments.maps import checked_map
 from app.rl.fields import Amount, Probability, examples
 from app.rl.states import NumberedStates
@@ -55,15 +56,15 @@ class GymnasiumOptions(Input):
     desc: list[str] | None = Field(None, min_length=1, max_length=_MOST_SQUARES)
     """FrozenLake: a map of `S`, `F`, `H` and `G`."""
     map_name: Literal["4x4", "8x8"] | None = None
-    """FrozenLake."""
+    """FrozenLake: which built-in map to use."""
     is_slippery: bool | None = None
-    """FrozenLake and CliffWalking."""
+    """FrozenLake and CliffWalking: whether a move can slip sideways."""
     success_rate: Probability | None = None
     """FrozenLake: the chance of moving as intended on slippery ice."""
     reward_schedule: list[Amount] | None = Field(None, min_length=3, max_length=3)
     """FrozenLake: the rewards for the goal, a hole and any other step."""
     is_rainy: bool | None = None
-    """Taxi."""
+    """Taxi: whether a move can drift sideways."""
     rainy_probability: Probability | None = None
     """Taxi: the chance of moving as intended in the rain."""
 
@@ -71,7 +72,9 @@ class GymnasiumOptions(Input):
     @classmethod
     def _is_a_small_map(cls, rows: list[str] | None) -> list[str] | None:
         if rows and len(rows) * len(rows[0]) > _MOST_SQUARES:
-            raise ValueError(f"a lake has at most {_MOST_SQUARES:,} squares. The kind `grid` takes larger maps")
+            raise ValueError(
+                tr("a lake has at most {limit:,} squares. The kind `grid` takes larger maps", limit=_MOST_SQUARES)
+            )
         return rows and checked_map(rows, "SFHG")
 
 
@@ -117,14 +120,23 @@ class GymnasiumEnvironment(Input):
         families = {name: _FAMILIES[point] for name, point in points.items() if point in _FAMILIES}
         if self.id not in families:
             raise InvalidInput(
-                f"{shown(self.id)} is not a Gymnasium world with a transition table. Those are {listed(families)}. "
-                "Run any other world in the client, with the kind `external`.",
+                tr(
+                    "{id} is not a Gymnasium world with a transition table. Those are {ids}. "
+                    "Run any other world in the client, with the kind `external`.",
+                    id=shown(self.id),
+                    ids=listed(families),
+                ),
                 pointer="/environment/id",
             )
         family, options = families[self.id], self.options.model_dump(exclude_none=True)
         for name in options:
             if name not in family.options:
-                detail = f"{self.id} has no option {shown(name)}. It takes {listed(family.options)}."
+                detail = tr(
+                    "{id} has no option {option}. It takes {options}.",
+                    id=self.id,
+                    option=shown(name),
+                    options=listed(family.options),
+                )
                 raise InvalidInput(detail, pointer=f"/environment/options/{name}")
         if "desc" in options:
             # As squares: from strings, Gymnasium cannot read a map that is one square wide.

@@ -1,4 +1,4 @@
-"""How an RL training takes its turns: on a session that is this process's own, or one that replicas share."""
+"""Runs an RL training in short turns, on a session that is local or that replicas share."""
 
 import time
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from contextlib import suppress
 
 from app.errors import Conflict, LearndError
+from app.messages import tr
 from app.rl.fields import Reply
 from app.rl.session import Session
 from app.rl.training import Training
@@ -19,54 +20,56 @@ _LONGEST_TURN_SECONDS = 1
 
 
 class Runs:
-    """A training is saved at its end, or along with another call's change."""
+    """Runs trainings on local sessions. One is saved at its end, or along with another call's change."""
 
     def __init__(self, turns: SessionTurns, threads: Executor) -> None:
         self._turns, self._threads = turns, threads
 
-    async def train(self, entry: SessionEntry, training: Training, is_awaited: Callable[[], bool]) -> Reply:
-        """The session's description after it."""
+    async def train(self, entry: SessionEntry, training: Training, has_waiters: Callable[[], bool]) -> Reply:
+        """Runs the training to its end, and returns the session's description."""
         trained = await self._turns.read(entry, training.begin)
 
         def still_trained(session: Session) -> Session:
             if session is not trained:
-                raise Conflict("This training was lost: meanwhile the session forgot, or a write to it failed.")
+                raise Conflict(
+                    tr("This training was lost: the session was reset with `forget`, or a write to it failed.")
+                )
             return session
 
         def turn() -> None:
-            training.take_turn(still_trained(self._turns.loaded(entry).session), is_awaited, _TURN_SECONDS)
+            training.take_turn(still_trained(self._turns.loaded(entry).session), has_waiters, _TURN_SECONDS)
 
         while not training.stopped:
             await self._turns.take(entry, turn, self._threads)
         return (await self._turns.change(entry, still_trained))[1]
 
-    def announced(self, _entry: SessionEntry) -> list[Entry[bytes]]:
-        """The session's trainings on all replicas."""
+    def registered(self, _entry: SessionEntry) -> list[Entry[bytes]]:
+        """Returns the session's trainings that are registered in the shared database."""
         return []
 
-    async def call_off(self, _entry: SessionEntry) -> None:
-        """Returns once no other replica's training will take another step."""
+    async def cancel_elsewhere(self, _entry: SessionEntry) -> None:
+        """Cancels the session's trainings on other replicas. None takes a step after this returns."""
 
 
 class SharedRuns(Runs):
-    """Every turn is saved, so that any replica can take the next. A training stops when its announcement is gone."""
+    """Saves every turn, so that any replica can take the next. A training stops when its row is deleted."""
 
     def __init__(self, turns: SessionTurns, threads: Executor, store: Store) -> None:
         super().__init__(turns, threads)
         self._leases = store.leases
-        self._announcements: Registry[bytes] = Registry(store, "run", lambda payload, _: payload)
+        self._registry: Registry[bytes] = Registry(store, "run", lambda payload, _: payload)
         store.repeat(self._clear_abandoned)
 
-    async def train(self, entry: SessionEntry, training: Training, is_awaited: Callable[[], bool]) -> Reply:
+    async def train(self, entry: SessionEntry, training: Training, has_waiters: Callable[[], bool]) -> Reply:
         await self._turns.read(entry, training.begin)
-        run = await self._turns.take(entry, lambda: self._announcements.add({"session": entry.id}))
+        run = await self._turns.take(entry, lambda: self._registry.add({"session": entry.id}))
         self._leases.hold(run.id)
         seconds = _TURN_SECONDS
 
         def turn(session: Session) -> float:
-            if not self._announcements.find(run.id):
+            if not self._registry.find(run.id):
                 training.stop()
-            training.take_turn(session, is_awaited, seconds)
+            training.take_turn(session, has_waiters, seconds)
             return time.monotonic()
 
         try:
@@ -79,20 +82,20 @@ class SharedRuns(Runs):
         finally:
             self._leases.release(run.id)
             with suppress(LearndError):
-                await self._turns.take(entry, lambda: self._announcements.delete(run))
+                await self._turns.take(entry, lambda: self._registry.delete(run))
 
-    def announced(self, entry: SessionEntry) -> list[Entry[bytes]]:
-        return [run for run in self._announcements.entries() if run.record["session"] == entry.id]
+    def registered(self, entry: SessionEntry) -> list[Entry[bytes]]:
+        return [run for run in self._registry.entries() if run.record["session"] == entry.id]
 
-    async def call_off(self, entry: SessionEntry) -> None:
-        def withdraw() -> None:
+    async def cancel_elsewhere(self, entry: SessionEntry) -> None:
+        def delete_runs() -> None:
             with self._turns.exclusive(entry):
-                for run in self.announced(entry):
-                    self._announcements.delete(run)
+                for run in self.registered(entry):
+                    self._registry.delete(run)
 
-        await self._turns.take(entry, withdraw)
+        await self._turns.take(entry, delete_runs)
 
     def _clear_abandoned(self) -> None:
-        for run in self._announcements.entries():
+        for run in self._registry.entries():
             if self._leases.is_abandoned(run.id):
-                self._announcements.delete(run)
+                self._registry.delete(run)

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from app.errors import Busy, OverLimit
 from app.limits import Limits
+from app.messages import tr, trn
 from app.rl import planning, views
 from app.rl.evaluation import evaluate
 from app.rl.fields import Reply
@@ -35,7 +36,7 @@ from app.storage.store import Store
 
 T = TypeVar("T")
 
-# Of each kind, training and analysis: so that neither can crowd out the other, or the short calls.
+# Threads for training, and as many for analysis, so that neither can block the other or the short calls.
 _LONG_CALLS = 2
 _CONVERGENCE_CHECK_SECONDS = 5
 
@@ -53,13 +54,13 @@ class SessionService:
         self._turns = SessionTurns(store, limits)
         self._registry = self._turns.registry
         migrate_sessions(store, self._registry)
-        self._trainers = ThreadPoolExecutor(_LONG_CALLS, "rl-training")
-        self._analysts = ThreadPoolExecutor(_LONG_CALLS, "rl-analysis")
+        self._training_threads = ThreadPoolExecutor(_LONG_CALLS, "rl-training")
+        self._analysis_threads = ThreadPoolExecutor(_LONG_CALLS, "rl-analysis")
         self._runs: dict[SessionEntry, list[Run]] = {}
-        turns, trainers = self._turns, self._trainers
-        self._running = SharedRuns(turns, trainers, store) if store.is_shared else Runs(turns, trainers)
+        turns, threads = self._turns, self._training_threads
+        self._running = SharedRuns(turns, threads, store) if store.is_shared else Runs(turns, threads)
         # Not before there is a session: it would compete with the first predictions.
-        self._warm_up = cache(lambda: self._analysts.submit(warm_up))
+        self._warm_up = cache(lambda: self._analysis_threads.submit(warm_up))
         if len(self._registry):
             self._warm_up()
 
@@ -67,7 +68,7 @@ class SessionService:
         return len(self._registry)
 
     def get(self, reference: str) -> SessionEntry:
-        """As this replica knows it."""
+        """Returns the session as this replica last saw it."""
         return self._registry.get(reference)
 
     async def current(self, reference: str) -> SessionEntry:
@@ -79,12 +80,12 @@ class SessionService:
         return self._registry.entries()
 
     def describe(self, entry: SessionEntry, record: Reply | None = None) -> Reply:
-        """As of `record`, or else as of now."""
-        is_training = entry in self._runs or bool(self._running.announced(entry))
+        """Describes the session as of `record`, or else as it was last saved."""
+        is_training = entry in self._runs or bool(self._running.registered(entry))
         return entry.describe() | (record or {}) | {"training": is_training}
 
     async def describe_now(self, entry: SessionEntry) -> Reply:
-        """With what a training has done but not yet saved."""
+        """Describes the session, including what a training has not yet saved."""
         return self.describe(entry, await self.read(entry, Session.describe) if entry in self._runs else None)
 
     async def read(self, entry: SessionEntry, view: Callable[[Session], T]) -> T:
@@ -135,14 +136,14 @@ class SessionService:
             _, record = await self._turns.change(entry, lambda session: session.reset(request.state))
             return self.describe(entry, record)
 
-        def start_afresh(session: Session) -> StoredSession:
+        def as_created(session: Session) -> StoredSession:
             fresh = session.as_created()
             if request.state is not None:
                 fresh.reset(request.state)
             return StoredSession(fresh)
 
         # Made first, because a request that is refused must not have stopped a training.
-        stored = await self.read(entry, start_afresh)
+        stored = await self.read(entry, as_created)
         await self.stop(entry)
         return self.describe(entry, await self._turns.replace(entry, stored))
 
@@ -156,18 +157,24 @@ class SessionService:
         )
 
     def start_training(self, entry: SessionEntry, request: TrainRequest) -> Run:
-        """The training runs to its end and is saved, whether or not anyone waits for it."""
+        """Starts a training, which runs to its end and is saved whether or not anyone waits for it."""
         if sum(map(len, self._runs.values())) >= self._limits.max_rl_trainings:
-            raise Busy(f"{self._limits.max_rl_trainings} trainings are running, the limit max_rl_trainings.")
+            raise Busy(
+                trn(
+                    "{n} training is running, the limit max_rl_trainings.",
+                    "{n} trainings are running, the limit max_rl_trainings.",
+                    self._limits.max_rl_trainings,
+                )
+            )
         training = Training(request, self._limits)
         run = Run(training, asyncio.create_task(self._train(entry, training)))
         self._runs.setdefault(entry, []).append(run)
         return run
 
     async def stop(self, entry: SessionEntry) -> Reply:
-        """Returns once the session's trainings have ended, and are saved."""
-        await _ended(list(self._runs.get(entry, [])))
-        await self._running.call_off(entry)
+        """Stops the session's trainings, and waits until they are saved."""
+        await _stop_and_wait(list(self._runs.get(entry, [])))
+        await self._running.cancel_elsewhere(entry)
         return self.describe(entry)
 
     def stop_all(self) -> None:
@@ -175,8 +182,8 @@ class SessionService:
             run.training.stop()
 
     async def close(self) -> None:
-        await _ended(self._all_runs())
-        for threads in (self._trainers, self._analysts, self._turns.threads):
+        await _stop_and_wait(self._all_runs())
+        for threads in (self._training_threads, self._analysis_threads, self._turns.threads):
             await asyncio.to_thread(threads.shutdown, cancel_futures=True)
 
     async def _catch_up(self) -> None:
@@ -189,32 +196,36 @@ class SessionService:
     async def _train(self, entry: SessionEntry, training: Training) -> Reply:
         try:
             with self._turns.in_use(entry) as use:
-                record = await self._running.train(entry, training, is_awaited=lambda: use.waiting > 0)
+                record = await self._running.train(entry, training, has_waiters=lambda: use.waiting > 0)
         finally:
             self._runs[entry] = [run for run in self._runs[entry] if run.training is not training]
             if not self._runs[entry]:
                 del self._runs[entry]
-        warnings = await self._shortfall(entry) if training.stopped == "converged" else record["warnings"]
+        warnings = await self._convergence_warnings(entry) if training.stopped == "converged" else record["warnings"]
         return training.reply() | {"warnings": warnings, "session": self.describe(entry, record)}
 
-    async def _shortfall(self, entry: SessionEntry) -> list[Reply]:
+    async def _convergence_warnings(self, entry: SessionEntry) -> list[Reply]:
         try:
             return planning.shortfall_warnings(await self.optimum(entry, _CONVERGENCE_CHECK_SECONDS))
         except OverLimit:
-            detail = "The values have stopped changing, but the world is too large for a quick check. See /optimal."
+            detail = tr("The values have stopped changing, but the world is too large for a quick check. See /optimal.")
             return [{"code": "optimum_not_checked", "detail": detail}]
 
-    async def _analyse(self, entry: SessionEntry, wish: str, work: Callable[[Session, float, Indexes], Reply]) -> Reply:
-        """Gives `work` today's γ and greedy policy, and lets the session go on meanwhile."""
+    async def _analyse(
+        self, entry: SessionEntry, operation: str, work: Callable[[Session, float, Indexes], Reply]
+    ) -> Reply:
+        """Runs `work` on the current γ and a copy of the greedy policy, without blocking the session."""
 
         def copied(session: Session) -> tuple[Session, float, Indexes]:
-            session.require_table(wish)
+            session.require_table(operation)
             return session, session.rule.gamma, greedy_actions(session.learner.cells)
 
-        return await asyncio.get_running_loop().run_in_executor(self._analysts, work, *await self.read(entry, copied))
+        return await asyncio.get_running_loop().run_in_executor(
+            self._analysis_threads, work, *await self.read(entry, copied)
+        )
 
 
-async def _ended(runs: list[Run]) -> None:
+async def _stop_and_wait(runs: list[Run]) -> None:
     for run in runs:
         run.training.stop()
     if runs:

@@ -1,4 +1,4 @@
-"""One call at a time on each RL session, in a thread, and on disk before it returns."""
+"""Runs the calls on each RL session one at a time, in a thread, and saves their changes before they return."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -60,7 +60,7 @@ class SessionTurns:
             self._idle.put(entry, stored, stored.nbytes, slot=entry)
 
     async def take(self, entry: SessionEntry, work: Callable[[], T], threads: Executor | None = None) -> T:
-        """Waiting for the turn occupies no thread. It lasts until `work` is done, even if the caller is cancelled."""
+        """Runs `work` in the session's turn, to its end even if the caller is cancelled. Waiting takes no thread."""
 
         async def turn() -> T:
             with self.in_use(entry) as use:
@@ -73,7 +73,7 @@ class SessionTurns:
 
     @contextmanager
     def exclusive(self, entry: SessionEntry) -> Iterator[None]:
-        """Extends a turn to all replicas."""
+        """Locks the session on all replicas, and fetches their changes."""
         with self._database.exclusive(entry.id):
             self.registry.catch_up()
             yield
@@ -88,7 +88,7 @@ class SessionTurns:
     async def change(
         self, entry: SessionEntry, work: Callable[[Session], T], threads: Executor | None = None
     ) -> tuple[T, Reply]:
-        """What `work` returned, and the session's description after it."""
+        """Runs `work` and saves the session. Returns the result and the session's description."""
 
         def change_and_save() -> tuple[T, Reply]:
             with self.exclusive(entry):
@@ -116,12 +116,12 @@ class SessionTurns:
         return await self.take(entry, save)
 
     def loaded(self, entry: SessionEntry) -> StoredSession:
-        """For the holder of the turn. The session may have been deleted while the turn was awaited."""
+        """Loads the session during a turn. It may have been deleted while the turn was awaited."""
         return self.registry.follow(self.registry.get(entry.id), StoredSession.extend)
 
     @contextmanager
     def _reloaded_on_failure(self, entry: SessionEntry, harmless: tuple[type[Exception], ...] = ()) -> Iterator[None]:
-        """Memory may be ahead of the disk, so the next call reads what was acknowledged."""
+        """Unloads the session on failure, because memory may then be ahead of what was saved."""
         try:
             yield
         except Exception as error:

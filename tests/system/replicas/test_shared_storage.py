@@ -96,7 +96,7 @@ def test_a_connection_lost_at_the_commit_is_not_called_a_refusal(postgres):
 
 
 def test_a_database_that_stops_answering_holds_no_write_for_ever(postgres, monkeypatch):
-    monkeypatch.setattr("app.storage.postgres._MOST_UNANSWERED_LOOKS", 8)
+    monkeypatch.setattr("app.storage.postgres._MAX_UNANSWERED_CHECKS", 8)
     with closing(Store(Postgres(postgres.new_database()), 1)) as store, ThreadPoolExecutor() as pool:
         registry = notes(store)
         with postgres.frozen(), pytest.raises(Unavailable):

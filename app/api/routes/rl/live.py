@@ -13,6 +13,7 @@ from app.api.http.replies import to_json
 from app.api.http.routing import ServicesDep
 from app.api.routes.rl.sessions import off_the_loop_if_large
 from app.errors import InvalidInput, LearndError, Unauthorized, shown, suggestion
+from app.messages import tr
 from app.rl.fields import Reply
 from app.rl.requests import ActRequest, LearnRequest, StepRequest, TrainRequest
 from app.schema import Input
@@ -53,22 +54,22 @@ async def live_session(socket: WebSocket, session: str, services: ServicesDep) -
                 await _authenticate(socket, key_is_valid)
             entry = await services.sessions.current(session)
         except LearndError as error:
-            # Said after the handshake, because a browser shows a script nothing of a refused one.
+            # Sent after the handshake, because a browser does not tell a script why a handshake was refused.
             await _send(socket, {"error": _problem(error)})
             with suppress(RuntimeError):
                 await socket.close(status.WS_1008_POLICY_VIOLATION, error.code)
         else:
-            await _Conversation(socket, services.sessions, entry).hold()
+            await _Connection(socket, services.sessions, entry).serve()
 
 
-class _Conversation:
-    """Messages are answered in order, except that `train` goes on beside those that follow it."""
+class _Connection:
+    """One client's connection. Messages are answered in order, but `train` runs beside those that follow it."""
 
     def __init__(self, socket: WebSocket, sessions: SessionService, entry: SessionEntry) -> None:
         self._socket, self._sessions, self._entry = socket, sessions, entry
         self._reporters: dict[asyncio.Task[None], Run] = {}
 
-    async def hold(self) -> None:
+    async def serve(self) -> None:
         try:
             while True:
                 await self._answer(await _receive(self._socket))
@@ -120,17 +121,19 @@ class _Conversation:
 
 
 def _read(socket: WebSocket, data: bytes, echo: Reply) -> Input:
-    """The message's `id` goes into `echo` first, so that a refusal can carry it too."""
+    """Parses a message. Its `id` is copied to `echo` first, so that a refusal can carry it too."""
     message = parse_json(data, socket)
     if not isinstance(message, dict):
-        raise InvalidInput('A message is a JSON object with an `op`, such as {"op": "step"}.')
+        raise InvalidInput(tr('A message is a JSON object with an `op`, such as {{"op": "step"}}.'))
     if "id" in message:
         if isinstance(message["id"], dict | list):
-            raise InvalidInput("An `id` is a string or a number.", pointer="/id")
+            raise InvalidInput(tr("An `id` is a string or a number."), pointer="/id")
         echo["id"] = message.pop("id")
     op = message.pop("op", None)
     if not isinstance(op, str) or op not in _REQUESTS:
-        raise InvalidInput(f"Unknown op {shown(op)}. {suggestion(str(op), _REQUESTS)}", pointer="/op")
+        raise InvalidInput(
+            tr("Unknown op {op}. {suggestion}", op=shown(op), suggestion=suggestion(str(op), _REQUESTS)), pointer="/op"
+        )
     return validated(_REQUESTS[op], message)
 
 
@@ -140,7 +143,7 @@ async def _authenticate(socket: WebSocket, key_is_valid: Callable[[str], bool]) 
         request = _read(socket, data, {}) if len(data) <= _MOST_AUTH_BYTES else None
         if isinstance(request, _Auth) and request.key and key_is_valid(request.key):
             return
-    raise Unauthorized('The first message must be {"op": "auth", "key": KEY}, with the key of the service.')
+    raise Unauthorized(tr('The first message must be {{"op": "auth", "key": KEY}}, with the key of the service.'))
 
 
 def _problem(error: LearndError | RequestValidationError) -> Problem:

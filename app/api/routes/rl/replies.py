@@ -23,7 +23,7 @@ class Session(Output):
     name: str | None
     created_at: str
     environment: dict[str, Any] = Field(examples=[{"kind": "line", "length": 5, "goal_reward": 10, "step_reward": 0}])
-    """With its defaults filled in. One of over 4 KB shows only its single values here; `/environment` has it all."""
+    """The environment with its defaults. One over 4 KB omits its lists and objects; `/environment` has them."""
     agent: Agent
     max_steps: int | None
     seed: int
@@ -36,7 +36,7 @@ class Session(Output):
     episodes: int
     steps: int
     epsilon: float
-    """Now."""
+    """The current chance of exploring."""
     pending_decisions: int
     training: bool
     warnings: list[Notice]
@@ -72,7 +72,7 @@ class Snapshot(Output):
 
 class Trained(Output):
     episodes: int
-    """Finished in this call."""
+    """The episodes that finished in this call."""
     steps: int
     stopped: Literal["episodes", "converged", "time", "request"]
     snapshots: list[Snapshot] | None
@@ -91,18 +91,18 @@ class QTable(Output):
 class PolicyItem(Output):
     state: Label
     action: Label | None
-    """The first of the best. Null where there is none to take: goals, holes and walls."""
+    """The best action, or the first of those that tie. Null for goals, holes and walls."""
     value: float
     probabilities: dict[str, float] = Field(examples=[{"up": 0.8, "down": 0.1, "left": 0.1}])
-    """Of each action, under today's ε."""
+    """The probability of each action under the current ε."""
 
 
 class PolicyEvaluation(Output):
     episodes: int
     mean_return: float
-    """Undiscounted."""
+    """The mean of the episodes' total rewards, without discounting."""
     standard_error: float | None
-    """Of `mean_return`."""
+    """The standard error of `mean_return`. Null for a single episode."""
     mean_steps: float
     truncated: int
     """Episodes that `max_steps` cut short."""
@@ -116,28 +116,28 @@ class Optimum(Output):
     optimal_value: float | None
     """The discounted value of the best policy, from the start and with no limit on steps."""
     policy_value: float | None
-    """The same for today's greedy policy."""
+    """The discounted value of the current greedy policy, from the start and with no limit on steps."""
     warnings: list[Notice]
 
 
 class Episode(Output):
     episode: int
-    """From 1."""
+    """The episode's number, counted from 1."""
     total_reward: float = Field(alias="return")
     steps: int
     epsilon: float
     max_change: float
-    """The most that one update changed a value."""
+    """The largest change that one update made to a value."""
 
 
 class History(Page[Episode]):
     every: int
-    """One episode in so many is kept, and the latest."""
+    """The spacing of the episodes that are kept. The latest is always kept too."""
 
 
 class Decision(Output):
     decision_id: str
     action: Label
     probability: float
-    """The chance that this action had of being chosen."""
+    """The probability with which this action was chosen."""
     explored: bool

@@ -43,7 +43,7 @@ async def off_the_loop_if_large(data: bytes, read: Callable[[], Model]) -> Model
 
 
 async def _large_body(request: Request, model: type[Model]) -> Model:
-    """For a body that may list a million things, which FastAPI would check on the event loop."""
+    """Parses a body that may list a million items, which FastAPI would validate on the event loop."""
     data = await request.body() or b"{}"
     return await off_the_loop_if_large(data, lambda: validated(model, parse_json(data, request)))
 
@@ -59,43 +59,44 @@ def _slice(paging: Paging) -> slice:
 
 @router.get("/environments", response_model=Page[replies.EnvironmentKind])
 def list_environments(paging: PagingDep) -> Response:
-    """The kinds of world, each with the JSON Schema of its `environment`."""
+    """Lists the kinds of world, each with the JSON Schema of its `environment`."""
     return paging.reply(describe_kinds())
 
 
 @router.post("/sessions", status_code=201, response_model=replies.Session, openapi_extra=_documented(NewSession))
 async def create_session(request: Request, services: ServicesDep) -> Response:
-    """An agent in a world. Only `environment` is required."""
+    """Creates a session: an agent in a world. Only `environment` is required."""
     session = await services.sessions.create(await _large_body(request, NewSession))
     return Json(session, 201, {"location": f"{request.url.path}/{session['id']}"})
 
 
 @router.get("/sessions", response_model=Page[replies.Session])
 async def list_sessions(paging: PagingDep, services: ServicesDep) -> Response:
-    """Newest first, each as it was last saved."""
+    """Lists the sessions, newest first, each as it was last saved."""
     return paging.reply([services.sessions.describe(entry) for entry in await services.sessions.entries()])
 
 
 @router.get("/sessions/{session}", response_model=replies.Session)
 async def get_session(entry: EntryDep, services: ServicesDep) -> Response:
+    """Returns the session's settings and progress."""
     return Json(await services.sessions.describe_now(entry))
 
 
 @router.patch("/sessions/{session}", response_model=replies.Session)
 async def update_session(entry: EntryDep, body: SessionChange, services: ServicesDep) -> Response:
-    """Changes the name or the agent's settings. The table stays."""
+    """Changes the name or the agent's settings. The Q table is kept."""
     return Json(await services.sessions.update(entry, body))
 
 
 @router.delete("/sessions/{session}", status_code=204)
 async def delete_session(entry: EntryDep, services: ServicesDep) -> None:
-    """Stops its training first."""
+    """Stops the session's trainings and deletes it."""
     await services.sessions.delete(entry)
 
 
 @router.get("/sessions/{session}/environment", response_model=dict[str, Any])
 async def get_session_environment(entry: EntryDep, services: ServicesDep) -> Response:
-    """The session's `environment` in full, however large."""
+    """Returns the session's `environment` in full, however large."""
     return Json(await services.sessions.read(entry, lambda session: session.environment))
 
 
@@ -107,7 +108,7 @@ async def step_session(entry: EntryDep, services: ServicesDep, body: StepRequest
 
 @router.post("/sessions/{session}/train", response_model=replies.Trained)
 async def train_session(entry: EntryDep, services: ServicesDep, body: TrainRequest | None = None) -> Response:
-    """Runs whole episodes. Other calls on the session are answered meanwhile."""
+    """Trains for whole episodes. Other calls on the session are answered meanwhile."""
     return Json(await asyncio.shield(services.sessions.start_training(entry, body or TrainRequest()).reply))
 
 
@@ -125,18 +126,19 @@ async def reset_session(entry: EntryDep, services: ServicesDep, body: ResetReque
 
 @router.get("/sessions/{session}/q-table", response_model=replies.QTable)
 async def get_q_table(entry: EntryDep, services: ServicesDep) -> Response:
+    """Returns the value and the visit count of every state and action."""
     return Json(await services.sessions.read(entry, views.q_table))
 
 
 @router.patch("/sessions/{session}/q-table", response_model=replies.QTable, openapi_extra=_documented(TableEdit))
 async def edit_q_table(entry: EntryDep, request: Request, services: ServicesDep) -> Response:
-    """Sets values, all or none. Visits stay as they are."""
+    """Sets Q values. If one is refused, none is set. Visit counts do not change."""
     return Json(await services.sessions.edit(entry, await _large_body(request, TableEdit)))
 
 
 @router.get("/sessions/{session}/policy", response_model=Page[replies.PolicyItem])
 async def get_policy(entry: EntryDep, paging: PagingDep, services: ServicesDep) -> Response:
-    """An item per state, in the order of the Q table."""
+    """Lists each state's best action and action probabilities, in the order of the Q table."""
     return Json(await services.sessions.read(entry, lambda session: views.policy(session, _slice(paging))))
 
 
@@ -148,13 +150,13 @@ async def evaluate_session(entry: EntryDep, services: ServicesDep, body: Evaluat
 
 @router.get("/sessions/{session}/optimal", response_model=replies.Optimum)
 async def get_optimum(entry: EntryDep, services: ServicesDep) -> Response:
-    """What the agent is trying to learn, worked out exactly from the world's transition table."""
+    """Returns the optimal Q table, computed exactly from the world's transition table."""
     return Json(await services.sessions.optimum(entry))
 
 
 @router.get("/sessions/{session}/history", response_model=replies.History)
 async def get_history(entry: EntryDep, paging: PagingDep, services: ServicesDep) -> Response:
-    """Finished episodes, oldest first. A long run is thinned evenly to at most 2,000."""
+    """Lists finished episodes, oldest first. A long run is thinned evenly to at most 2,000."""
     return Json(await services.sessions.read(entry, lambda session: views.history(session, _slice(paging))))
 
 
