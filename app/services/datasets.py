@@ -38,7 +38,7 @@ def _record(reading: Reading) -> Record:
 @cache
 def _builtin(name: str) -> Entry[Table]:
     table = builtin_table(name)
-    return Entry(_BUILTIN_PREFIX + name, name, "1970-01-01T00:00:00.000000Z", _record(Reading(table)), table)
+    return Entry(_BUILTIN_PREFIX + name, name, "1970-01-01T00:00:00.000000Z", _record(Reading(table)), loaded=table)
 
 
 class DatasetService:

@@ -1,7 +1,7 @@
 """A stored object as it is held in memory."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, TypeVar
 
 from app.lru import LruCache, Slot
@@ -19,6 +19,7 @@ class Entry(Slot[T]):
     created_at: str
     record: Record
     """The small description that is always in memory."""
+    _: KW_ONLY
     edition: int = 0
     """How often the content has changed, as far as this process knows."""
     loaded_edition: int = 0

@@ -41,7 +41,8 @@ def agree(database: Database, name: str, proposal: str) -> str:
 
 def agreed_value(database: Database, name: str) -> str | None:
     """Returns what `agree` stored under the name, if anything."""
-    return database.read(lambda connection: connection.scalar(select(agreed.c.value).filter_by(name=name)))
+    row = database.read(lambda connection: connection.execute(select(agreed).filter_by(name=name)).first())
+    return str(row.value) if row else None
 
 
 class Store:

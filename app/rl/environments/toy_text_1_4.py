@@ -81,7 +81,7 @@ def _cliff_walking(is_slippery: bool = False) -> ToyTable:
 
 
 def _taxi(is_rainy: bool = False, rainy_probability: float = 0.8) -> ToyTable:
-    situations = product(product(range(5), repeat=2), range(_IN_TAXI + 1), range(len(_TAXI_STOPS)))
+    situations = product(product(range(5), range(5)), range(_IN_TAXI + 1), range(len(_TAXI_STOPS)))
     states = {situation: state for state, situation in enumerate(situations)}
     drift = (1 - rainy_probability) / 2
     chances = [rainy_probability, drift, drift] if is_rainy else [1.0]
