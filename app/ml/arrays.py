@@ -10,6 +10,8 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 """A row per example: a C-ordered float64 array, or a `scipy.sparse.csr_array`."""
 
+CHUNK_CELLS = 2**21
+
 
 def within(indices: Array, stop: int, start: int = 0) -> bool:
     return bool(indices.size == 0 or (indices.min() >= start and indices.max() < stop))
@@ -20,7 +22,7 @@ def dense(x: Matrix) -> Array:
     return values
 
 
-def row_chunks(n_rows: int, cells_per_row: int, most_cells: int = 2**21) -> Iterator[slice]:
-    """Bounds the working memory of a batch."""
+def row_chunks(n_rows: int, cells_per_row: int, most_cells: int = CHUNK_CELLS) -> Iterator[slice]:
+    """Splits rows into slices of at most `most_cells` cells, which bounds the working memory of a batch."""
     size = max(1, most_cells // max(1, cells_per_row))
     return (slice(start, start + size) for start in range(0, n_rows, size))

@@ -1,4 +1,4 @@
-"""Why a model answers as it does, in the user's own columns and units."""
+"""Explains predictions and ranks features, in the user's own columns and units."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,79 +6,118 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from app.errors import InvalidInput, OverLimit
+from app.messages import tr
 from app.ml.arrays import Array, Matrix, dense, row_chunks
-from app.ml.features.encoder import Column, Encoder
-from app.ml.features.feature import moment_text
+from app.ml.features.encoder import Encoder
+from app.ml.features.reader import FeatureReader, FeatureValues
+from app.ml.features.rows import JsonRows
+from app.ml.features.text import Bag
 from app.ml.frozen.base import FrozenEstimator
-from app.ml.frozen.trees import Trees
+from app.ml.frozen.explainer import ExplainContext, Explainer, Explanation
 
+_MAX_ROWS = 10_000
+_MAX_NUMBERS = 1_000_000
+"""In the explanations of one request to an unsupervised model."""
+_MAX_COST = 5e10
 _IMPORTANCE_ROWS = (10, 500)
 _IMPORTANCE_COST = 2e9
 _ORDERS = 2
 
-
-def condition(column: Column, threshold: float, goes_left: bool) -> str:
-    if column.kind == "level":
-        return f"{column.name.removesuffix('=' + column.value)} {'!=' if goes_left else '='} {column.value}"
-    sign = "<=" if goes_left else ">"
-    if column.kind == "date":
-        return f"{column.name} {sign} {moment_text(threshold)}"
-    return f"{column.name} {sign} {np.format_float_positional(threshold, trim='-')}"
+_Mixer = Callable[[Any, int, Array], Any]
+"""Takes rows, the index of one, and masks over the features. Returns a row for each mask, which has that row's
+values where the mask is true and the baseline's elsewhere."""
 
 
-def tree_paths(tree: Trees, shown: Array, encoder: Encoder, x: Matrix) -> list[dict[str, Any]]:
-    def steps(row: Array) -> list[str]:
-        return [condition(encoder.columns[tree.columns[node]], shown[node], left) for node, left in tree.path(row)]
+def explain(
+    estimator: FrozenEstimator, context: ExplainContext, feature_values: FeatureValues, columns: Array | None = None
+) -> list[Explanation]:
+    """Explains each row as the estimator declares. `columns` picks each row's output; the default is the first."""
+    n_rows = len(feature_values)
+    explainer = estimator.explainer(context) or _shapley_explainer(estimator, context, columns)
+    affordable = _MAX_COST / (explainer.n_predictions * estimator.cost_with(context.encoder))
+    if context.output != "target":
+        affordable = min(affordable, _MAX_NUMBERS / explainer.n_numbers)
+    if n_rows > (most := int(np.clip(affordable, 1, _MAX_ROWS))):
+        detail = tr("This model explains {most:,} rows at a time, not {n_rows:,}.", most=most, n_rows=n_rows)
+        raise OverLimit(detail, pointer="/explain")
+    return explainer.explain(estimator.encode(context.encoder, feature_values)) if n_rows else []
 
-    return [{"path": steps(dense(x[row : row + 1])[0])} for row in range(x.shape[0])]
 
+def _shapley_explainer(estimator: FrozenEstimator, context: ExplainContext, columns: Array | None) -> Explainer:
+    """Estimates Shapley values over a few fixed orders of the features. They are exact for a linear model.
 
-def contributions(
-    answer: Callable[[Matrix], Array], encoder: Encoder, average: Array, x: Matrix, outputs: Array
-) -> list[dict[str, Any]]:
-    """Shapley values of each row's entry in `outputs`, over a few fixed orders; exact for a linear model.
-
-    Features move one by one from the average row to the row's own values, so `base` plus the contributions is
-    the answer.
+    Features move one by one from a baseline to the row's own values, so `base` plus the contributions is the output.
     """
-    n_features, random = len(encoder.features), np.random.default_rng(0)
+    # A cluster's number is no quantity, and one of several coordinates says nothing of the others.
+    if context.output not in ("target", "anomaly_score"):
+        raise InvalidInput(tr("This model cannot explain its predictions: leave out `explain`."), pointer="/explain")
+    encoder, n_features, random = context.encoder, len(context.encoder.features), np.random.default_rng(0)
+    mix = _average_row_mixer(context) if estimator.takes_matrix else _typical_row_mixer(encoder)
     forward = [random.permutation(n_features) for _ in range(_ORDERS)]
-    turns = np.array([*forward, *(n_features - 1 - each for each in forward)])
-    explanations = []
-    for row, output in enumerate(outputs.tolist()):
-        own, gains = dense(x[row : row + 1])[0], np.zeros(n_features)
-        for turn in turns:
-            stages = np.arange(n_features + 1)[:, None]
-            mixes = (
-                np.where(turn[encoder.owners] < stages[part], own, average)
-                for part in row_chunks(len(stages), len(own))
-            )
-            values = np.concatenate([answer(sparse.csr_array(mix) if encoder.is_sparse else mix) for mix in mixes])[
-                :, output
-            ]
-            gains += np.diff(values)[turn] / len(turns)
-        shares = {encoder.features[at].name: float(gains[at]) for at in np.argsort(-abs(gains), kind="stable")}
-        explanations.append({"base": float(values[0]), "contributions": shares})
-    return explanations
+    orders = np.array([*forward, *(n_features - 1 - each for each in forward)])
+    steps = np.arange(n_features + 1)[:, None]
+
+    def explain_row(x: Any, row: int) -> Explanation:
+        gains, column = np.zeros(n_features), 0 if columns is None else columns[row]
+        for order in orders:
+            mixes = (mix(x, row, order < steps[part]) for part in row_chunks(len(steps), encoder.width))
+            outputs = np.concatenate(list(map(estimator.predict, mixes)))[:, column]
+            gains += np.diff(outputs)[order] / len(orders)
+        return {"base": float(outputs[0]), "contributions": context.by_feature(gains)}
+
+    return Explainer(
+        lambda x: [explain_row(x, row) for row in range(x.shape[0] if estimator.takes_matrix else len(x))],
+        n_numbers=n_features,
+        n_predictions=len(orders) * n_features,
+    )
+
+
+def _average_row_mixer(context: ExplainContext) -> _Mixer:
+    """Mixes encoded rows with the mean encoded row, which no feature values could give."""
+
+    def mix(x: Matrix, row: int, masks: Array) -> Matrix:
+        mixed = np.where(masks[:, context.encoder.owners], dense(x[row : row + 1])[0], context.average)
+        return sparse.csr_array(mixed) if context.encoder.is_sparse else mixed
+
+    return mix
+
+
+def _typical_row_mixer(encoder: Encoder) -> _Mixer:
+    """Mixes feature values with each feature's median or commonest value, and with empty text."""
+    reader = FeatureReader(encoder.features)
+    typical = reader.read(JsonRows([[feature.typical for feature in encoder.features]], reader.names))[0]
+
+    def mix(feature_values: FeatureValues, row: int, masks: Array) -> FeatureValues:
+        bags = {}
+        for at, bag in feature_values.bags.items():
+            empty_and_own = sparse.vstack([sparse.csr_array((1, len(bag.terms))), bag.counts[row : row + 1]], "csr")
+            bags[at] = Bag(bag.terms, empty_and_own[masks[:, at].astype(np.intp)])
+        return FeatureValues(np.where(masks, feature_values.values[row], typical.values), bags)
+
+    return mix
 
 
 def shares_by_feature(encoder: Encoder, by_column: Array) -> dict[str, float]:
+    """Sums the importances of the matrix's columns by feature, as shares of their total."""
     return _shares(encoder, np.bincount(encoder.owners, by_column, len(encoder.features)))
 
 
-def shuffled_importances(form: FrozenEstimator, encoder: Encoder, sample: Matrix, seed: int) -> dict[str, float]:
-    """How far the answers move when one feature's values are dealt to other rows."""
+def permutation_importances(
+    estimator: FrozenEstimator, encoder: Encoder, sample: FeatureValues, seed: int
+) -> dict[str, float]:
+    """Measures how far the outputs move when one feature's values are shuffled among the rows."""
     n_features = len(encoder.features)
-    affordable = _IMPORTANCE_COST / (n_features * (form.cost + 20 * encoder.width))
-    x = dense(sample[: int(np.clip(affordable, *_IMPORTANCE_ROWS))]).copy()
-    donors = np.random.default_rng(seed).permutation(len(x))
-    before, moves = form.predict(sample[: len(x)]), np.zeros(n_features)
-    for feature in range(n_features):
-        columns = np.flatnonzero(encoder.owners == feature)
-        own = x[:, columns]
-        x[:, columns] = own[donors]
-        moves[feature] = ((form.predict(sparse.csr_array(x) if encoder.is_sparse else x) - before) ** 2).sum()
-        x[:, columns] = own
+    affordable = _IMPORTANCE_COST / (n_features * (estimator.cost + 20 * encoder.width))
+    sample = sample.take(slice(int(np.clip(affordable, *_IMPORTANCE_ROWS))))
+    shuffled = sample.take(np.random.default_rng(seed).permutation(len(sample)))
+    before, moves = estimator.predict_values(encoder, sample), np.zeros(n_features)
+    for at in range(n_features):
+        changed = FeatureValues(
+            sample.values.copy(), sample.bags | ({at: shuffled.bags[at]} if at in sample.bags else {})
+        )
+        changed.values[:, at] = shuffled.values[:, at]
+        moves[at] = ((estimator.predict_values(encoder, changed) - before) ** 2).sum()
     return _shares(encoder, np.nan_to_num(moves))
 
 

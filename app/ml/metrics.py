@@ -62,18 +62,18 @@ def label_text(label: Scalar) -> str:
     return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
 
 
-def positive_class(classes: Sequence[Scalar], asked: Scalar | None) -> int | None:
+def positive_class(classes: Sequence[Scalar], wanted: Scalar | None) -> int | None:
     """Its place among two classes: the one asked for, or 1 or true, or else the last. None with more classes."""
     texts = [label_text(label) for label in classes]
-    if asked is None:
-        usual = (place for place, text in enumerate(texts) if text in ("1", "true"))
+    if wanted is None:
+        usual = (index for index, text in enumerate(texts) if text in ("1", "true"))
         return next(usual, len(texts) - 1) if len(texts) <= 2 else None
     if len(texts) > 2:
         raise InvalidInput(f"`positive` needs two classes, and there are {len(texts)}.", pointer="/positive")
-    if label_text(asked) not in texts:
-        detail = f"`positive` is {shown(asked)}, which is not among the classes: {listed(classes)}."
+    if label_text(wanted) not in texts:
+        detail = f"`positive` is {shown(wanted)}, which is not among the classes: {listed(classes)}."
         raise InvalidInput(detail, pointer="/positive")
-    return texts.index(label_text(asked))
+    return texts.index(label_text(wanted))
 
 
 def label_metrics(
@@ -94,8 +94,8 @@ def label_metrics(
         classes = sorted({*classes, positive})
     elif classes == [0] and positive is None:
         classes.append(type(classes[0])(1))
-    places = {label: place for place, label in enumerate(classes)}
-    coded = np.array([places[label] for label in labels]).reshape(2, -1)
+    indices = {label: index for index, label in enumerate(classes)}
+    coded = np.array([indices[label] for label in labels]).reshape(2, -1)
     return classification_metrics(coded[0], coded[1], classes, positive_class(classes, positive))
 
 
@@ -107,11 +107,9 @@ def classification_metrics(
     confusion = np.bincount(actual * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, n_classes)
     hits, support, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     with np.errstate(invalid="ignore"):
-        figures = np.array([hits / claimed, hits / support, 2 * hits / (support + claimed)])
+        scores = np.array([hits / claimed, hits / support, 2 * hits / (support + claimed)])
     # As in scikit-learn, an average counts an undefined figure as 0, and skips a class that does not occur at all.
-    overall = (
-        np.nan_to_num(figures[:, support + claimed > 0]).mean(axis=1) if positive is None else figures[:, positive]
-    )
+    overall = np.nan_to_num(scores[:, support + claimed > 0]).mean(axis=1) if positive is None else scores[:, positive]
     return ClassificationMetrics(
         n_rows=len(actual),
         accuracy=hits.sum() / len(actual),
@@ -122,7 +120,7 @@ def classification_metrics(
         confusion_matrix=confusion.tolist(),
         per_class=[
             ClassFigures(label=label, support=count, **_named(own))
-            for label, count, own in zip(classes, support.tolist(), figures.T, strict=True)
+            for label, count, own in zip(classes, support.tolist(), scores.T, strict=True)
         ],
         roc_auc=None if probabilities is None else _roc_auc(actual, probabilities, support, positive),
         log_loss=None if probabilities is None else log_loss(actual, probabilities),
@@ -157,9 +155,9 @@ def _roc_auc(actual: Array, probabilities: Array, support: Array, positive: int 
     return float(np.mean(areas)) if areas else None
 
 
-def _named(figures: Array) -> dict[str, float | None]:
-    return dict(zip(("precision", "recall", "f1"), map(_defined, figures), strict=True))
+def _named(scores: Array) -> dict[str, float | None]:
+    return dict(zip(("precision", "recall", "f1"), map(_defined, scores), strict=True))
 
 
-def _defined(figure: float) -> float | None:
-    return float(figure) if np.isfinite(figure) else None
+def _defined(score: float) -> float | None:
+    return float(score) if np.isfinite(score) else None

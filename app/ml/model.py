@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import model_validator
 
 from app.errors import InvalidInput, shown
-from app.ml.arrays import Array, row_chunks
+from app.ml.arrays import Array
 from app.ml.description import Description
 from app.ml.features.encoder import Encoder
 from app.ml.features.reader import FeatureReader, FeatureValues
@@ -21,8 +21,6 @@ from app.ml.stored import Stored, require
 from app.tables.table import ColumnType
 
 Reply = dict[str, Any]
-
-_CHUNK_CELLS = 2**21
 
 
 class PredictOptions(NamedTuple):
@@ -72,8 +70,8 @@ class TableModel(FrozenModel):
     """For those of `as_columns` whose type is not that of their values, as cluster numbers are categories."""
 
     @model_validator(mode="after")
-    def _form_fits_encoder(self) -> Self:
-        require(self.form.accepts(self.encoder.width), "the form does not fit the features")
+    def _estimator_fits_encoder(self) -> Self:
+        require(self.form.fits(self.encoder), "the estimator does not fit the features")
         return self
 
     @cached_property
@@ -83,24 +81,28 @@ class TableModel(FrozenModel):
     @cached_property
     def n_answers(self) -> int:
         """Numbers in the answer to one row."""
-        return len(self.description.classes or self._for_gaps[0])
+        return len(self.description.classes or self._scores_of_missing_row[0])
 
     @abstractmethod
-    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
+    def predict_values(self, feature_values: FeatureValues, options: PredictOptions) -> Reply:
         """The family's fields of a prediction."""
 
     @abstractmethod
     def as_columns(self, reply: Reply) -> pl.DataFrame:
         """A reply's answers, to stand beside the rows."""
 
-    def predict(self, rows: RawRows, asked: PredictOptions) -> Reply:
-        inputs, warnings = self.reader.read(rows)
-        reply = self.reply(inputs, asked)
+    def predict(self, rows: RawRows, options: PredictOptions) -> Reply:
+        feature_values, warnings = self.reader.read(rows)
+        reply = self.predict_values(feature_values, options)
         reply["warnings"] = warnings
         return reply
 
-    def outputs(self, inputs: FeatureValues) -> Array:
-        return raw_scores(self.encoder, self.form, inputs) if len(inputs.values) else self._for_gaps[:0]
+    def raw_scores(self, feature_values: FeatureValues) -> Array:
+        return (
+            raw_scores(self.encoder, self.form, feature_values)
+            if len(feature_values.values)
+            else self._scores_of_missing_row[:0]
+        )
 
     def row_schema(self) -> dict[str, Any]:
         return row_schema(self.encoder.features)
@@ -108,27 +110,27 @@ class TableModel(FrozenModel):
     def self_check(self) -> None:
         self.row_schema()
         self.results()
-        self.as_columns(self.reply(self._gaps, PredictOptions()))
+        self.as_columns(self.predict_values(self._missing_row, PredictOptions()))
 
     @cached_property
-    def _gaps(self) -> FeatureValues:
+    def _missing_row(self) -> FeatureValues:
         return self.reader.read(JsonRows([dict.fromkeys(self.reader.names)], self.reader.names))[0]
 
     @cached_property
-    def _for_gaps(self) -> Array:
-        return self.outputs(self._gaps)
+    def _scores_of_missing_row(self) -> Array:
+        return self.raw_scores(self._missing_row)
 
 
 @np.errstate(all="ignore")
-def raw_scores(encoder: Encoder, form: FrozenEstimator, inputs: FeatureValues) -> Array:
-    """The one path from inputs to answers, in validation as in service."""
-    n_rows, cells = len(inputs.values), min(encoder.width, 256) if encoder.is_sparse else encoder.width
-    if n_rows * cells <= _CHUNK_CELLS:
-        outputs = form.predict(encoder.transform(inputs))
-    else:
-        parts = (encoder.transform(inputs.take(rows)) for rows in row_chunks(n_rows, cells, _CHUNK_CELLS))
-        outputs = np.concatenate(list(map(form.predict, parts)))
-    if 0 in np.isfinite(outputs).tobytes():  # In a third of the time of `all`.
+def raw_scores(encoder: Encoder, estimator: FrozenEstimator, feature_values: FeatureValues) -> Array:
+    """Returns the estimator's outputs, and refuses any that is not finite. Validation and serving both use it."""
+    outputs = estimator.predict_values(encoder, feature_values)
+    if np.count_nonzero(np.isfinite(outputs)) < outputs.size:
         row = int(np.isfinite(outputs).all(axis=1).argmin())
         raise InvalidInput(f"Row {row} has no finite answer: its numbers are too large for this model.")
     return outputs
+
+
+def refuse_threshold(options: PredictOptions) -> None:
+    if options.threshold is not None:
+        raise InvalidInput("`threshold` is for a classifier with two classes.", pointer="/threshold")

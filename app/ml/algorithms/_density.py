@@ -35,10 +35,10 @@ def dense_regions(x: Matrix, space: Space, eps: float, min_samples: int) -> tupl
     tree = (points[order], np.array(nodes["idx_start"]), np.array(nodes["idx_end"]), np.array(lows), np.array(highs))
     with np.errstate(over="ignore"):
         reach = float(np.float64(_embedded_radius(space, eps)) ** space.power)
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
+    positions = np.empty_like(order)
+    positions[order] = np.arange(len(order))
     is_core = _find_cores(tree, space.power, reach, min_samples)
-    return _grow_clusters(tree, space.power, reach, is_core, places)[places], is_core[places]
+    return _grow_clusters(tree, space.power, reach, is_core, positions)[positions], is_core[positions]
 
 
 def _embedded_radius(space: Space, eps: float) -> float:
@@ -72,8 +72,8 @@ Node n has the children 2n + 1 and 2n + 2. Distances are compared as their pth p
 
 
 @compiled_inline
-def _raised(gap: float, p: float) -> float:
-    return gap * gap if p == 2 else gap if p == 1 else float(gap**p)
+def _raised(difference: float, p: float) -> float:
+    return difference * difference if p == 2 else difference if p == 1 else float(difference**p)
 
 
 @compiled_inline
@@ -117,11 +117,11 @@ def _find_cores(tree: Tree, p: float, reach: float, min_samples: int) -> Array:
 
 
 @compiled
-def _grow_clusters(tree: Tree, p: float, reach: float, is_core: Array, places: Array) -> Array:
+def _grow_clusters(tree: Tree, p: float, reach: float, is_core: Array, positions: Array) -> Array:
     points, starts, ends, lows, highs = tree
     labels, untaken = np.full(len(points), NOISE), ends - starts
     waiting, stack, cluster = np.zeros(len(points) + 1, np.int64), np.zeros(_DEEPEST, np.int64), 0
-    for first in places:
+    for first in positions:
         if labels[first] != NOISE or not is_core[first]:
             continue
         waiting[0], n_waiting = first, 1

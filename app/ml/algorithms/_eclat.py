@@ -20,7 +20,7 @@ special = Deferred("scipy.special")
 _TOO_MANY = -1
 _SAMPLE_BASKETS = 10_000
 _SAMPLED_FROM_BASKETS = 100_000
-_CHANCE_OF_A_FLUKE = 1e-12
+_FALSE_ALARM_RATE = 1e-12
 _LONG_BASKET = 64
 
 _Bounds = tuple[int, int, int]
@@ -50,7 +50,7 @@ def _sample_explodes(holds: Matrix, min_count: int, max_length: int, most: int) 
         return False
     chances = special.bdtrc(np.arange(_SAMPLE_BASKETS + 1), _SAMPLE_BASKETS, min_count / n_baskets)
     sample = holds[np.random.default_rng(0).integers(n_baskets, size=_SAMPLE_BASKETS)]
-    return _mine(sample, int((chances < _CHANCE_OF_A_FLUKE).argmax()) + 1, max_length, most) is None
+    return _mine(sample, int((chances < _FALSE_ALARM_RATE).argmax()) + 1, max_length, most) is None
 
 
 def _mine(holds: Matrix, min_count: int, max_length: int, most: int) -> tuple[Array, Array] | None:
@@ -128,12 +128,12 @@ def _count_partners(item: int, own: Array, starts: Array, codes: Array, tally: A
 
 @compiled
 def _set_bits(item: int, own: Array, starts: Array, codes: Array, rows_from_one: Array, bits: Array) -> None:
-    for place in range(len(own)):
-        at, bit = starts[own[place] + 1] - 1, np.uint64(1) << np.uint64(place & 63)
+    for index in range(len(own)):
+        at, bit = starts[own[index] + 1] - 1, np.uint64(1) << np.uint64(index & 63)
         while codes[at] > item:
             row = rows_from_one[codes[at]] - 1
             if row >= 0:
-                bits[row, place >> 6] |= bit
+                bits[row, index >> 6] |= bit
             at -= 1
 
 

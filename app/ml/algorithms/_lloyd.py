@@ -14,7 +14,7 @@ from app.ml.arrays import Array, dense
 from app.ml.frozen.centres import Centres
 from app.ml.geometry.distances import squared_norms
 from app.ml.training.pool import native_threads
-from app.ml.unsupervised.algorithm import Unlabelled
+from app.ml.unsupervised.algorithm import Examples
 from app.ml.unsupervised.units import cluster_means, number_columns, number_names, numbers_of
 
 sklearn_cluster = Deferred("sklearn.cluster")
@@ -22,7 +22,7 @@ preprocessing = Deferred("sklearn.preprocessing")
 extmath = Deferred("sklearn.utils.extmath")
 
 
-def given_start(centres: list[list[float]], data: Unlabelled) -> Array:
+def given_start(centres: list[list[float]], data: Examples) -> Array:
     """Centres name the number features only. In any other column they all start from its mean."""
     encoder, columns = data.encoder, number_columns(data.encoder)
     for position, centre in enumerate(centres):
@@ -37,7 +37,7 @@ def given_start(centres: list[list[float]], data: Unlabelled) -> Array:
     return start
 
 
-def drawn_rows(method: str, n_starts: int, k: int, data: Unlabelled) -> list[Array]:
+def drawn_rows(method: str, n_starts: int, k: int, data: Examples) -> list[Array]:
     """For each start, the rows that scikit-learn's KMeans draws from the same seed. It would draw them on one core."""
     random, n_rows = np.random.RandomState(data.seed), data.n_rows
     if method == "random":
@@ -53,7 +53,7 @@ def drawn_rows(method: str, n_starts: int, k: int, data: Unlabelled) -> list[Arr
         return list(pool.map(lambda state: draw(random_state=state)[1], states))
 
 
-def topic_starts(k: int, data: Unlabelled) -> list[Array]:
+def topic_starts(k: int, data: Examples) -> list[Array]:
     """Two texts on one topic often share no word, so a start from single texts is stuck at once.
 
     These come from clusters in the few directions that explain most of the texts, where such texts lie together.
@@ -67,7 +67,7 @@ def topic_starts(k: int, data: Unlabelled) -> list[Array]:
     return starts
 
 
-def steps_from(start: Array, n_steps: int, data: Unlabelled) -> list[dict[str, Any]]:
+def steps_from(start: Array, n_steps: int, data: Examples) -> list[dict[str, Any]]:
     """Each iteration's distances and labels, and the centres that it moves to."""
     steps, centres = [], start
     for _ in range(n_steps):

@@ -30,12 +30,12 @@ def from_library_neighbors(found: Neighbors, predict: Callable[[Array, Array], A
         answers = {}
         for row in range(min(n_checked, x.shape[0])):
             distances = _measured(x[row : row + 1], found)
-            places = np.argpartition(distances, min(k, len(distances) - 1))[: k + 1]
-            places = places[distances[places].argsort()]
-            near = distances[places]
+            indices = np.argpartition(distances, min(k, len(distances) - 1))[: k + 1]
+            indices = indices[distances[indices].argsort()]
+            near = distances[indices]
             is_precise = k == 1 or near[0 if found.weights == "distance" else k - 1] >= rounding
             if is_precise and (near[k:] > near[k - 1] * (1 + 1e-6) + rounding).all():
-                answers[row] = predict(near[:k], places[:k])
+                answers[row] = predict(near[:k], indices[:k])
         expected = np.full((x.shape[0], max(map(np.size, answers.values()), default=1)), np.nan)
         for row, values in answers.items():
             expected[row] = values

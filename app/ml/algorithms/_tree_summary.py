@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from app.ml.arrays import Array, Matrix, dense
-from app.ml.explain import condition
 from app.ml.features.encoder import Encoder
 from app.ml.frozen.trees import Nodes
 from app.ml.metrics import label_text
@@ -27,8 +26,8 @@ def shown_thresholds(nodes: Nodes, x: Matrix, encoder: Encoder) -> Array:
         splits = np.flatnonzero(nodes.columns == column)
         values = np.unique(dense(x[:, [column]]))
         above = np.searchsorted(values, exact[splits], side="right").clip(1, len(values) - 1)
-        gaps = values[above] - values[above - 1]
-        leeway[splits] = np.minimum(3e-7 * (abs(exact[splits]) + gaps), gaps / 10) * encoder.scale[column]
+        spacing = values[above] - values[above - 1]
+        leeway[splits] = np.minimum(3e-7 * (abs(exact[splits]) + spacing), spacing / 10) * encoder.scale[column]
         exact[splits] = exact[splits] * encoder.scale[column] + encoder.offset[column]
     shown, unsettled = exact.copy(), np.flatnonzero(exact)
     for decimals in range(18):
@@ -62,11 +61,11 @@ def tree_summary(
             rules.append((turns, _rule(conditions, node, is_cut=left[at] >= 0)))
             continue
         column, first_child = encoder.columns[columns[at]], len(nodes) + len(waiting)
-        asked = {side: condition(column, shown[at], side) for side in (True, False)}
-        node |= {"feature": column.name, "threshold": float(shown[at]), "condition": asked[True]}
+        by_side = {side: column.condition(shown[at], side) for side in (True, False)}
+        node |= {"feature": column.name, "threshold": float(shown[at]), "condition": by_side[True]}
         node |= {"left": first_child, "right": first_child + 1}
         for child, side in ((left[at], True), (right[at], False)):
-            waiting.append((child, [*turns, not side], conditions | {(columns[at], side): asked[side]}))
+            waiting.append((child, [*turns, not side], conditions | {(columns[at], side): by_side[side]}))
     return {
         "rules": [rule for _, rule in sorted(rules)],
         "tree": nodes,

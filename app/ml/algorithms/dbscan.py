@@ -16,7 +16,7 @@ from app.ml.geometry.nearest import NearestIndex
 from app.ml.geometry.pairs import Pairs
 from app.ml.training.algorithm import Count, DistanceParams, Positive, at_most
 from app.ml.training.memory import require_pairwise_rows
-from app.ml.unsupervised.algorithm import NOISE, Learned, Unlabelled, Unsupervised, with_text_metric
+from app.ml.unsupervised.algorithm import NOISE, Examples, Fitted, Unsupervised, with_text_metric
 from app.schema import Notice
 
 _CURVE_ROWS = 5_000
@@ -47,16 +47,16 @@ class Dbscan(Unsupervised[DbscanParams]):
     name = "dbscan"
     params = DbscanParams
 
-    def fit(self, params: DbscanParams, data: Unlabelled) -> Learned:
+    def fit(self, params: DbscanParams, data: Examples) -> Fitted:
         params = with_text_metric(params, data)
         if compares_all_pairs(data.x):
             require_pairwise_rows("dbscan on so many columns", data.n_rows, data.limits, "reduce them with pca first")
         # Filled with the same medians, rows without a place would be a cluster.
-        rows = np.delete(np.arange(data.n_rows), data.unplaced)
-        placed = data.take(rows)
+        rows = np.delete(np.arange(data.n_rows), data.without_position)
+        located = data.take(rows)
         if params.eps is None or "min_samples" not in params.model_fields_set:
             params = at_most(params, "min_samples", len(rows), f"there are {len(rows)} rows")
-        regions = _Regions.at(params.eps, params, placed) if params.eps else _chosen(params, placed)
+        regions = _Regions.at(params.eps, params, located) if params.eps else _chosen(params, located)
         eps, labels, cores = regions.eps, np.full(data.n_rows, NOISE), rows[regions.is_core]
         labels[rows] = regions.labels
         params = params.model_copy(update={"eps": eps})
@@ -67,19 +67,19 @@ class Dbscan(Unsupervised[DbscanParams]):
                 "Raise `eps` or leave it out, or lower `min_samples`."
             )
             warnings = [Notice(code="all_noise", detail=detail)]
-            return Learned(CorePoints(neighbors=None, eps=eps), params, labels, _all_noise, summary, warnings)
+            return Fitted(CorePoints(neighbors=None, eps=eps), params, labels, _all_noise, summary, warnings)
         nearest = Neighbors(
             points=data.x[cores], values=labels[cores, None], rows=cores, space=params.space, k=1, weights="uniform"
         )
 
-        def within_eps(distances: Array, places: Array) -> Array:
+        def within_eps(distances: Array, indices: Array) -> Array:
             is_on_edge = abs(distances - eps) < 1e-6 * (1 + eps)
-            return np.where(is_on_edge, np.nan, np.where(distances < eps, labels[cores[places]], NOISE))
+            return np.where(is_on_edge, np.nan, np.where(distances < eps, labels[cores[indices]], NOISE))
 
         detail = f"At an `eps` of {eps:g} all dense regions touch. A lower one may part them, as kmeans always will."
         warnings = [Notice(code="one_cluster", detail=detail)] if labels.max() == 0 else []
-        form = CorePoints(neighbors=nearest, eps=eps)
-        return Learned(form, params, labels, from_library_neighbors(nearest, within_eps), summary, warnings)
+        frozen = CorePoints(neighbors=nearest, eps=eps)
+        return Fitted(frozen, params, labels, from_library_neighbors(nearest, within_eps), summary, warnings)
 
 
 def _all_noise(x: Matrix) -> Array:
@@ -93,7 +93,7 @@ class _Regions:
     is_core: Array
 
     @classmethod
-    def at(cls, eps: float, params: DbscanParams, data: Unlabelled) -> Self:
+    def at(cls, eps: float, params: DbscanParams, data: Examples) -> Self:
         return cls(eps, *dense_regions(data.x, params.space, eps, params.min_samples))
 
     @cached_property
@@ -105,7 +105,7 @@ class _Regions:
         return int((self.shares >= _FRAGMENT_BELOW).sum())
 
 
-def _chosen(params: DbscanParams, data: Unlabelled) -> _Regions:
+def _chosen(params: DbscanParams, data: Examples) -> _Regions:
     """At the first radius at which one cluster does not swallow nearly all rows, or else at the first of all."""
     tried = []
     for eps in _radii(params, data):
@@ -115,7 +115,7 @@ def _chosen(params: DbscanParams, data: Unlabelled) -> _Regions:
     return _without_fragments(tried[0], params, data)
 
 
-def _without_fragments(regions: _Regions, params: DbscanParams, data: Unlabelled) -> _Regions:
+def _without_fragments(regions: _Regions, params: DbscanParams, data: Examples) -> _Regions:
     """On many rows, a cluster's fringe crumbles into tiny ones. They are taken in while the main ones stay apart."""
     for _ in range(_MOST_WIDENINGS):
         if not regions.n_main or len(regions.shares) - regions.n_main <= _FEW_FRAGMENTS:
@@ -132,7 +132,7 @@ def _rounded(eps: float, params: DbscanParams) -> float:
     return float(f"{min(eps, _FARTHEST_COSINE) if params.metric == 'cosine' else eps:.3g}")
 
 
-def _radii(params: DbscanParams, data: Unlabelled) -> list[float]:
+def _radii(params: DbscanParams, data: Examples) -> list[float]:
     """Sorted, the rows' distances to their kth neighbours rise slowly inside clusters, and then steeply."""
     k = max(params.min_samples, 2)
     rows = data.sample(int(np.clip(_CURVE_DISTANCES // k, 20, _CURVE_ROWS)))
@@ -140,11 +140,11 @@ def _radii(params: DbscanParams, data: Unlabelled) -> list[float]:
     # A few far outliers would flatten the rest of the curve.
     curve = curve[: int(_CURVE_ENDS_AT * len(curve)) + 1]
     knee = curve[np.argmax(np.linspace(curve[0], curve[-1], len(curve)) - curve)]
-    radii = [knee * factor for factor in _PAST_THE_KNEE] if knee else [_half_the_least_gap(params, data)]
+    radii = [knee * factor for factor in _PAST_THE_KNEE] if knee else [_half_the_smallest_distance(params, data)]
     return sorted({_rounded(eps, params) for eps in radii}, reverse=True)
 
 
-def _half_the_least_gap(params: DbscanParams, data: Unlabelled) -> float:
+def _half_the_smallest_distance(params: DbscanParams, data: Examples) -> float:
     """Where most rows have many exact copies, each pile of copies is a cluster."""
     blocks = Pairs(data.x[data.sample(_CURVE_ROWS // 5)], params.space).blocks()
     least = min(found[found > 0].min(initial=np.inf) for _, found in blocks)

@@ -99,8 +99,8 @@ class _DecisionTree(Supervised[Params]):
             importances = shares_by_feature(examples.encoder, estimator.feature_importances_)
             return described | {"depth": int(estimator.get_depth()), "importances": importances}
 
-        form = Trees.of([nodes], bias=0 * nodes.values[0], shown_thresholds=shown)
-        return Fitted(form, params, growth.reference(estimator), summary)
+        frozen = Trees.of([nodes], bias=0 * nodes.values[0], shown_thresholds=shown)
+        return Fitted(frozen, params, growth.reference(estimator), summary)
 
 
 class TreeClassifier(_DecisionTree[TreeClassifierParams]):

@@ -65,14 +65,14 @@ class _Boosting(Supervised[Params]):
         estimator = kind(**examples.arguments(params), random_state=examples.seed).fit(examples.x, examples.y)
         trees = [tree.nodes for one_round in estimator._predictors for tree in one_round]
         link: Link = "exp" if estimator.loss in ("poisson", "gamma") else link_for(len(examples.classes))
-        form = Trees.of([_nodes(tree) for tree in trees], bias=estimator._baseline_prediction.ravel(), link=link)
+        frozen = Trees.of([_nodes(tree) for tree in trees], bias=estimator._baseline_prediction.ravel(), link=link)
 
         def summary() -> dict[str, Any]:
             splits = np.concatenate([tree[tree["is_leaf"] == 0] for tree in trees])
             gains = np.bincount(splits["feature_idx"], splits["gain"], examples.encoder.width)
             return {"importances": shares_by_feature(examples.encoder, gains), "n_iter": int(estimator.n_iter_)}
 
-        return Fitted(form, params, examples.reference(estimator), summary)
+        return Fitted(frozen, params, examples.reference(estimator), summary)
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
         """On a few hundred rows it is slow, in nested folds, and no better than a forest."""

@@ -16,7 +16,7 @@ from app.ml.geometry.pairs import Pairs, too_many_clusters
 from app.ml.training.algorithm import Count, DistanceParams, NonNegative
 from app.ml.training.memory import require_memory, require_pairwise_rows
 from app.ml.unsupervised import dendrogram
-from app.ml.unsupervised.algorithm import Learned, Unlabelled, Unsupervised
+from app.ml.unsupervised.algorithm import Examples, Fitted, Unsupervised
 
 fastcluster = Deferred("fastcluster")
 hierarchy = Deferred("scipy.cluster.hierarchy")
@@ -65,7 +65,7 @@ class Hierarchical(Unsupervised[HierarchicalParams]):
             _require_pairs(params.method, n_rows, limits, "use the `linkage` 'ward' or 'single', or kmeans")
         require_pairwise_rows("hierarchical", n_rows, limits, "use kmeans")
 
-    def fit(self, params: HierarchicalParams, data: Unlabelled) -> Learned:
+    def fit(self, params: HierarchicalParams, data: Examples) -> Fitted:
         if params.method not in data.memo:
             data.memo[params.method] = _merges(params.method, params.space, data)
         merges, most = data.memo[params.method], dendrogram.count_leaves_apart(data.memo[params.method])
@@ -77,7 +77,7 @@ class Hierarchical(Unsupervised[HierarchicalParams]):
         else:
             params = params.model_copy(update={"n_clusters": n_clusters})
         labels = dendrogram.cut(merges, n_clusters)
-        form = Neighbors(
+        frozen = Neighbors(
             points=data.x,
             values=labels[:, None],
             rows=np.arange(data.n_rows),
@@ -85,9 +85,9 @@ class Hierarchical(Unsupervised[HierarchicalParams]):
             k=1,
             weights="uniform",
         )
-        reference = from_library_neighbors(form, lambda _, places: labels[places])
+        reference = from_library_neighbors(frozen, lambda _, indices: labels[indices])
         listed = [[int(left), int(right), height, int(size)] for left, right, height, size in merges.tolist()]
-        return Learned(form, params, labels, reference, {"merges": listed}, merges=merges)
+        return Fitted(frozen, params, labels, reference, {"merges": listed}, merges=merges)
 
 
 def _bytes_for_pairs(n_rows: int) -> int:
@@ -98,7 +98,7 @@ def _require_pairs(method: Linkage, n_rows: int, limits: Limits, instead: str) -
     require_memory(f"{method} linkage", n_rows, _bytes_for_pairs, limits, instead)
 
 
-def _merges(method: Linkage, space: Space, data: Unlabelled) -> Array:
+def _merges(method: Linkage, space: Space, data: Examples) -> Array:
     n_rows, most_bytes = data.n_rows, data.limits.max_training_bytes
     if n_rows <= _SCIPY_UP_TO_ROWS and 2 * _bytes_for_pairs(n_rows) <= most_bytes:
         # Libraries order equal distances differently, and SciPy's tree is the one that users can check.

@@ -14,7 +14,7 @@ from app.ml.arrays import Array
 from app.ml.frozen.trees import Trees
 from app.ml.training.algorithm import Count, Share
 from app.ml.training.memory import require_memory
-from app.ml.unsupervised.algorithm import Contamination, Learned, Unlabelled, Unsupervised, anomaly_summary
+from app.ml.unsupervised.algorithm import Contamination, Examples, Fitted, Unsupervised, anomaly_summary
 from app.schema import Input
 
 ensemble = Deferred("sklearn.ensemble")
@@ -56,7 +56,7 @@ class IsolationForest(Unsupervised[IsolationForestParams]):
 
         require_memory("isolation_forest", n_rows, bytes_for, limits, "lower `max_samples` or `n_estimators`")
 
-    def fit(self, params: IsolationForestParams, data: Unlabelled) -> Learned:
+    def fit(self, params: IsolationForestParams, data: Examples) -> Fitted:
         if params.max_features > (width := data.encoder.width):
             detail = f"`max_features` is {params.max_features}, but there are {width:,} columns."
             raise InvalidInput(detail, pointer="/params/max_features")
@@ -73,10 +73,10 @@ class IsolationForest(Unsupervised[IsolationForestParams]):
             for each, tree in zip(view.nodes(trees), trees, strict=True)
         ]
         usual_depth = float(_mean_depth(np.array(forest.max_samples_)))
-        form = Trees.of(nodes, bias=np.zeros(1), divisor=len(nodes) * usual_depth, link="exp")
-        scores = form.predict(data.x)[:, 0]
+        frozen = Trees.of(nodes, bias=np.zeros(1), divisor=len(nodes) * usual_depth, link="exp")
+        scores = frozen.predict(data.x)[:, 0]
         summary = anomaly_summary(scores, params.contamination, _AUTO_THRESHOLD)
-        return Learned(form, params, scores, lambda x: -forest.score_samples(view.of(x))[:, None], summary)
+        return Fitted(frozen, params, scores, lambda x: -forest.score_samples(view.of(x))[:, None], summary)
 
 
 class _OnAllColumns:

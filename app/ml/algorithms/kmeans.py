@@ -14,9 +14,9 @@ from app.ml.features.feature import LARGEST_NUMBER
 from app.ml.frozen.centres import Centres
 from app.ml.geometry.distances import squared_norms
 from app.ml.geometry.pairs import count_distinct, too_many_clusters
-from app.ml.training.algorithm import Count, NonNegative, unless_converged
+from app.ml.training.algorithm import Count, NonNegative, convergence_warnings
 from app.ml.training.memory import require_memory
-from app.ml.unsupervised.algorithm import Learned, Unlabelled, Unsupervised
+from app.ml.unsupervised.algorithm import Examples, Fitted, Unsupervised
 from app.schema import Input, Notice
 
 cluster = Deferred("sklearn.cluster")
@@ -68,7 +68,7 @@ class Kmeans(Unsupervised[KmeansParams]):
                 pointer="/params/trace",
             )
 
-    def default_trials(self, params: KmeansParams, data: Unlabelled) -> list[KmeansParams]:
+    def default_trials(self, params: KmeansParams, data: Examples) -> list[KmeansParams]:
         if params.k is not None:
             return []
         most = min(count_distinct(data.x, _MOST_CLUSTERS_TRIED), data.n_rows - 1)
@@ -77,34 +77,34 @@ class Kmeans(Unsupervised[KmeansParams]):
     def points_needed(self, params: KmeansParams) -> int:
         return params.k or 1
 
-    def fit(self, params: KmeansParams, data: Unlabelled) -> Learned:
+    def fit(self, params: KmeansParams, data: Examples) -> Fitted:
         k = self.points_needed(params)
         _require_room(params, k, data)
         if (n_distinct := count_distinct(data.x, k)) < k:
             raise too_many_clusters(k, n_distinct)
         fitted, start = _best_fit(params, k, data)
-        form = Centres(centres=fitted.cluster_centers_)
+        frozen = Centres(centres=fitted.cluster_centers_)
         summary: dict[str, Any] = {"inertia": float(fitted.inertia_), "n_iter": int(fitted.n_iter_)}
-        warnings = unless_converged(fitted.n_iter_, params.max_iter)
+        warnings = convergence_warnings(fitted.n_iter_, params.max_iter)
         if params.trace and start is not None:
             n_steps = min(fitted.n_iter_, max(1, _MOST_TRACED // (k * (data.n_rows + data.encoder.n_numeric))))
             summary["trace"] = _lloyd.steps_from(start, n_steps, data)
             if n_steps < fitted.n_iter_:
                 detail = f"`trace` lists the first {n_steps} of {fitted.n_iter_} iterations."
                 warnings.append(Notice(code="summary_cut", detail=detail))
-        return Learned(
-            form,
+        return Fitted(
+            frozen,
             params.model_copy(update={"n_clusters": k}),
             # By the form, so that a row between two centres gets the same cluster here as from `predict`.
-            form.predict(data.x)[:, 0],
+            frozen.predict(data.x)[:, 0],
             lambda x: _reference(fitted, x),
             summary,
             warnings,
-            centres=form.centres,
+            centres=frozen.centres,
         )
 
 
-def _require_room(params: KmeansParams, k: int, data: Unlabelled) -> None:
+def _require_room(params: KmeansParams, k: int, data: Examples) -> None:
     for_centres = 8 * min(k, data.n_rows) * data.encoder.width * (3 + data.threads)
     if params.algorithm == "elkan":
         instead = 'use the `algorithm` "lloyd"'
@@ -117,7 +117,7 @@ def _require_room(params: KmeansParams, k: int, data: Unlabelled) -> None:
         )
 
 
-def _best_fit(params: KmeansParams, k: int, data: Unlabelled) -> tuple[Any, Array | None]:
+def _best_fit(params: KmeansParams, k: int, data: Examples) -> tuple[Any, Array | None]:
     """The estimator, and its start if a trace may need that."""
     options = params.model_dump(include={"max_iter", "tol", "algorithm"}) | {"random_state": data.seed}
     by_topic = data.is_only_text and k > 1 and "init" not in params.model_fields_set

@@ -33,7 +33,7 @@ class _Knn(Supervised[KnnParams]):
     def fit(self, params: KnnParams, examples: Examples) -> Fitted:
         n_rows, y = len(examples.y), examples.y
         params = at_most(params, "n_neighbors", n_rows, f"a fit has {n_rows} rows once validation has taken its share")
-        form = Neighbors(
+        frozen = Neighbors(
             points=examples.x,
             values=np.eye(len(examples.classes))[y] if examples.classes else y[:, None],
             rows=examples.rows,
@@ -41,7 +41,7 @@ class _Knn(Supervised[KnnParams]):
             k=params.n_neighbors,
             weights=params.weights,
         )
-        return Fitted(form, params, lambda x: _reference(params, examples, x))
+        return Fitted(frozen, params, lambda x: _reference(params, examples, x))
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
         return [{}] if shape.n_rows <= 5_000 and not shape.has_text else []

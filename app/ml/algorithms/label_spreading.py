@@ -17,7 +17,7 @@ from app.ml.geometry.distances import Space, squared_norms
 from app.ml.geometry.nearest import NearestIndex
 from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.supervised.targets import UNLABELLED
-from app.ml.training.algorithm import Count, Positive, at_most, unless_converged
+from app.ml.training.algorithm import Count, Positive, at_most, convergence_warnings
 from app.schema import Input, Notice
 
 pairwise = Deferred("sklearn.metrics.pairwise")
@@ -75,7 +75,7 @@ class LabelSpreading(Supervised[LabelSpreadingParams]):
         affinity = _nearest_links(x, space, params.n_neighbors) if is_knn else _all_links(x, params.gamma)
         seeds = (y[:, None] == np.arange(len(examples.classes))).astype(float)
         spread = Spreader(space, params.alpha, params.tol, params.max_iter).spread(x, affinity, seeds)
-        form = SpreadLabels(
+        frozen = SpreadLabels(
             points=x,
             values=spread.shares,
             rows=examples.rows[order],
@@ -87,15 +87,15 @@ class LabelSpreading(Supervised[LabelSpreadingParams]):
         )
         n_unreached = int((~spread.is_reached).sum())
         summary = examples.label_counts | {"n_unreached": n_unreached, "n_iter": spread.n_iter}
-        warnings = [] if spread.converged else unless_converged(spread.n_iter, spread.n_iter)
+        warnings = [] if spread.converged else convergence_warnings(spread.n_iter, spread.n_iter)
         if n_unreached:
             detail = (
                 f"No label reaches {n_unreached:,} of the {n_rows:,} rows, such as row "
-                f"{form.rows[~spread.is_reached].min()}. They take after the closest rows that one does reach. "
+                f"{frozen.rows[~spread.is_reached].min()}. They take after the closest rows that one does reach. "
                 f"Label some of them, or {'raise `n_neighbors`' if is_knn else 'lower `gamma`'}."
             )
             warnings.append(Notice(code="unreached_rows", detail=detail))
-        return Fitted(form, params, partial(_reference, params, space, x, spread), summary.copy, warnings)
+        return Fitted(frozen, params, partial(_reference, params, space, x, spread), summary.copy, warnings)
 
 
 def _reference(params: LabelSpreadingParams, space: Space, points: Matrix, spread: Spread, x: Matrix) -> Array:

@@ -8,7 +8,7 @@ from app.libraries import Deferred
 from app.ml.arrays import Array, dense
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import Examples, Fitted, Shape, Supervised
-from app.ml.training.algorithm import Count, NonNegative, Positive, unless_converged
+from app.ml.training.algorithm import Count, NonNegative, Positive, convergence_warnings
 from app.schema import Input, Notice
 
 linear_model = Deferred("sklearn.linear_model")
@@ -39,8 +39,8 @@ def _fitted(estimator: Any, params: Input, examples: Examples, warnings: list[No
         coefficients, constant = examples.encoder.coefficients(weights, intercept)
         return {"coefficients": coefficients, "intercept": constant}
 
-    form = Linear(weights=weights[:, None], bias=np.array([intercept]))
-    return Fitted(form, params, examples.reference(estimator), summary, warnings)
+    frozen = Linear(weights=weights[:, None], bias=np.array([intercept]))
+    return Fitted(frozen, params, examples.reference(estimator), summary, warnings)
 
 
 class LinearRegressor(Supervised[LinearParams]):
@@ -100,4 +100,4 @@ class LassoRegressor(Supervised[LassoParams]):
 
     def fit(self, params: LassoParams, examples: Examples) -> Fitted:
         estimator = linear_model.Lasso(**params.model_dump(), random_state=examples.seed).fit(examples.x, examples.y)
-        return _fitted(estimator, params, examples, unless_converged(estimator.n_iter_, params.max_iter))
+        return _fitted(estimator, params, examples, convergence_warnings(estimator.n_iter_, params.max_iter))

@@ -14,8 +14,8 @@ from app.ml.training.algorithm import Count, DistanceParams, at_most
 from app.ml.training.memory import require_memory, require_pairwise_rows
 from app.ml.unsupervised.algorithm import (
     Contamination,
-    Learned,
-    Unlabelled,
+    Examples,
+    Fitted,
     Unsupervised,
     anomaly_summary,
     with_text_metric,
@@ -46,13 +46,13 @@ class Lof(Unsupervised[LofParams]):
             "lof", n_rows, lambda rows: rows * min(k, rows) * _BYTES_PER_NEIGHBOR, limits, "lower `n_neighbors`"
         )
 
-    def fit(self, params: LofParams, data: Unlabelled) -> Learned:
+    def fit(self, params: LofParams, data: Examples) -> Fitted:
         params = _adapted(with_text_metric(params, data), data.n_rows)
         if compares_all_pairs(data.x):
             require_pairwise_rows("lof on so many columns", data.n_rows, data.limits, "use isolation_forest")
-        distances, places = _other_rows(params, data)
+        distances, indices = _other_rows(params, data)
         radii = _never_zero(distances[:, -1])
-        densities = 1 / mean_reach(distances, radii[places])
+        densities = 1 / mean_reach(distances, radii[indices])
         nearest = Neighbors(
             points=data.x,
             values=np.column_stack([radii, densities]),
@@ -61,10 +61,10 @@ class Lof(Unsupervised[LofParams]):
             k=params.n_neighbors,
             weights="uniform",
         )
-        form = LocalDensity(neighbors=nearest)
-        scores = form.factors(distances, places)
+        frozen = LocalDensity(neighbors=nearest)
+        scores = frozen.factors(distances, indices)
         summary = anomaly_summary(scores, params.contamination, _AUTO_THRESHOLD)
-        return Learned(form, params, scores, from_library_neighbors(nearest, form.factors), summary)
+        return Fitted(frozen, params, scores, from_library_neighbors(nearest, frozen.factors), summary)
 
 
 def _adapted(params: LofParams, n_rows: int) -> LofParams:
@@ -74,13 +74,13 @@ def _adapted(params: LofParams, n_rows: int) -> LofParams:
     return at_most(params, "n_neighbors", n_rows - 1, f"a row has {n_rows - 1} others")
 
 
-def _other_rows(params: LofParams, data: Unlabelled) -> tuple[Array, Array]:
+def _other_rows(params: LofParams, data: Examples) -> tuple[Array, Array]:
     """The neighbours of each training row, which is not its own."""
     k = params.n_neighbors
-    distances, places = NearestIndex(data.x, params.space, k + 1).query(data.x)
-    is_other = places != np.arange(data.n_rows)[:, None]
+    distances, indices = NearestIndex(data.x, params.space, k + 1).query(data.x)
+    is_other = indices != np.arange(data.n_rows)[:, None]
     is_other[is_other.all(axis=1), -1] = False
-    return distances[is_other].reshape(-1, k), places[is_other].reshape(-1, k)
+    return distances[is_other].reshape(-1, k), indices[is_other].reshape(-1, k)
 
 
 def _never_zero(radii: Array) -> Array:

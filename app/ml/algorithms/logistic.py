@@ -10,7 +10,7 @@ from app.libraries import Deferred
 from app.ml.frozen.base import link_for
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
-from app.ml.training.algorithm import Count, Positive, unless_converged
+from app.ml.training.algorithm import Count, Positive, convergence_warnings
 from app.schema import Input
 
 linear_model = Deferred("sklearn.linear_model")
@@ -21,7 +21,7 @@ _SOLVERS = {
     "elasticnet": ("saga",),
     "none": ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"),
 }
-_PATIENT_MAX_ITER = 1_000
+_EXTENDED_MAX_ITER = 1_000
 
 
 class LogisticParams(Input):
@@ -64,7 +64,7 @@ class Logistic(Supervised[LogisticParams]):
             raise InvalidInput(detail, pointer="/params/solver")
         inverse_strength = np.inf if penalty == "none" else params.C
         mix = {"l1": 1.0, "elasticnet": 0.5}.get(penalty, 0.0) if params.l1_ratio is None else params.l1_ratio
-        max_iter = params.max_iter if "max_iter" in params.model_fields_set else _PATIENT_MAX_ITER
+        max_iter = params.max_iter if "max_iter" in params.model_fields_set else _EXTENDED_MAX_ITER
         arguments = examples.arguments(params, without=["penalty", "C"])
         # scikit-learn 1.10 takes the penalty's strength as alpha, which is 1 / C.
         takes_alpha = "alpha" in linear_model.LogisticRegression().get_params()
@@ -78,9 +78,9 @@ class Logistic(Supervised[LogisticParams]):
             return {"coefficients": list(coefficients), "intercept": list(intercepts), "n_iter": n_iter}
 
         used = {"solver": solver, "max_iter": params.max_iter if n_iter < params.max_iter else max_iter}
-        form = Linear(weights=estimator.coef_.T, bias=bias, link=link_for(len(examples.classes)))
-        warnings = unless_converged(n_iter, max_iter)
-        return Fitted(form, params.model_copy(update=used), estimator.predict_proba, summary, warnings)
+        frozen = Linear(weights=estimator.coef_.T, bias=bias, link=link_for(len(examples.classes)))
+        warnings = convergence_warnings(n_iter, max_iter)
+        return Fitted(frozen, params.model_copy(update=used), estimator.predict_proba, summary, warnings)
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
         return [{}, {"C": 10.0}] if shape.has_text else [{}]

@@ -13,7 +13,7 @@ from app.ml.frozen.base import link_for
 from app.ml.frozen.layers import Activation, Layers
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import Examples, Fitted, Supervised
-from app.ml.training.algorithm import Count, NonNegative, Positive, unless_converged
+from app.ml.training.algorithm import Count, NonNegative, Positive, convergence_warnings
 from app.schema import Input
 
 neural_network = Deferred("sklearn.neural_network")
@@ -66,7 +66,7 @@ class _Mlp(Supervised[MlpParams]):
             params,
             reference,
             lambda: {"n_iter": int(network.n_iter_), "loss_curve": list(getattr(network, "loss_curve_", []))},
-            unless_converged(network.n_iter_, params.max_iter),
+            convergence_warnings(network.n_iter_, params.max_iter),
         )
 
 

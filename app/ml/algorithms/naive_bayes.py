@@ -59,8 +59,8 @@ class NaiveBayes(Supervised[NaiveBayesParams]):
             scores = np.zeros((rows.shape[0], 1)) + sum(parts) - (len(parts) - 1) * np.log(priors)
             return np.asarray(special.softmax(scores, axis=1))
 
-        form = Gaussian(means=means, variances=variances, counted=Linear(weights=weights, bias=np.log(priors)))
-        return Fitted(form, params, reference, lambda: {"priors": priors.tolist()})
+        frozen = Gaussian(means=means, variances=variances, counted=Linear(weights=weights, bias=np.log(priors)))
+        return Fitted(frozen, params, reference, lambda: {"priors": priors.tolist()})
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
         return [{"alpha": 0.1}] if shape.is_only_text else []

@@ -12,7 +12,7 @@ from app.ml.arrays import Array, Matrix, dense
 from app.ml.frozen.linear import Linear
 from app.ml.training.algorithm import Count, at_most
 from app.ml.training.memory import require_memory
-from app.ml.unsupervised.algorithm import Learned, Unlabelled, Unsupervised, listed_rows, require_spread
+from app.ml.unsupervised.algorithm import Examples, Fitted, Unsupervised, listed_rows, require_spread
 from app.schema import Input, Notice
 
 decomposition = Deferred("sklearn.decomposition")
@@ -35,7 +35,7 @@ class Pca(Unsupervised[PcaParams]):
     name = "pca"
     params = PcaParams
 
-    def fit(self, params: PcaParams, data: Unlabelled) -> Learned:
+    def fit(self, params: PcaParams, data: Examples) -> Fitted:
         require_spread(data)
         n_rows, width = data.x.shape
         params = at_most(params, "n_components", min(n_rows, width), f"there are {n_rows:,} rows of {width:,} columns")
@@ -52,7 +52,7 @@ class Pca(Unsupervised[PcaParams]):
 
         fitted = decomposition.PCA(**params.model_dump(), random_state=data.seed).fit(prepared(data.x))
         weights = fitted.components_.T / _spreads(fitted) if params.whiten else fitted.components_.T
-        form = Linear(weights=weights, bias=-mean @ weights)
+        frozen = Linear(weights=weights, bias=-mean @ weights)
         warnings: list[Notice] = []
         summary = {
             "n_components": len(fitted.components_),
@@ -61,7 +61,9 @@ class Pca(Unsupervised[PcaParams]):
             "columns": [column.name for column in data.encoder.columns],
             "components": listed_rows("components", fitted.components_, warnings),
         }
-        return Learned(form, params, form.predict(data.x), lambda x: fitted.transform(prepared(x)), summary, warnings)
+        return Fitted(
+            frozen, params, frozen.predict(data.x), lambda x: fitted.transform(prepared(x)), summary, warnings
+        )
 
 
 def _spreads(fitted: Any) -> Array:

@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter, model_validator
 
 from app.errors import InvalidInput, shown
 from app.ml.algorithms import algorithms_of
-from app.ml.arrays import Array, row_chunks
+from app.ml.arrays import Array
 from app.ml.features.fit import Recipe, Scale
 from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.supervised.targets import UNLABELLED
@@ -71,9 +71,8 @@ class SelfTraining(Supervised[SelfTrainingParams]):
         y, added = examples.y.copy(), list[int]()
         fitted = _fit_base(params.base, examples, y)
         while len(unlabelled := np.flatnonzero(y == UNLABELLED)) and len(added) != params.max_iter:
-            chunks = row_chunks(len(unlabelled), min(examples.encoder.width, 256))
-            probabilities = np.concatenate([fitted.form.predict(examples.x[unlabelled[rows]]) for rows in chunks])
-            sure = _sure(probabilities.max(axis=1), params)
+            probabilities = fitted.frozen.predict_values(examples.encoder, examples.feature_values.take(unlabelled))
+            sure = _confident_rows(probabilities.max(axis=1), params)
             if not len(sure):
                 break
             y[unlabelled[sure]] = probabilities[sure].argmax(axis=1)
@@ -85,10 +84,10 @@ class SelfTraining(Supervised[SelfTrainingParams]):
             return fitted.summary() | examples.label_counts | own
 
         used = params.model_copy(update={"base": params.base.model_copy(update={"params": fitted.params})})
-        return Fitted(fitted.form, used, fitted.reference, summary, fitted.warnings + _doubts(params, examples, y))
+        return Fitted(fitted.frozen, used, fitted.reference, summary, fitted.warnings + _warnings(params, examples, y))
 
 
-def _doubts(params: SelfTrainingParams, examples: Examples, y: Array) -> list[Notice]:
+def _warnings(params: SelfTrainingParams, examples: Examples, y: Array) -> list[Notice]:
     given = y[examples.y == UNLABELLED]
     counts = np.bincount(given[given != UNLABELLED])
     if len(given) and not counts.any():
@@ -107,15 +106,14 @@ def _doubts(params: SelfTrainingParams, examples: Examples, y: Array) -> list[No
     return []
 
 
-def _sure(confidence: Array, params: SelfTrainingParams) -> Array:
+def _confident_rows(confidence: Array, params: SelfTrainingParams) -> Array:
     if params.criterion == "threshold":
         return np.flatnonzero(confidence > params.threshold)
     return np.argsort(-confidence, kind="stable")[: params.k_best]
 
 
 def _fit_base(base: _Base, examples: Examples, y: Array) -> Fitted:
-    known = np.flatnonzero(y != UNLABELLED)
-    labelled = replace(examples, x=examples.x[known], y=y[known], rows=examples.rows[known])
+    labelled = replace(examples, y=y).take(np.flatnonzero(y != UNLABELLED))
     try:
         return _BASES[base.algorithm].fit(base.params, labelled)
     except InvalidInput as error:

@@ -79,7 +79,7 @@ class SvmClassifier(Supervised[SvmClassifierParams]):
     def fit(self, params: SvmClassifierParams, examples: Examples) -> Fitted:
         estimator = svm.SVC(**examples.arguments(params), break_ties=True).fit(examples.x, examples.y)
         sharpness = _sharpness(estimator, examples)
-        form = _machine(
+        frozen = _machine(
             estimator,
             duals=dense(estimator.dual_coef_).T,
             intercepts=estimator.intercept_,
@@ -88,12 +88,12 @@ class SvmClassifier(Supervised[SvmClassifierParams]):
         )
 
         def reference(x: Matrix) -> Array:
-            duels = copy(estimator).set_params(decision_function_shape="ovo").decision_function(x)
+            margins = copy(estimator).set_params(decision_function_shape="ovo").decision_function(x)
             # Rounding decides who gets the vote of a drawn duel.
-            is_clear = (abs(duels).reshape(x.shape[0], -1) > 1e-9).all(axis=1, keepdims=True)
+            is_clear = (abs(margins).reshape(x.shape[0], -1) > 1e-9).all(axis=1, keepdims=True)
             return np.where(is_clear, special.softmax(sharpness * _scores(estimator, x), axis=1), np.nan)
 
-        return Fitted(form, params, reference, lambda: _classifier_summary(estimator, examples))
+        return Fitted(frozen, params, reference, lambda: _classifier_summary(estimator, examples))
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
         return _suits(shape)
@@ -118,8 +118,8 @@ def _sharpness(fitted: Any, examples: Examples) -> float:
         return 1.0
     scores = np.zeros((len(rows), len(counts)))
     for train, test in model_selection.StratifiedKFold(min(_CALIBRATION_FOLDS, counts.max())).split(rows, y[rows]):
-        teaching = np.concatenate([rows[train], alone])
-        scores[test] = _scores(sklearn_base.clone(fitted).fit(x[teaching], y[teaching]), x[rows[test]])
+        train_rows = np.concatenate([rows[train], alone])
+        scores[test] = _scores(sklearn_base.clone(fitted).fit(x[train_rows], y[train_rows]), x[rows[test]])
 
     def loss(log_sharpness: float) -> float:
         return float(-special.log_softmax(np.exp(log_sharpness) * scores, axis=1)[np.arange(len(rows)), y[rows]].mean())
@@ -153,11 +153,11 @@ class SvmRegressor(Supervised[SvmRegressorParams]):
         estimator = svm.SVR(**params.model_dump()).fit(examples.x, target.values)
         intercepts = target.restored(estimator.intercept_)
         if len(estimator.support_):
-            form: FrozenEstimator = _machine(
+            frozen: FrozenEstimator = _machine(
                 estimator, duals=dense(estimator.dual_coef_).T * target.spread, intercepts=intercepts
             )
         else:
-            form = Linear(weights=np.zeros((examples.encoder.width, 1)), bias=intercepts)
+            frozen = Linear(weights=np.zeros((examples.encoder.width, 1)), bias=intercepts)
 
         def summary() -> dict[str, Any]:
             found = {"n_support": len(estimator.support_), "support_rows": examples.rows[estimator.support_].tolist()}
@@ -172,7 +172,7 @@ class SvmRegressor(Supervised[SvmRegressorParams]):
                 }
             return found
 
-        return Fitted(form, params, lambda x: target.restored(estimator.predict(x))[:, None], summary)
+        return Fitted(frozen, params, lambda x: target.restored(estimator.predict(x))[:, None], summary)
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
         return _suits(shape)

@@ -15,7 +15,7 @@ from app.ml.frozen.neighbors import Neighbors
 from app.ml.geometry.distances import Space
 from app.ml.training.algorithm import Count
 from app.ml.training.memory import require_memory, require_pairwise_rows
-from app.ml.unsupervised.algorithm import Learned, Unlabelled, Unsupervised, require_spread
+from app.ml.unsupervised.algorithm import Examples, Fitted, Unsupervised, require_spread
 from app.schema import Input
 
 scipy_distance = Deferred("scipy.spatial.distance")
@@ -27,7 +27,7 @@ _SPARSE_REDUCED_TO = 50
 _TRUST_ROWS = 2_500
 _BYTES_PER_NEIGHBOR = 100
 _EXAGGERATED_ITERATIONS = 250
-_SAME_PLACE = 1e-6
+_SAME_POSITION = 1e-6
 
 
 class TsneParams(Input):
@@ -58,7 +58,7 @@ class Tsne(Unsupervised[TsneParams]):
 
         require_memory("tsne", n_rows, bytes_for, limits, "lower `perplexity`")
 
-    def fit(self, params: TsneParams, data: Unlabelled) -> Learned:
+    def fit(self, params: TsneParams, data: Examples) -> Fitted:
         require_spread(data)
         n_rows, x = data.n_rows, _dense_and_moderate(data)
         if params.perplexity >= n_rows:
@@ -67,7 +67,7 @@ class Tsne(Unsupervised[TsneParams]):
             params = params.model_copy(update={"init": "random"})
         fitted = manifold.TSNE(**params.model_dump(), random_state=data.seed)
         coordinates = fitted.fit_transform(x).astype(np.float64)
-        form = Neighbors(
+        frozen = Neighbors(
             points=data.x,
             values=coordinates,
             rows=np.arange(n_rows),
@@ -76,18 +76,18 @@ class Tsne(Unsupervised[TsneParams]):
             weights="distance",
         )
 
-        def among(distances: Array, places: Array) -> Array:
+        def among(distances: Array, indices: Array) -> Array:
             weights = 1 / distances if distances.all() else distances == 0
-            return np.asarray(np.average(coordinates[places], axis=0, weights=weights))
+            return np.asarray(np.average(coordinates[indices], axis=0, weights=weights))
 
         # The library measures the divergence only after the exaggeration.
         is_measured = params.max_iter > _EXAGGERATED_ITERATIONS
-        divergence = float(fitted.kl_divergence_) + _for_copies(data, coordinates) if is_measured else None
-        summary = {"kl_divergence": divergence, "trustworthiness": _trust(data, coordinates)}
-        return Learned(form, params, coordinates, from_library_neighbors(form, among), summary)
+        divergence = float(fitted.kl_divergence_) + _divergence_of_copies(data, coordinates) if is_measured else None
+        summary = {"kl_divergence": divergence, "trustworthiness": _trustworthiness(data, coordinates)}
+        return Fitted(frozen, params, coordinates, from_library_neighbors(frozen, among), summary)
 
 
-def _dense_and_moderate(data: Unlabelled) -> Array:
+def _dense_and_moderate(data: Examples) -> Array:
     """The library holds distances in float32. A shift and a common scale change nothing else in the map."""
     x = data.x
     if sparse.issparse(x) and min(x.shape) > _SPARSE_REDUCED_TO:
@@ -98,18 +98,18 @@ def _dense_and_moderate(data: Unlabelled) -> Array:
     return x if is_moderate else (x - x.mean(axis=0)) / spread
 
 
-def _for_copies(data: Unlabelled, coordinates: Array) -> float:
+def _divergence_of_copies(data: Examples, coordinates: Array) -> float:
     """The library leaves rows that share a place out of the map's total similarity, so its divergence is too low."""
     rows, freedom = data.sample(_TRUST_ROWS), coordinates.shape[1] - 1
     together, apart = -len(rows), 0.0
     for chunk in row_chunks(len(rows), data.n_rows):
-        gaps = scipy_distance.cdist(coordinates[rows[chunk]], coordinates)
-        together += int((gaps <= _SAME_PLACE).sum())
-        apart += ((1 + gaps[gaps > _SAME_PLACE] ** 2 / freedom) ** (-(freedom + 1) / 2)).sum()
+        distances = scipy_distance.cdist(coordinates[rows[chunk]], coordinates)
+        together += int((distances <= _SAME_POSITION).sum())
+        apart += ((1 + distances[distances > _SAME_POSITION] ** 2 / freedom) ** (-(freedom + 1) / 2)).sum()
     return float(np.log1p(together / apart)) if apart else 0.0
 
 
-def _trust(data: Unlabelled, coordinates: Array) -> float | None:
+def _trustworthiness(data: Examples, coordinates: Array) -> float | None:
     """1 if the rows that are near on the map are near in the data too."""
     rows = data.sample(_TRUST_ROWS)
     x, k = data.x[rows], min(_NEIGHBORS, (len(rows) - 1) // 2)

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from app.compiled import compiled_for
 from app.ml.arrays import Array, Matrix, within
-from app.ml.features.feature import FIRST_LEVEL, Feature
+from app.ml.features.feature import FIRST_LEVEL, Feature, moment_text
 from app.ml.features.reader import FeatureValues
 from app.ml.features.text import Bag
 from app.ml.stored import Floats, Indices, Stored, require
@@ -33,6 +33,13 @@ class Column:
     value: str = ""
     """The level or the term."""
 
+    def condition(self, threshold: float, goes_left: bool) -> str:
+        """Writes one side of a tree's split on this column, like `age <= 30` or `island = Dream`."""
+        if self.kind == "level":
+            return f"{self.name.removesuffix('=' + self.value)} {'!=' if goes_left else '='} {self.value}"
+        bound = moment_text(threshold) if self.kind == "date" else np.format_float_positional(threshold, trim="-")
+        return f"{self.name} {'<=' if goes_left else '>'} {bound}"
+
 
 class Levels(Stored):
     """One-hot columns for a category."""
@@ -49,20 +56,20 @@ class Vocabulary(Stored):
     idf: Floats | None
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {term: place for place, term in enumerate(self.terms)}
+    def _indices(self) -> dict[str, int]:
+        return {term: index for index, term in enumerate(self.terms)}
 
     def transform(self, bag: Bag) -> Matrix:
         counts, n_rows = bag.counts, bag.counts.shape[0]
         used, inverse = np.unique(counts.indices, return_inverse=True)
-        places = np.array([self._places.get(bag.terms[term], -1) for term in used.tolist()], np.int32)[inverse]
-        known = places >= 0
+        indices = np.array([self._indices.get(bag.terms[term], -1) for term in used.tolist()], np.int32)[inverse]
+        known = indices >= 0
         rows = np.repeat(np.arange(n_rows, dtype=np.int32), np.diff(counts.indptr))[known]
         weights = np.ones(len(rows))
         if self.idf is not None:
-            weights = (1 + np.log(counts.data[known])) * self.idf[places[known]]
+            weights = (1 + np.log(counts.data[known])) * self.idf[indices[known]]
             weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
-        return sparse.csr_array((weights, (rows, places[known])), shape=(n_rows, len(self.terms)))
+        return sparse.csr_array((weights, (rows, indices[known])), shape=(n_rows, len(self.terms)))
 
 
 class Encoder(Stored):
@@ -115,8 +122,8 @@ class Encoder(Stored):
     def width(self) -> int:
         return len(self.owners)
 
-    def transform(self, inputs: FeatureValues) -> Matrix:
-        values = inputs.values
+    def transform(self, feature_values: FeatureValues) -> Matrix:
+        values = feature_values.values
         x = np.zeros((len(values), self.n_numeric if self.is_sparse else self.width))
         _scale_numbers(numeric_block(self._numeric_features, self.dates, values), self._scaling, x)
         if not self.levels and not self.vocabularies:
@@ -124,7 +131,10 @@ class Encoder(Stored):
         layout, lookup, n_levels = self._level_lookup
         hot = np.empty((len(values), len(self.levels)), np.int32)
         _find_levels(values, layout, lookup, hot)
-        bags = [each.transform(inputs.bags[at]) for at, each in zip(self._bag_features, self.vocabularies, strict=True)]
+        bags = [
+            each.transform(feature_values.bags[at])
+            for at, each in zip(self._bag_features, self.vocabularies, strict=True)
+        ]
         if self.is_sparse:
             is_set = hot >= 0
             rows = np.nonzero(is_set)[0].astype(np.int32)

@@ -75,8 +75,8 @@ def _loose(level: str) -> str:
 
 def is_ticked(values: Array) -> bool:
     """Whether a number column is 1 in some rows and blank in many, as a spreadsheet's ticks are. Blank is then 0."""
-    gaps = np.isnan(values)
-    return bool(max(1, len(values) / 20) < gaps.sum() < len(values) and (values[~gaps] == 1).all())
+    is_missing = np.isnan(values)
+    return bool(max(1, len(values) / 20) < is_missing.sum() < len(values) and (values[~is_missing] == 1).all())
 
 
 def as_floats(column: pl.Series) -> pl.Series:

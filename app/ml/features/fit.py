@@ -31,25 +31,27 @@ class Recipe:
     max_bytes: int
 
 
-def fit_encoder(features: Sequence[Feature], inputs: FeatureValues, recipe: Recipe) -> Encoder:
-    dates = date_parts(features, inputs.values)
-    numbers = numeric_block(numeric_positions(features), dates, inputs.values)
+def fit_encoder(features: Sequence[Feature], feature_values: FeatureValues, recipe: Recipe) -> Encoder:
+    dates = date_parts(features, feature_values.values)
+    numbers = numeric_block(numeric_positions(features), dates, feature_values.values)
     fill, offset, scale = np.array([_fit_number(column, recipe.scale) for column in numbers.T]).reshape(-1, 3).T
     most_levels = min(_MOST_LEVELS, recipe.most_terms)
     levels = [
-        _fit_levels(each, inputs.values[:, at], most_levels) for at, each in enumerate(features) if each.has_levels
+        _fit_levels(each, feature_values.values[:, at], most_levels)
+        for at, each in enumerate(features)
+        if each.has_levels
     ]
-    vocabularies = [_fit_terms(features[at], bag, recipe.most_terms) for at, bag in sorted(inputs.bags.items())]
+    vocabularies = [_fit_terms(features[at], bag, recipe.most_terms) for at, bag in sorted(feature_values.bags.items())]
     n_indicators = sum(len(each.names) for each in levels) + sum(len(each.terms) for each in vocabularies)
     width = len(fill) + n_indicators
     if width == 0:
         raise InvalidInput("The features hold nothing to learn from: no word or item occurs in more than one row.")
-    dense_bytes = len(inputs) * width * 8
+    dense_bytes = len(feature_values) * width * 8
     is_large = n_indicators > _SPARSE_FROM_COLUMNS or (n_indicators > len(fill) and dense_bytes > recipe.max_bytes / 4)
     is_sparse = recipe.takes_sparse and is_large
     if not is_sparse and dense_bytes > recipe.max_bytes:
         raise OverLimit(
-            f"{len(inputs):,} rows of {width:,} encoded columns need {dense_bytes:,} bytes, over the limit "
+            f"{len(feature_values):,} rows of {width:,} encoded columns need {dense_bytes:,} bytes, over the limit "
             f"max_training_bytes ({recipe.max_bytes:,}). {recipe.max_bytes // (width * 8):,} rows would fit: "
             "take a sample, or fewer features."
         )
@@ -68,11 +70,11 @@ def fit_encoder(features: Sequence[Feature], inputs: FeatureValues, recipe: Reci
 def _fit_number(column: Array, scale: Scale) -> tuple[float, float, float]:
     """The fill, offset and scale."""
     column = np.ascontiguousarray(column)
-    gaps = np.isnan(column)
-    fill = 0.0 if is_ticked(column) else _median(column[~gaps] if gaps.any() else column)
+    is_missing = np.isnan(column)
+    fill = 0.0 if is_ticked(column) else _median(column[~is_missing] if is_missing.any() else column)
     if scale == "none":
         return fill, 0.0, 1.0
-    column = np.where(gaps, fill, column)
+    column = np.where(is_missing, fill, column)
     low, high = float(column.min()), float(column.max())
     if low == high:
         return fill, low, 1.0

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
-from pydantic import FailFast, StrictFloat, TypeAdapter, ValidationError
+from pydantic import FailFast, StrictFloat, TypeAdapter
 
 from app.compiled import compiled_for
 from app.errors import InvalidInput, listed, shown
@@ -23,8 +23,7 @@ from app.ml.features.text import Bag, terms_of
 from app.schema import Notice
 from app.tables.values.convert import is_missing_word
 
-_NUMBER_CELLS = {int, float, type(None)}
-_NUMBERS_OR_GAPS = TypeAdapter(Annotated[list[StrictFloat | None], FailFast()]).validator
+_PLAIN_NUMBERS = TypeAdapter(Annotated[list[StrictFloat | None], FailFast()]).validator
 _TEXT_CELLS = {str, type(None)}
 _BOOLEAN_CELLS = {bool, type(None)}
 _WHOLE_CELLS = {int, type(None)}
@@ -55,8 +54,8 @@ class FeatureReader:
         self.features = features
         self.names = [feature.name for feature in features]
         self._only_numbers = all(feature.type == "number" for feature in features)
-        self._may_be_plain = all(feature.type in ("number", "category") for feature in features)
-        self._categories = [(at, feature.codes) for at, feature in enumerate(features) if feature.has_levels]
+        self._may_be_plain = all(feature.type == "number" or feature.has_levels for feature in features)
+        self._categories = [(at, feature) for at, feature in enumerate(features) if feature.has_levels]
         self._readers = [_numbers if each.is_numeric else _codes if each.has_levels else None for each in features]
         low, high = np.array([feature.span or (0.0, 0.0) for feature in features]).T
         margin = np.where(high > low, (high - low) * _FAR_OUTSIDE, LARGEST_NUMBER)
@@ -66,11 +65,13 @@ class FeatureReader:
         notices: list[Notice] = []
         cells = rows.cells(self.names)
         values = self._at_once(cells) if cells else rows.numbers() if self._only_numbers else None
-        inputs = self._by_column(rows, cells, notices) if values is None else FeatureValues(values, {})
-        if not _all_within(inputs.values, self._bounds):
-            far = (inputs.values < self._bounds[0]) | (inputs.values > self._bounds[1])
-            notices += [self._far_outside(inputs.values, far, at) for at in np.flatnonzero(far.any(axis=0))[:20]]
-        return inputs, notices
+        feature_values = self._by_column(rows, cells, notices) if values is None else FeatureValues(values, {})
+        if not _all_within(feature_values.values, self._bounds):
+            far = (feature_values.values < self._bounds[0]) | (feature_values.values > self._bounds[1])
+            notices += [
+                self._far_outside(feature_values.values, far, at) for at in np.flatnonzero(far.any(axis=0))[:20]
+            ]
+        return feature_values, notices
 
     def _at_once(self, cells: Sequence[Sequence[Any]]) -> Array | None:
         """If every cell is a number, a known level or a gap."""
@@ -78,11 +79,11 @@ class FeatureReader:
             return None
         flat: list[Any] = reduce(iadd, cells, [])
         width = len(self.features)
-        try:
-            for position, codes in self._categories:
-                flat[position::width] = [codes[cell] for cell in flat[position::width]]
-            _NUMBERS_OR_GAPS.validate_python(flat)
-        except (KeyError, TypeError, ValidationError):
+        for position, feature in self._categories:
+            if (codes := _plain_codes(feature, flat[position::width])) is None:
+                return None
+            flat[position::width] = codes
+        if not _PLAIN_NUMBERS.isinstance_python(flat):
             return None
         values = np.empty((len(cells), width))
         try:  # In under half of NumPy's time, but it takes no gap.
@@ -126,7 +127,7 @@ def _all_within(values: Array, bounds: Array) -> bool:
 
 
 def _numbers(feature: Feature, rows: RawRows, cells: Sequence[Any], _notices: list[Notice]) -> Any:
-    if cells and feature.type == "number" and _NUMBER_CELLS.issuperset(map(type, cells)):
+    if cells and feature.type == "number" and _PLAIN_NUMBERS.isinstance_python(list(cells)):
         return cells
     if cells and feature.type == "datetime":
         with suppress(TypeError, ValueError):
@@ -142,9 +143,11 @@ def _plain_days(cell: Any) -> int | None:
 
 def _plain_codes(feature: Feature, cells: Sequence[Any]) -> list[int] | None:
     """If every cell is a level that the model knows, or a gap."""
-    if _TEXT_CELLS.issuperset(map(type, cells)):
-        codes = [feature.codes.get(cell, UNSEEN) for cell in cells]
-    elif feature.type == "boolean" and _BOOLEAN_CELLS.issuperset(map(type, cells)):
+    try:
+        return list(map(feature.codes.__getitem__, cells))
+    except (KeyError, TypeError):
+        pass
+    if feature.type == "boolean" and _BOOLEAN_CELLS.issuperset(map(type, cells)):
         codes = [feature.codes.get(_TRUTHS[cell], UNSEEN) for cell in cells]
     elif feature.type == "category" and _WHOLE_CELLS.issuperset(map(type, cells)):
         known = {cell: feature.code_of(None if cell is None else str(cell), was_number=True) for cell in set(cells)}

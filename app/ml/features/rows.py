@@ -125,11 +125,11 @@ class JsonRows(RawRows):
         return [dict(zip(names, values, strict=True)) for values in zip(*map(self._values, names), strict=True)]
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self.order)}
+    def _indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.order)}
 
     def _values(self, name: str) -> list[Any]:
-        if name in self._places or not self.rows:
+        if name in self._indices or not self.rows:
             return [cells[0] for cells in self.cells([name])]
         rows = [row if type(row) is dict else {} for row in self.rows]
         if not any(name in row for row in rows):
@@ -146,7 +146,7 @@ class JsonRows(RawRows):
         if kinds == {list} and set(map(len, self.rows)) == {len(self.order)}:
             if names == self.order:
                 return self.rows
-            rows, keys = self.rows, [self._places[name] for name in names]
+            rows, keys = self.rows, [self._indices[name] for name in names]
         else:
             rows = self.rows if kinds == {dict} else self.objects()
         try:

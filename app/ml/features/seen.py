@@ -93,8 +93,12 @@ def _hash_cells(column: pl.Series) -> Array:
         return np.asarray(as_floats(column).fill_null(np.inf).to_numpy() + 0.0).view(np.uint64)
     # A gap is null in a dataset, but may still be "?" or "NA" in a file that is sent for scoring.
     short = column.filter(column.str.len_bytes() <= 8).unique()
-    gaps = [word for word in short.filter(~short.str.contains(r"\d{2}")) if is_missing_word(word)]
-    column = column.replace(gaps, [""] * len(gaps)).fill_null("") if gaps else column.fill_null("")
+    missing_words = [word for word in short.filter(~short.str.contains(r"\d{2}")) if is_missing_word(word)]
+    column = (
+        column.replace(missing_words, [""] * len(missing_words)).fill_null("")
+        if missing_words
+        else column.fill_null("")
+    )
     text = np.frombuffer(column.str.join("").item().encode(), np.uint8)
     return _fnv1a(text, np.cumsum(column.str.len_bytes().to_numpy(), dtype=np.int64))
 

@@ -40,15 +40,15 @@ class Bag:
 
     @classmethod
     def of(cls, rows: Iterable[Iterable[str]]) -> "Bag":
-        places: dict[str, int] = {}
+        index_of: dict[str, int] = {}
         columns, starts = array("i"), array("i", [0])
         for row in rows:
-            columns.extend([places.setdefault(term, len(places)) for term in row])
+            columns.extend([index_of.setdefault(term, len(index_of)) for term in row])
             starts.append(len(columns))
         parts = (np.ones(len(columns)), np.array(columns, np.int32), np.array(starts, np.int32))
-        counts = sparse.csr_array(parts, shape=(len(starts) - 1, len(places)))
+        counts = sparse.csr_array(parts, shape=(len(starts) - 1, len(index_of)))
         counts.sum_duplicates()
-        return cls(list(places), counts)
+        return cls(list(index_of), counts)
 
     def take(self, rows: Array | slice) -> "Bag":
         return Bag(self.terms, self.counts[rows])

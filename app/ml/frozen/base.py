@@ -1,37 +1,68 @@
 """What every frozen form offers."""
 
 from abc import abstractmethod
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from app.compiled import compiled_for
-from app.ml.arrays import Array, Matrix
+from app.ml.arrays import CHUNK_CELLS, Array, Matrix, row_chunks
+from app.ml.features.encoder import Encoder
+from app.ml.features.reader import FeatureValues
+from app.ml.frozen.explainer import ExplainContext, Explainer
 from app.ml.stored import Stored
 
 Link = Literal["identity", "exp", "logistic", "softmax"]
 
+_COST_OF_A_COLUMN = 30
 _AGAINST_ZERO = np.array([[0.0, 1.0]])
 """The logistic function of a score is its softmax beside a zero."""
 
 
 class FrozenEstimator(Stored):
-    """A fitted estimator as plain arrays. Its validators make sure that they agree with each other."""
+    """A fitted estimator as plain arrays. Its validators check that the arrays agree with each other."""
 
     kind: str
 
+    takes_matrix: ClassVar[bool] = True
+    """False if `predict` takes `FeatureValues`, because the estimator holds encoders of its own."""
+
     @abstractmethod
     def predict(self, x: Matrix) -> Array:
-        """A row per row of `x`: class probabilities, or whatever else the model's family expects."""
+        """Returns a row of outputs for each row of `x`: class probabilities, or whatever the family expects."""
 
     @abstractmethod
     def accepts(self, width: int) -> bool:
-        """Whether `answer` can take a matrix with this many columns."""
+        """Returns whether `predict` can take a matrix with this many columns."""
 
     @property
     @abstractmethod
     def cost(self) -> int:
-        """Roughly the arithmetic for one row, in multiplications."""
+        """The approximate cost of predicting one row, in multiplications."""
+
+    def explainer(self, context: ExplainContext) -> Explainer | None:
+        """Returns the estimator's own way to explain such outputs. Without one, quantities get Shapley values."""
+        return None
+
+    def fits(self, encoder: Encoder) -> bool:
+        """Returns whether the estimator can serve in a model with this encoder."""
+        return self.accepts(encoder.width)
+
+    def encode(self, encoder: Encoder, feature_values: FeatureValues) -> Any:
+        """Converts feature values to what `predict` takes."""
+        return encoder.transform(feature_values) if self.takes_matrix else feature_values
+
+    def predict_values(self, encoder: Encoder, feature_values: FeatureValues) -> Array:
+        """Encodes and predicts one or more rows, a chunk at a time."""
+        n_rows, cells = len(feature_values), min(encoder.width, 256) if encoder.is_sparse else encoder.width
+        if n_rows * cells <= CHUNK_CELLS:
+            return self.predict(self.encode(encoder, feature_values))
+        chunks = (self.encode(encoder, feature_values.take(rows)) for rows in row_chunks(n_rows, cells))
+        return np.concatenate(list(map(self.predict, chunks)))
+
+    def cost_with(self, encoder: Encoder) -> int:
+        """Returns the cost of encoding and predicting one row."""
+        return self.cost + _COST_OF_A_COLUMN * encoder.width
 
 
 def linked(scores: Array, link: Link) -> Array:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.frozen.base import FrozenEstimator
+from app.ml.frozen.explainer import ExplainContext, Explainer
 from app.ml.frozen.neighbors import Neighbors
 from app.ml.stored import require
 
@@ -29,8 +30,8 @@ class CorePoints(FrozenEstimator):
     def predict(self, x: Matrix) -> Array:
         if self.neighbors is None:
             return np.full((x.shape[0], 1), -1.0)
-        distances, places = self.neighbors.index.query(x)
-        return np.where(distances[:, :1] <= self.eps * (1 + _ROUNDING), self.neighbors.values[places[:, 0]], -1.0)
+        distances, indices = self.neighbors.index.query(x)
+        return np.where(distances[:, :1] <= self.eps * (1 + _ROUNDING), self.neighbors.values[indices[:, 0]], -1.0)
 
     def accepts(self, width: int) -> bool:
         return self.neighbors is None or self.neighbors.accepts(width)
@@ -38,6 +39,13 @@ class CorePoints(FrozenEstimator):
     @property
     def cost(self) -> int:
         return 1 if self.neighbors is None else self.neighbors.cost
+
+    def explainer(self, context: ExplainContext) -> Explainer | None:
+        if context.output != "cluster":
+            return None
+        if self.neighbors is None:
+            return Explainer(lambda x: [{"neighbors": []} for _ in range(x.shape[0])])
+        return self.neighbors.explainer(context)
 
 
 class LocalDensity(FrozenEstimator):
@@ -56,9 +64,9 @@ class LocalDensity(FrozenEstimator):
         chunks = row_chunks(x.shape[0], self.neighbors.k)
         return np.concatenate([self.factors(*self.neighbors.index.query(x[rows])) for rows in chunks])[:, None]
 
-    def factors(self, distances: Array, places: Array) -> Array:
+    def factors(self, distances: Array, indices: Array) -> Array:
         radii, densities = self.neighbors.values.T
-        return np.asarray(densities[places].mean(axis=-1) * mean_reach(distances, radii[places]))
+        return np.asarray(densities[indices].mean(axis=-1) * mean_reach(distances, radii[indices]))
 
     def accepts(self, width: int) -> bool:
         return self.neighbors.accepts(width)
@@ -66,6 +74,9 @@ class LocalDensity(FrozenEstimator):
     @property
     def cost(self) -> int:
         return self.neighbors.cost
+
+    def explainer(self, context: ExplainContext) -> Explainer | None:
+        return self.neighbors.explainer(context) if context.output == "anomaly_score" else None
 
 
 def mean_reach(distances: Array, radii: Array) -> Array:

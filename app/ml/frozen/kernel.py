@@ -7,15 +7,15 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.compiled import compiled_for
-from app.ml.arrays import Array, Matrix, dense, row_chunks, within
+from app.ml.arrays import CHUNK_CELLS, Array, Matrix, dense, row_chunks, within
 from app.ml.frozen.base import FrozenEstimator, softmax
 from app.ml.geometry.distances import squared_norms
 from app.ml.stored import FloatRows, Floats, Indices, Points, require
 
 Kernel = Literal["rbf", "linear", "poly", "sigmoid"]
 
-_FEW_ROWS, _FEW_CELLS = 4, 50_000
-"""Up to these, one plain loop is done before the calls that lead to a matrix product would be."""
+_DIRECT_UP_TO_COLUMNS = 32
+"""With more, a matrix product gives RBF distances sooner. A model measures one row and a batch the same way."""
 
 
 class KernelMachine(FrozenEstimator):
@@ -50,10 +50,8 @@ class KernelMachine(FrozenEstimator):
 
     def decisions(self, x: Matrix) -> Array:
         """The predicted value, or a score per class."""
-        if self._is_small_rbf and isinstance(x, np.ndarray) and len(x) <= _FEW_ROWS:
-            similarities = np.empty((len(x), len(self.duals)))
-            _rbf_directly(np.ascontiguousarray(x), self._by_column, self.gamma, similarities)
-            return self._decide(similarities)
+        if x.shape[0] * len(self.duals) <= CHUNK_CELLS:
+            return self._decide(self._similarities(x))
         chunks = row_chunks(x.shape[0], len(self.duals))
         return np.concatenate([self._decide(self._similarities(x[rows])) for rows in chunks])
 
@@ -73,6 +71,10 @@ class KernelMachine(FrozenEstimator):
         return scores
 
     def _similarities(self, x: Matrix) -> Array:
+        if self._by_column is not None:
+            exponents = np.empty((x.shape[0], len(self.duals)))
+            _rbf_exponents_directly(np.ascontiguousarray(dense(x)), self._by_column, self.gamma, exponents)
+            return np.exp(exponents, out=exponents)
         centre, transposed, norms = self._prepared
         x = x if centre is None else x - centre
         products = dense(x @ transposed)
@@ -91,12 +93,10 @@ class KernelMachine(FrozenEstimator):
         return self.duals * signs, self.intercepts * signs
 
     @cached_property
-    def _is_small_rbf(self) -> bool:
-        return self.kernel == "rbf" and isinstance(self.vectors, np.ndarray) and self.vectors.size <= _FEW_CELLS
-
-    @cached_property
-    def _by_column(self) -> Array:
-        return np.ascontiguousarray(self.vectors.T)
+    def _by_column(self) -> Array | None:
+        """The transposed vectors, if distances to them are measured directly."""
+        is_direct = self.kernel == "rbf" and self.vectors.shape[1] <= _DIRECT_UP_TO_COLUMNS
+        return np.ascontiguousarray(dense(self.vectors).T) if is_direct else None
 
     @cached_property
     def _prepared(self) -> tuple[Array | None, Matrix, Array]:
@@ -109,16 +109,15 @@ class KernelMachine(FrozenEstimator):
 
 
 @compiled_for("void(float64[:, ::1], float64[:, ::1], float64, float64[:, ::1])")
-def _rbf_directly(x: Array, by_column: Array, gamma: float, similarities: Array) -> None:
+def _rbf_exponents_directly(x: Array, by_column: Array, gamma: float, exponents: Array) -> None:
     for row in range(x.shape[0]):
-        squares = similarities[row]
-        squares[:] = 0
+        own = exponents[row]
+        own[:] = 0
         for column in range(by_column.shape[0]):
             value = x[row, column]
             for vector in range(by_column.shape[1]):
-                squares[vector] += (value - by_column[column, vector]) ** 2
-        for vector in range(len(squares)):
-            squares[vector] = np.exp(-gamma * squares[vector])
+                own[vector] += (value - by_column[column, vector]) ** 2
+        own *= -gamma
 
 
 @compiled_for("void(float64[:, :], float64[:], float64[:], float64)")
@@ -136,17 +135,17 @@ def _vote(similarities: Array, duals: Array, intercepts: Array, class_starts: Ar
     n_classes = scores.shape[1]
     against, margins = np.empty((n_classes, n_classes - 1)), np.empty(n_classes)
     for row in range(scores.shape[0]):
-        against[:], margins[:], duel = 0, 0, 0
+        against[:], margins[:], pair = 0, 0, 0
         for own in range(n_classes):
             for vector in range(class_starts[own], class_starts[own + 1]):
                 for other in range(n_classes - 1):
                     against[own, other] += similarities[row, vector] * duals[vector, other]
         for first in range(n_classes):
             for second in range(first + 1, n_classes):
-                margin = against[first, second - 1] + against[second, first] + intercepts[duel]
+                margin = against[first, second - 1] + against[second, first] + intercepts[pair]
                 scores[row, first if margin >= 0 else second] += 1
                 margins[first] += margin
                 margins[second] -= margin
-                duel += 1
+                pair += 1
         for own in range(n_classes):
             scores[row, own] += margins[own] / (3 * (abs(margins[own]) + 1))

@@ -1,12 +1,13 @@
 """Weighted sums."""
 
-from functools import cached_property
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import model_validator
 
-from app.ml.arrays import Array, Matrix
+from app.ml.arrays import Array, Matrix, dense
 from app.ml.frozen.base import FrozenEstimator, Link, linked
+from app.ml.frozen.explainer import ExplainContext, Explainer, Explanation
 from app.ml.stored import FloatRows, Floats, require
 
 
@@ -23,16 +24,25 @@ class Linear(FrozenEstimator):
         return self
 
     def predict(self, x: Matrix) -> Array:
-        return linked(x.dot(self.weights) + self._bias_row, self.link)
+        return linked(x.dot(self.weights) + self.bias, self.link)
 
     def accepts(self, width: int) -> bool:
         return len(self.weights) == width
 
-    @cached_property
-    def _bias_row(self) -> Array:
-        """NumPy adds this to one row without broadcasting."""
-        return self.bias[None]
-
-    @cached_property
+    @property
     def cost(self) -> int:
         return self.weights.size
+
+    def explainer(self, context: ExplainContext) -> Explainer | None:
+        if context.output != "coordinates":
+            return None
+        return Explainer(
+            lambda x: [self._loadings(context, dense(x[row : row + 1])[0]) for row in range(x.shape[0])],
+            n_numbers=len(context.encoder.features) * len(self.bias),
+        )
+
+    def _loadings(self, context: ExplainContext, row: Array) -> Explanation:
+        """Returns each feature's contribution to each coordinate."""
+        parts = np.zeros((len(context.encoder.features), len(self.bias)))
+        np.add.at(parts, context.encoder.owners, (row - context.average)[:, None] * self.weights)
+        return {"contributions": context.by_feature(parts)}

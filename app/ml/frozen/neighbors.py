@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.frozen.base import FrozenEstimator
+from app.ml.frozen.explainer import ExplainContext, Explainer, Explanation
 from app.ml.geometry.distances import Space
 from app.ml.geometry.nearest import NearestIndex
 from app.ml.stored import FloatRows, Indices, Points, require
@@ -44,6 +45,17 @@ class Neighbors(FrozenEstimator):
     @property
     def cost(self) -> int:
         return int(self.points.size + 5 * len(self.rows))
+
+    def explainer(self, context: ExplainContext) -> Explainer:
+        def listed(distances: Array, indices: Array) -> Explanation:
+            pairs = zip(self.rows[indices].tolist(), distances.tolist(), strict=True)
+            neighbors = [{"row": row, "distance": distance} for row, distance in pairs]
+            if context.targets_of:
+                for neighbor, actual in zip(neighbors, context.targets_of(self.values[indices]).tolist(), strict=True):
+                    neighbor["actual"] = actual
+            return {"neighbors": neighbors}
+
+        return Explainer(lambda x: list(map(listed, *self.index.query(x))), n_numbers=2 * self.k)
 
     def _mean(self, distances: Array, indices: Array) -> Array:
         if self.weights == "uniform":

@@ -16,7 +16,7 @@ scipy_distance = Deferred("scipy.spatial.distance")
 special = Deferred("scipy.special")
 pairwise = Deferred("sklearn.metrics.pairwise")
 
-_LAST_RESORT = 1e-100
+_UNREACHED_WEIGHT = 1e-100
 
 
 class SpreadLabels(Neighbors):
@@ -39,7 +39,7 @@ class SpreadLabels(Neighbors):
         # As a softmax, the weights of a distant row do not all vanish: its nearest point has the say.
         chunks = (squared_distances(x[rows], self.points) for rows in row_chunks(x.shape[0], len(self.values)))
         weights = (
-            special.softmax(np.log(self._say) - self.gamma * (each - each.min(axis=1)[:, None]), axis=1)
+            special.softmax(np.log(self._point_weights) - self.gamma * (each - each.min(axis=1)[:, None]), axis=1)
             for each in chunks
         )
         shares = np.concatenate([each @ self.values for each in weights])
@@ -47,12 +47,12 @@ class SpreadLabels(Neighbors):
         return np.asarray(np.minimum(shares, 1))
 
     def _mean(self, distances: Array, indices: Array) -> Array:
-        say = self._say[indices]
-        return np.asarray(np.einsum("ik,ikv->iv", say, self.values[indices]) / say.sum(axis=1, keepdims=True))
+        weights = self._point_weights[indices]
+        return np.asarray(np.einsum("ik,ikv->iv", weights, self.values[indices]) / weights.sum(axis=1, keepdims=True))
 
     @cached_property
-    def _say(self) -> Array:
-        return np.where(self.is_reached, 1, _LAST_RESORT)
+    def _point_weights(self) -> Array:
+        return np.where(self.is_reached, 1, _UNREACHED_WEIGHT)
 
 
 def squared_distances(a: Matrix, b: Matrix) -> Array:

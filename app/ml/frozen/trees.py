@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.compiled import compiled, compiled_inline
-from app.ml.arrays import Array, Matrix, row_chunks, within
+from app.ml.arrays import Array, Matrix, dense, row_chunks, within
 from app.ml.frozen.base import FrozenEstimator, Link, linked
+from app.ml.frozen.explainer import ExplainContext, Explainer
 from app.ml.stored import FloatRows, Floats, Indices, require
 
 LEAF = -1
@@ -102,7 +103,17 @@ class Trees(FrozenEstimator):
     def cost(self) -> int:
         return len(self.roots) * (10 * (len(self.columns) // len(self.roots)).bit_length() + len(self.leaves[0]))
 
-    def path(self, row: Array) -> list[tuple[int, bool]]:
+    def explainer(self, context: ExplainContext) -> Explainer | None:
+        if (shown := self.shown_thresholds) is None:
+            return None
+        columns = context.encoder.columns
+
+        def conditions(row: Array) -> list[str]:
+            return [columns[self.columns[node]].condition(shown[node], left) for node, left in self._path(row)]
+
+        return Explainer(lambda x: [{"path": conditions(dense(x[row : row + 1])[0])} for row in range(x.shape[0])])
+
+    def _path(self, row: Array) -> list[tuple[int, bool]]:
         """The splits that a row passes in the first tree, and whether it goes left at each."""
         steps, node = [], int(self.roots[0])
         while self.columns[node] != LEAF:

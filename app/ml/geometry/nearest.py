@@ -72,12 +72,12 @@ class NearestIndex:
             unsettled = []
             for chunk in row_chunks(len(pending), wanted):
                 rows = pending[chunk]
-                found, places = tree.query(x[rows], range(1, wanted + 1), p=self._space.power)
+                found, candidates = tree.query(x[rows], range(1, wanted + 1), p=self._space.power)
                 unsettled.append(rows[(found[:, -1] <= found[:, self._k - 1] * (1 + _TIE)) & (wanted < tree.n)])
-                order = places.argsort(axis=1)
+                order = candidates.argsort(axis=1)
                 nearest, which = np.full((len(rows), self._k), np.inf), np.zeros((len(rows), self._k), np.intp)
                 _keep_nearest(np.take_along_axis(found, order, axis=1), nearest, which)
-                chosen = np.take_along_axis(np.take_along_axis(places, order, axis=1), which, axis=1)
+                chosen = np.take_along_axis(np.take_along_axis(candidates, order, axis=1), which, axis=1)
                 distances[rows], indices[rows] = nearest, self._in_tree.take(chosen, mode="clip")
             pending, wanted = np.concatenate(unsettled), wanted * 3
 
@@ -92,13 +92,13 @@ def _first_copies(points: Array, k: int) -> Array:
 
 @compiled
 def _offer(distance: float, index: int, distances: Array, indices: Array) -> None:
-    place = len(distances)
-    while place > 0 and distance * (1 + _TIE) < distances[place - 1]:
-        place -= 1
-        if place + 1 < len(distances):
-            distances[place + 1], indices[place + 1] = distances[place], indices[place]
-    if place < len(distances):
-        distances[place], indices[place] = distance, index
+    slot = len(distances)
+    while slot > 0 and distance * (1 + _TIE) < distances[slot - 1]:
+        slot -= 1
+        if slot + 1 < len(distances):
+            distances[slot + 1], indices[slot + 1] = distances[slot], indices[slot]
+    if slot < len(distances):
+        distances[slot], indices[slot] = distance, index
 
 
 @compiled
@@ -121,8 +121,8 @@ def _measure_nearest(
                 continue
             total = 0.0
             for column in range(x.shape[1]):
-                gap = abs(x[row, column] - points[index, column])
-                total += gap * gap if p == 2 else gap if p == 1 else gap**p
+                difference = abs(x[row, column] - points[index, column])
+                total += difference * difference if p == 2 else difference if p == 1 else difference**p
                 if total > bound:
                     break
             if total <= bound:

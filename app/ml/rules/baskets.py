@@ -112,7 +112,9 @@ def _coded(rows: Array, items: pl.Series, prefix: str) -> _Part:
 def _joined(parts: Sequence[_Part], n_baskets: int) -> tuple[list[str], Matrix]:
     """An item that a basket repeats counts once."""
     items = sorted({name for _, _, names in parts for name in names})
-    places = {name: place for place, name in enumerate(items)}
+    indices = {name: index for index, name in enumerate(items)}
     rows = np.concatenate([rows for rows, _, _ in parts], dtype=np.int32)
-    columns = np.concatenate([np.array([places[name] for name in names], np.int32)[codes] for _, codes, names in parts])
+    columns = np.concatenate(
+        [np.array([indices[name] for name in names], np.int32)[codes] for _, codes, names in parts]
+    )
     return items, sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=(n_baskets, len(items)))

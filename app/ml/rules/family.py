@@ -1,7 +1,8 @@
 """Rulesets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Rulesets(Family[RulesetRequest]):
     default_algorithm = "association_rules"
     model = Ruleset
     request = RulesetRequest
+    algorithms: Mapping[str, RuleMiner[Any]]
 
     def plan(self, request: RulesetRequest, table: Table, limits: Limits) -> Description:
         return self._plan(request, table)[1]
@@ -40,9 +42,7 @@ class Rulesets(Family[RulesetRequest]):
         layout, description = self._plan(request, table)
         baskets = layout.read(table)
         report(Progress(done=1, total=2, stage="mining"))
-        miner = self.algorithms[request.algorithm]
-        assert isinstance(miner, RuleMiner)
-        rules = miner.mine(request.params, baskets, limits)
+        rules = self.algorithms[request.algorithm].mine(request.params, baskets, limits)
         advice = hints(rules, int(np.diff(baskets.holds.indptr).max()), request.params)
         description.warnings += baskets.warnings + advice
         description.progress = Progress(done=2, total=2, stage="done")
@@ -76,11 +76,11 @@ def _recount(baskets: Baskets, loaded: Ruleset) -> None:
     """Counts some of the stored rules again, by their items' names and without bitsets."""
     rules, itemsets = loaded.rules, loaded.rules.itemsets
     sample = np.linspace(0, len(rules) - 1, min(len(rules), _RECOUNTED_RULES)).astype(np.intp)
-    by_item, places = baskets.holds.tocsc(), {item: place for place, item in enumerate(baskets.items)}
+    by_item, indices = baskets.holds.tocsc(), {item: index for index, item in enumerate(baskets.items)}
 
     def count(names: list[str]) -> int:
         holders = (
-            by_item.indices[by_item.indptr[at] : by_item.indptr[at + 1]] for at in map(places.__getitem__, names)
+            by_item.indices[by_item.indptr[at] : by_item.indptr[at + 1]] for at in map(indices.__getitem__, names)
         )
         return len(reduce(partial(np.intersect1d, assume_unique=True), holders))
 

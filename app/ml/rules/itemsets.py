@@ -56,7 +56,7 @@ class Itemsets(Stored):
 
     def names(self, nodes: Array) -> list[list[str]]:
         members, starts = self.members(nodes)
-        names = [self._sorted_items[place] for place in members.tolist()]
+        names = [self._sorted_items[rank] for rank in members.tolist()]
         return [names[starts[at] : starts[at + 1]] for at in range(len(nodes))]
 
     def as_lists(self) -> pl.Series:
@@ -86,16 +86,16 @@ def _lengths(parents: Array) -> Array:
 
 
 @compiled
-def _members(nodes: Array, starts: Array, parents: Array, lasts: Array, places: Array) -> Array:
+def _members(nodes: Array, starts: Array, parents: Array, lasts: Array, ranks: Array) -> Array:
     members = np.empty(starts[-1], np.int32)
     for at in range(len(nodes)):
         node = nodes[at]
         for end in range(starts[at], starts[at + 1]):
-            place, gap = places[lasts[node]], end
-            while gap > starts[at] and members[gap - 1] > place:
-                members[gap] = members[gap - 1]
-                gap -= 1
-            members[gap], node = place, parents[node]
+            rank, slot = ranks[lasts[node]], end
+            while slot > starts[at] and members[slot - 1] > rank:
+                members[slot] = members[slot - 1]
+                slot -= 1
+            members[slot], node = rank, parents[node]
     return members
 
 

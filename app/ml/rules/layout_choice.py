@@ -52,8 +52,8 @@ def misread_baskets(layout: Layout, table: Table) -> list[Notice]:
     if not isinstance(layout, RowLayout):
         return []
     columns = [table.values(name) for name in table.types if table.types[name] == "category"]
-    gaps = [column.null_count() for column in columns]
-    if len(columns) < 3 or gaps != sorted(gaps) or gaps[0] == gaps[-1]:
+    n_missing = [column.null_count() for column in columns]
+    if len(columns) < 3 or n_missing != sorted(n_missing) or n_missing[0] == n_missing[-1]:
         return []
     first, second = (column.cast(str) for column in columns[-3:-1])
     if (first == second).any() or not set(first.drop_nulls()) & set(second.drop_nulls()):

@@ -14,7 +14,7 @@ from app.ml.features.feature import FIRST_LEVEL, UNSEEN, Feature
 from app.ml.model import FrozenModel
 from app.ml.rules.baskets import Layout
 from app.ml.rules.recommender import Recommender
-from app.ml.rules.rules import Rules, falling
+from app.ml.rules.rules import Rules, descending_order
 from app.schema import Notice
 from app.tables.table import ColumnType
 
@@ -41,17 +41,17 @@ class Ruleset(FrozenModel):
     def recommender(self) -> Recommender:
         return Recommender(self.rules)
 
-    def recommend(self, names: list[str], starts: Array, places: Array, limit: int) -> Offers:
+    def recommend(self, names: list[str], starts: Array, indices: Array, limit: int) -> Offers:
         """The baskets lie in a row in `places`, which point into `names`."""
         codes = np.array([self._known.code_of(name) for name in names], np.int64)
         items = np.where(codes < FIRST_LEVEL + len(self.rules.itemsets.items), codes - FIRST_LEVEL, -1)
         unknown = [names[at] for at in np.flatnonzero(codes == UNSEEN).tolist()]
         detail = f"Items that were in no training basket played no part ({len(unknown):,}): {listed(unknown)}."
         warnings = [Notice(code="unknown_items", detail=detail)] if unknown else []
-        return Offers(*self.recommender.best_rules(starts, items[places], limit), warnings)
+        return Offers(*self.recommender.best_rules(starts, items[indices], limit), warnings)
 
     def as_lists(self, offers: Offers, explain: bool) -> list[list[dict[str, Any]]]:
-        used, places = np.unique(offers.rules, return_inverse=True)
+        used, indices = np.unique(offers.rules, return_inverse=True)
         measures, itemsets = self.rules.measures(used), self.rules.itemsets
         found = zip(
             self.rules.consequents[used], measures["confidence"].tolist(), measures["lift"].tolist(), strict=True
@@ -60,7 +60,7 @@ class Ruleset(FrozenModel):
         if explain:
             for entry, names in zip(entries, itemsets.names(self.rules.antecedents[used]), strict=True):
                 entry["antecedent"] = names
-        flat = [entries[place] for place in places.tolist()]
+        flat = [entries[index] for index in indices.tolist()]
         return [flat[start:stop] for start, stop in pairwise(accumulate(offers.sizes.tolist(), initial=0))]
 
     def as_columns(self, offers: Offers) -> pl.DataFrame:
@@ -82,7 +82,7 @@ class Ruleset(FrozenModel):
         if kind != "itemsets":
             raise InvalidInput(f"`of` is {shown(kind)}. A ruleset lists its 'rules' or its 'itemsets'.")
         itemsets = self.rules.itemsets
-        order = falling(itemsets.counts, -itemsets.lengths)
+        order = descending_order(itemsets.counts, -itemsets.lengths)
         counts, items = itemsets.counts[order], itemsets.as_lists().gather(order)
         return pl.DataFrame({"items": items, "support": counts / itemsets.n_baskets, "count": counts})
 

@@ -5,7 +5,7 @@ import numpy as np
 from app.compiled import compiled
 from app.ml.arrays import Array, row_chunks
 from app.ml.rules.itemsets import grouped
-from app.ml.rules.rules import Rules, falling
+from app.ml.rules.rules import Rules, descending_order
 
 _UNOFFERED = np.iinfo(np.int32).max
 _HELD = -1
@@ -19,7 +19,7 @@ class Recommender:
         # The figures of a rule with a wider consequent are not those of any one item.
         useful = np.flatnonzero((measures["lift"] > 1) & (rules.consequents < len(itemsets.items)))
         by_name = -itemsets.alphabetical[rules.consequents[useful]]
-        self._ranked = useful[falling(measures["confidence"][useful], measures["lift"][useful], by_name)]
+        self._ranked = useful[descending_order(measures["confidence"][useful], measures["lift"][useful], by_name)]
         offered = rules.consequents[self._ranked]
         ranks, starts = grouped(rules.antecedents[self._ranked], len(itemsets))
         self._offers = (starts, ranks, offered[ranks])
@@ -90,8 +90,8 @@ def _collect(touched: Array, best: Array, lowest: Array) -> None:
     for item in touched:
         rank, best[item] = best[item], _UNOFFERED
         if _HELD < rank < lowest[-1]:
-            place = n_kept
-            while place > 0 and lowest[place - 1] > rank:
-                lowest[place] = lowest[place - 1]
-                place -= 1
-            lowest[place], n_kept = rank, min(n_kept + 1, len(lowest) - 1)
+            slot = n_kept
+            while slot > 0 and lowest[slot - 1] > rank:
+                lowest[slot] = lowest[slot - 1]
+                slot -= 1
+            lowest[slot], n_kept = rank, min(n_kept + 1, len(lowest) - 1)

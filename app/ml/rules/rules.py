@@ -60,7 +60,7 @@ class Rules(Stored):
         return {"support": counts / n_baskets, "confidence": counts / given, "lift": lift, "count": counts}
 
 
-def falling(*keys: Array) -> Array:
+def descending_order(*keys: Array) -> Array:
     """Positions by the first key, then the next, each from the largest down. Full ties keep their order."""
     frame = pl.DataFrame({str(at): key for at, key in enumerate(keys)})
     return frame.select(pl.arg_sort_by(frame.columns, descending=True, maintain_order=True)).to_series().to_numpy()
@@ -70,7 +70,9 @@ def rules_of(itemsets: Itemsets, params: RuleParams, max_rules: int) -> Rules:
     """By falling lift; then the more confident, the commoner and the shorter first."""
     found = unordered_rules(itemsets, params, max_rules)
     measures = found.measures()
-    order = falling(measures["lift"], measures["confidence"], found.counts, -itemsets.lengths[found.antecedents])
+    order = descending_order(
+        measures["lift"], measures["confidence"], found.counts, -itemsets.lengths[found.antecedents]
+    )
     antecedents, consequents, counts = found.antecedents[order], found.consequents[order], found.counts[order]
     return Rules(itemsets=itemsets, antecedents=antecedents, consequents=consequents, counts=counts)
 

@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -11,6 +11,8 @@ from app.errors import InvalidInput, listed, shown
 from app.ml.arrays import Array, Matrix
 from app.ml.features.encoder import Encoder
 from app.ml.features.feature import Feature
+from app.ml.features.fit import Scale, fit_encoder
+from app.ml.features.reader import FeatureValues
 from app.ml.frozen.base import FrozenEstimator
 from app.ml.metrics import label_text
 from app.ml.training.algorithm import Algorithm, NonNegative, Params
@@ -53,7 +55,11 @@ class Examples:
     all_classes: Sequence[Scalar]
     rows: Array
     """Each example's index in the dataset."""
+    feature_values: FeatureValues
+    """The same rows before `encoder` made them into `x`."""
     encoder: Encoder
+    scale: Scale | Literal["auto"]
+    """The scaling that the request asks for."""
     seed: int
     threads: int
     max_bytes: int
@@ -62,6 +68,19 @@ class Examples:
     def label_counts(self) -> dict[str, int]:
         n_labelled = int((self.y >= 0).sum())
         return {"n_labelled": n_labelled, "n_unlabelled": len(self.y) - n_labelled}
+
+    def take(self, indices: Array) -> Self:
+        """Returns some of the examples, with the same encoder and classes."""
+        feature_values = self.feature_values.take(indices)
+        return replace(
+            self, x=self.x[indices], y=self.y[indices], rows=self.rows[indices], feature_values=feature_values
+        )
+
+    def encoded_for(self, algorithm: Algorithm[Params], params: Params) -> Self:
+        """Returns the same examples with an encoder that is fitted on them by another algorithm's recipe."""
+        recipe = algorithm.recipe(params, self.scale, self.max_bytes)
+        encoder = fit_encoder(self.encoder.features, self.feature_values, recipe)
+        return replace(self, x=encoder.transform(self.feature_values), encoder=encoder)
 
     def arguments(self, params: Input, without: Sequence[str] = ()) -> dict[str, Any]:
         """The parameters as scikit-learn takes them, which knows the classes by their places."""
@@ -79,11 +98,11 @@ class Examples:
 
 @dataclass(frozen=True)
 class Fitted:
-    form: FrozenEstimator
+    frozen: FrozenEstimator
     params: Input
     """As they were used, with any default that had to adapt."""
     reference: Callable[[Matrix], Array]
-    """The library's own answers, which the form must reproduce. NaN where the two may differ."""
+    """The library's outputs for what `frozen.predict` takes. `frozen` must reproduce those that are not NaN."""
     summary: Callable[[], dict[str, Any]] = dict
     """Called for the served model only."""
     warnings: list[Notice] = field(default_factory=list)

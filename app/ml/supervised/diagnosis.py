@@ -15,8 +15,8 @@ from app.schema import Notice
 
 _LITTLE_SKILL = 0.15
 _WIDE_GAP = 0.15
-_GIVEAWAY_ROWS = range(20, 20_001)
-_GIVEAWAY_ERROR = 0.01
+_LEAK_ROWS = range(20, 20_001)
+_LEAK_ERROR = 0.01
 
 _ADVICE: dict[Diagnosis | None, str] = {
     "good_fit": "It has learned something, and does about as well on new rows as on those it learned from.",
@@ -50,19 +50,19 @@ def _skill(metrics: Metrics) -> float:
     return 1 - metrics.error_rate / (1 - by_chance) if by_chance < 1 else 1.0
 
 
-def giveaways(
-    features: Sequence[Feature], inputs: FeatureValues, target: Target, rows: Array, seed: int
+def target_leaks(
+    features: Sequence[Feature], feature_values: FeatureValues, target: Target, rows: Array, seed: int
 ) -> list[Notice]:
     """Sorted by a feature that gives the target away, each row has nearly the target of the row before it."""
-    rows = np.random.default_rng(seed).permutation(rows)[: _GIVEAWAY_ROWS[-1]]
+    rows = np.random.default_rng(seed).permutation(rows)[: _LEAK_ROWS[-1]]
     y = target.y[rows]
-    if len(rows) not in _GIVEAWAY_ROWS or y.min() == y.max():
+    if len(rows) not in _LEAK_ROWS or y.min() == y.max():
         return []
     notices = []
     for position, feature in enumerate(features):
         if (
-            position not in inputs.bags
-            and _error_of_order(inputs.values[rows, position], y, feature, target) < _GIVEAWAY_ERROR
+            position not in feature_values.bags
+            and _error_of_order(feature_values.values[rows, position], y, feature, target) < _LEAK_ERROR
         ):
             detail = (
                 f"Column {shown(feature.name)} alone gives the target away. If it is not known at the time of "

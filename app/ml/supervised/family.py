@@ -12,15 +12,15 @@ from app.limits import Limits
 from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.description import Description, FeatureName, Progress
-from app.ml.explain import shuffled_importances
+from app.ml.explain import permutation_importances
 from app.ml.features.choice import choose_features
 from app.ml.features.feature import Feature
 from app.ml.features.reader import FeatureReader
 from app.ml.features.rows import TableRows
 from app.ml.features.seen import SeenRows
 from app.ml.model import raw_scores
-from app.ml.supervised.algorithm import Shape
-from app.ml.supervised.diagnosis import giveaways
+from app.ml.supervised.algorithm import Shape, Supervised
+from app.ml.supervised.diagnosis import target_leaks
 from app.ml.supervised.fitting import Candidate, Task
 from app.ml.supervised.models import Classifier, Regressor, SupervisedModel
 from app.ml.supervised.request import (
@@ -34,7 +34,7 @@ from app.ml.supervised.request import (
 from app.ml.supervised.search import Chooser, candidates_of
 from app.ml.supervised.targets import UNLABELLED, Classes, Numbers, Target
 from app.ml.supervised.training import Outcome, Scored, Threshold, Training
-from app.ml.supervised.validation import settle_validation
+from app.ml.supervised.validation import choose_validation
 from app.ml.training.family import Family, Trained, how_trained, require_agreement
 from app.ml.training.pool import FitPool
 from app.schema import Notice
@@ -80,7 +80,7 @@ class _Supervised(Family[Request]):
         is_auto = plan.candidates[0].algorithm.name != request.algorithm
         search = request.search or (self.default_search if is_auto else None)
         used = [*reader.names, request.target]
-        scheme = settle_validation(
+        scheme = choose_validation(
             request.validation, table, used, plan.target, plan.labelled, request.seed, bool(search)
         )
         chooser = Chooser(
@@ -89,7 +89,7 @@ class _Supervised(Family[Request]):
         outcome = Training(chooser, scheme, plan.labelled).run(self._threshold(request))
 
         pool.begin("summarising")
-        leaks = giveaways(plan.features, task.inputs, plan.target, plan.labelled, request.seed)
+        leaks = target_leaks(plan.features, task.feature_values, plan.target, plan.labelled, request.seed)
         description = plan.description.model_copy(
             update={
                 "algorithm": outcome.candidate.algorithm.name,
@@ -113,7 +113,8 @@ class _Supervised(Family[Request]):
         if request.target in (request.features or ()):
             raise InvalidInput(f"The target {shown(request.target)} cannot be a feature too.", pointer="/features")
         target, labelled = self._target(request, table, limits), np.flatnonzero(is_labelled.to_numpy())
-        uses_unlabelled = getattr(self.algorithms[request.algorithm], "learns_from_unlabelled", False)
+        algorithm = self.algorithms[request.algorithm]
+        uses_unlabelled = isinstance(algorithm, Supervised) and algorithm.learns_from_unlabelled
         n_left_out = 0 if uses_unlabelled else table.frame.height - len(labelled)
         group_by = request.validation.group_by
         features, ignored = choose_features(
@@ -138,23 +139,25 @@ class _Supervised(Family[Request]):
             classes=list(target.classes) or None,
             positive=None if target.positive is None else target.classes[target.positive],
             warnings=[Notice(code="rows_without_target", detail=left_out)] * bool(n_left_out)
-            + target.doubts(request.target),
+            + target.warnings(request.target),
         )
         return _Plan(description, features, target, labelled, candidates)
 
     def _frozen(self, task: Task, outcome: Outcome, description: Description, table: Table, seen: SeenRows) -> Trained:
         encoder, fitted, seed = outcome.served.encoder, outcome.served.fitted, task.request.seed
-        learned_from = len(task.inputs) if outcome.candidate.algorithm.learns_from_unlabelled else outcome.served_rows
-        sample = task.inputs.take(np.random.default_rng(seed).permutation(learned_from)[:_SAMPLE_ROWS])
-        x, summary = encoder.transform(sample), fitted.summary()
+        learned_from = (
+            len(task.feature_values) if outcome.candidate.algorithm.learns_from_unlabelled else outcome.served_rows
+        )
+        sample = task.feature_values.take(np.random.default_rng(seed).permutation(learned_from)[:_SAMPLE_ROWS])
+        summary = fitted.summary()
         if "importances" not in summary:
-            summary["importances"] = shuffled_importances(fitted.form, encoder, x, seed)
+            summary["importances"] = permutation_importances(fitted.frozen, encoder, sample, seed)
         model = self.model(
             description=description,
             summary=summary,
             request=how_trained(task.request),
             encoder=encoder,
-            form=fitted.form,
+            form=fitted.frozen,
             source_columns=table.types,
             average=outcome.served.average,
             seen=seen,
@@ -164,7 +167,8 @@ class _Supervised(Family[Request]):
 
         def verify(loaded: SupervisedModel) -> None:
             spread = 1.0 if task.target.classes else float(np.nanstd(task.target.y)) or 1.0
-            require_agreement(raw_scores(loaded.encoder, loaded.form, sample), fitted.reference(x), spread)
+            expected = fitted.reference(fitted.frozen.encode(encoder, sample))
+            require_agreement(raw_scores(loaded.encoder, loaded.form, sample), expected, spread)
 
         return Trained(model, verify)
 
@@ -174,7 +178,7 @@ def _results(task: Task, outcome: Outcome) -> dict[str, Any]:
     parts = [outcome.train] if outcome.test is None else [outcome.test, outcome.train]
     unlabelled = np.flatnonzero(task.target.y == UNLABELLED)
     if outcome.candidate.algorithm.learns_from_unlabelled and len(unlabelled):
-        parts.append(Scored(unlabelled, task.outputs(outcome.served, unlabelled)))
+        parts.append(Scored(unlabelled, task.raw_scores(outcome.served, unlabelled)))
     scored = Scored.pooled(parts)
     rows, first = np.unique(scored.rows, return_index=True)
     return {

@@ -42,7 +42,7 @@ class Task:
 
     request: SupervisedRequest
     features: Sequence[Feature]
-    inputs: FeatureValues
+    feature_values: FeatureValues
     target: Target
     max_bytes: int
 
@@ -55,9 +55,9 @@ class Task:
         if target.classes:
             y = np.where(y == UNLABELLED, UNLABELLED, np.searchsorted(present, y))
         recipe = algorithm.recipe(candidate.params, self.request.preprocess.scale, self.max_bytes)
-        inputs = self.inputs.take(rows)
-        encoder = fit_encoder(self.features, inputs, recipe)
-        x = encoder.transform(inputs)
+        feature_values = self.feature_values.take(rows)
+        encoder = fit_encoder(self.features, feature_values, recipe)
+        x = encoder.transform(feature_values)
         average = np.asarray(x.mean(axis=0))
         if len(present) == 1:
             certain = Linear(weights=np.zeros((encoder.width, 1)), bias=np.ones(1))
@@ -65,16 +65,18 @@ class Task:
         examples = Examples(
             x=x,
             y=y,
-            classes=[target.classes[place] for place in present.tolist()],
+            classes=[target.classes[index] for index in present.tolist()],
             all_classes=target.classes,
             rows=rows,
+            feature_values=feature_values,
             encoder=encoder,
+            scale=self.request.preprocess.scale,
             seed=self.request.seed,
             threads=threads,
             max_bytes=self.max_bytes,
         )
         return Pipeline(encoder, algorithm.fit(candidate.params, examples), recipe.scale, present, average)
 
-    def outputs(self, pipeline: Pipeline, rows: Array) -> Array:
-        outputs = raw_scores(pipeline.encoder, pipeline.fitted.form, self.inputs.take(rows))
+    def raw_scores(self, pipeline: Pipeline, rows: Array) -> Array:
+        outputs = raw_scores(pipeline.encoder, pipeline.fitted.frozen, self.feature_values.take(rows))
         return spread(outputs, pipeline.present, len(self.target.classes))

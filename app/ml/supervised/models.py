@@ -8,23 +8,19 @@ import numpy as np
 import polars as pl
 from pydantic import model_validator
 
-from app.errors import InvalidInput, OverLimit, listed, shown
+from app.errors import InvalidInput, listed, shown
 from app.ml.arrays import Array, within
-from app.ml.explain import contributions, tree_paths
+from app.ml.explain import explain
 from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN, Feature
 from app.ml.features.reader import FeatureValues
 from app.ml.features.rows import RawRows
 from app.ml.features.seen import SeenRows
-from app.ml.frozen.neighbors import Neighbors
-from app.ml.frozen.trees import Trees
+from app.ml.frozen.explainer import ExplainContext, Explanation
 from app.ml.metrics import Metrics, classification_metrics, positive_class, regression_metrics
-from app.ml.model import PredictOptions, Reply, TableModel
+from app.ml.model import PredictOptions, Reply, TableModel, refuse_threshold
 from app.ml.stored import Flags, FloatRows, Floats, Indices, require
 from app.ml.supervised.targets import UNLABELLED, class_texts, decide, spread
 from app.schema import Notice, Scalar
-
-_MOST_EXPLAINED_ROWS = 10_000
-_MOST_EXPLAINING_COST = 5e10
 
 
 class SupervisedModel(TableModel):
@@ -48,12 +44,12 @@ class SupervisedModel(TableModel):
         return str(self.description.target)
 
     def evaluate(
-        self, rows: RawRows, asked: PredictOptions, among: Array | None = None
+        self, rows: RawRows, options: PredictOptions, among: Array | None = None
     ) -> tuple[Metrics, list[Notice]]:
         """Scores the rows that have a target, of those that `among` marks."""
-        inputs, warnings = self.reader.read(rows)
+        feature_values, warnings = self.reader.read(rows)
         among = np.ones(len(rows), bool) if among is None else among
-        metrics = self._score(rows, inputs, among, asked, warnings)
+        metrics = self._score(rows, feature_values, among, options, warnings)
         if n_unlabelled := int(among.sum()) - metrics.n_rows:
             detail = f"{n_unlabelled:,} rows have no {shown(self.target)}, and were left out."
             warnings.append(Notice(code="rows_without_target", detail=detail))
@@ -61,11 +57,16 @@ class SupervisedModel(TableModel):
 
     @abstractmethod
     def _score(
-        self, rows: RawRows, inputs: FeatureValues, among: Array, asked: PredictOptions, warnings: list[Notice]
+        self,
+        rows: RawRows,
+        feature_values: FeatureValues,
+        among: Array,
+        options: PredictOptions,
+        warnings: list[Notice],
     ) -> Metrics: ...
 
     @abstractmethod
-    def _neighbor_targets(self, values: Array) -> Array: ...
+    def _targets_of(self, values: Array) -> Array: ...
 
     def _scorable(self, is_labelled: Array) -> Array:
         if not is_labelled.any():
@@ -76,36 +77,17 @@ class SupervisedModel(TableModel):
         split = pl.Series(["train", "test"]).gather(self.result_is_test.astype(np.uint32))
         return pl.DataFrame({"row": self.result_rows, "actual": actual, "prediction": prediction, "split": split})
 
-    def _explanations(self, inputs: FeatureValues, outputs: Array) -> list[dict[str, Any]]:
-        """`outputs` says which of the form's outputs to explain, for each row."""
-        form = self.form
-        is_tree = isinstance(form, Trees) and form.shown_thresholds is not None
-        runs = 1 if is_tree or isinstance(form, Neighbors) else 4 * len(self.encoder.features)
-        most = int(
-            np.clip(_MOST_EXPLAINING_COST / (runs * (form.cost + 30 * self.encoder.width)), 1, _MOST_EXPLAINED_ROWS)
-        )
-        if len(inputs) > most:
-            raise OverLimit(f"This model explains {most:,} rows at a time, not {len(inputs):,}.", pointer="/explain")
-        if not len(inputs):
-            return []
-        x = self.encoder.transform(inputs)
-        if isinstance(form, Trees) and form.shown_thresholds is not None:
-            return tree_paths(form, form.shown_thresholds, self.encoder, x)
-        if isinstance(form, Neighbors):
-            return [{"neighbors": self._neighbors(form, *found)} for found in zip(*form.index.query(x), strict=True)]
-        return contributions(form.predict, self.encoder, self.average, x, outputs)
-
-    def _neighbors(self, form: Neighbors, distances: Array, places: Array) -> list[dict[str, Any]]:
-        found = zip(form.rows[places], distances, self._neighbor_targets(form.values[places]).tolist(), strict=True)
-        return [{"row": int(row), "distance": float(distance), "actual": actual} for row, distance, actual in found]
+    def _explanations(self, feature_values: FeatureValues, columns: Array | None = None) -> list[Explanation]:
+        context = ExplainContext("target", self.encoder, self.average, self._targets_of)
+        return explain(self.form, context, feature_values, columns)
 
 
 class Regressor(SupervisedModel):
-    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
-        self._refuse_threshold(asked)
-        reply: Reply = {"predictions": self.outputs(inputs)[:, 0]}
-        if asked.explain:
-            reply["explanations"] = self._explanations(inputs, np.zeros(len(inputs), np.intp))
+    def predict_values(self, feature_values: FeatureValues, options: PredictOptions) -> Reply:
+        refuse_threshold(options)
+        reply: Reply = {"predictions": self.raw_scores(feature_values)[:, 0]}
+        if options.explain:
+            reply["explanations"] = self._explanations(feature_values)
         return reply
 
     def as_columns(self, reply: Reply) -> pl.DataFrame:
@@ -117,21 +99,21 @@ class Regressor(SupervisedModel):
         return self._result_frame(self.result_actual, predictions).with_columns(errors)
 
     def _score(
-        self, rows: RawRows, inputs: FeatureValues, among: Array, asked: PredictOptions, warnings: list[Notice]
+        self,
+        rows: RawRows,
+        feature_values: FeatureValues,
+        among: Array,
+        options: PredictOptions,
+        warnings: list[Notice],
     ) -> Metrics:
-        self._refuse_threshold(asked)
+        refuse_threshold(options)
         is_boolean = rows.column(self.target).dtype == pl.Boolean
         actual = rows.typed(self.target, "boolean" if is_boolean else "number").cast(pl.Float64).to_numpy()
         scored = self._scorable(among & ~np.isnan(actual))
-        return regression_metrics(actual[scored], self.outputs(inputs.take(scored))[:, 0])
+        return regression_metrics(actual[scored], self.raw_scores(feature_values.take(scored))[:, 0])
 
-    def _neighbor_targets(self, values: Array) -> Array:
+    def _targets_of(self, values: Array) -> Array:
         return values[:, 0]
-
-    @staticmethod
-    def _refuse_threshold(asked: PredictOptions) -> None:
-        if asked.threshold is not None:
-            raise InvalidInput("`threshold` is for a classifier with two classes.", pointer="/threshold")
 
 
 class Classifier(SupervisedModel):
@@ -150,7 +132,7 @@ class Classifier(SupervisedModel):
         return self.description.classes or []
 
     def self_check(self) -> None:
-        require(self.outputs(self._gaps).shape[1] == len(self.present), "the form has other classes")
+        require(self.raw_scores(self._missing_row).shape[1] == len(self.present), "the estimator has other classes")
         super().self_check()
 
     @cached_property
@@ -161,17 +143,17 @@ class Classifier(SupervisedModel):
     def _positive(self) -> int | None:
         return positive_class(self.classes, self.description.positive)
 
-    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
-        probabilities = self._probabilities(inputs)
-        decided = decide(probabilities, self._positive, self._threshold(asked))
+    def predict_values(self, feature_values: FeatureValues, options: PredictOptions) -> Reply:
+        probabilities = self._probabilities(feature_values)
+        decided = decide(probabilities, self._positive, self._threshold(options))
         reply = {
             "predictions": self._labels.take(decided).tolist(),
             "classes": self.classes,
             "probabilities": probabilities,
         }
-        if asked.explain:
-            places = np.searchsorted(self.present, decided).clip(max=len(self.present) - 1)
-            reply["explanations"] = self._explanations(inputs, places)
+        if options.explain:
+            indices = np.searchsorted(self.present, decided).clip(max=len(self.present) - 1)
+            reply["explanations"] = self._explanations(feature_values, indices)
         return reply
 
     def as_columns(self, reply: Reply) -> pl.DataFrame:
@@ -192,22 +174,27 @@ class Classifier(SupervisedModel):
     def _probability_columns(self, probabilities: Array) -> list[pl.Series]:
         return list(map(pl.Series, (f"probability_{text}" for text in class_texts(self.classes)), probabilities.T))
 
-    def _probabilities(self, inputs: FeatureValues) -> Array:
-        return spread(self.outputs(inputs), self.present, len(self.classes))
+    def _probabilities(self, feature_values: FeatureValues) -> Array:
+        return spread(self.raw_scores(feature_values), self.present, len(self.classes))
 
-    def _threshold(self, asked: PredictOptions) -> float | None:
-        if asked.threshold is not None and self._positive is None:
+    def _threshold(self, options: PredictOptions) -> float | None:
+        if options.threshold is not None and self._positive is None:
             detail = f"`threshold` needs two classes, and this model has {len(self.classes)}."
             raise InvalidInput(detail, pointer="/threshold")
-        return self.description.threshold if asked.threshold is None else asked.threshold
+        return self.description.threshold if options.threshold is None else options.threshold
 
     def _score(
-        self, rows: RawRows, inputs: FeatureValues, among: Array, asked: PredictOptions, warnings: list[Notice]
+        self,
+        rows: RawRows,
+        feature_values: FeatureValues,
+        among: Array,
+        options: PredictOptions,
+        warnings: list[Notice],
     ) -> Metrics:
         actual, new = self._actual(rows)
         scored = self._scorable(among & (actual != UNLABELLED))
-        probabilities = self._probabilities(inputs.take(scored))
-        predicted = decide(probabilities, self._positive, self._threshold(asked))
+        probabilities = self._probabilities(feature_values.take(scored))
+        predicted = decide(probabilities, self._positive, self._threshold(options))
         if new:
             detail = f"The target holds classes that the model does not know, and so cannot predict: {listed(new)}."
             warnings.append(Notice(code="unseen_class", detail=detail))
@@ -225,9 +212,9 @@ class Classifier(SupervisedModel):
         if len(new) > max(20, len(self.classes)):
             detail = f"The target {shown(self.target)} holds {len(new):,} values that are not classes: {listed(new)}."
             raise InvalidInput(detail)
-        places = {label: UNLABELLED if code == MISSING else code - FIRST_LEVEL for label, code in codes.items()}
-        places |= {label: place for place, label in enumerate(new, len(self.classes))}
-        return column.replace_strict(places, default=UNLABELLED, return_dtype=pl.Int64).to_numpy(), new
+        indices = {label: UNLABELLED if code == MISSING else code - FIRST_LEVEL for label, code in codes.items()}
+        indices |= {label: index for index, label in enumerate(new, len(self.classes))}
+        return column.replace_strict(indices, default=UNLABELLED, return_dtype=pl.Int64).to_numpy(), new
 
-    def _neighbor_targets(self, values: Array) -> Array:
+    def _targets_of(self, values: Array) -> Array:
         return np.asarray(self._labels[self.present[values.argmax(axis=1)]])

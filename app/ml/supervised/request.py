@@ -24,15 +24,15 @@ class Validation(Input):
     """Rows are tested only by a model that learned from earlier ones."""
 
     @property
-    def asked_method(self) -> Literal["holdout", "cv", "none"] | None:
+    def requested_method(self) -> Literal["holdout", "cv", "none"] | None:
         given = self.model_fields_set
         return self.method or ("holdout" if given & {"test_size", "refit"} else "cv" if "folds" in given else None)
 
     @model_validator(mode="after")
     def _fits_the_method(self) -> Self:
         for field, method in {"test_size": "holdout", "refit": "holdout", "folds": "cv"}.items():
-            if field in self.model_fields_set and self.asked_method != method:
-                raise ValueError(f"`{field}` belongs to the method '{method}', not '{self.asked_method}'")
+            if field in self.model_fields_set and self.requested_method != method:
+                raise ValueError(f"`{field}` belongs to the method '{method}', not '{self.requested_method}'")
         if self.group_by is not None and self.order_by is not None:
             raise ValueError("give `group_by` or `order_by`, not both")
         return self

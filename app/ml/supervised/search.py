@@ -64,7 +64,9 @@ class Chooser:
             candidate, (train, test) = trial
             pipeline = self.task.fit(candidate, train, threads)
             scored = [test, self._sample(train, _TRAIN_SCORE_ROWS)] if reported else [test]
-            return [getattr(self.task.target.score(each, self.task.outputs(pipeline, each)), metric) for each in scored]
+            return [
+                getattr(self.task.target.score(each, self.task.raw_scores(pipeline, each)), metric) for each in scored
+            ]
 
         found = np.array(self.pool.each(stage, run, list(product(self.candidates, splits))), float)
         found = found.reshape(len(self.candidates), len(splits), -1)

@@ -34,16 +34,16 @@ class Splitter:
         if self.order is not None:
             return self._in_order(self.order, rows, np.array([1 - test_size]))[0]
         units, unit_of_row = self._units(rows)
-        places = np.arange(len(units))
+        indices = np.arange(len(units))
         if self.strata is None:
-            return self._rows_of(rows, unit_of_row, *self._divide(places, test_size, None))
+            return self._rows_of(rows, unit_of_row, *self._divide(indices, test_size, None))
         strata = self.strata[units]
         # A class with one row is better learned than tested.
         alone = np.bincount(strata)[strata] == 1
         if (~alone).sum() < 2:
             alone[:] = False
-        train, test = self._divide(places[~alone], test_size, strata[~alone])
-        return self._rows_of(rows, unit_of_row, np.concatenate([train, places[alone]]), test)
+        train, test = self._divide(indices[~alone], test_size, strata[~alone])
+        return self._rows_of(rows, unit_of_row, np.concatenate([train, indices[alone]]), test)
 
     def folds(self, rows: Array, n_folds: int) -> list[Split]:
         if self.order is not None:
@@ -56,14 +56,14 @@ class Splitter:
         )
         return [self._rows_of(rows, unit_of_row, *split) for split in folds.split(units, strata)]
 
-    def _divide(self, places: Array, test_size: float, strata: Array | None) -> Split:
-        n_test = min(int(np.ceil(test_size * len(places))), len(places) - 1)
+    def _divide(self, indices: Array, test_size: float, strata: Array | None) -> Split:
+        n_test = min(int(np.ceil(test_size * len(indices))), len(indices) - 1)
         if strata is not None:
             counts = np.unique(strata, return_counts=True)[1]
-            if counts.min() < 2 or len(counts) > min(n_test, len(places) - n_test):
+            if counts.min() < 2 or len(counts) > min(n_test, len(indices) - n_test):
                 strata = None
         train, test = model_selection.train_test_split(
-            places, test_size=n_test, random_state=self.seed, stratify=strata
+            indices, test_size=n_test, random_state=self.seed, stratify=strata
         )
         return train, test
 

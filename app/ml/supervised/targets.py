@@ -26,7 +26,7 @@ class Target(ABC):
     classes: Sequence[Scalar] = ()
     positive: int | None = None
 
-    def doubts(self, name: str) -> list[Notice]:
+    def warnings(self, name: str) -> list[Notice]:
         return []
 
     @abstractmethod
@@ -93,12 +93,12 @@ class Classes(Target):
         y = (column.rank("dense").cast(pl.Int64) - 1).fill_null(UNLABELLED).to_numpy()
         return cls(y, labels.to_list(), positive_class(labels.to_list(), positive))
 
-    def doubts(self, name: str) -> list[Notice]:
+    def warnings(self, name: str) -> list[Notice]:
         if len(self.classes) > _MANY_CLASSES and type(self.classes[0]) is int:
             detail = f"Each of the {len(self.classes)} numbers in {shown(name)} counts as a class. {_USE_A_REGRESSOR}"
             return [Notice(code="many_classes", detail=detail)]
         counts = np.bincount(self.y[self.y != UNLABELLED])
-        single = [self.classes[place] for place in np.flatnonzero(counts == 1).tolist()]
+        single = [self.classes[index] for index in np.flatnonzero(counts == 1).tolist()]
         detail = f"These classes have one row each, which is too few to both learn and test them: {listed(single)}."
         return [Notice(code="rare_classes", detail=detail)] if single else []
 

@@ -34,7 +34,7 @@ def threshold_meeting(goal: MinRecall | MinPrecision, is_positive: Array, probab
     return float(probabilities[order[cuts[np.where(precision >= goal.min_precision, hits, -1).argmax()]]])
 
 
-def unless_selective(threshold: float, probabilities: Array) -> list[Notice]:
+def threshold_warnings(threshold: float, probabilities: Array) -> list[Notice]:
     if (probabilities < threshold).any():
         return []
     detail = (

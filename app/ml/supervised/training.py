@@ -13,7 +13,7 @@ from app.ml.supervised.fitting import Candidate, Pipeline
 from app.ml.supervised.request import MinPrecision, MinRecall
 from app.ml.supervised.search import Chooser
 from app.ml.supervised.splits import Split
-from app.ml.supervised.thresholds import threshold_meeting, trade_offs, unless_selective
+from app.ml.supervised.thresholds import threshold_meeting, threshold_warnings, trade_offs
 from app.ml.supervised.validation import Scheme
 from app.schema import Notice
 
@@ -48,38 +48,38 @@ class Outcome:
 class Training:
     def __init__(self, chooser: Chooser, scheme: Scheme, rows: Array) -> None:
         self._chooser, self._scheme, self._rows = chooser, scheme, rows
-        self._task, self._work = chooser.task, chooser.pool
+        self._task, self._pool = chooser.task, chooser.pool
 
     def run(self, wanted: Threshold) -> Outcome:
         method, splits = self._scheme.method, self._scheme.splits
-        teaching = splits[0][0] if method == "holdout" else self._rows
+        train_rows = splits[0][0] if method == "holdout" else self._rows
         refits = method == "holdout" and self._task.request.validation.refit
         outer = splits if method == "cv" else []
         finds_threshold = isinstance(wanted, MinRecall | MinPrecision)
         threshold_fits = _THRESHOLD_FOLDS * (finds_threshold and not outer)
-        self._work.expect((len(outer) + 1) * (self._chooser.n_fits + 1) + refits + threshold_fits)
+        self._pool.expect((len(outer) + 1) * (self._chooser.n_fits + 1) + refits + threshold_fits)
 
         # Each outer fold chooses for itself, so that its test rows have no say.
         fold_choices = [self._chooser.choose(train, "validating the choice")[0] for train, _ in outer]
         held_out = self._held_out("validating", fold_choices, outer)
-        candidate, search = self._chooser.choose(teaching, "choosing", reported=True)
+        candidate, search = self._chooser.choose(train_rows, "choosing", reported=True)
         if isinstance(wanted, MinRecall | MinPrecision):
-            wanted = self._threshold(wanted, held_out or self._out_of_fold(candidate, teaching))
-        fitted_on = [teaching, self._rows] if refits else [teaching]
-        pipelines = self._work.each(
+            wanted = self._threshold(wanted, held_out or self._out_of_fold(candidate, train_rows))
+        fitted_on = [train_rows, self._rows] if refits else [train_rows]
+        pipelines = self._pool.each(
             "fitting", lambda rows, threads: self._task.fit(candidate, rows, threads), fitted_on
         )
 
-        self._work.begin("scoring")
-        train = self._scored(pipelines[0], teaching)
+        self._pool.begin("scoring")
+        train = self._scored(pipelines[0], train_rows)
         test = self._scored(pipelines[0], splits[0][1]) if method == "holdout" else held_out
         evaluation = self._evaluation(train, test, wanted)
-        warnings = [] if wanted is None else unless_selective(wanted, self._positives(test or train)[1])
+        warnings = [] if wanted is None else threshold_warnings(wanted, self._positives(test or train)[1])
         warnings += pipelines[-1].fitted.warnings
         return Outcome(candidate, pipelines[-1], fitted_on[-1], search, wanted, evaluation, train, test, warnings)
 
     def _scored(self, pipeline: Pipeline, rows: Array) -> Scored:
-        return Scored(rows, self._task.outputs(pipeline, rows))
+        return Scored(rows, self._task.raw_scores(pipeline, rows))
 
     def _held_out(self, stage: str, candidates: list[Candidate], splits: list[Split]) -> Scored | None:
         def run(fold: tuple[Candidate, Split], threads: int) -> Scored:
@@ -87,7 +87,7 @@ class Training:
             return self._scored(self._task.fit(candidate, train, threads), test)
 
         return (
-            Scored.pooled(self._work.each(stage, run, list(zip(candidates, splits, strict=True)))) if splits else None
+            Scored.pooled(self._pool.each(stage, run, list(zip(candidates, splits, strict=True)))) if splits else None
         )
 
     def _out_of_fold(self, candidate: Candidate, rows: Array) -> Scored | None:

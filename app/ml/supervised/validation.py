@@ -30,26 +30,26 @@ class Scheme:
     warnings: list[Notice]
 
 
-def settle_validation(
-    asked: Validation, table: Table, used: list[str], target: Target, rows: Array, seed: int, searches: bool
+def choose_validation(
+    validation: Validation, table: Table, used: list[str], target: Target, rows: Array, seed: int, searches: bool
 ) -> Scheme:
     """`used` names the features and the target; `rows` are those with a label."""
-    groups, order = _groups(table, asked.group_by), _order(table, asked.order_by, rows)
+    groups, order = _groups(table, validation.group_by), _order(table, validation.order_by, rows)
     warnings = []
     copies = find_copies(table, used, rows, seed)
     if copies and groups is None and order is None:
         found = f"{copies.share:.0%} of the rows repeat another row exactly."
-        if asked.asked_method is None:
+        if validation.requested_method is None:
             groups = copies.groups
             detail = f"{found} Validation keeps copies on one side, so that they do not pass for skill."
             warnings.append(Notice(code="duplicate_rows", detail=detail))
-        elif asked.asked_method != "none" or searches:
+        elif validation.requested_method != "none" or searches:
             detail = f"{found} Copies on both sides flatter the scores: leave out `validation` to keep them together."
             warnings.append(Notice(code="duplicate_rows", detail=detail))
     splitter = Splitter(seed, target.y if target.classes else None, groups, order)
     is_small = len(rows) <= (_NESTED_CV_UP_TO_ROWS if searches else _CV_UP_TO_ROWS)
-    method = asked.asked_method or ("cv" if is_small else "holdout")
-    if asked.asked_method is None and len(rows) == len(target.classes):
+    method = validation.requested_method or ("cv" if is_small else "holdout")
+    if validation.requested_method is None and len(rows) == len(target.classes):
         detail = "Each class has one labelled row, which cannot both teach and test. Label more rows to get a score."
         method, warnings = "none", [*warnings, Notice(code="not_validated", detail=detail)]
     if method == "none":
@@ -58,13 +58,13 @@ def settle_validation(
         detail = "The rows cannot be divided: they are all one row, group or moment. Use the validation method 'none'."
         raise InvalidInput(detail, pointer="/validation")
     if method == "holdout":
-        return Scheme(method, splitter, [splitter.holdout(rows, asked.test_size)], bool(copies), warnings)
+        return Scheme(method, splitter, [splitter.holdout(rows, validation.test_size)], bool(copies), warnings)
     most = splitter.most_folds(rows)
-    if "folds" in asked.model_fields_set and asked.folds > most:
+    if "folds" in validation.model_fields_set and validation.folds > most:
         raise InvalidInput(
-            f"`folds` is {asked.folds}, but these rows allow {most} at most.", pointer="/validation/folds"
+            f"`folds` is {validation.folds}, but these rows allow {most} at most.", pointer="/validation/folds"
         )
-    return Scheme(method, splitter, splitter.folds(rows, min(asked.folds, most)), bool(copies), warnings)
+    return Scheme(method, splitter, splitter.folds(rows, min(validation.folds, most)), bool(copies), warnings)
 
 
 def _groups(table: Table, name: str | None) -> Array | None:
@@ -84,7 +84,7 @@ def _order(table: Table, name: str | None, rows: Array) -> Array | None:
         detail = f"`order_by` needs numbers or dates, and {shown(name)} is of type {table.types[name]}."
         raise InvalidInput(detail, pointer="/validation/order_by")
     order = as_floats(column).to_numpy()
-    if len(gaps := rows[np.isnan(order[rows])]):
-        detail = f"Column {shown(name)} has no value in row {gaps[0]}, so `order_by` cannot place that row."
+    if len(missing := rows[np.isnan(order[rows])]):
+        detail = f"Column {shown(name)} has no value in row {missing[0]}, so `order_by` cannot place that row."
         raise InvalidInput(detail, pointer="/validation/order_by")
     return order

@@ -62,6 +62,6 @@ def at_most(params: Params, name: str, most: int, because: str) -> Params:
     return params.model_copy(update={name: most})
 
 
-def unless_converged(n_iter: int, max_iter: int) -> list[Notice]:
+def convergence_warnings(n_iter: int, max_iter: int) -> list[Notice]:
     detail = f"The solver stopped at max_iter ({max_iter:,}) before it converged. A higher one may fit better."
     return [Notice(code="not_converged", detail=detail)] if n_iter >= max_iter else []

@@ -1,7 +1,7 @@
 """What a family of models must offer: its request, quick checks, a training, and its frozen model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
@@ -46,6 +46,8 @@ class Family(ABC, Generic[Request]):
     default_algorithm: ClassVar[str]
     model: ClassVar[type[FrozenModel]]
     request: type[Request]
+    algorithms: Mapping[str, Algorithm[Any]]
+    """By name, the default first. A subclass narrows the type to the class that its algorithms derive from."""
 
     def __init__(self, algorithms: dict[str, Algorithm[Any]]) -> None:
         self.algorithms = {self.default_algorithm: algorithms[self.default_algorithm]} | algorithms

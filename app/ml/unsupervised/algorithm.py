@@ -31,7 +31,7 @@ Contamination = Annotated[
 
 
 @dataclass(frozen=True)
-class Unlabelled:
+class Examples:
     x: Matrix
     encoder: Encoder
     seed: int
@@ -39,7 +39,7 @@ class Unlabelled:
     threads: int = 1
     memo: dict[Any, Any] = field(default_factory=dict)
     """Work on these rows that the trials of a search can share."""
-    unplaced: Array = field(default_factory=lambda: np.zeros(0, np.intp))
+    without_position: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     """Under `haversine`, the rows that lack a latitude or a longitude."""
 
     @property
@@ -59,12 +59,14 @@ class Unlabelled:
     def take(self, rows: Array) -> Self:
         if len(rows) == self.n_rows:
             return self
-        return replace(self, x=self.x[rows], memo={}, unplaced=np.flatnonzero(np.isin(rows, self.unplaced)))
+        return replace(
+            self, x=self.x[rows], memo={}, without_position=np.flatnonzero(np.isin(rows, self.without_position))
+        )
 
 
 @dataclass(frozen=True)
-class Learned:
-    form: FrozenEstimator
+class Fitted:
+    frozen: FrozenEstimator
     params: Input
     """As they were used, with whatever was left to be chosen."""
     values: Array
@@ -84,12 +86,12 @@ class Unsupervised(Algorithm[Params]):
     """A search may work on a sample of this size, if the parameters mean the same there."""
 
     @abstractmethod
-    def fit(self, params: Params, data: Unlabelled) -> Learned: ...
+    def fit(self, params: Params, data: Examples) -> Fitted: ...
 
     def check(self, params: Params, n_rows: int, limits: Limits) -> None:
         """Refuses what the number of rows rules out, before the training is queued."""
 
-    def default_trials(self, params: Params, data: Unlabelled) -> list[Params]:
+    def default_trials(self, params: Params, data: Examples) -> list[Params]:
         """What to choose among, if `params` leaves something open."""
         return []
 
@@ -102,14 +104,14 @@ def space_of(params: Input) -> Space:
     return params.space if isinstance(params, DistanceParams) else Space()
 
 
-def with_text_metric(params: Measuring, data: Unlabelled) -> Measuring:
+def with_text_metric(params: Measuring, data: Examples) -> Measuring:
     """Texts are alike by the terms they share. By Euclid, one with no known term would be the nearest to all."""
     if data.is_only_text and not params.model_fields_set & {"metric", "p"}:
         return params.model_copy(update={"metric": "cosine"})
     return params
 
 
-def require_spread(data: Unlabelled) -> None:
+def require_spread(data: Examples) -> None:
     if count_distinct(data.x, 2) < 2:
         raise InvalidInput("All rows are identical in their features, so there is nothing to map.", pointer="/features")
 

@@ -1,7 +1,7 @@
 """Clusterers, reducers and detectors."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
@@ -19,13 +19,13 @@ from app.ml.training.family import Family, Trained, how_trained, require_agreeme
 from app.ml.training.grid import combinations
 from app.ml.training.pool import FitPool
 from app.ml.training.request import TableRequest
-from app.ml.unsupervised.algorithm import Learned, Unlabelled, Unsupervised, space_of
-from app.ml.unsupervised.clustering import cluster_summary
-from app.ml.unsupervised.globe import unplaced_rows
+from app.ml.unsupervised.algorithm import Examples, Fitted, Unsupervised, space_of
+from app.ml.unsupervised.globe import rows_without_position
 from app.ml.unsupervised.models import Clusterer, Detector, Reducer, UnsupervisedModel
 from app.ml.unsupervised.preparation import encoder_for, features_of, recipe_for
 from app.ml.unsupervised.request import ClustererRequest
 from app.ml.unsupervised.search import choose
+from app.ml.unsupervised.summary import cluster_summary
 from app.schema import Input, Notice
 from app.tables.table import Table
 
@@ -39,15 +39,16 @@ _PICTURED_CELLS = 200_000
 class _Unsupervised(Family[Request]):
     allows_predict_key = True
     model: ClassVar[type[UnsupervisedModel]]
+    algorithms: Mapping[str, Unsupervised[Any]]
     reads_topics: ClassVar[bool] = True
     """Whether text is learned from by the words that carry its topic, rather than by all."""
 
     @abstractmethod
-    def _results(self, learned: Learned) -> dict[str, Any]:
+    def _results(self, fitted: Fitted) -> dict[str, Any]:
         """The model's own fields."""
 
-    def _summary(self, learned: Learned, data: Unlabelled, table: Table, warnings: list[Notice]) -> dict[str, Any]:
-        return learned.summary
+    def _summary(self, fitted: Fitted, data: Examples, table: Table, warnings: list[Notice]) -> dict[str, Any]:
+        return fitted.summary
 
     def _grid(self, request: Request, limits: Limits) -> list[Input]:
         return []
@@ -59,55 +60,50 @@ class _Unsupervised(Family[Request]):
         pool = FitPool(report, table.frame.height * table.frame.width, limits.max_training_bytes)
         pool.expect(1)
         pool.begin("preparing")
-        algorithm, (description, features) = self._algorithm(request), self._plan(request, table, limits)
-        inputs = FeatureReader(features).read(TableRows.of(table))[0]
-        recipe = recipe_for(algorithm, request, features, inputs, limits.max_training_bytes)
-        encoder = encoder_for(features, inputs, recipe, self.reads_topics)
-        data = Unlabelled(encoder.transform(inputs), encoder, request.seed, limits)
+        algorithm, (description, features) = self.algorithms[request.algorithm], self._plan(request, table, limits)
+        feature_values = FeatureReader(features).read(TableRows.of(table))[0]
+        recipe = recipe_for(algorithm, request, features, feature_values, limits.max_training_bytes)
+        encoder = encoder_for(features, feature_values, recipe, self.reads_topics)
+        data = Examples(encoder.transform(feature_values), encoder, request.seed, limits)
         warnings: list[Notice] = []
         if space_of(request.params).metric == "haversine":
-            unplaced, warnings = unplaced_rows(inputs.values)
-            data = replace(data, unplaced=unplaced)
+            without_position, warnings = rows_without_position(feature_values.values)
+            data = replace(data, without_position=without_position)
         params, search = self._chosen(request, data, pool)
-        (learned,) = pool.each(
+        (fitted,) = pool.each(
             "fitting", lambda each, cores: algorithm.fit(each, replace(data, threads=cores)), [params]
         )
 
         pool.begin("summarising")
-        warnings += learned.warnings
-        summary = self._summary(learned, data, table, warnings)
-        outcome = {"params": learned.params.model_dump(), "preprocess": {"scale": recipe.scale}, "search": search}
+        warnings += fitted.warnings
+        summary = self._summary(fitted, data, table, warnings)
+        outcome = {"params": fitted.params.model_dump(), "preprocess": {"scale": recipe.scale}, "search": search}
         pictured = data.sample(int(np.clip(_PICTURED_CELLS // encoder.width, *_PICTURED_ROWS)))
         model = self.model(
             description=description.model_copy(update=outcome | {"progress": pool.finished(), "warnings": warnings}),
             summary=summary,
             request=how_trained(request),
             encoder=encoder,
-            form=learned.form,
+            form=fitted.frozen,
             source_columns=table.types,
             average=np.asarray(data.x.mean(axis=0)),
             sample_rows=pictured,
             sample=data.x[pictured],
-            **self._results(learned),
+            **self._results(fitted),
         )
-        probes = _remixed(inputs.take(data.sample(_CHECKED_ROWS)), request.seed)
+        probes = _with_shuffled_cells(feature_values.take(data.sample(_CHECKED_ROWS)), request.seed)
 
         def verify(loaded: UnsupervisedModel) -> None:
-            spread = float(learned.values.std()) if learned.values.ndim == 2 else 1.0
-            expected = learned.reference(encoder.transform(probes))
+            spread = float(fitted.values.std()) if fitted.values.ndim == 2 else 1.0
+            expected = fitted.reference(fitted.frozen.encode(encoder, probes))
             require_agreement(raw_scores(loaded.encoder, loaded.form, probes), expected, spread)
 
         return Trained(model, verify)
 
-    def _algorithm(self, request: Request) -> Unsupervised[Any]:
-        algorithm = self.algorithms[request.algorithm]
-        assert isinstance(algorithm, Unsupervised)
-        return algorithm
-
     def _plan(self, request: Request, table: Table, limits: Limits) -> tuple[Description, list[Feature]]:
         features, ignored = features_of(request, table)
         for params in self._grid(request, limits) or [request.params]:
-            self._algorithm(request).check(params, table.frame.height, limits)
+            self.algorithms[request.algorithm].check(params, table.frame.height, limits)
         description = Description(
             family=self.name,
             algorithm=request.algorithm,
@@ -120,17 +116,17 @@ class _Unsupervised(Family[Request]):
         )
         return description, features
 
-    def _chosen(self, request: Request, data: Unlabelled, pool: FitPool) -> tuple[Input, SearchReport | None]:
-        algorithm, grid = self._algorithm(request), self._grid(request, data.limits)
+    def _chosen(self, request: Request, data: Examples, pool: FitPool) -> tuple[Input, SearchReport | None]:
+        algorithm, grid = self.algorithms[request.algorithm], self._grid(request, data.limits)
         trials = [each for params in grid or [request.params] for each in algorithm.default_trials(params, data)]
         return choose(algorithm, trials or grid, data, pool) if trials or grid else (request.params, None)
 
 
-def _remixed(inputs: FeatureValues, seed: int) -> FeatureValues:
+def _with_shuffled_cells(feature_values: FeatureValues, seed: int) -> FeatureValues:
     """Every second row has its cells dealt from other rows, so that the check also meets rows that are new."""
-    values = inputs.values.copy()
+    values = feature_values.values.copy()
     values[::2] = np.random.default_rng(seed).permuted(values, axis=0)[::2]
-    return FeatureValues(values, inputs.bags)
+    return FeatureValues(values, feature_values.bags)
 
 
 class Clusterers(_Unsupervised[ClustererRequest]):
@@ -149,11 +145,11 @@ class Clusterers(_Unsupervised[ClustererRequest]):
             raise InvalidInput(detail, pointer="/search/grid")
         return combinations(request.params, request.search.grid, limits.max_search_trials)
 
-    def _summary(self, learned: Learned, data: Unlabelled, table: Table, warnings: list[Notice]) -> dict[str, Any]:
-        return cluster_summary(learned, data, table, warnings) | learned.summary
+    def _summary(self, fitted: Fitted, data: Examples, table: Table, warnings: list[Notice]) -> dict[str, Any]:
+        return cluster_summary(fitted, data, table, warnings) | fitted.summary
 
-    def _results(self, learned: Learned) -> dict[str, Any]:
-        return {"labels": learned.values, "merges": learned.merges}
+    def _results(self, fitted: Fitted) -> dict[str, Any]:
+        return {"labels": fitted.values, "merges": fitted.merges}
 
 
 class Reducers(_Unsupervised[TableRequest]):
@@ -165,8 +161,8 @@ class Reducers(_Unsupervised[TableRequest]):
     model = Reducer
     request = TableRequest
 
-    def _results(self, learned: Learned) -> dict[str, Any]:
-        return {"coordinates": learned.values}
+    def _results(self, fitted: Fitted) -> dict[str, Any]:
+        return {"coordinates": fitted.values}
 
 
 class Detectors(_Unsupervised[TableRequest]):
@@ -179,5 +175,5 @@ class Detectors(_Unsupervised[TableRequest]):
     # Rare words are just what makes a text strange.
     reads_topics = False
 
-    def _results(self, learned: Learned) -> dict[str, Any]:
-        return {"scores": learned.values, "threshold": learned.summary["threshold"]}
+    def _results(self, fitted: Fitted) -> dict[str, Any]:
+        return {"scores": fitted.values, "threshold": fitted.summary["threshold"]}

@@ -35,7 +35,7 @@ def coordinates_among(features: Sequence[Feature], are_named: bool) -> tuple[lis
     return pair, [Ignored(name=each.name, reason=reason) for each in features if each not in pair]
 
 
-def unplaced_rows(coordinates: Array) -> tuple[Array, list[Notice]]:
+def rows_without_position(coordinates: Array) -> tuple[Array, list[Notice]]:
     """The rows with a gap, and a warning: the medians that fill it are a place where nothing may be."""
     rows = np.flatnonzero(np.isnan(coordinates).any(axis=1))
     if len(coordinates) - len(rows) < 2:
@@ -49,7 +49,7 @@ def unplaced_rows(coordinates: Array) -> tuple[Array, list[Notice]]:
     return rows, [Notice(code="rows_without_place", detail=detail)]
 
 
-def places_of(mean_directions: Array, runs_to_360: bool) -> Array:
+def positions_of(mean_directions: Array, runs_to_360: bool) -> Array:
     """For means of points on the unit sphere: the latitude, the longitude, and how far the points lie from there."""
     x, y, z = mean_directions.T
     latitudes, longitudes = np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
@@ -59,5 +59,5 @@ def places_of(mean_directions: Array, runs_to_360: bool) -> Array:
 
 def in_words(latitude: float, longitude: float, spread_km: float) -> str:
     east = (longitude + 180) % 360 - 180
-    place = f"{abs(latitude):.2f}°{'S' if latitude < 0 else 'N'} {abs(east):.2f}°{'W' if east < 0 else 'E'}"
-    return f"around {place}, typically {round(float(f'{spread_km:.2g}'), 3):,g} km from there"
+    position = f"{abs(latitude):.2f}°{'S' if latitude < 0 else 'N'} {abs(east):.2f}°{'W' if east < 0 else 'E'}"
+    return f"around {position}, typically {round(float(f'{spread_km:.2g}'), 3):,g} km from there"

@@ -8,13 +8,14 @@ from pydantic import model_validator
 
 from app.errors import InvalidInput
 from app.ml.arrays import Array, within
+from app.ml.explain import explain
 from app.ml.features.reader import FeatureValues
+from app.ml.frozen.explainer import ExplainContext, OutputKind
 from app.ml.geometry.pairs import too_many_clusters
-from app.ml.model import PredictOptions, Reply, TableModel
+from app.ml.model import PredictOptions, Reply, TableModel, refuse_threshold
 from app.ml.stored import FloatRows, Floats, Indices, Points, require
 from app.ml.unsupervised import dendrogram
 from app.ml.unsupervised.algorithm import NOISE
-from app.ml.unsupervised.explanations import explanations_of
 from app.tables.table import ColumnType
 
 
@@ -25,6 +26,8 @@ class UnsupervisedModel(TableModel):
     sample: Points
     """Those rows of the matrix, so that the model can be pictured after its dataset is gone."""
 
+    output_kind: ClassVar[OutputKind]
+
     @model_validator(mode="after")
     def _sample_fits(self) -> Self:
         require(self.sample.shape == (len(self.sample_rows), self.encoder.width), "the sample differs")
@@ -32,12 +35,12 @@ class UnsupervisedModel(TableModel):
         require(within(self.sample_rows, self.description.n_rows), "a sampled row is out of range")
         return self
 
-    def _reply(self, inputs: FeatureValues, asked: PredictOptions, **answers: Any) -> Reply:
-        if asked.threshold is not None:
-            raise InvalidInput("`threshold` is for a classifier with two classes.", pointer="/threshold")
-        if asked.explain:
-            answers["explanations"] = explanations_of(self.form, self.encoder, self.average, inputs)
-        return answers
+    def _reply(self, feature_values: FeatureValues, options: PredictOptions, **fields: Any) -> Reply:
+        refuse_threshold(options)
+        if options.explain:
+            context = ExplainContext(self.output_kind, self.encoder, self.average)
+            fields["explanations"] = explain(self.form, context, feature_values)
+        return fields
 
     def _require_results(self, values: Array) -> None:
         require(len(values) == self.description.n_rows, "results differ in length")
@@ -50,6 +53,7 @@ class Clusterer(UnsupervisedModel):
     labels: Indices
     merges: FloatRows | None = None
 
+    output_kind: ClassVar[OutputKind] = "cluster"
     column_types: ClassVar[dict[str, ColumnType]] = {"prediction": "category"}
 
     @model_validator(mode="after")
@@ -59,9 +63,9 @@ class Clusterer(UnsupervisedModel):
         require(self.merges is None or dendrogram.is_tree(self.merges, len(self.labels)), "the merges are no tree")
         return self
 
-    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
-        labels = self.outputs(inputs)[:, 0].astype(np.int32).tolist()
-        return self._reply(inputs, asked, predictions=[None if label == NOISE else label for label in labels])
+    def predict_values(self, feature_values: FeatureValues, options: PredictOptions) -> Reply:
+        labels = self.raw_scores(feature_values)[:, 0].astype(np.int32).tolist()
+        return self._reply(feature_values, options, predictions=[None if label == NOISE else label for label in labels])
 
     def as_columns(self, reply: Reply) -> pl.DataFrame:
         return pl.Series("prediction", reply["predictions"], pl.Int64).to_frame()
@@ -83,14 +87,16 @@ class Clusterer(UnsupervisedModel):
 class Reducer(UnsupervisedModel):
     coordinates: FloatRows
 
+    output_kind: ClassVar[OutputKind] = "coordinates"
+
     @model_validator(mode="after")
     def _coordinates_agree(self) -> Self:
         self._require_results(self.coordinates)
         require(self.coordinates.shape[1] > 0, "there are no coordinates")
         return self
 
-    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
-        return self._reply(inputs, asked, coordinates=self.outputs(inputs))
+    def predict_values(self, feature_values: FeatureValues, options: PredictOptions) -> Reply:
+        return self._reply(feature_values, options, coordinates=self.raw_scores(feature_values))
 
     def as_columns(self, reply: Reply) -> pl.DataFrame:
         return pl.DataFrame({f"coordinate_{n}": values for n, values in enumerate(reply["coordinates"].T, 1)})
@@ -106,14 +112,16 @@ class Detector(UnsupervisedModel):
     scores: Floats
     threshold: float
 
+    output_kind: ClassVar[OutputKind] = "anomaly_score"
+
     @model_validator(mode="after")
     def _scores_agree(self) -> Self:
         self._require_results(self.scores)
         return self
 
-    def reply(self, inputs: FeatureValues, asked: PredictOptions) -> Reply:
-        scores = self.outputs(inputs)[:, 0]
-        return self._reply(inputs, asked, predictions=scores > self.threshold, scores=scores)
+    def predict_values(self, feature_values: FeatureValues, options: PredictOptions) -> Reply:
+        scores = self.raw_scores(feature_values)[:, 0]
+        return self._reply(feature_values, options, predictions=scores > self.threshold, scores=scores)
 
     def as_columns(self, reply: Reply) -> pl.DataFrame:
         return pl.DataFrame({"prediction": reply["predictions"], "score": reply["scores"]})

@@ -42,27 +42,29 @@ def recipe_for(
     algorithm: Unsupervised[Any],
     request: TableRequest,
     features: Sequence[Feature],
-    inputs: FeatureValues,
+    feature_values: FeatureValues,
     max_bytes: int,
 ) -> Recipe:
     recipe = algorithm.recipe(request.params, request.preprocess.scale, max_bytes)
-    if request.preprocess.scale == "auto" and recipe.scale != "none" and not _spreads_differ(features, inputs):
+    if request.preprocess.scale == "auto" and recipe.scale != "none" and not _spreads_differ(features, feature_values):
         return replace(recipe, scale="none")
     return recipe
 
 
-def encoder_for(features: Sequence[Feature], inputs: FeatureValues, recipe: Recipe, by_topic: bool) -> Encoder:
+def encoder_for(features: Sequence[Feature], feature_values: FeatureValues, recipe: Recipe, by_topic: bool) -> Encoder:
     if by_topic:
-        bags = {at: topical(bag) if features[at].type == "text" else bag for at, bag in inputs.bags.items()}
-        inputs = FeatureValues(inputs.values, bags)
-    return fit_encoder(features, inputs, recipe)
+        bags = {at: topical(bag) if features[at].type == "text" else bag for at, bag in feature_values.bags.items()}
+        feature_values = FeatureValues(feature_values.values, bags)
+    return fit_encoder(features, feature_values, recipe)
 
 
-def _spreads_differ(features: Sequence[Feature], inputs: FeatureValues) -> bool:
-    numbers = numeric_block(numeric_positions(features), date_parts(features, inputs.values), inputs.values)
+def _spreads_differ(features: Sequence[Feature], feature_values: FeatureValues) -> bool:
+    numbers = numeric_block(
+        numeric_positions(features), date_parts(features, feature_values.values), feature_values.values
+    )
     spreads = []
     for column in map(np.ascontiguousarray, numbers.T):
-        known = column[~gaps] if (gaps := np.isnan(column)).any() else column
+        known = column[~is_missing] if (is_missing := np.isnan(column)).any() else column
         if len(known) and known.min() < known.max():
             spreads.append(known.std())
     return bool(spreads and max(spreads) > _SCALED_FROM_RATIO * min(spreads))

@@ -48,9 +48,9 @@ class Profiler:
         clusters = np.sort(np.argsort(-sizes, kind="stable")[:most])
         self._profiles = [_Profile(cluster, int(sizes[cluster])) for cluster in clusters.tolist()]
         # Noise, whose label is the last index, and clusters without a profile share one more place.
-        places = np.full(len(sizes) + 1, len(clusters))
-        places[clusters] = np.arange(len(clusters))
-        self._places = places[labels]
+        groups = np.full(len(sizes) + 1, len(clusters))
+        groups[clusters] = np.arange(len(clusters))
+        self._indices = groups[labels]
 
     def profiles(self, on_globe: Array | None) -> list[dict[str, Any]]:
         """`on_globe` has each cluster's latitude, longitude and spread. Plain means would fail at the date line."""
@@ -63,9 +63,9 @@ class Profiler:
                 self._add_shares(name)
         if on_globe is not None:
             for profile in self._profiles:
-                place = on_globe[profile.cluster].tolist()
-                profile.means |= dict(zip(self._features, place[:2], strict=True))
-                profile.marks.append((np.inf, in_words(*place)))
+                group = on_globe[profile.cluster].tolist()
+                profile.means |= dict(zip(self._features, group[:2], strict=True))
+                profile.marks.append((np.inf, in_words(*group)))
         return [self._written(profile) for profile in self._profiles]
 
     def _written(self, profile: _Profile) -> dict[str, Any]:
@@ -83,22 +83,22 @@ class Profiler:
     def _is_identifier(self, name: str) -> bool:
         return name not in self._features and identifier_reason(self._table, name) is not None
 
-    def _strength(self, name: str, gap: float, spread: float, count: int, total: int) -> float:
+    def _strength(self, name: str, difference: float, spread: float, count: int, total: int) -> float:
         """Of a cluster whose mean is `gap` from that of all rows; 0 if that is not worth a mention."""
         if not 0 < count < total or not 0 < spread < np.inf:
             return 0
         # Measured from the other rows, so that a large cluster can stand out too; but not from a handful of them.
-        strength = abs(gap) / spread * min(total / (total - count), 4)
+        strength = abs(difference) / spread * min(total / (total - count), 4)
         is_chance = name not in self._features and strength * np.sqrt(count * (total - count) / total) < _BEYOND_CHANCE
         return 0 if is_chance or strength < _MARKED_FROM else float(strength)
 
     def _add_means(self, name: str, may_mark: bool) -> None:
-        column, places, n_places = as_floats(self._table.values(name)), self._places, len(self._profiles) + 1
+        column, groups, n_places = as_floats(self._table.values(name)), self._indices, len(self._profiles) + 1
         if column.has_nulls():
-            column, places = column.drop_nulls(), places[column.is_not_null().to_numpy()]
-        values, counts = column.to_numpy(), np.bincount(places, minlength=n_places)
+            column, groups = column.drop_nulls(), groups[column.is_not_null().to_numpy()]
+        values, counts = column.to_numpy(), np.bincount(groups, minlength=n_places)
         with np.errstate(all="ignore"):
-            means = np.bincount(places, values, n_places) / counts
+            means = np.bincount(groups, values, n_places) / counts
             overall, spread = (values.mean(), values.std()) if len(values) else (0.0, 0.0)
         is_date = self._table.types[name] == "datetime"
         may_mark = may_mark and len(values) > 0 and values.min() < values.max() and not self._is_identifier(name)
@@ -115,28 +115,28 @@ class Profiler:
     def _add_shares(self, name: str) -> None:
         if self._is_identifier(name):
             return
-        cells = pl.DataFrame({"place": self._places, "level": self._table.values(name)}).drop_nulls()
+        cells = pl.DataFrame({"place": self._indices, "level": self._table.values(name)}).drop_nulls()
         known = np.bincount(cells["place"].to_numpy(), minlength=len(self._profiles) + 1).tolist()
         if self._table.types[name] == "items":
             cells = cells.filter(pl.col("level").list.len() > 0).explode("level")
         counts = (
             cells.group_by("place", pl.col("level").cast(pl.String))
             .len()
-            .with_columns(overall=pl.col("len").sum().over("level") / len(self._places))
+            .with_columns(overall=pl.col("len").sum().over("level") / len(self._indices))
             .sort("len", "level", descending=[True, False])
             .group_by("place")
             .head(_MOST_LEVELS)
             .partition_by("place", as_dict=True, include_key=False)
         )
-        for place, profile in enumerate(self._profiles):
-            levels = counts[place,].rows() if (place,) in counts else []
-            profile.shares[name] = {level: count / known[place] for level, count, _ in levels}
+        for group, profile in enumerate(self._profiles):
+            levels = counts[group,].rows() if (group,) in counts else []
+            profile.shares[name] = {level: count / known[group] for level, count, _ in levels}
             # A level that one row holds says nothing of the others.
             self._mark_level(profile, name, [each for each in levels if each[1] >= min(2, profile.size)])
 
     def _mark_level(self, profile: _Profile, name: str, levels: Sequence[tuple[str, int, float]]) -> None:
         """Each level comes with its count here, and its share of all rows. Gaps count, so that "all" means all."""
-        marks, count, total = [], profile.size, len(self._places)
+        marks, count, total = [], profile.size, len(self._indices)
         for level, holders, usual in levels:
             share = holders / count
             # The spread of a rare level is so small that a handful of rows would make it a mark.
@@ -147,12 +147,12 @@ class Profiler:
         profile.marks += sorted(marks)[-1:]
 
     def _add_terms(self, name: str) -> None:
-        rows = np.random.default_rng(0).permutation(len(self._places))
+        rows = np.random.default_rng(0).permutation(len(self._indices))
         each = min(_MOST_TEXT_ROWS_PER_CLUSTER, _TEXT_ROWS // (len(self._profiles) + 1))
-        turns = pl.DataFrame({"place": self._places[rows]}).select(pl.int_range(pl.len()).over("place")).to_series()
+        turns = pl.DataFrame({"place": self._indices[rows]}).select(pl.int_range(pl.len()).over("place")).to_series()
         rows = np.sort(rows[turns.to_numpy() < each])
         texts = self._table.values(name).gather(rows).fill_null("").to_list()
-        found = cluster_terms(texts, self._places[rows], range(len(self._profiles)))
+        found = cluster_terms(texts, self._indices[rows], range(len(self._profiles)))
         for profile, terms in zip(self._profiles, found, strict=True):
             profile.terms += terms
             if terms and name in self._features:

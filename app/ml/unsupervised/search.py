@@ -12,7 +12,7 @@ from app.ml.description import Choice, SearchReport, Trial
 from app.ml.geometry.distances import squared_norms
 from app.ml.geometry.pairs import count_distinct, distinct_rows
 from app.ml.training.pool import FitPool
-from app.ml.unsupervised.algorithm import NOISE, Unlabelled, Unsupervised, space_of
+from app.ml.unsupervised.algorithm import NOISE, Examples, Unsupervised, space_of
 from app.ml.unsupervised.silhouette import silhouettes
 from app.ml.unsupervised.units import cluster_means
 from app.schema import Input
@@ -28,15 +28,15 @@ class _Tried:
 
 
 def choose(
-    algorithm: Unsupervised[Any], candidates: Sequence[Input], data: Unlabelled, pool: FitPool
+    algorithm: Unsupervised[Any], candidates: Sequence[Input], data: Examples, pool: FitPool
 ) -> tuple[Input, SearchReport]:
     """The first candidate with the best score, in which a noise row counts as a silhouette of 0."""
     sample = _sample_for(algorithm, candidates, data)
 
     def attempt(params: Input, threads: int) -> _Tried:
-        learned = algorithm.fit(params, replace(sample, threads=threads))
-        inertia = learned.summary.get("inertia") or _inertia(sample.x, learned.values)
-        return _Tried(learned.params, learned.values, inertia * data.n_rows / sample.n_rows)
+        fitted = algorithm.fit(params, replace(sample, threads=threads))
+        inertia = fitted.summary.get("inertia") or _inertia(sample.x, fitted.values)
+        return _Tried(fitted.params, fitted.values, inertia * data.n_rows / sample.n_rows)
 
     pool.expect(len(candidates))
     trials = []
@@ -55,7 +55,7 @@ def choose(
     return candidates[best], SearchReport(metric="silhouette", best=chosen, trials=trials)
 
 
-def _sample_for(algorithm: Unsupervised[Any], candidates: Sequence[Input], data: Unlabelled) -> Unlabelled:
+def _sample_for(algorithm: Unsupervised[Any], candidates: Sequence[Input], data: Examples) -> Examples:
     """Where a few points make up most rows, a random sample can hold fewer than a trial needs."""
     rows, needed = data.sample(algorithm.tried_on_rows or data.n_rows), max(map(algorithm.points_needed, candidates))
     if len(rows) < data.n_rows and count_distinct(data.x[rows], needed) < needed:

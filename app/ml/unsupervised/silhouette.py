@@ -8,13 +8,13 @@ from scipy import sparse
 from app.ml.arrays import Array
 from app.ml.geometry.distances import Space
 from app.ml.geometry.pairs import Pairs
-from app.ml.unsupervised.algorithm import NOISE, Unlabelled
+from app.ml.unsupervised.algorithm import NOISE, Examples
 
 _EXACT_UP_TO_ROWS = 5_000
 _SAMPLE_ROWS = 3_000
 
 
-def silhouettes(data: Unlabelled, space: Space, clusterings: Sequence[Array]) -> list[float | None]:
+def silhouettes(data: Examples, space: Space, clusterings: Sequence[Array]) -> list[float | None]:
     """The mean silhouette of the rows that are not noise, for each clustering. None without two clusters."""
     rows = data.sample(_EXACT_UP_TO_ROWS if data.n_rows <= _EXACT_UP_TO_ROWS else _SAMPLE_ROWS)
     if len(rows) < data.n_rows:
@@ -37,16 +37,16 @@ def _of_missed_clusters(labels: Array, sample: Array) -> Array:
 class _Tally:
     def __init__(self, labels: Array) -> None:
         rows = np.flatnonzero(labels != NOISE)
-        _, places, self.sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
+        _, indices, self.sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
         self.is_defined = 2 <= len(self.sizes) < len(rows)
         self.total = 0.0
-        self._places = np.full(len(labels), NOISE)
-        self._places[rows] = places
-        self._members = sparse.csr_array((np.ones(len(rows)), (places, rows)), shape=(len(self.sizes), len(labels)))
+        self._indices = np.full(len(labels), NOISE)
+        self._indices[rows] = indices
+        self._members = sparse.csr_array((np.ones(len(rows)), (indices, rows)), shape=(len(self.sizes), len(labels)))
 
     def add(self, rows: Array, distances: Array) -> None:
         """`distances` has a column for each of `rows`."""
-        own, columns = self._places[rows], np.arange(len(rows))
+        own, columns = self._indices[rows], np.arange(len(rows))
         sums = self._members @ distances
         inside = sums[own, columns] / np.maximum(self.sizes[own] - 1, 1)
         sums[own, columns] = np.inf

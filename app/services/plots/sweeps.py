@@ -76,7 +76,7 @@ class Sweep:
         found: list[object] = []
         for start in range(0, n_places, at_once):
             part = {name: values[start : start + at_once] for name, values in varied.items()}
-            found.extend(model.reply(self._inputs(part), PredictOptions())["predictions"])
+            found.extend(model.predict_values(self._inputs(part), PredictOptions())["predictions"])
         return found
 
     def holding_note(self, varied: set[str]) -> str:

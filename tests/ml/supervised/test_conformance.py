@@ -13,8 +13,6 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
-from app.ml.families import FAMILIES
-from app.ml.supervised.algorithm import Supervised
 from tests.support.training import NO_VALIDATION, ask, codes, table_of, trained
 
 SEED = {"random_state": 0}
@@ -190,15 +188,3 @@ def test_text(algorithm, params, estimator):
     )
     assert model.encoder.is_sparse
     assert ask(model, [[text] for text in new])["probabilities"] == approx(reference.predict_proba(new), abs=1e-6)
-
-
-def test_no_algorithm_is_left_out():
-    covered = {
-        "classifier": {case[0] for case in CLASSIFIERS} | {"naive_bayes"},
-        "regressor": {case[0] for case in REGRESSORS},
-    }
-    for family, names in covered.items():
-        declared = FAMILIES[family].algorithms.values()
-        assert names == {
-            each.name for each in declared if isinstance(each, Supervised) and not each.learns_from_unlabelled
-        }

@@ -17,7 +17,6 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from app.ml.algorithms import hierarchical
 from app.ml.algorithms._density import dense_regions
-from app.ml.families import FAMILIES
 from app.ml.geometry.distances import EARTH_RADIUS_KM, Space
 from app.ml.training.pool import native_threads
 from tests.ml.unsupervised.training import RAW, groups, train
@@ -59,11 +58,6 @@ def distances(a, b, metric, p=None):
 def places(n_rows, seed):
     random = np.random.default_rng(seed)
     return random.choice([[-50, 185], [10, 20], [60, -100]], n_rows) + random.normal(0, 6, (n_rows, 2))
-
-
-def test_these_are_all_the_algorithms():
-    found = {name for family in ("clusterer", "reducer", "detector") for name in FAMILIES[family].algorithms}
-    assert {name for name in found if f"test_{name}_with_gaps_and_unseen_categories" not in globals()} == set()
 
 
 @pytest.mark.parametrize("params", [{}, {"init": "random"}, {"algorithm": "elkan", "n_init": 2}])

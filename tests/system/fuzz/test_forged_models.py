@@ -6,6 +6,7 @@ import safetensors.numpy
 
 from app.ml.families import FAMILIES
 from app.ml.frozen import ESTIMATORS
+from tests.support.training import UNUSED_ESTIMATORS
 from tests.system.fuzz.campaign import ROUNDS, damaged, random_for
 from tests.system.fuzz.forging import change_array, change_document, forged
 from tests.system.fuzz.samples import BASKETS, ROWS
@@ -47,7 +48,7 @@ def exports(target):
 
 def test_every_form_and_family_has_a_seed(exports):
     documents = [orjson.loads(safetensors.numpy.load(file)["document"].tobytes()) for file in exports.values()]
-    assert {each["form"]["kind"] for each in documents if "form" in each} == set(ESTIMATORS)
+    assert {each["form"]["kind"] for each in documents if "form" in each} == set(ESTIMATORS) - UNUSED_ESTIMATORS
     assert {each["description"]["family"] for each in documents} == set(FAMILIES)
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from app.ml.unsupervised.algorithm import NOISE, Learned, Unlabelled, listed_rows, space_of
-from app.ml.unsupervised.globe import places_of
+from app.ml.unsupervised.algorithm import NOISE, Examples, Fitted, listed_rows, space_of
+from app.ml.unsupervised.globe import positions_of
 from app.ml.unsupervised.profiles import Profiler
 from app.ml.unsupervised.silhouette import silhouettes
 from app.ml.unsupervised.units import cluster_means, number_names, numbers_of
@@ -13,14 +13,14 @@ from app.schema import Notice
 from app.tables.table import Table
 
 
-def cluster_summary(learned: Learned, data: Unlabelled, table: Table, warnings: list[Notice]) -> dict[str, Any]:
-    labels, space = learned.values, space_of(learned.params)
-    sizes = np.bincount(labels[labels != NOISE], minlength=0 if learned.centres is None else len(learned.centres))
+def cluster_summary(fitted: Fitted, data: Examples, table: Table, warnings: list[Notice]) -> dict[str, Any]:
+    labels, space = fitted.values, space_of(fitted.params)
+    sizes = np.bincount(labels[labels != NOISE], minlength=0 if fitted.centres is None else len(fitted.centres))
     on_globe = None
-    if learned.centres is not None:
-        centres = numbers_of(data.encoder, learned.centres)
+    if fitted.centres is not None:
+        centres = numbers_of(data.encoder, fitted.centres)
     elif space.metric == "haversine":
-        on_globe = places_of(cluster_means(space.embed(data.x), labels, len(sizes)), data.x[:, 1].max() > 180)
+        on_globe = positions_of(cluster_means(space.embed(data.x), labels, len(sizes)), data.x[:, 1].max() > 180)
         centres = on_globe[:, :2]
     else:
         centres = cluster_means(numbers_of(data.encoder, data.x), labels, len(sizes))
