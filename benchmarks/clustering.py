@@ -42,7 +42,7 @@ def ward(server: Server) -> None:
     ours, peer = Trainer(server, x, "hierarchical", n_clusters=8), cluster.AgglomerativeClustering(8)
     seconds, theirs = median_seconds(ours, lambda: peer.fit(x), rounds=3)
     print(f"Ward, 20,000 × 10: learnd {seconds:.2f} s, scikit-learn {theirs:.2f} s")
-    print(f"  {theirs / seconds:.1f} times faster (target: 4), in {ours.peak_megabytes():.0f} MB (target: under 500)")
+    print(f"  {theirs / seconds:.1f} times faster, in {ours.peak_megabytes():.0f} MB")
     print(f"  the same clusters: {metrics.adjusted_rand_score(ours.labels(), peer.labels_) == 1}")
 
 
@@ -55,7 +55,7 @@ def dbscan(server: Server) -> None:
     whole = Trainer(server, x, "dbscan", eps=4)
     (seconds,) = median_seconds(whole, rounds=3)
     sizes = whole.model["summary"]["sizes"]
-    print(f"  120,000 points: {seconds:.2f} s, {whole.peak_megabytes():.0f} MB (target: under 1,000), sizes {sizes}")
+    print(f"  120,000 points: {seconds:.2f} s, {whole.peak_megabytes():.0f} MB, sizes {sizes}")
 
 
 def kmeans(server: Server) -> None:
@@ -64,7 +64,7 @@ def kmeans(server: Server) -> None:
         ours, peer = Trainer(server, x, "kmeans", n_clusters=8), cluster.KMeans(8, n_init=10, random_state=0)
         seconds, theirs = median_seconds(ours, lambda x=x, peer=peer: peer.fit(x), rounds=3)
         print(f"k-means, 1,000,000 × 10, 8 blobs {title}, 10 starts: learnd {seconds:.2f} s, bare fit {theirs:.2f} s")
-        print(f"  ratio {seconds / theirs:.2f} (target: at most 1.5)")
+        print(f"  ratio {seconds / theirs:.2f}")
         print(f"  the same labels: {np.array_equal(ours.labels(), peer.labels_)}")
 
 

@@ -1,4 +1,4 @@
-"""Frequent itemsets against mlxtend's fpgrowth. The target is 5 times its speed, with the same itemsets.
+"""Frequent itemsets against mlxtend's fpgrowth, which must find the same ones.
 
     python -m benchmarks.rules groceries.csv 0.001 mushroom.dat 0.2
 

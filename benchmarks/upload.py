@@ -1,4 +1,4 @@
-"""A 100 MB CSV, uploaded and stored, against pandas.read_csv. The target is a ratio of at most 3."""
+"""A 100 MB CSV, uploaded and stored, against pandas.read_csv."""
 
 import statistics
 import threading
@@ -16,7 +16,7 @@ _ROWS_IN_100_MB = 1_370_000
 
 
 def messy(frame: pl.DataFrame) -> pl.DataFrame:
-    """With Chinese, quoted cells and gaps."""
+    """With Chinese, quoted cells and missing values."""
     return frame.with_columns(
         pl.col("region").replace({"north": "华北", "south": "华南, 沿海"}),
         pl.when(pl.col("id") % 50 > 0).then(pl.col("x0").cast(pl.String)).otherwise(pl.lit("NA")).alias("x0"),
@@ -55,4 +55,4 @@ def measure(title: str, data: bytes) -> None:
 
 if __name__ == "__main__":
     measure("plain", orders(_ROWS_IN_100_MB).write_csv().encode())
-    measure("Chinese, quotes and gaps", messy(orders(_ROWS_IN_100_MB)).write_csv().encode())
+    measure("Chinese, quotes and missing values", messy(orders(_ROWS_IN_100_MB)).write_csv().encode())

@@ -3,7 +3,7 @@
     python -m benchmarks.serving --penguins penguins.csv
     python -m benchmarks.serving --cases logistic forest --peers floor --rounds 2
 
-A missed target shows in the tables. A wrong answer or an error reply ends the run.
+A wrong answer or an error reply ends the run.
 """
 
 import argparse

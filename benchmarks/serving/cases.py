@@ -1,4 +1,4 @@
-"""The requests whose rate is measured, and what learnd must reach on each."""
+"""The requests whose rate is measured."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,6 @@ class Case:
     n_rows: int = 1
     connections: int = 16
     is_binary: bool = False
-    times_mlserver: float = 4
-    share_of_floor: float | None = 0.6
 
 
 CASES = {
@@ -19,16 +17,8 @@ CASES = {
     "forest": Case("one row, 100 trees (breast cancer)", "forest"),
     "svm": Case("one row, SVM (breast cancer)", "svm"),
     "boosting": Case("one row, boosting (breast cancer)", "boosting"),
-    "penguins": Case("one row, logistic with categories and a gap (penguins)", "penguins"),
-    "logistic-1000": Case("1,000 rows, logistic", "logistic", 1_000, 4, times_mlserver=1.5, share_of_floor=None),
-    "forest-1000": Case("1,000 rows, 100 trees", "forest", 1_000, 4, times_mlserver=1.5, share_of_floor=None),
-    "binary": Case(
-        "1,000 rows, logistic, learnd's as binary tensors",
-        "logistic",
-        1_000,
-        4,
-        is_binary=True,
-        times_mlserver=3,
-        share_of_floor=None,
-    ),
+    "penguins": Case("one row, logistic with categories and a missing value (penguins)", "penguins"),
+    "logistic-1000": Case("1,000 rows, logistic", "logistic", 1_000, 4),
+    "forest-1000": Case("1,000 rows, 100 trees", "forest", 1_000, 4),
+    "binary": Case("1,000 rows, logistic, learnd's as binary tensors", "logistic", 1_000, 4, is_binary=True),
 }

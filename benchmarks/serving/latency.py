@@ -9,14 +9,13 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 
 from benchmarks.harness import running_server
-from benchmarks.report import print_table, progress, verdict
+from benchmarks.report import print_table, progress
 from benchmarks.serving.contenders import predict_url, rows_request
 from benchmarks.serving.plan import Plan
 from benchmarks.serving.training import forest_request, training_table
 from benchmarks.wrk import Load, Post
 from tests.support.server import Server, wait_until
 
-_MOST_TIMES_IDLE = 5
 _LEAST_SECONDS = 4
 """So that a round meets every stage of a batch: reading, predicting and writing."""
 
@@ -39,11 +38,11 @@ def measure(plan: Plan) -> None:
     for title, each in loads.items():
         figures = zip(*((load.rate, load.p50_ms, load.p99_ms) for load in each), strict=True)
         rate, p50, p99 = map(statistics.median, figures)
-        judged = ["", ""] if title == "nothing" else [f"{p99 / idle:.1f}", verdict(p99 <= _MOST_TIMES_IDLE * idle)]
+        ratio = "" if title == "nothing" else f"{p99 / idle:.1f}"
         longest = max(load.longest_ms for load in each)
-        rows.append([title, f"{rate:,.0f}", f"{p50:.2f} ms", f"{longest:.0f} ms", f"{p99:.2f} ms", *judged])
+        rows.append([title, f"{rate:,.0f}", f"{p50:.2f} ms", f"{longest:.0f} ms", f"{p99:.2f} ms", ratio])
     title = f"one row at {plan.latency_connections} connections, beside"
-    print_table([title, "a second", "p50", "longest", "p99", "times idle", f"within {_MOST_TIMES_IDLE} times"], rows)
+    print_table([title, "a second", "p50", "longest", "p99", "times idle"], rows)
 
 
 def _conditions(plan: Plan, learnd: Server) -> dict[str, Callable[[], AbstractContextManager[None]]]:

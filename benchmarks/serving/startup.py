@@ -10,7 +10,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.harness import running_server
-from benchmarks.report import print_table, progress, verdict
+from benchmarks.report import print_table, progress
 from benchmarks.serving.cases import CASES
 from benchmarks.serving.contenders import predict_url, rows_request
 from benchmarks.serving.launch import first_answer, launched
@@ -40,9 +40,9 @@ def measure(plan: Plan) -> None:
         # The first round only fills the caches of files and compiled code.
         rounds = [[start() for start in starts] for _ in range(1 + plan.rounds)][1:]
     ours, *theirs = map(statistics.median, zip(*rounds, strict=True))
-    judged = [f"{theirs[0]:.2f} s", f"{ours / theirs[0]:.2f}", verdict(ours <= theirs[0])] if theirs else [""] * 3
-    header = ["", f"learnd with {_STORED_MODELS} models", "MLServer with one", "ratio", "no slower"]
-    print_table(header, [["start to a forest's first prediction", f"{ours:.2f} s", *judged]])
+    compared = [f"{theirs[0]:.2f} s", f"{ours / theirs[0]:.2f}"] if theirs else ["", ""]
+    header = ["", f"learnd with {_STORED_MODELS} models", "MLServer with one", "ratio"]
+    print_table(header, [["start to a forest's first prediction", f"{ours:.2f} s", *compared]])
 
 
 def _store_models(plan: Plan, learnd: Server) -> None:

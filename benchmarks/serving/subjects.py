@@ -41,7 +41,7 @@ class Subject:
         return rows if self.has_categories else rows.to_numpy()
 
     def rows(self, count: int) -> pd.DataFrame:
-        """Drawn from the table. With categories, the first row has a gap among its numbers."""
+        """Drawn from the table. With categories, the first row has a missing number."""
         rows = self.x.dropna().sample(count, replace=True, random_state=0).reset_index(drop=True)
         if self.has_categories:
             rows.loc[0, rows.select_dtypes("float").columns[0]] = np.nan
@@ -56,7 +56,7 @@ class Subject:
 
 
 def arrays(rows: pd.DataFrame) -> list[list[Any]]:
-    """A gap is NaN, which orjson writes as null."""
+    """A missing value is NaN, which orjson writes as null."""
     return rows.to_dict("split")["data"]
 
 

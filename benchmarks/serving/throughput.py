@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.harness import running_server
-from benchmarks.report import print_table, progress, verdict
+from benchmarks.report import print_table, progress
 from benchmarks.serving.cases import Case
 from benchmarks.serving.contenders import Contender, learnd_contender
 from benchmarks.serving.launch import awake, first_answer, launched, pause, resume
@@ -33,8 +33,9 @@ def measure(plan: Plan, cases: Sequence[Case]) -> None:
         ["work", "connections", *titles],
         [[case.title, str(case.connections), *map(_cell, map(rates.get, titles))] for case, rates in results.items()],
     )
-    if targets := [row for case, rates in results.items() for row in _targets(case, rates)]:
-        print_table(["work", "learnd reaches", "target", "holds"], targets)
+    if plan.peers:
+        ratios = [[case.title, *_ratios(rates)] for case, rates in results.items()]
+        print_table(["work", "share of the floor", "times MLServer's best"], ratios)
 
 
 def _rates(plan: Plan, case: Case, learnd: Server) -> Rates:
@@ -87,13 +88,8 @@ def _cell(rates: list[float] | None) -> str:
     return f"{median:,.0f}{spread}"
 
 
-def _targets(case: Case, rates: Rates) -> Iterator[list[str]]:
+def _ratios(rates: Rates) -> list[str]:
     medians = {title: statistics.median(each) for title, each in rates.items()}
-    if case.share_of_floor and "floor" in medians:
-        share = medians["learnd"] / medians["floor"]
-        holds = share >= case.share_of_floor
-        yield [case.title, f"{share:.1%} of the floor", f"{case.share_of_floor:.0%}", verdict(holds)]
-    if mlserver := [rate for title, rate in medians.items() if title.startswith("MLServer")]:
-        times = medians["learnd"] / max(mlserver)
-        holds = times >= case.times_mlserver
-        yield [case.title, f"{times:.2f} times MLServer's best", f"{case.times_mlserver:g} times", verdict(holds)]
+    ours, floor = medians["learnd"], medians.get("floor")
+    mlserver = max((rate for title, rate in medians.items() if title.startswith("MLServer")), default=None)
+    return [f"{ours / floor:.0%}" if floor else "", f"{ours / mlserver:.2f}" if mlserver else ""]

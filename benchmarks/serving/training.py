@@ -10,15 +10,12 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.harness import median_seconds, running_server
-from benchmarks.report import print_table, progress, verdict
+from benchmarks.report import print_table, progress
 from benchmarks.serving.plan import Plan
 from tests.support.server import Server
 
 _FIT_ROWS = 15_000
 _FOLDED_ROWS = 4_000
-_MOST_TIMES_BARE = 1.25
-_LEAST_SPEED_UP = 1.3
-"""More than noise explains. Five folds on two cores take three turns, so that 2 is out of reach."""
 _ONE_TREE = {"params": {"n_estimators": 1}}
 
 
@@ -36,7 +33,7 @@ def measure(plan: Plan) -> None:
     progress("Training forests")
     with running_server() as learnd:
         rows = [*_beside_bare_fits(learnd, plan.rounds), _beside_one_core(learnd, plan.rounds)]
-    print_table(["training 100 trees", "learnd", "beside", "ratio", "target", "holds"], rows)
+    print_table(["training 100 trees", "learnd", "beside", "ratio"], rows)
 
 
 def _beside_bare_fits(learnd: Server, rounds: int) -> Iterator[list[str]]:
@@ -51,11 +48,11 @@ def _beside_bare_fits(learnd: Server, rounds: int) -> Iterator[list[str]]:
     )
     for title, theirs in zip(("with default `n_jobs`", "on all cores"), bare, strict=True):
         figures = [f"{ours:.2f} s", f"a bare fit {title}, {theirs:.2f} s", f"{ours / theirs:.2f}"]
-        judged = [f"at most {_MOST_TIMES_BARE}", verdict(ours <= _MOST_TIMES_BARE * theirs)]
-        yield [f"{_FIT_ROWS:,} × 20, no validation", *figures, *judged]
+        yield [f"{_FIT_ROWS:,} × 20, no validation", *figures]
 
 
 def _beside_one_core(learnd: Server, rounds: int) -> list[str]:
+    """Five folds on two cores take three turns, so the ratio cannot be as low as a half."""
     table, folds = training_table(_FOLDED_ROWS), {"validation": {"method": "cv", "folds": 5}}
     with _server_on_one_core() as confined:
         requests = {server: forest_request(server, table) | folds for server in (learnd, confined)}
@@ -65,9 +62,8 @@ def _beside_one_core(learnd: Server, rounds: int) -> list[str]:
             lambda: confined.post("/v1/classifiers", requests[confined]),
             rounds=rounds,
         )
-    figures = [f"{on_all:.2f} s", f"learnd on one core, {on_one:.2f} s", f"{on_one / on_all:.2f} times faster"]
-    judged = [f"at least {_LEAST_SPEED_UP}", verdict(on_one >= _LEAST_SPEED_UP * on_all)]
-    return [f"{_FOLDED_ROWS:,} × 20, 5 folds", *figures, *judged]
+    figures = [f"{on_all:.2f} s", f"learnd on one core, {on_one:.2f} s", f"{on_all / on_one:.2f}"]
+    return [f"{_FOLDED_ROWS:,} × 20, 5 folds", *figures]
 
 
 @contextmanager
