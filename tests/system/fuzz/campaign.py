@@ -46,7 +46,7 @@ class Campaign:
     def attempts(self, count):
         """Yields `count` times, and then on until a quarter as many inputs were accepted and worked.
 
-        Most damage to JSON or gzip is refused at once, and a refusal exercises nothing behind the first check.
+        Most damage to JSON is refused at once, and a refusal exercises nothing behind the first check.
         """
         self._least_used = count // 4
         for attempt in range(20 * count):

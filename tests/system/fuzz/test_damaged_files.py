@@ -54,6 +54,13 @@ def in_text(data, chance):
     return damaged(data, chance, TEXT_WORDS)
 
 
+def in_gzip(data, chance):
+    """Its checksum catches nearly all damage, so half of the time the text is changed and packed again."""
+    if chance.random() < 0.5:
+        return damaged(data, chance)
+    return gzip.compress(in_text(gzip.decompress(data), chance), mtime=0)
+
+
 def in_archive(data, chance):
     """The archive's checksums would stop damage at the door, so a part is changed and packed again."""
     with zipfile.ZipFile(BytesIO(data)) as archive:
@@ -78,7 +85,7 @@ SEEDS = {
     "json": (NESTED.head(4).write_json().encode(), in_text),
     "json columns": (b'{"n":{"0":1,"1":2},"x":{"0":"a","1":null}}', in_text),
     "jsonl": (NESTED.head(4).write_ndjson().encode(), in_text),
-    "gzip": (gzip.compress(CSV, mtime=0), damaged),
+    "gzip": (gzip.compress(CSV, mtime=0), in_gzip),
     "xlsx": (xlsx(["C3:C4"], data=SHEET, more=[[1]]), damaged),
     "xlsx parts": (xlsx(["C3:C4"], data=SHEET, more=[[1]]), in_archive),
     "xls": (xls(SHEET), in_records),
