@@ -115,7 +115,9 @@ def test_a_batch_equals_its_rows_one_by_one(family, algorithm):
     model = model_of(family, algorithm)
     batch = answers(model, cases_for(model))
     for case, expected in zip(cases_for(model), batch.rows(), strict=True):
-        assert answers(model, [case]).row(0) == tuple(approx(cell, rel=1e-9, abs=1e-9) for cell in expected)
+        assert answers(model, [case]).row(0) == tuple(
+            approx(cell, abs=1e-9) if isinstance(cell, float) else cell for cell in expected
+        )
 
 
 @for_every
