@@ -5,7 +5,6 @@ import inspect
 import json
 import os
 import secrets
-from contextlib import closing
 from typing import Annotated, Any
 
 import typer
@@ -24,9 +23,9 @@ def serve(**options: Any) -> None:
     """Start the service. Every option is also a LEARND_* variable."""
     gc.disable()  # Imports make no garbage, and looking for it would take a fifth of the start.
     # Imported here so that --help answers at once.
+    from app.api.application import Application
     from app.api.middleware.access import is_loopback
     from app.api.server import GatheringProtocol
-    from app.main import create_app
     from app.storage.store import agree, open_database
 
     try:
@@ -37,11 +36,11 @@ def serve(**options: Any) -> None:
     needs_key = settings.api_key is None and not is_loopback(settings.host)
     try:
         # Here the reason is one line. From inside uvicorn it would be the end of a traceback.
-        with closing(open_database(settings)) as database:
-            if needs_key and database.is_shared:
-                settings.api_key = agree(database, "api-key", secrets.token_urlsafe(32))
-            elif needs_key:
-                settings.api_key = kept_key(settings)
+        database = open_database(settings)
+        if needs_key and database.is_shared:
+            settings.api_key = agree(database, "api-key", secrets.token_urlsafe(32))
+        elif needs_key:
+            settings.api_key = kept_key(settings)
     except (LearndError, OSError) as error:
         typer.echo(f"learnd cannot start. {error}", err=True)
         raise typer.Exit(1) from None
@@ -49,7 +48,7 @@ def serve(**options: Any) -> None:
         typer.echo(f"No key was set, so requests need the header\n\n  Authorization: Bearer {settings.api_key}\n")
     start_logging(settings.log_format, settings.secrets)
     uvicorn.run(
-        create_app(settings),
+        Application(settings, database),
         host=settings.host,
         port=settings.port,
         http=GatheringProtocol,
@@ -75,7 +74,7 @@ def kept_key(settings: Settings) -> str:
 
 
 def _options() -> list[inspect.Parameter]:
-    """One option per setting, so that the two cannot drift apart."""
+    """Builds one option per setting, so that the two cannot drift apart."""
     options = []
     for name, field in Settings.model_fields.items():
         option = typer.Option(
@@ -98,9 +97,9 @@ cli.command()(serve)
 @cli.command()
 def openapi() -> None:
     """Print the OpenAPI document."""
-    from app.main import create_app
+    from app.api.application import Application
 
-    typer.echo(json.dumps(create_app(Settings()).openapi(), indent=1, ensure_ascii=False))
+    typer.echo(json.dumps(Application(Settings()).openapi(), indent=1, ensure_ascii=False))
 
 
 @cli.command()

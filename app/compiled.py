@@ -1,4 +1,4 @@
-"""The one way hot loops are compiled."""
+"""The decorators that compile hot loops with numba."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
@@ -10,7 +10,7 @@ R = TypeVar("R")
 
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
-    """Machine code that is cached on disk and releases the GIL. It checks no index: its callers must."""
+    """Compiles to machine code that is cached on disk and releases the GIL. It checks no index: callers must."""
     return cast(Callable[P, R], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 

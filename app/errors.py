@@ -1,7 +1,7 @@
-"""What can go wrong with a request, in words for its sender. The API turns these into problem documents."""
+"""The errors that a request can meet, with a message for its sender. The API turns these into problem documents."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
@@ -9,7 +9,7 @@ from app.messages import Message, tr
 
 
 class LearndError(Exception):
-    """`detail` names the field, column or row at fault and what would work; `pointer` is its place in a JSON body."""
+    """`detail` names the field, column or row at fault and what would work; `pointer` locates it in a JSON body."""
 
     code = "error"
 
@@ -19,6 +19,11 @@ class LearndError(Exception):
         self.code = code or self.code
         self.pointer = pointer
 
+    @property
+    def faults(self) -> Sequence[tuple[str, str]]:
+        """The JSON pointer and message of each fault in the body."""
+        return [(self.pointer, self.detail)] if self.pointer else []
+
 
 class NotJson(LearndError):
     code = "not_json"
@@ -26,6 +31,20 @@ class NotJson(LearndError):
 
 class InvalidInput(LearndError):
     code = "invalid_input"
+
+
+class InvalidRequest(InvalidInput):
+    """A request that does not fit its schema, in one place or several."""
+
+    code = "invalid_request"
+
+    def __init__(self, detail: Message, faults: Sequence[tuple[str, str]] = ()) -> None:
+        super().__init__(detail)
+        self._faults = faults
+
+    @property
+    def faults(self) -> Sequence[tuple[str, str]]:
+        return self._faults
 
 
 class OverLimit(InvalidInput):
@@ -61,7 +80,7 @@ class StorageFailed(LearndError):
 
 
 def shown(value: object, width: int = 60) -> str:
-    """A user's value as it appears in a message: quoted, on one line, and short."""
+    """Formats a user's value for a message: quoted, on one line, and short."""
     text = reprlib.repr(value) if isinstance(value, list | dict) else repr(value)  # These may nest without end.
     return text if len(text) <= width else text[: width - 1] + "…"
 

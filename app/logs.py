@@ -16,12 +16,12 @@ request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 
 def fields(**values: Any) -> dict[str, Any]:
-    """The `extra` of a record."""
+    """Builds the `extra` of a log record."""
     return {"fields": values}
 
 
 def start_logging(log_format: LogFormat, secrets: Iterable[str | None]) -> None:
-    """Takes over uvicorn's loggers too. No line will hold one of `secrets`, whoever writes it."""
+    """Sets up all logging, uvicorn's included. `secrets` are masked in every line."""
     as_text = log_format == "text" or (log_format == "auto" and sys.stderr.isatty())
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(as_text, [secret for secret in secrets if secret]))
@@ -61,5 +61,5 @@ class _Formatter(logging.Formatter):
 
 
 def _printable(line: str) -> str:
-    """A user's text can neither start a line nor steer the terminal."""
+    """Escapes control characters, so that a user's text can neither start a line nor steer the terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)

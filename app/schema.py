@@ -18,27 +18,33 @@ class FieldError(ValueError):
         self.field = field
 
 
-def _stop_at_first_fault(schema: object) -> None:
+def _stop_at_first_fault(schema: object, model: type) -> None:
     if isinstance(schema, dict):
+        if (
+            (nested := schema.get("cls", model)) is not model
+            and isinstance(nested, type)
+            and issubclass(nested, FailingFast)
+        ):
+            return  # It has done this for itself.
         if "items_schema" in schema or "values_schema" in schema:
             schema["fail_fast"] = True
         schema = list(schema.values())
     for part in schema if isinstance(schema, list | tuple) else ():
-        _stop_at_first_fault(part)
+        _stop_at_first_fault(part, model)
 
 
 class FailingFast(BaseModel):
-    """A list of a million wrong values would otherwise make a million errors, of a kilobyte each."""
+    """Stops validating a list or a dict at its first fault. A million wrong values would make a gigabyte of errors."""
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         schema = handler(source)
-        _stop_at_first_fault(schema)
+        _stop_at_first_fault(schema, cls)
         return schema
 
 
 class Input(FailingFast):
-    """Something a user sends. Nothing is coerced, and an unknown field is refused with the nearest known one."""
+    """The base of requests. Nothing is coerced, and an unknown field is refused with the nearest known one."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
@@ -55,7 +61,7 @@ class Input(FailingFast):
 
 
 class Output(FailingFast):
-    """Something learnd replies with. A field with a default is always present."""
+    """The base of replies. A field with a default is always present."""
 
     model_config = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
 

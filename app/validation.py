@@ -19,7 +19,7 @@ _TYPES = {
 
 
 def faults_of(errors: Sequence[Any], given: Any, most: int = 20) -> list[tuple[str, Message]]:
-    """Pydantic's errors as (JSON pointer, message), with the alternatives that one value failed in one message."""
+    """Converts Pydantic's errors to (JSON pointer, message), with one message for all that a value failed."""
     messages: dict[str, dict[Message, None]] = {}
     for error in errors[: most * 10]:
         messages.setdefault(_pointer(error, given), {})[message_of(error)] = None
@@ -29,7 +29,7 @@ def faults_of(errors: Sequence[Any], given: Any, most: int = 20) -> list[tuple[s
 
 
 def _pointer(error: Any, given: Any) -> str:
-    """Pydantic's location also names the branches of unions: only the steps that lead through `given` are kept."""
+    """Returns an error's JSON pointer. Pydantic's location also names the branches of unions, which are dropped."""
     location = error["loc"][:-1] if error["type"] == "missing" else error["loc"]
     steps = []
     for step in location:

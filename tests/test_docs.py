@@ -13,8 +13,8 @@ import pytest
 from sklearn.datasets import make_blobs
 from sklearn.metrics import recall_score
 
+from app.api.application import Application
 from app.limits import Limits
-from app.main import create_app
 from app.settings import Settings
 from tests.support.customers import customers
 from tests.support.server import ROOT
@@ -87,11 +87,11 @@ def test_how_to_segment(follow, api, tmp_path):
 
 def test_the_openapi_document_is_current():
     published = json.loads((ROOT / "openapi" / "openapi.json").read_text())
-    assert published == create_app(Settings()).openapi(), "Run: learnd openapi > openapi/openapi.json"
+    assert published == Application(Settings()).openapi(), "Run: learnd openapi > openapi/openapi.json"
 
 
 def test_the_openapi_document_has_plain_names_and_no_loose_ends():
-    document = create_app(Settings()).openapi()
+    document = Application(Settings()).openapi()
     schemas = document["components"]["schemas"]
     assert [name for name in schemas if name.startswith("app_")] == []
     assert set(re.findall(r'"#/([^"]+)"', json.dumps(document))) <= {f"components/schemas/{name}" for name in schemas}

@@ -1,55 +1,105 @@
-"""The OpenAPI document."""
+"""The ASGI application: its routers, the middleware around them, and its lifespan."""
 
+import gc
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
 from typing import Any
 
-from pydantic.json_schema import models_json_schema
+from fastapi import APIRouter, FastAPI
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api.http.bodies import documented_models
-from app.api.http.problems import MEDIA_TYPE, Problem, ProtocolError, is_protocol_path
-from app.api.predicting.fast_path import Guarded
+import app as package
+from app.api.document import completed
+from app.api.http.problems import handle_errors
+from app.api.http.routing import PredictionRoutes
+from app.api.http.state import State
+from app.api.middleware.access import Access, allowed_origins
+from app.api.middleware.body_limit import BodyLimit
+from app.api.middleware.idempotency import Idempotency
+from app.api.middleware.language import Language
+from app.api.middleware.observer import Observer
+from app.api.predicting import baskets, batches, rows
+from app.api.predicting.fast_path import FastPath
+from app.api.routes import console, datasets, models, plots, scores, system
+from app.api.routes.inference import exchange
+from app.api.routes.inference import routes as inference
+from app.api.routes.rl import live, sessions
+from app.api.shutdown import on_exit_signal
+from app.ml.families import FAMILIES
+from app.services import Services
+from app.settings import Settings
+from app.storage.database import Database
+from app.storage.store import open_database
 
-_SCHEMAS = "#/components/schemas/"
+_EXPOSED = ["location", "retry-after", "learnd-warning", "x-request-id", "inference-header-content-length"]
+_RUN_IN_WORKERS = [module.__name__ for module in (batches, rows, baskets, exchange)]
 
 
-class DocumentedApp(Guarded):
+def all_routers() -> list[APIRouter]:
+    """Lists the routers. That of a family is in the module of its plural: `routes/classifiers.py`."""
+    families = [import_module(f"app.api.routes.{name}s") for name in FAMILIES]
+    modules = [datasets, *families, models, scores, plots, sessions, live, inference, system, console]
+    return [module.router for module in modules]
+
+
+class Application(FastAPI):
+    def __init__(self, settings: Settings, database: Database | None = None) -> None:
+        """Takes over `database`. Without one, it opens that of the settings when it starts."""
+
+        @asynccontextmanager
+        async def lifespan(_app: FastAPI) -> AsyncIterator[State]:
+            services = Services(settings, database or open_database(settings), _RUN_IN_WORKERS)
+            _tune_interpreter()
+            try:
+                with on_exit_signal(services.stop_work):
+                    yield State(services=services)
+            finally:
+                await services.close()
+
+        super().__init__(
+            title="learnd",
+            version=package.__version__,
+            summary=package.__doc__,
+            lifespan=lifespan,
+            docs_url=None,
+            redoc_url=None,
+            generate_unique_id_function=lambda route: route.name,
+            # learnd keeps its own metrics and log, and looking for others' would cost each request.
+            telemetry={"tracing": False, "metrics": False, "logs": False},
+        )
+        handle_errors(self)
+        routers = all_routers()
+        for router in routers:
+            self.include_router(router)
+        self._outermost = _with_middleware(super().__call__, routers, settings)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._outermost(scope, receive, send)
+
     def openapi(self) -> dict[str, Any]:
         if self.openapi_schema is None:
-            self.openapi_schema = _completed(super().openapi())
+            self.openapi_schema = completed(super().openapi())
         return self.openapi_schema
 
 
-def _completed(document: dict[str, Any]) -> dict[str, Any]:
-    """Adds what FastAPI cannot see: the bodies that routes read themselves, the problem documents and the key."""
-    _, extra = models_json_schema(
-        [
-            (Problem, "serialization"),
-            (ProtocolError, "serialization"),
-            *((model, "validation") for model in documented_models()),
-        ],
-        ref_template=_SCHEMAS + "{model}",
-    )
-    components = document.setdefault("components", {})
-    schemas = extra["$defs"] | components.get("schemas", {})
-    components["schemas"] = {name: schemas[name] for name in sorted(schemas) if not name.endswith("ValidationError")}
-    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    document["security"] = [{}, {"key": []}]
-    for path, operations in document["paths"].items():
-        kind, name = ("application/json", "ProtocolError") if is_protocol_path(path) else (MEDIA_TYPE, "Problem")
-        for operation in operations.values():
-            operation["responses"].pop("422", None)
-            content = {kind: {"schema": {"$ref": _SCHEMAS + name}}}
-            operation["responses"]["default"] = {"description": "A problem.", "content": content}
-    _drop_optional_discriminators(document, schemas)
-    return document
+def _with_middleware(app: ASGIApp, routers: list[APIRouter], settings: Settings) -> ASGIApp:
+    """Wraps FastAPI from the inside out. All of it is outside FastAPI's own layers, which the fast path skips."""
+    prediction_routes = PredictionRoutes(routers)
+    app = FastPath(app, routers)
+    app = Idempotency(app, prediction_routes)
+    app = BodyLimit(app, settings.max_body_bytes)
+    app = Access(app, settings, prediction_routes)
+    if origins := allowed_origins(settings):
+        app = CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=_EXPOSED)
+    return Language(Observer(app, settings.access_log))
 
 
-def _drop_optional_discriminators(node: Any, schemas: dict[str, Any]) -> None:
-    """Generators take a discriminator to be required, and would demand the `algorithm` that has a default."""
-    if isinstance(node, dict):
-        if "discriminator" in node and "oneOf" in node:
-            variants = [schemas.get(each.get("$ref", "").removeprefix(_SCHEMAS), each) for each in node["oneOf"]]
-            if any(node["discriminator"]["propertyName"] not in each.get("required", ()) for each in variants):
-                del node["discriminator"]
-        node = list(node.values())
-    for child in node if isinstance(node, list) else ():
-        _drop_optional_discriminators(child, schemas)
+def _tune_interpreter() -> None:
+    # A full collection stops every request, for as long as it takes to walk all that the libraries hold.
+    gc.freeze()
+    gc.enable()
+    # The event loop waits this long each time that it wants the GIL back from a thread: several times a request.
+    sys.setswitchinterval(0.0002)

@@ -16,6 +16,7 @@ from app import __version__
 from app.errors import Busy, LearndError
 from app.jobs import dask_task
 from app.jobs.processes import POLL_SECONDS, Flag, WorkerDied, check_wanted, logged
+from app.messages import tr
 
 _Client: Any = distributed.Client  # Its methods have no types.
 
@@ -57,7 +58,10 @@ async def _send(address: str, job: bytes, report: Callable[[Any], None], timeout
         task = client.submit(operator.call, supervise, __version__, data, timeout_s, max_bytes, key=key)
         return await _outcome(client, task)
     except (OSError, ValueError, TypeError, ImportError) as error:
-        detail = f"The Dask scheduler of LEARND_DASK_SCHEDULER cannot be used: {str(error) or 'it does not answer'}"
+        detail = tr(
+            "The Dask scheduler of LEARND_DASK_SCHEDULER cannot be used: {error}",
+            error=str(error) or tr("it does not answer"),
+        )
         raise Busy(detail, code="scheduler_unreachable") from None
     finally:
         await client.close(timeout=CONNECT_SECONDS)
@@ -67,7 +71,10 @@ async def _wait_for_a_worker(client: Any) -> None:
     deadline = time.monotonic() + WORKER_SECONDS
     while not await client.nthreads():
         if time.monotonic() > deadline:
-            detail = f"The Dask cluster has had no worker for {WORKER_SECONDS} seconds. Start one with `dask worker`."
+            detail = tr(
+                "The Dask cluster has had no worker for {worker_seconds} seconds. Start one with `dask worker`.",
+                worker_seconds=WORKER_SECONDS,
+            )
             raise Busy(detail, code="no_worker")
         await asyncio.sleep(0.5)
 
@@ -76,7 +83,11 @@ async def _outcome(client: Any, task: Any) -> Any:
     try:
         return await client.gather(task, direct=False)
     except ImportError as error:
-        detail = f"The Dask worker cannot import learnd ({error}). Install learnd {__version__} there."
+        detail = tr(
+            "The Dask worker cannot import learnd ({error}). Install learnd {version} there.",
+            error=error,
+            version=__version__,
+        )
         raise Busy(detail, code="worker_mismatch") from None
     except (distributed.KilledWorker, CancelledError):
         raise WorkerDied(dask_task.WENT_AWAY) from None

@@ -9,17 +9,22 @@ from app.errors import Busy, LearndError
 from app.jobs.fork_server import ForkServer
 from app.jobs.pickling import call_pickled
 from app.jobs.processes import Cancelled, Processes, WorkerDied
+from app.messages import tr
 
 TOPIC = "learnd-progress"
-WENT_AWAY = "The Dask worker or scheduler went away during this training. Train again."
+WENT_AWAY = tr("The Dask worker or scheduler went away during this training. Train again.")
 
-_FORK_SERVER = ForkServer(["app.ml.preload"], gives_way=False)
+_FORK_SERVER = ForkServer(["app.ml.preload"], low_priority=False)
 
 
 def supervise(version: str, job: bytes, timeout_s: float, max_bytes: int) -> Any:
-    """Errors are returned: one that is raised has Dask log the arguments, which hold a user's table."""
+    """Runs the job in a process. Errors are returned, since Dask logs the arguments (a table) of a task that raises."""
     if version != __version__:
-        detail = f"The Dask worker has learnd {__version__}, and the server {version}. Install the same on both."
+        detail = tr(
+            "The Dask worker has learnd {version}, and the server {server_version}. Install the same on both.",
+            version=__version__,
+            server_version=version,
+        )
         return Busy(detail, code="worker_mismatch")
     task = _Task()
     try:
@@ -39,6 +44,6 @@ class _Task:
         self._worker.log_event(TOPIC, [self._key, progress])
 
     def is_set(self) -> bool:
-        """Dask calls a running task cancelled once no client wants it: its server has let it go, or has died."""
+        """Whether the task is cancelled: Dask says so once its server has let it go, or has died."""
         is_closing = self._worker.status in (Status.closing, Status.closed)
         return is_closing or self._worker.state.tasks[self._key].state == "cancelled"

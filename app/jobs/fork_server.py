@@ -22,9 +22,9 @@ _NICENESS = 10
 
 
 class ForkServer:
-    def __init__(self, preload: Sequence[str], *, gives_way: bool) -> None:
-        """With `gives_way`, it and its workers let predictions have the processor first."""
-        self._options = (list(preload), gives_way)
+    def __init__(self, preload: Sequence[str], *, low_priority: bool) -> None:
+        """With `low_priority`, it and its workers let predictions have the processor first."""
+        self._options = (list(preload), low_priority)
         self._lock = threading.RLock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
@@ -47,7 +47,7 @@ class ForkServer:
         return ours
 
     def fork(self, descriptors: Sequence[int]) -> None:
-        """Asks for a process that runs `job.work(*descriptors)`, and does not wait for it."""
+        """Asks for a process that runs `worker.work(*descriptors)`, and does not wait for it."""
         with self._lock:
             try:
                 socket.send_fds(self.start(), [b"."], descriptors)
@@ -63,10 +63,10 @@ class ForkServer:
                     process.kill()
 
 
-def serve(descriptor: int, preload: Sequence[str], gives_way: bool) -> None:
+def serve(descriptor: int, preload: Sequence[str], low_priority: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     die_with(sys.stdin.fileno())
-    if gives_way:
+    if low_priority:
         os.nice(_NICENESS)
     from app.jobs.worker import work
 

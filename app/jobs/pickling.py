@@ -22,7 +22,7 @@ def dumps(value: object) -> bytes:
 
 
 def call_pickled(job: bytes, report: Callable[[bytes], None]) -> Any:
-    """For a job that passes through a supervisor, which then needs neither its libraries nor its memory."""
+    """Runs a pickled job. A supervisor can pass one on without its libraries or its memory."""
     function, arguments = pickle.loads(job)
     return function(*arguments, lambda progress: report(pickle.dumps(progress)))
 
@@ -38,7 +38,7 @@ class _Pieces(io.BufferedIOBase):
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
-        """A frame's own pickling holds the GIL throughout, which is a second or two for 400 MB."""
+        """Pickles a frame in slices. Its own pickling holds the GIL throughout: a second or two for 400 MB."""
         if not isinstance(value, pl.DataFrame) or value.is_empty():
             return NotImplemented
         file: Any = _Pieces()

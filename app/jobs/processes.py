@@ -17,6 +17,7 @@ import psutil
 from app.errors import Busy, InvalidInput, LearndError, OverLimit
 from app.jobs import pickling
 from app.jobs.fork_server import ForkServer
+from app.messages import tr
 
 POLL_SECONDS = 0.05
 
@@ -58,9 +59,11 @@ class Processes:
             with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
                 return outcome.result()
             if worker.process:
-                detail = "The worker process died, most likely for lack of memory. Try fewer rows or a smaller model."
+                detail = tr(
+                    "The worker process died, most likely for lack of memory. Try fewer rows or a smaller model."
+                )
                 raise WorkerDied(detail)
-        raise Busy("No worker process could be started. The server's log has the details.", code="no_worker")
+        raise Busy(tr("No worker process could be started. The server's log has the details."), code="no_worker")
 
     def close(self) -> None:
         self._fork_server.close()
@@ -69,8 +72,11 @@ class Processes:
         with suppress(psutil.NoSuchProcess):
             if worker.process and worker.process.memory_info().rss > self._max_bytes:
                 raise OverLimit(
-                    f"The work took more memory than the limit max_worker_bytes ({self._max_bytes:,}), and was "
-                    "stopped. Try fewer rows or a smaller model."
+                    tr(
+                        "The work took more memory than the limit max_worker_bytes ({max_bytes:,}), and was stopped. "
+                        "Try fewer rows or a smaller model.",
+                        max_bytes=self._max_bytes,
+                    )
                 )
 
 
@@ -82,14 +88,14 @@ def check_wanted(deadline: float, cancelled: Flag) -> None:
 
 
 def logged(error: LearndError) -> LearndError:
-    """An error that is learnd's own fault brings the worker's traceback as a note."""
+    """Logs the worker's traceback, which an error that is learnd's own fault carries as a note."""
     for note in getattr(error, "__notes__", ()):
         logging.getLogger(__name__).error("A job failed\n%s", note)
     return error
 
 
 class _Worker:
-    """The near side of `job.work`. The worker lives until `held` is closed, or this process ends."""
+    """The server's end of `worker.work`. The worker lives until `held` is closed, or this process ends."""
 
     def __init__(self, fork_server: ForkServer, arguments: Sequence[Any], held: ExitStack) -> None:
         self.process: psutil.Process | None = None

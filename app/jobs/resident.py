@@ -1,66 +1,103 @@
-"""A worker that stays for the next call, for work that takes less time than getting ready for it does."""
+"""Workers that stay for the next call, for work that takes less time than starting a worker does."""
 
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from app.errors import LearndError
 from app.jobs.processes import Cancelled, Processes
 
 T = TypeVar("T")
 
 _IDLE_SECONDS = 120
-_CALLS_IN_A_LIFE = 200
-"""So that whatever a library holds on to is given back."""
+_MOST_CALLS = 200
+"""A worker is then replaced, so that whatever a library holds on to is given back."""
 
 
-class Resident:
-    """For one thread at a time."""
+class Residents:
+    """A pool of such workers, for at most `count` threads at a time."""
 
+    def __init__(self, processes: Processes, count: int) -> None:
+        self._all = [_Resident(processes) for _ in range(count)]
+        self._idle = self._all.copy()
+
+    def call(
+        self,
+        function: Callable[..., tuple[T, bytes]],
+        data: bytes,
+        arguments: Sequence[Any],
+        attachment: Callable[[], bytes] = bytes,
+        seconds: float | None = None,
+    ) -> tuple[T, bytes]:
+        """Runs `function(data, fetch, *arguments)` in a worker, and raises as `Processes.run` does.
+
+        The function returns something small, and bytes. `fetch()` gets it the result of `attachment()`, which is
+        made and sent only then. Bytes are not pickled, since that would hold the GIL for as long as a copy takes.
+        """
+        # The one that was used last, so that a second worker starts only when the first is busy.
+        resident = self._idle.pop()
+        try:
+            return resident.call(function, data, arguments, attachment, seconds)
+        finally:
+            self._idle.append(resident)
+
+    def close(self) -> None:
+        """Ends the running calls, and refuses later ones. Any thread may do this."""
+        for resident in self._all:
+            resident.close()
+
+
+class _Resident:
     def __init__(self, processes: Processes) -> None:
         self._processes = processes
         self._watcher = ThreadPoolExecutor(1, "resident")
         self._cancelled = threading.Event()
-        self._is_dismissed = False
+        self._is_closed = False
         self._worker: tuple[Connection, Future[None]] | None = None
 
     def call(
-        self, function: Callable[..., tuple[T, bytes]], data: bytes, *arguments: Any, seconds: float | None = None
+        self,
+        function: Callable[..., tuple[T, bytes]],
+        data: bytes,
+        arguments: Sequence[Any],
+        attachment: Callable[[], bytes],
+        seconds: float | None,
     ) -> tuple[T, bytes]:
-        """`function(data, *arguments)`, which gives something small and its bytes. Raises as `Processes.run` does.
-
-        The bytes travel apart both ways: pickling them would hold the GIL for as long as a copy takes.
-        """
-        while not self._is_dismissed:
+        while not self._is_closed:
             is_fresh = self._worker is None
-            pipe, life = self._worker = self._worker or self._start()
-            with suppress(EOFError, ConnectionError):
+            pipe, process = self._worker = self._worker or self._start()
+            try:
                 pipe.send((function, arguments))
                 pipe.send_bytes(data)
-                if pipe.poll(seconds):
-                    return pipe.recv(), pipe.recv_bytes()
+                kind, value = _await_outcome(pipe, attachment, seconds)
+                if kind == "result":
+                    return value, pipe.recv_bytes()
+            except (EOFError, ConnectionError):
                 self._stop()
-                raise TimeoutError
-            self._stop()
-            # An older worker may just have retired, or have been killed while idle: then a new one has a try.
-            if is_fresh:
-                life.result()
+                # An older worker may just have retired, or have been killed while idle: then a new one has a try.
+                if is_fresh:
+                    process.result()
+            except BaseException:
+                self._stop()  # It is in the middle of this call.
+                raise
+            else:
+                raise value
         raise Cancelled
 
-    def dismiss(self) -> None:
-        """Ends its call, and refuses later ones. Any thread may do this."""
-        self._is_dismissed = True
+    def close(self) -> None:
+        self._is_closed = True
         self._cancelled.set()
 
     def _stop(self) -> None:
         if self._worker:
-            (pipe, life), self._worker = self._worker, None
+            (pipe, process), self._worker = self._worker, None
             self._cancelled.set()
-            life.exception()
+            process.exception()
             self._cancelled = threading.Event()
             pipe.close()
 
@@ -74,37 +111,33 @@ class Resident:
         return ours, self._watcher.submit(watch)
 
 
-class Residents:
-    """For at most `count` threads at a time."""
-
-    def __init__(self, processes: Processes, count: int) -> None:
-        self._all = [Resident(processes) for _ in range(count)]
-        self._idle = self._all.copy()
-
-    @contextmanager
-    def one(self) -> Iterator[Resident]:
-        """The one that was used last, so that a second worker starts only when the first is busy."""
-        resident = self._idle.pop()
-        try:
-            yield resident
-        finally:
-            self._idle.append(resident)
-
-    def dismiss(self) -> None:
-        for resident in self._all:
-            resident.dismiss()
+def _await_outcome(pipe: Connection, attachment: Callable[[], bytes], seconds: float | None) -> tuple[str, Any]:
+    while pipe.poll(seconds):
+        kind, value = pipe.recv()
+        if kind != "fetch":
+            return kind, value
+        pipe.send_bytes(attachment())
+    raise TimeoutError
 
 
 def _serve(pipe: Connection, _report: Callable[[None], None]) -> None:
     with suppress(EOFError, ConnectionError):
-        for _ in range(_CALLS_IN_A_LIFE):
+        for _ in range(_MOST_CALLS):
             if not pipe.poll(_IDLE_SECONDS):
                 return
-            _answer(pipe)
+            _serve_one_call(pipe)
 
 
-def _answer(pipe: Connection) -> None:
+def _serve_one_call(pipe: Connection) -> None:
+    def fetch() -> bytes:
+        pipe.send(("fetch", None))
+        return pipe.recv_bytes()
+
     function, arguments = pipe.recv()
-    head, data = function(pipe.recv_bytes(), *arguments)
-    pipe.send(head)
-    pipe.send_bytes(data)
+    try:
+        head, data = function(pipe.recv_bytes(), fetch, *arguments)
+    except LearndError as error:
+        pipe.send(("refusal", error))
+    else:
+        pipe.send(("result", head))
+        pipe.send_bytes(data)

@@ -1,4 +1,4 @@
-"""A worker's whole life: it reads one job, reports its progress and its outcome, and ends."""
+"""The main function of a worker: it reads one job, reports its progress and its outcome, and ends."""
 
 import io
 import os
@@ -14,6 +14,7 @@ from typing import NoReturn
 from app.errors import LearndError, OverLimit
 from app.jobs import pickling
 from app.jobs.fork_server import die_with
+from app.messages import tr
 
 
 def work(lifeline: int, channel: int, *pipes: int) -> NoReturn:
@@ -48,9 +49,11 @@ def _answer(channel: io.BufferedIOBase, pipes: list[int]) -> None:
     except LearndError as error:
         send("error", error)
     except MemoryError:
-        send("error", OverLimit("The work ran out of memory. Try fewer rows or a smaller model."))
+        send("error", OverLimit(tr("The work ran out of memory. Try fewer rows or a smaller model.")))
     except BaseException as error:  # Polars' panics are no Exception.
-        detail = f"A fault in learnd stopped the work ({type(error).__name__}). The server's log has the details."
+        detail = tr(
+            "A fault in learnd stopped the work ({kind}). The server's log has the details.", kind=type(error).__name__
+        )
         fault = LearndError(detail, code="internal")
         fault.add_note(traceback.format_exc())
         send("error", fault)

@@ -6,7 +6,9 @@ from contextlib import nullcontext, suppress
 from functools import cache
 
 from app.errors import Conflict, NotFound
+from app.jobs.processes import Processes
 from app.limits import Limits
+from app.messages import joined, tr
 from app.schema import Notice
 from app.services.sizing import size_of
 from app.storage.database import Unavailable
@@ -42,15 +44,15 @@ def _builtin(name: str) -> Entry[Table]:
 
 
 class DatasetService:
-    def __init__(self, store: Store, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(self, store: Store, limits: Limits, file_readers: Processes) -> None:
+        self._limits, self._file_readers = limits, file_readers
         self._registry: Registry[Table] = Registry(store, "dataset", lambda data, _: table_from_bytes(data), size_of)
 
     def __len__(self) -> int:
         return len(self._registry)
 
     def resolve(self, reference: str) -> tuple[str, Table]:
-        """The id and table of a stored or built-in dataset. That id resolves to the same table while it exists."""
+        """Returns the id and table of a stored or built-in dataset. An id always stands for the same table."""
         entry = self._entry(reference)
         return entry.id, self._registry.content(entry)
 
@@ -71,7 +73,7 @@ class DatasetService:
         return [entry.describe() for entry in self._registry.entries()]
 
     def add_file(self, data: bytes, options: ReadOptions, name: str | None) -> Record:
-        return self._add(read_file(data, options, self._limits), name)
+        return self._add(read_file(data, options, self._limits, readers=self._file_readers), name)
 
     def add_inline(self, inline: InlineTable, options: ReadOptions | None = None, name: str | None = None) -> Record:
         return self._add(read_inline(inline, self._limits, options), inline.name or name)
@@ -108,10 +110,10 @@ class DatasetService:
         try:
             return self._registry.get(reference)
         except NotFound as error:
-            raise NotFound(f"{error.detail} Built in: {', '.join(BUILTIN_NAMES)}.") from None
+            raise NotFound(joined([error.detail, tr("Built in: {names}.", names=", ".join(BUILTIN_NAMES))])) from None
 
     def _own_entry(self, reference: str) -> Entry[Table]:
         entry = self._entry(reference)
         if entry.id.startswith(_BUILTIN_PREFIX):
-            raise Conflict(f"{entry.name} is built in, so it cannot be renamed or deleted.")
+            raise Conflict(tr("{name} is built in, so it cannot be renamed or deleted.", name=entry.name))
         return entry

@@ -1,16 +1,17 @@
-"""The registry of models: finding, naming, moving and reading them. What may wait for the disk says so."""
+"""Finds, names, imports and reads the models in the registry."""
 
 import asyncio
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
 import polars as pl
 
-from app.errors import Conflict, InvalidInput, NotFound, StorageFailed, shown
+from app.errors import Conflict, Forbidden, InvalidInput, NotFound, StorageFailed, shown
+from app.messages import tr
 from app.ml.description import Description, Failure
-from app.ml.families import load_model
+from app.ml.families import FAMILIES, load_model
 from app.ml.model import FrozenModel
 from app.services.datasets import DatasetService
 from app.services.downloads import beside
@@ -21,22 +22,50 @@ from app.storage.store import Store
 ModelEntry = Entry[FrozenModel]
 
 
+class LoadedModel(NamedTuple):
+    id: str
+    reference: str
+    """The name or id by which the request knows it."""
+    model: FrozenModel
+
+
 def record_of(description: Description, pending_name: str | None = None, **changes: Any) -> Record:
     return description.model_copy(update=changes).model_dump() | {"pending_name": pending_name}
 
 
-def _usable(entry: ModelEntry, reference: str, family: str | None) -> ModelEntry:
-    record = entry.record
-    if family not in (None, record["family"]):
-        actual = record["family"]
-        raise NotFound(f"{shown(reference)} is a {actual}, not a {family}: use /v1/{actual}s.", code="wrong_family")
+def _check_usable(entry: ModelEntry, reference: str, family: str | None, has_predict_key: bool = False) -> None:
+    record, actual = entry.record, entry.record["family"]
+    if has_predict_key and not FAMILIES[actual].allows_predict_key:
+        raise Forbidden(tr("This key may not use a {actual}.", actual=actual))
+    if family not in (None, actual):
+        raise NotFound(
+            tr(
+                "{reference} is a {actual}, not a {family}: use /v1/{actual}s.",
+                reference=shown(reference),
+                actual=actual,
+                family=family,
+            ),
+            code="wrong_family",
+        )
     if record["status"] == "failed":
-        raise Conflict(f"The training of {shown(reference)} failed: {record['error']['detail']}", code="failed")
+        reason = record["error"]["detail"]
+        raise Conflict(
+            tr("The training of {reference} failed: {reason}", reference=shown(reference), reason=reason), code="failed"
+        )
     if record["status"] != "ready":
         raise Conflict(
-            f"{shown(reference)} is not ready yet. GET /v1/models/{entry.id} shows its progress.", code="not_ready"
+            tr(
+                "{reference} is not ready yet. GET /v1/models/{id} shows its progress.",
+                reference=shown(reference),
+                id=entry.id,
+            ),
+            code="not_ready",
         )
-    return entry
+
+
+def _no_such_model() -> NotFound:
+    """The refusal for the predict key, which may not learn the names or ids of other models."""
+    return NotFound(tr("There is no such model."))
 
 
 class ModelService:
@@ -48,24 +77,35 @@ class ModelService:
         if store.is_shared:
             store.repeat(self._fetch_ahead)
 
-    async def serving(self, reference: str, family: str | None = None) -> ModelEntry:
-        """As `ready`, for the event loop. Every prediction starts here, so a model that is ready costs no wait."""
+    async def serving(self, reference: str, family: str | None, has_predict_key: bool) -> LoadedModel:
+        """Returns a ready model for a prediction. One that is in memory costs no wait."""
         entry = self.registry.find(reference)
         if entry is None or entry.record["status"] != "ready":
-            entry = await asyncio.to_thread(self.get, reference)
+            entry = await asyncio.to_thread(self.get, reference, has_predict_key)
+        _check_usable(entry, reference, family, has_predict_key)
         entry.used_at = time.monotonic()
-        return _usable(entry, reference, family)
+        return LoadedModel(entry.id, reference, entry.loaded or await asyncio.to_thread(self.registry.content, entry))
 
-    async def serving_version(self, name: str, version: str) -> ModelEntry:
-        """The model whose id is `version`, if it has held the name. The database is asked that at most once."""
+    async def serving_version(self, name: str, version: str, has_predict_key: bool) -> LoadedModel:
+        """Returns the model whose id is `version`, if it has held the name. The database is asked that only once."""
         entry = self.registry.find(version)
         if entry is None or entry.id != version or name not in (entry.name, *self._names_held.get(entry, ())):
-            held = [each["id"] for each in await asyncio.to_thread(self.versions, name)]
-            if version not in held:
-                raise NotFound(f"{shown(name)} has no version {shown(version)}. A version is an id, like {held[0]}.")
-        entry = await self.serving(version)
+            held = await asyncio.to_thread(self._versions, name, has_predict_key)
+            entry = next((each for each in held if each.id == version), None)
+            if entry is None and has_predict_key:
+                raise _no_such_model()
+            if entry is None:
+                example = held[0].id
+                raise NotFound(
+                    tr(
+                        "{name} has no version {version}. A version is an id, like {example}.",
+                        name=shown(name),
+                        version=shown(version),
+                        example=example,
+                    )
+                )
         self._names_held.setdefault(entry, set()).add(name)
-        return entry
+        return (await self.serving(version, None, has_predict_key))._replace(reference=name)
 
     def brief(self, entry: ModelEntry) -> Record:
         # Progress is not worth a write to the disk, so it goes with the training's lease.
@@ -74,8 +114,8 @@ class ModelService:
         is_running = progress is not None and described["status"] == "queued"
         return described | {"status": "training", "progress": progress} if is_running else described
 
-    def get(self, reference: str) -> ModelEntry:
-        """It may wait for the database, as all the methods below may.
+    def get(self, reference: str, has_predict_key: bool = False) -> ModelEntry:
+        """Finds a model in any state. This and the methods below may wait for the database.
 
         A name that no model holds yet stands for the newest training that asked for it.
         """
@@ -83,10 +123,18 @@ class ModelService:
         if entry := self.registry.find(reference):
             return entry
         waiting = (entry for entry in self.registry.entries() if entry.record["pending_name"] == reference)
-        return next(waiting, None) or self.registry.get(reference)
+        if (entry := next(waiting, None)) is None and has_predict_key:
+            raise _no_such_model()
+        return entry or self.registry.get(reference)
 
-    def ready(self, reference: str, family: str | None = None) -> ModelEntry:
-        return _usable(self.get(reference), reference, family)
+    def ready(self, reference: str, family: str | None = None, has_predict_key: bool = False) -> ModelEntry:
+        entry = self.get(reference, has_predict_key)
+        _check_usable(entry, reference, family, has_predict_key)
+        return entry
+
+    def load(self, reference: str) -> LoadedModel:
+        entry = self.ready(reference)
+        return LoadedModel(entry.id, entry.name or entry.id, self.registry.content(entry))
 
     def briefs(self, family: str | None, status: str | None) -> list[Record]:
         self.registry.catch_up()
@@ -94,15 +142,15 @@ class ModelService:
         return [each for each in briefs if family in (None, each["family"]) and status in (None, each["status"])]
 
     def describe(self, entry: ModelEntry) -> Record:
-        """With its summary."""
+        """Returns the model's description with its summary."""
         brief = self.brief(entry)
         return brief | {"summary": self.registry.content(entry).summary if brief["status"] == "ready" else None}
 
-    def frozen(self, reference: str) -> FrozenModel:
-        return self.registry.content(self.ready(reference))
+    def frozen(self, reference: str, has_predict_key: bool = False) -> FrozenModel:
+        return self.registry.content(self.ready(reference, None, has_predict_key))
 
     def versions(self, reference: str) -> list[Record]:
-        return [self.brief(entry) for entry in self.registry.versions(reference) or [self.get(reference)]]
+        return [self.brief(entry) for entry in self._versions(reference)]
 
     def rename(self, reference: str, name: str | None) -> Record:
         entry = self.ready(reference)
@@ -114,7 +162,7 @@ class ModelService:
         return self.describe(self.registry.add(record_of(model.description, status="ready"), data, model, name))
 
     def fail(self, entry: ModelEntry, failure: Failure) -> None:
-        """Unless its training has ended otherwise, which another replica may know first."""
+        """Marks a training as failed, unless it has ended otherwise, which another replica may know first."""
 
         def failed(record: Record) -> Record:
             is_unfinished = record["status"] == "queued"
@@ -128,7 +176,7 @@ class ModelService:
             entry.record = failed(entry.record)
 
     def results(self, reference: str, of: str | None, for_download: bool) -> tuple[pl.DataFrame, list[str]]:
-        """All that can be sorted and filtered by, and the columns to show of it.
+        """Returns the results with every column that can be sorted or filtered by, and the names of those to show.
 
         A download shows a column for each answer, and the rows' own columns while their dataset exists.
         """
@@ -143,8 +191,11 @@ class ModelService:
                 everything = beside(own if own.height == len(rows) else own[rows], everything)
         return everything, everything.columns[: everything.width - len(lists)] if for_download else results.columns
 
+    def _versions(self, reference: str, has_predict_key: bool = False) -> list[ModelEntry]:
+        return self.registry.versions(reference) or [self.get(reference, has_predict_key)]
+
     def _fetch_ahead(self) -> None:
-        """So that named models answer at once on every replica, and while the database is away."""
+        """Loads the named models, so that they answer at once on every replica, and while the database is away."""
         for entry in self.registry.named():
             if self._store.budget.used_bytes > self._store.budget.max_bytes / 2:
                 return

@@ -1,6 +1,6 @@
-"""Answers for rows, however they were sent, and scores of those answers."""
+"""Predicts for rows, however they were sent, and scores the predictions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,16 +8,16 @@ import polars as pl
 
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.limits import Limits
+from app.messages import tr
 from app.ml.features.rows import JsonRows, RawRows, TableRows
-from app.ml.model import FrozenModel, PredictOptions, Reply, TableModel
+from app.ml.model import PredictOptions, Reply, TableModel
 from app.ml.supervised.models import SupervisedModel
 from app.schema import Notice
-from app.services.datasets import DatasetService
-from app.services.downloads import beside
-from app.services.models import ModelEntry, ModelService
-from app.tables.reading.file import read_file
+from app.services.downloads import Download, beside, refuse_explanations_in_csv
+from app.services.models import LoadedModel, ModelService
+from app.services.sources import File, Sources
+from app.tables.output import check_reply
 from app.tables.reading.inline import InlineTable, read_inline
-from app.tables.reading.options import ReadOptions
 from app.tables.table import ColumnType, Table, check_size
 from app.tables.values.convert import natural_type
 
@@ -28,13 +28,10 @@ _MOST_QUICK_FEATURES = 100
 """A column that has to be converted, as numbers in quotes must be, takes a fifth of a millisecond on its own."""
 _ROWS_ALIKE = Notice(
     code="rows_alike",
-    detail="Many training rows are alike and have no id, so `n_seen` is an estimate. Compare on rows known to be new.",
+    detail=tr(
+        "Many training rows are alike and have no id, so `n_seen` is an estimate. Compare on rows known to be new."
+    ),
 )
-
-
-class File(NamedTuple):
-    data: bytes
-    options: ReadOptions
 
 
 Source = list[Any] | RawRows | str | InlineTable | File
@@ -43,130 +40,96 @@ Source = list[Any] | RawRows | str | InlineTable | File
 
 class PredictionQuery(NamedTuple):
     source: Source
-    asked: PredictOptions = PredictOptions()
+    options: PredictOptions = PredictOptions()
     keep: Sequence[str] | None = None
 
 
-class LoadedModel(NamedTuple):
-    id: str
-    model: TableModel
-
-    def is_quick(self, question: PredictionQuery, n_bytes: int) -> bool:
-        rows, model = question.source, self.model
-        if not isinstance(rows, (list, RawRows)) or question.asked.explain or question.keep:
-            return False
-        if len(model.encoder.features) > _MOST_QUICK_FEATURES:
-            return False
-        reading = n_bytes * _COST_OF_A_BYTE_OF_TEXT if model.encoder.vocabularies else 0
-        return len(rows) * model.form.cost + reading <= _QUICK_COST
+def table_model(loaded: LoadedModel) -> TableModel:
+    """Returns the model, and refuses one that does not take rows."""
+    if not isinstance(model := loaded.model, TableModel):
+        family = model.description.family
+        raise InvalidInput(
+            tr("{model} is a {family}, which answers no rows.", model=shown(loaded.reference), family=family)
+        )
+    return model
 
 
-class Predictor:
-    """Needs no registry, so a worker can run it. Its methods belong in a thread unless `is_quick` says otherwise."""
-
-    def __init__(self, limits: Limits, dataset: Callable[[str], Table]) -> None:
-        self._limits, self._dataset = limits, dataset
-
-    def predict(self, served: LoadedModel, question: PredictionQuery) -> Reply:
-        model, keep = served.model, list(dict.fromkeys(question.keep)) if question.keep else ()
-        rows, warnings = self._rows(model, question.source)
-        self._check_reply(len(rows), model.n_answers + len(keep))
-        reply = {"model": served.id, **model.predict(rows, question.asked)}
-        if warnings:
-            reply["warnings"][:0] = warnings
-        if keep:
-            reply["kept"] = rows.records(keep)
-        return reply
-
-    def predict_table(self, served: LoadedModel, question: PredictionQuery) -> tuple[pl.DataFrame, list[Notice]]:
-        """The rows, or their columns in `keep`, with the answers beside them."""
-        if question.asked.explain:
-            raise InvalidInput("Explanations do not fit in a CSV file. Ask for JSON.", pointer="/explain")
-        rows, warnings = self._rows(served.model, question.source)
-        answers, found = self._as_columns(served.model, rows, question.asked)
-        return beside(rows.frame(question.keep or rows.names()), answers), warnings + found
-
-    def evaluate(self, served: LoadedModel, question: PredictionQuery) -> Reply:
-        if question.asked.explain or question.keep:
-            raise InvalidInput("`explain` and `keep` belong to predict: evaluate answers with scores, not rows.")
-        model = _supervised(served.model, served.id)
-        rows, warnings = self._rows(model, question.source, model.target)
-        check_size(len(rows), model.n_answers, self._limits)
-        metrics, found = model.evaluate(rows, question.asked)
-        if n_seen := int(model.seen.holds(rows).sum()):
-            detail = f"{n_seen:,} of these {len(rows):,} rows were trained on, which flatters the scores."
-            found.append(Notice(code="seen_rows", detail=detail))
-        return {"model": served.id, **metrics.model_dump(), "n_seen": n_seen, "warnings": warnings + found}
-
-    def _as_columns(self, model: TableModel, rows: RawRows, asked: PredictOptions) -> tuple[pl.DataFrame, list[Notice]]:
-        check_size(len(rows), model.n_answers, self._limits)
-        reply = model.predict(rows, asked)
-        return model.as_columns(reply), reply["warnings"]
-
-    def _check_reply(self, n_rows: int, n_columns: int) -> None:
-        limits = self._limits
-        if n_rows > limits.max_json_predictions:
-            found = f"{n_rows:,} rows are over the limit max_json_predictions ({limits.max_json_predictions:,})."
-        elif n_rows * n_columns > limits.max_reply_cells:
-            found = f"{n_rows:,} rows of {n_columns:,} answers are over max_reply_cells ({limits.max_reply_cells:,})."
-        else:
-            return
-        raise OverLimit(f"{found} Send fewer at a time, or ask /v1 for CSV with `Accept: text/csv`.")
-
-    def _rows(self, model: TableModel, source: Source, target: str | None = None) -> tuple[RawRows, list[Notice]]:
-        order = model.reader.names if target is None else [*model.reader.names, target]
-        if isinstance(source, list):
-            return JsonRows(source, order), []
-        if isinstance(source, RawRows):
-            return source, []
-        if isinstance(source, str):
-            return TableRows.of(self._dataset(source)), []
-        if isinstance(source, InlineTable) and source.rows is not None:
-            # Not as a dataset, whose types and gaps would be worked out without the model.
-            rows = JsonRows(source.rows, source.columns).objects() if source.columns else source.rows
-            return JsonRows(rows, order), []
-        if isinstance(source, InlineTable):
-            reading = read_inline(source, self._limits)
-            return TableRows.of(reading.table), reading.warnings
-        reading = read_file(source.data, source.options, self._limits, model.source_columns)
-        frame, read_as = reading.table.frame, reading.read_as
-        if read_as and read_as.header is False and not source.options.columns:
-            frame = frame.rename(dict(zip(frame.columns, _names_by_position(model, order, frame.width), strict=True)))
-        return TableRows(frame, (read_as and read_as.decimal) or ".", source.options.day_first), reading.warnings
+def is_quick(loaded: LoadedModel, query: PredictionQuery, n_bytes: int) -> bool:
+    """Whether `predict` may run on the event loop. Everything else here belongs in a thread or a worker."""
+    rows, model = query.source, table_model(loaded)
+    if not isinstance(rows, (list, RawRows)) or query.options.explain or query.keep:
+        return False
+    if len(model.encoder.features) > _MOST_QUICK_FEATURES:
+        return False
+    reading = n_bytes * _COST_OF_A_BYTE_OF_TEXT if model.encoder.vocabularies else 0
+    return len(rows) * model.form.cost + reading <= _QUICK_COST
 
 
-class PredictionService(Predictor):
-    def __init__(self, models: ModelService, datasets: DatasetService, limits: Limits) -> None:
-        super().__init__(limits, lambda reference: datasets.resolve(reference)[1])
-        self._models = models
+def predict(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Reply:
+    model, keep = table_model(loaded), list(dict.fromkeys(query.keep or ()))
+    rows, warnings = _read_rows(model, query.source, sources)
+    _check_json_reply(len(rows), model.n_answers + len(keep), sources.limits)
+    reply = {"model": loaded.id, **model.predict(rows, query.options)}
+    reply["warnings"][:0] = warnings
+    if keep:
+        reply["kept"] = rows.records(keep)
+    return reply
 
-    def in_memory(self, entry: ModelEntry) -> LoadedModel | None:
-        model = entry.loaded
-        return LoadedModel(entry.id, model) if isinstance(model, TableModel) else None
 
-    def served(self, entry: ModelEntry) -> LoadedModel:
-        model = self._models.registry.content(entry)
-        if not isinstance(model, TableModel):
-            family = model.description.family
-            raise InvalidInput(f"{shown(entry.name or entry.id)} is a {family}, which answers no rows.")
-        return LoadedModel(entry.id, model)
+def predict_table(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Download:
+    """Returns the rows, or their columns in `keep`, with the predictions beside them."""
+    refuse_explanations_in_csv(query.options.explain)
+    model = table_model(loaded)
+    rows, warnings = _read_rows(model, query.source, sources)
+    columns, found = _predict_columns(model, rows, query.options, sources.limits)
+    return Download(beside(rows.frame(query.keep or rows.names()), columns), warnings + found)
 
-    def answer_columns(self, reference: str, table: Table) -> tuple[Table, list[Notice]]:
-        model = self.served(self._models.ready(reference)).model
-        frame, warnings = self._as_columns(model, TableRows.of(table), PredictOptions())
+
+def evaluate(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Reply:
+    if query.options.explain or query.keep:
+        raise InvalidInput(tr("`explain` and `keep` belong to predict: evaluate answers with scores, not rows."))
+    model = _supervised(loaded)
+    rows, warnings = _read_rows(model, query.source, sources, model.target)
+    check_size(len(rows), model.n_answers, sources.limits)
+    metrics, found = model.evaluate(rows, query.options)
+    if n_seen := int(model.seen.holds(rows).sum()):
+        detail = tr(
+            "{n_seen:,} of these {n_rows:,} rows were trained on, which flatters the scores.",
+            n_seen=n_seen,
+            n_rows=len(rows),
+        )
+        found.append(Notice(code="seen_rows", detail=detail))
+    return {"model": loaded.id, **metrics.model_dump(), "n_seen": n_seen, "warnings": warnings + found}
+
+
+class PredictionService:
+    """The uses of models that look them up themselves."""
+
+    def __init__(self, models: ModelService, sources: Sources) -> None:
+        self._models, self._sources = models, sources
+
+    def prediction_columns(self, reference: str, table: Table) -> tuple[Table, list[Notice]]:
+        model = table_model(self._models.load(reference))
+        frame, warnings = _predict_columns(model, TableRows.of(table), PredictOptions(), self._sources.limits)
         types: dict[str, ColumnType] = {column.name: natural_type(column) or "category" for column in frame}
         return Table(frame, types | model.column_types), warnings
 
     def compare(self, references: Sequence[str], dataset: str | InlineTable) -> list[Reply]:
         entries = [self._models.ready(reference) for reference in references]
-        models = [_supervised(self._models.registry.content(entry), entry.name or entry.id) for entry in entries]
+        models = [_supervised(self._models.load(entry.id)) for entry in entries]
         if len(jobs := {_job(model) for model in models}) > 1:
-            raise InvalidInput(f"These models do different jobs: {listed(sorted(jobs))}.", pointer="/models")
-        sent = [self._rows(model, dataset, model.target) for model in models]
+            raise InvalidInput(
+                tr("These models do different jobs: {jobs}.", jobs=listed(sorted(jobs))), pointer="/models"
+            )
+        sent = [_read_rows(model, dataset, self._sources, model.target) for model in models]
         seen = np.any([model.seen.holds(rows) for model, (rows, _) in zip(models, sent, strict=True)], axis=0)
         if seen.all():
-            detail = f"Each of the {len(seen):,} rows trained one of the models, so no unseen row is left to score."
-            raise InvalidInput(f"{detail} Use newer rows, or hold some out with `split`.", code="no_unseen_rows")
+            detail = tr(
+                "Each of the {n_seen:,} rows trained one of the models, so no unseen row is left to score. Use newer "
+                "rows, or hold some out with `split`.",
+                n_seen=len(seen),
+            )
+            raise InvalidInput(detail, code="no_unseen_rows")
         items = []
         for entry, model, (rows, warnings) in zip(entries, models, sent, strict=True):
             metrics, found = model.evaluate(rows, PredictOptions(), among=~seen)
@@ -176,8 +139,53 @@ class PredictionService(Predictor):
         return items
 
 
+def _predict_columns(
+    model: TableModel, rows: RawRows, options: PredictOptions, limits: Limits
+) -> tuple[pl.DataFrame, list[Notice]]:
+    check_size(len(rows), model.n_answers, limits)
+    reply = model.predict(rows, options)
+    return model.as_columns(reply), reply["warnings"]
+
+
+def _check_json_reply(n_rows: int, n_columns: int, limits: Limits) -> None:
+    if n_rows > limits.max_json_predictions:
+        raise OverLimit(
+            tr(
+                "{n_rows:,} rows are over the limit max_json_predictions ({max_json_predictions:,}). Send fewer at a "
+                "time, or ask /v1 for CSV with `Accept: text/csv`.",
+                n_rows=n_rows,
+                max_json_predictions=limits.max_json_predictions,
+            )
+        )
+    check_reply(n_rows, n_columns, limits)
+
+
+def _read_rows(
+    model: TableModel, source: Source, sources: Sources, target: str | None = None
+) -> tuple[RawRows, list[Notice]]:
+    order = model.reader.names if target is None else [*model.reader.names, target]
+    if isinstance(source, list):
+        return JsonRows(source, order), []
+    if isinstance(source, RawRows):
+        return source, []
+    if isinstance(source, str):
+        return TableRows.of(sources.dataset(source)), []
+    if isinstance(source, InlineTable) and source.rows is not None:
+        # Not as a dataset, whose types and missing values would be inferred without the model.
+        rows = JsonRows(source.rows, source.columns).objects() if source.columns else source.rows
+        return JsonRows(rows, order), []
+    if isinstance(source, InlineTable):
+        reading = read_inline(source, sources.limits)
+        return TableRows.of(reading.table), reading.warnings
+    reading = sources.read(source, model.source_columns)
+    frame, read_as = reading.table.frame, reading.read_as
+    if read_as and read_as.header is False and not source.options.columns:
+        frame = frame.rename(dict(zip(frame.columns, _names_by_position(model, order, frame.width), strict=True)))
+    return TableRows(frame, (read_as and read_as.decimal) or ".", source.options.day_first), reading.warnings
+
+
 def _names_by_position(model: TableModel, order: list[str], width: int) -> list[str]:
-    """A file without a header is laid out as the training table was, or as a row that is an array."""
+    """Names the columns of a file with no header, as in the training table or as in a row that is an array."""
     everything = list(model.source_columns)
     layouts = (everything, [name for name in everything if name != model.description.target], order)
     fitting = [names for names in layouts if len(names) == width]
@@ -185,11 +193,21 @@ def _names_by_position(model: TableModel, order: list[str], width: int) -> list[
     if fitting and (had_no_header or all(names == fitting[0] for names in fitting)):
         return fitting[0]
     if fitting:
-        detail = f"The file has no header, and its columns could be {listed(fitting[0])} or {listed(fitting[-1])}."
-        raise InvalidInput(f"{detail} Name them in order with ?columns=", code="ambiguous_columns")
+        first, second = listed(fitting[0]), listed(fitting[-1])
+        detail = tr(
+            "The file has no header, and its columns could be {first} or {second}. Name them in order with ?columns=",
+            first=first,
+            second=second,
+        )
+        raise InvalidInput(detail, code="ambiguous_columns")
     raise InvalidInput(
-        f"The file has {width} columns and no header that names the model's. "
-        f"It needs a header with {listed(order)}, or just those {len(order)} columns in that order.",
+        tr(
+            "The file has {width} columns and no header that names the model's. It needs a header with {order}, "
+            "or just those {n_order} columns in that order.",
+            width=width,
+            order=listed(order),
+            n_order=len(order),
+        ),
         code="missing_column",
     )
 
@@ -199,7 +217,13 @@ def _job(model: SupervisedModel) -> str:
     return f"{model.description.family} of {model.target}" + ("" if positive is None else f" = {positive}")
 
 
-def _supervised(model: FrozenModel, reference: str) -> SupervisedModel:
-    if not isinstance(model, SupervisedModel):
-        raise InvalidInput(f"{shown(reference)} is a {model.description.family}, with no target to score.")
+def _supervised(loaded: LoadedModel) -> SupervisedModel:
+    if not isinstance(model := loaded.model, SupervisedModel):
+        raise InvalidInput(
+            tr(
+                "{model} is a {family}, with no target to score.",
+                model=shown(loaded.reference),
+                family=model.description.family,
+            )
+        )
     return model

@@ -11,7 +11,7 @@ _PLAIN = (str, bytes, int, float)
 
 
 def size_of(content: object) -> int:
-    """Of everything that it holds, with what a model has worked out and kept for its answers."""
+    """Returns the bytes of everything that the object holds, including what a model has cached."""
     total, seen = 0, set()
     pending: list[Any] = [content]
     while pending:
@@ -39,7 +39,7 @@ def size_of(content: object) -> int:
 
 
 def _column_size(column: pl.Series) -> int:
-    """Polars counts the characters of a text, but not its slot."""
+    """Adds the size of the string views, which Polars' estimate leaves out."""
     if column.dtype == pl.List(pl.String):
         texts = int(column.alias("").list.len().sum())
     else:

@@ -12,7 +12,8 @@ from pydantic import ValidationError
 
 from app.errors import Busy, Conflict, InvalidInput, LearndError, NotFound, OverLimit, StorageFailed, shown
 from app.jobs.processes import Cancelled
-from app.jobs.runners import new_runners
+from app.jobs.runners import Runner
+from app.messages import tr
 from app.ml.description import Failure, Progress
 from app.ml.families import FAMILIES, load_model
 from app.ml.job import Job, train
@@ -27,8 +28,8 @@ from app.storage.registry import Record
 from app.storage.store import Store
 from app.tables.reading.inline import InlineTable
 
-_STOPPED = "The training was stopped: its model was deleted, or the server is ending."
-_INTERRUPTED = Failure(code="interrupted", detail="The server stopped during this training. Train again.")
+_STOPPED = tr("The training was stopped: its model was deleted, or the server is ending.")
+_INTERRUPTED = Failure(code="interrupted", detail=tr("The server stopped during this training. Train again."))
 _RETRY_SECONDS = 0.5
 
 
@@ -37,19 +38,21 @@ class _Training:
     entry: ModelEntry
     timeout_s: float
     job: Job | None
-    """Until a worker takes it or it is cancelled, so that the queue does not keep a table for nothing."""
+    """Dropped once a worker takes it or it is cancelled, so that the queue does not keep a table for nothing."""
     over: threading.Event = field(default_factory=threading.Event)
-    """Tells its worker to stop. Whoever waits does not wait for that."""
+    """Tells its worker to stop. `outcome` is set without waiting for that."""
     outcome: Future[LearndError | None] = field(default_factory=Future)
 
 
 class TrainingService:
-    def __init__(self, store: Store, models: ModelService, datasets: DatasetService, settings: Settings) -> None:
+    def __init__(
+        self, store: Store, models: ModelService, datasets: DatasetService, runner: Runner, settings: Settings
+    ) -> None:
         self._models, self._datasets, self._limits, self._leases = models, datasets, settings.limits, store.leases
-        self.processes, self._runner = new_runners(settings)
+        self._runner = runner
         self.ended = {"ready": 0, "failed": 0, "cancelled": 0}
         self._queue = ThreadPoolExecutor(settings.workers, thread_name_prefix="training")
-        self._places = threading.Semaphore(self._limits.max_queued_trainings)
+        self._queue_slots = threading.Semaphore(self._limits.max_queued_trainings)
         self._unfinished: dict[str, _Training] = {}
         self._ending = threading.Lock()
         self._is_stopping = False
@@ -59,12 +62,12 @@ class TrainingService:
             store.repeat(self._cancel_unwanted)
 
     def count(self) -> tuple[int, int]:
-        """How many are queued, and how many running."""
+        """Counts the queued and the running trainings."""
         queued = [training.job is not None for training in list(self._unfinished.values())]
         return sum(queued), len(queued) - sum(queued)
 
     async def train(self, family: str, request: TrainingRequest, wait_s: float) -> Record:
-        """The model once it is ready, or as it stands after `wait_s`. One that fails before then leaves nothing."""
+        """Trains, and describes the model once it is ready or after `wait_s`. An earlier failure leaves no model."""
         training = await asyncio.to_thread(self._submit, family, request)
         await asyncio.wait([asyncio.wrap_future(training.outcome)], timeout=wait_s)
         if training.outcome.done() and (error := training.outcome.result()):
@@ -77,7 +80,9 @@ class TrainingService:
     async def retrain(self, reference: str, dataset: str | InlineTable, promote: bool, wait_s: float) -> Record:
         entry = await asyncio.to_thread(self._models.ready, reference)
         if promote and entry.name is None:
-            raise InvalidInput(f"{shown(reference)} has no name for `promote` to move.", pointer="/promote")
+            raise InvalidInput(
+                tr("{reference} has no name for `promote` to move.", reference=shown(reference)), pointer="/promote"
+            )
         model = await asyncio.to_thread(self._models.registry.content, entry)
         family = model.description.family
         try:
@@ -88,7 +93,10 @@ class TrainingService:
             request = FAMILIES[family].requests.validate_python(given)
         except ValidationError:
             raise Conflict(
-                f"{shown(reference)} does not say how it was trained, in terms that this learnd knows."
+                tr(
+                    "{reference} does not say how it was trained, in terms that this learnd knows.",
+                    reference=shown(reference),
+                )
             ) from None
         return await self.train(family, request, wait_s)
 
@@ -107,16 +115,21 @@ class TrainingService:
     def close(self) -> None:
         self.stop_all()
         self._queue.shutdown()
-        self._runner.close()
 
     def _submit(self, family: str, request: TrainingRequest) -> _Training:
         limits = self._limits
         if (timeout_s := request.timeout_s or limits.max_training_seconds) > limits.max_training_seconds:
-            detail = f"`timeout_s` is over the limit max_training_seconds ({limits.max_training_seconds:g})."
+            detail = tr(
+                "`timeout_s` is over the limit max_training_seconds ({max_training_seconds:g}).",
+                max_training_seconds=limits.max_training_seconds,
+            )
             raise OverLimit(detail, pointer="/timeout_s")
-        if not self._places.acquire(blocking=False):
+        if not self._queue_slots.acquire(blocking=False):
             raise Busy(
-                f"The queue is at the limit max_queued_trainings ({limits.max_queued_trainings}). Try again soon."
+                tr(
+                    "The queue is at the limit max_queued_trainings ({max_queued_trainings}). Try again soon.",
+                    max_queued_trainings=limits.max_queued_trainings,
+                )
             )
         try:
             dataset_id, table, warnings = self._datasets.given(request.dataset)
@@ -124,7 +137,7 @@ class TrainingService:
             job = Job(family, how_trained(request), table, dataset_id, warnings, limits)
             entry = self._models.registry.add(record_of(plan, request.name, dataset=dataset_id))
         except BaseException:
-            self._places.release()
+            self._queue_slots.release()
             raise
         self._leases.hold(entry.id)
         self._unfinished[entry.id] = training = _Training(entry, timeout_s, job)
@@ -146,7 +159,7 @@ class TrainingService:
                     self._leases.hold(entry.id, progress.model_dump())
 
         try:
-            report(Progress(stage="starting"))
+            report(Progress(stage=tr("starting")))
             saved = self._runner.run(train, [job], report, training.timeout_s, training.over)
             model = load_model(saved)
             record, name = record_of(model.description), entry.record["pending_name"]
@@ -167,13 +180,13 @@ class TrainingService:
         self._end(training, "cancelled", Conflict(_STOPPED, code="cancelled"))
 
     def _end(self, training: _Training, outcome: str, error: LearndError | None) -> None:
-        """Only the first ending counts."""
+        """Records a training's outcome, unless it has one already."""
         with self._ending:
             if self._unfinished.pop(training.entry.id, None):
                 training.over.set()
                 training.job = None
                 self._leases.release(training.entry.id)
-                self._places.release()
+                self._queue_slots.release()
                 self.ended[outcome] += 1
                 training.outcome.set_result(error)
 
@@ -183,7 +196,7 @@ class TrainingService:
                 self._models.fail(entry, _INTERRUPTED)
 
     def _cancel_unwanted(self) -> None:
-        """Those that another replica has deleted, or given up while this one was cut off."""
+        """Cancels the trainings that another replica has deleted, or marked as failed while this one was cut off."""
         for training in list(self._unfinished.values()):
             entry = training.entry
             if not self._models.registry.find(entry.id) or entry.record["error"] == _INTERRUPTED.model_dump():
@@ -191,7 +204,7 @@ class TrainingService:
 
 
 def _retry_while_unavailable(training: _Training, save: Callable[[], None]) -> None:
-    """A training's result outlasts a database that is away."""
+    """Repeats `save` until the database is back or the training is cancelled."""
     while not training.over.is_set():
         with suppress(Unavailable):
             return save()
@@ -203,9 +216,10 @@ def _refusal(error: Exception, timeout_s: float) -> LearndError:
     if isinstance(error, LearndError):
         return error
     if isinstance(error, TimeoutError):
-        detail = (
-            f"The training did not finish within timeout_s ({timeout_s:g}). Allow more time, or make the job smaller."
+        detail = tr(
+            "The training did not finish within timeout_s ({timeout_s:g}). Allow more time, or make the job smaller.",
+            timeout_s=timeout_s,
         )
         return InvalidInput(detail, code="timed_out", pointer="/timeout_s")
     logging.getLogger(__name__).error("A training failed", exc_info=error)
-    return LearndError("A fault in learnd stopped the training. The server's log has the details.", code="internal")
+    return LearndError(tr("A fault in learnd stopped the training. The server's log has the details."), code="internal")

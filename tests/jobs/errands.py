@@ -40,3 +40,13 @@ def lives(pid):
     with suppress(psutil.NoSuchProcess):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     return False
+
+
+_kept = []
+
+
+def with_attachment(data, fetch):
+    if not data:
+        raise InvalidInput("Empty.")
+    _kept[:] = _kept or [fetch()]
+    return os.getpid(), _kept[0] + data

@@ -29,7 +29,7 @@ def run(runner, function, *arguments, report=lambda _: None, timeout_s=200, canc
 
 
 def on(cluster):
-    return OnDask(cluster.address, CAP, close=lambda: None)
+    return OnDask(cluster.address, CAP)
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def runner(request):
     if request.param == "dask":
         runner = on(request.getfixturevalue("cluster"))
     else:
-        runner = Processes(ForkServer([], gives_way=False), CAP)
+        runner = Processes(ForkServer([], low_priority=False), CAP)
     with closing(runner):
         yield runner
 
@@ -106,7 +106,7 @@ def test_a_refusal_keeps_its_words_and_a_fault_is_logged(runner, caplog):
 
 
 def test_a_fork_server_that_cannot_start_is_not_taken_for_a_lack_of_memory():
-    with closing(Processes(ForkServer(["no_such_module"], gives_way=False))) as broken, pytest.raises(Busy):
+    with closing(Processes(ForkServer(["no_such_module"], low_priority=False))) as broken, pytest.raises(Busy):
         run(broken, errands.echo, 1)
 
 

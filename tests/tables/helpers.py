@@ -1,16 +1,24 @@
+import atexit
+
 import pytest
 
 from app.errors import InvalidInput
+from app.jobs.fork_server import ForkServer
+from app.jobs.processes import Processes
 from app.limits import Limits
 from app.tables.output import to_records
+from app.tables.reading import sandbox
 from app.tables.reading.file import read_file
 from app.tables.reading.inline import InlineTable, read_inline
 from app.tables.reading.options import ReadOptions
 
+_READERS = Processes(ForkServer([sandbox.__name__], low_priority=False))
+atexit.register(_READERS.close)
+
 
 def read(file, expected=None, limits=None, **options):
     data = file.encode() if isinstance(file, str) else file
-    return read_file(data, ReadOptions(**options), limits or Limits(), expected)
+    return read_file(data, ReadOptions(**options), limits or Limits(), expected, _READERS)
 
 
 def table_of(types=None, **columns):

@@ -7,38 +7,45 @@ from typing import Any, TypeVar
 
 import orjson
 from fastapi import Request
-from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.requests import ClientDisconnect
 
-from app.api.http.replies import header
+from app.api.http.problems import invalid_request
 from app.errors import InvalidInput, NotJson, listed
+from app.limits import Limits
+from app.messages import joined, tr
 from app.tables.reading.json_text import checked_json
 
 Model = TypeVar("Model", bound=BaseModel)
 
 FILE_SCHEMA = {"type": "string", "format": "binary"}
-_ONE_FILE = "Send one file as the only field, `file` (curl -F file=@table.csv), and options in the URL (?name=sales)."
+_ONE_FILE = tr(
+    "Send one file as the only field, `file` (curl -F file=@table.csv), and options in the URL (?name=sales)."
+)
 _MANY_PIECES = 16
 _documented: set[type[BaseModel]] = set()
 
 
 class _FormInMemory(MultiPartParser):
-    """The file is about to be read whole, so a temporary copy on disk would only cost time."""
+    """Parses a form without a temporary file, since the upload is about to be read whole anyway."""
 
     spool_max_size = sys.maxsize
 
 
-def parse_json(data: bytes, connection: HTTPConnection) -> Any:
+def parse_json(data: bytes, limits: Limits) -> Any:
     try:
-        return orjson.loads(checked_json(data.removeprefix(BOM_UTF8), connection.scope["state"]["limits"]))
+        return orjson.loads(checked_json(data.removeprefix(BOM_UTF8), limits))
     except orjson.JSONDecodeError as error:
-        hint = " JSON has no NaN or Infinity: send null for a gap." if b"NaN" in data or b"Infinity" in data else ""
-        raise NotJson(
-            f"The body is not JSON: {error.msg} at line {error.lineno}, column {error.colno}.{hint}"
-        ) from None
+        detail = tr(
+            "The body is not JSON: {reason} at line {line}, column {column}.",
+            reason=error.msg,
+            line=error.lineno,
+            column=error.colno,
+        )
+        hint = tr("JSON has no NaN or Infinity: send null for a missing value.")
+        raise NotJson(joined([detail, hint]) if b"NaN" in data or b"Infinity" in data else detail) from None
 
 
 def validated(model: type[Model], given: Any) -> Model:
@@ -46,27 +53,30 @@ def validated(model: type[Model], given: Any) -> Model:
         return model.model_validate(given)
     except ValidationError as error:
         found = [each | {"loc": ("body", *each["loc"])} for each in error.errors(include_url=False)]
-        raise RequestValidationError(found, body=given) from None
+        raise invalid_request(found, given) from None
 
 
 def media_type(request: Request) -> str:
-    sent = header(request, b"content-type")
-    return sent if sent == "application/json" else sent.partition(";")[0].strip().lower()
+    return media_type_of(request.headers.get("content-type", ""))
 
 
-def is_json(request: Request, data: bytes) -> bool:
-    """Whether the body is a JSON request, and not a file.
+def media_type_of(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def is_json(data: bytes, kind: str) -> bool:
+    """Whether a body of this media type is a JSON request, and not a file.
 
     `curl -d` labels everything a form, and `fetch` plain text, so those count too if they look like a request.
     """
-    if (kind := media_type(request)) not in ("", "application/x-www-form-urlencoded", "text/plain"):
+    if kind not in ("", "application/x-www-form-urlencoded", "text/plain"):
         return kind == "application/json"
     is_one_object = data[:4096].lstrip().startswith(b"{") and b"}\n{" not in data and b"}\r\n{" not in data
     return is_one_object and any(key in data for key in (b'"rows"', b'"baskets"', b'"dataset"'))
 
 
 async def raw_body(request: Request) -> bytes:
-    """As `request.body()`, without its generator for a small body, and without a long copy on the loop for a large."""
+    """Reads the body as `request.body()` does, but joins a large one in a thread."""
     pieces = []
     while (message := await request.receive())["type"] == "http.request":
         pieces.append(message.get("body", b""))
@@ -76,24 +86,25 @@ async def raw_body(request: Request) -> bytes:
 
 
 async def sent_bytes(request: Request) -> bytes:
-    """The multipart field `file`, or else the raw body."""
+    """Reads the multipart field `file`, or else the raw body."""
     if media_type(request) != "multipart/form-data":
         return await raw_body(request)
     try:
         form = await _FormInMemory(request.headers, request.stream()).parse()
     except MultiPartException as error:
-        raise InvalidInput(f"The form cannot be read: {error.message} {_ONE_FILE}") from None
+        raise InvalidInput(joined([tr("The form cannot be read: {reason}", reason=error.message), _ONE_FILE])) from None
     try:
         fields, file = [name for name, _ in form.multi_items()], form.get("file")
         if fields != ["file"] or not isinstance(file, UploadFile):
-            raise InvalidInput(f"{_ONE_FILE} This form has: {listed(fields) or 'nothing'}.")
+            found = tr("This form has: {fields}.", fields=listed(fields) or tr("nothing"))
+            raise InvalidInput(joined([_ONE_FILE, found]))
         return await asyncio.to_thread(file.file.read)
     finally:
         await form.close()
 
 
 def json_or_bytes(model: type[BaseModel] | None, **other_content: Any) -> dict[str, Any]:
-    """The `openapi_extra` of a route that reads its own body: bytes, or JSON in the shape of `model`."""
+    """Returns the `openapi_extra` of a route that reads its own body: bytes, or JSON in the shape of `model`."""
     content: dict[str, Any] = {}
     if model is not None:
         _documented.add(model)
@@ -114,6 +125,6 @@ def documented_models() -> list[type[BaseModel]]:
 
 
 def query_parameters(model: type[BaseModel]) -> dict[str, Any]:
-    """The `openapi_extra` of a route that reads its own query string, where most requests have none."""
+    """Returns the `openapi_extra` of a route that parses its own query string."""
     properties = model.model_json_schema()["properties"]
     return {"parameters": [{"name": name, "in": "query", "schema": schema} for name, schema in properties.items()]}

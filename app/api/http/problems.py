@@ -1,4 +1,4 @@
-"""Every error as an RFC 9457 problem document or, under /v2, as the Open Inference Protocol has it."""
+"""Renders every error as an RFC 9457 problem document or, under /v2, as the Open Inference Protocol has it."""
 
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -12,8 +12,9 @@ from starlette.types import Receive, Scope, Send
 
 from app import errors
 from app.api.http.replies import Json
-from app.errors import LearndError
-from app.messages import joined, tr, translate
+from app.api.http.state import state_of
+from app.errors import InvalidRequest, LearndError
+from app.messages import Message, joined, tr, translate
 from app.schema import Output
 from app.validation import faults_of, message_of
 
@@ -66,18 +67,11 @@ class Refusal(Json):
         super().__init__(self.problem, status, _HEADERS.get(status), MEDIA_TYPE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope["state"]["refusal_code"] = self.problem.code
-        if self.problem.code == "not_found" and scope["state"].get("own_rows_only"):
-            # The usual one suggests names, and the predict key may not list models.
-            self.problem.detail = "There is no such model."
-            self._show(self.problem, MEDIA_TYPE)
+        state_of(scope)["refusal_code"] = self.problem.code
         if is_protocol_path(scope["path"]):
-            self._show(ProtocolError(error=self.problem.detail), Json.media_type)
+            self.body = self.render(ProtocolError(error=self.problem.detail))
+            self.headers.update({"content-type": Json.media_type, "content-length": str(len(self.body))})
         await super().__call__(scope, receive, send)
-
-    def _show(self, document: Output, media_type: str) -> None:
-        self.body = self.render(document)
-        self.headers.update({"content-type": media_type, "content-length": str(len(self.body))})
 
 
 def is_protocol_path(path: str) -> bool:
@@ -86,19 +80,19 @@ def is_protocol_path(path: str) -> bool:
 
 def problem_of(error: LearndError | RequestValidationError | ClientDisconnect) -> Refusal:
     if isinstance(error, RequestValidationError):
-        return _invalid_request(error.errors(), error.body)
+        error = invalid_request(error.errors(), error.body)
     if isinstance(error, ClientDisconnect):
-        return Refusal(400, "The request ended before its body did.", "incomplete_body")
+        return Refusal(400, tr("The request ended before its body did."), "incomplete_body")
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
-    return Refusal(status, error.detail, error.code, [(error.pointer, error.detail)] if error.pointer else [])
+    return Refusal(status, error.detail, error.code, error.faults)
 
 
 def _encodable(text: str) -> str:
     return translate(text).encode(errors="backslashreplace").decode()
 
 
-def _invalid_request(found: Sequence[Any], body: Any) -> Refusal:
-    """`found` holds Pydantic's errors, each located first by the part of the request: body, query or header."""
+def invalid_request(found: Sequence[Any], body: Any) -> InvalidRequest:
+    """Converts Pydantic's errors, whose locations start with the part of the request: body, query or header."""
     in_body = [error | {"loc": error["loc"][1:]} for error in found if error["loc"][0] == "body"]
     faults = faults_of(in_body, body)
     located = [(str(error["loc"][-1]), message_of(error)) for error in found if error["loc"][0] != "body"]
@@ -107,7 +101,7 @@ def _invalid_request(found: Sequence[Any], body: Any) -> Refusal:
         joined([where, text], ": ") if text.endswith((".", "?")) else tr("{where}: {text}.", where=where, text=text)
         for where, text in located[:5]
     )
-    return Refusal(422, joined(sentences), "invalid_request", faults)
+    return InvalidRequest(joined(sentences), faults)
 
 
 def handle_errors(app: FastAPI) -> None:
@@ -120,9 +114,13 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def _unrouted(request: Request, error: HTTPException) -> Response:
         status = HTTPStatus(error.status_code)
-        detail = error.detail
+        detail = Message(error.detail)
         if status in (404, 405):
-            detail = f"There is no {request.method} {errors.shown(request.url.path, 200)}. /docs lists the routes."
+            detail = tr(
+                "There is no {method} {path}. /docs lists the routes.",
+                method=request.method,
+                path=errors.shown(request.url.path, 200),
+            )
         reply = Refusal(status, detail, status.name.lower())
         reply.headers.update(error.headers or {})
         return reply

@@ -15,6 +15,7 @@ _SLICE_ITEMS = 1_000
 _ENGLISH = orjson.OPT_SERIALIZE_NUMPY
 _TRANSLATING = _ENGLISH | orjson.OPT_PASSTHROUGH_SUBCLASS
 
+CSV_HEADERS = {"x-content-type-options": "nosniff"}
 CSV_REPLY: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 
@@ -35,7 +36,7 @@ def to_json(content: Any) -> bytes:
 
 
 class Json(Response):
-    """Returned by a route directly, this skips the check against its `response_model`: for large or hot replies."""
+    """A JSON reply that skips FastAPI's check against the route's `response_model`, which is slow."""
 
     media_type = "application/json"
 
@@ -43,33 +44,27 @@ class Json(Response):
         return to_json(content)
 
 
-class LongJson(Json):
-    """For an object of long lists, written in a thread. orjson holds the GIL, so it gets a slice at a time."""
-
-    def render(self, content: dict[str, Any]) -> bytes:
-        pieces: list[bytes] = []
-        for name, value in content.items():
-            pieces += [b"," if pieces else b"{", to_json(name), b":"]
-            if isinstance(value, list | np.ndarray) and len(value) > _SLICE_ITEMS:
-                for start in range(0, len(value), _SLICE_ITEMS):
-                    pieces += [b"," if start else b"[", to_json(value[start : start + _SLICE_ITEMS])[1:-1]]
-                pieces.append(b"]")
-            else:
-                pieces.append(to_json(value))
-        return b"".join([*pieces, b"}"])
-
-
-def header(request: Request, name: bytes) -> str:
-    """Empty if there is none. `request.headers.get` takes five times as long, which a prediction would feel."""
-    for each, value in request.scope["headers"]:
-        if each == name:
-            return str(value, "latin-1")
-    return ""
+def to_json_in_slices(content: dict[str, Any]) -> bytes:
+    """Renders an object of long lists a slice at a time, since orjson holds the GIL for as long as a call takes."""
+    pieces: list[bytes] = []
+    for name, value in content.items():
+        pieces += [b"," if pieces else b"{", to_json(name), b":"]
+        if isinstance(value, list | np.ndarray) and len(value) > _SLICE_ITEMS:
+            for start in range(0, len(value), _SLICE_ITEMS):
+                pieces += [b"," if start else b"[", to_json(value[start : start + _SLICE_ITEMS])[1:-1]]
+            pieces.append(b"]")
+        else:
+            pieces.append(to_json(value))
+    return b"".join([*pieces, b"}"])
 
 
 def wants_csv(request: Request) -> bool:
-    return "text/csv" in header(request, b"accept").lower()
+    return accepts_csv(request.headers.get("accept", ""))
+
+
+def accepts_csv(accept: str) -> bool:
+    return "text/csv" in accept.lower()
 
 
 def csv_reply(frame: pl.DataFrame) -> Response:
-    return Response(to_csv(frame), media_type="text/csv", headers={"x-content-type-options": "nosniff"})
+    return Response(to_csv(frame), media_type="text/csv", headers=CSV_HEADERS)

@@ -1,20 +1,27 @@
 """What every route shares: strict JSON bodies, no unknown query parameters, and the way to the services."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+import re
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.requests import HTTPConnection
+from starlette.types import Scope
 
 from app.api.http.bodies import parse_json
+from app.api.http.state import limits_of, state_of
 from app.errors import InvalidInput, shown, suggestion
+from app.messages import tr
 from app.schema import Input, Name
 from app.services import Services
 
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+
 _PARSED_ON_THE_LOOP = 2**16
+_prediction_endpoints: set[Callable[..., Any]] = set()
 
 
 class _ParsedRequest(Request):
@@ -35,10 +42,10 @@ def _query_names(dependant: Any) -> list[str]:
     return names
 
 
-def refuse_unknown_parameters(request: Request, known: list[str]) -> None:
-    for name in request.query_params:
+def refuse_unknown_parameters(given: Iterable[str], known: list[str]) -> None:
+    for name in given:
         if name not in known:
-            detail = f"Unknown query parameter {shown(name)}. {suggestion(name, known)}"
+            detail = tr("Unknown query parameter {name}. {hint}", name=shown(name), hint=suggestion(name, known))
             raise InvalidInput(detail, code="unknown_parameter")
 
 
@@ -50,13 +57,15 @@ class StrictRoute(APIRoute):
 
         async def handle_strictly(request: Request) -> Response:
             if request.scope["query_string"]:
-                refuse_unknown_parameters(request, known)
+                refuse_unknown_parameters(request.query_params, known)
             if self.body_field is not None:
                 body = await request.body()
                 if len(body) > _PARSED_ON_THE_LOOP:
-                    request = _ParsedRequest(request, body, await asyncio.to_thread(parse_json, body, request))
+                    request = _ParsedRequest(
+                        request, body, await asyncio.to_thread(parse_json, body, limits_of(request))
+                    )
                 elif body:
-                    request = _ParsedRequest(request, body, parse_json(body, request))
+                    request = _ParsedRequest(request, body, parse_json(body, limits_of(request)))
             return await handle(request)
 
         return handle_strictly
@@ -66,9 +75,31 @@ def new_router(prefix: str, tag: str) -> APIRouter:
     return APIRouter(prefix=prefix, tags=[tag], route_class=StrictRoute)
 
 
+def prediction_route(endpoint: Endpoint) -> Endpoint:
+    """Marks an endpoint that only uses a model: it changes nothing, and the predict key may call it."""
+    _prediction_endpoints.add(endpoint)
+    return endpoint
+
+
+class PredictionRoutes:
+    """Recognises the requests for marked endpoints, for the middleware that runs before routing."""
+
+    def __init__(self, routers: Iterable[APIRouter]) -> None:
+        routes = (route for router in routers for route in router.routes if isinstance(route, APIRoute))
+        patterns = (
+            f"{method} {re.sub(r'{[^}]+}', '[^/]+', route.path)}"
+            for route in routes
+            if route.endpoint in _prediction_endpoints
+            for method in route.methods or ()
+        )
+        self._pattern = re.compile("|".join(patterns))
+
+    def match(self, scope: Scope) -> bool:
+        return bool(self._pattern.fullmatch(f"{scope.get('method')} {scope['path']}"))
+
+
 async def _services(connection: HTTPConnection) -> Services:
-    services: Services = connection.state.services
-    return services
+    return state_of(connection.scope)["services"]
 
 
 ServicesDep = Annotated[Services, Depends(_services)]
@@ -76,7 +107,7 @@ ServicesDep = Annotated[Services, Depends(_services)]
 
 class NameChange(Input):
     name: Name | None
-    """Taken from whichever object has it now. Null leaves this one without a name."""
+    """The new name. An object that has it now loses it. Null removes the name."""
 
 
 ASSETS = "/console/"

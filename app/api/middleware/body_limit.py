@@ -7,13 +7,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.http.problems import Refusal, problem_of
 from app.errors import NotJson, TooLarge, shown
+from app.messages import tr
 
 _PIECE_BYTES = 2**18
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 class BodyLimit:
-    """Starlette's own limit answers in plain text, and does not say what the limit is."""
+    """Used in place of Starlette's limit, which answers in plain text and does not say what the limit is."""
 
     def __init__(self, app: ASGIApp, max_bytes: int) -> None:
         self._app, self._max_bytes = app, max_bytes
@@ -27,7 +28,7 @@ class BodyLimit:
         if (coding := headers.get(b"content-encoding", b"identity").lower()) in (b"gzip", b"deflate"):
             receive = self._counted(_Unpacking(self._counted(receive)))
         elif coding != b"identity":
-            detail = f"The Content-Encoding {shown(coding.decode('latin-1'))} is not gzip or deflate."
+            detail = tr("The Content-Encoding {coding} is not gzip or deflate.", coding=shown(coding.decode("latin-1")))
             return await Refusal(415, detail, "unknown_encoding")(scope, receive, send)
         elif b"transfer-encoding" in headers:
             receive = self._counted(receive)
@@ -47,11 +48,13 @@ class BodyLimit:
         return counted
 
     def _too_large(self) -> TooLarge:
-        return TooLarge(f"The request is over {self._max_bytes:,} bytes, the limit max_body_bytes.")
+        return TooLarge(
+            tr("The request is over {max_bytes:,} bytes, the limit max_body_bytes.", max_bytes=self._max_bytes)
+        )
 
 
 class _Unpacking:
-    """Gives the body a piece at a time, so that it is counted before it is all in memory."""
+    """Unpacks the body a piece at a time, so that it is counted before it is all in memory."""
 
     def __init__(self, receive: Receive) -> None:
         self._receive = receive
@@ -80,4 +83,6 @@ class _Unpacking:
 
 
 def _damaged() -> NotJson:
-    return NotJson("The body is not one whole compressed stream, as its Content-Encoding says.", code="damaged_body")
+    return NotJson(
+        tr("The body is not one whole compressed stream, as its Content-Encoding says."), code="damaged_body"
+    )

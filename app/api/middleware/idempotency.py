@@ -11,23 +11,24 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.http.problems import problem_of
+from app.api.http.routing import PredictionRoutes
+from app.api.http.state import state_of
 from app.errors import LearndError, StorageFailed
 from app.storage.database import Unavailable
 from app.storage.replies import Attempt, Replies, Reply
 
-_CHANGING_NOTHING = ("/predict", "/transform", "/recommend", "/infer")
 _POLL_SECONDS = 0.05
 _LONGEST_POLL_SECONDS = 0.5
 
 
 class Idempotency:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+    def __init__(self, app: ASGIApp, prediction_routes: PredictionRoutes) -> None:
+        self._app, self._prediction_routes = app, prediction_routes
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # The predict key changes nothing, and must not be able to fill the store with replies.
-        if scope.get("method") == "POST" and not scope["state"].get("own_rows_only"):
+        if scope.get("method") == "POST" and not state_of(scope).get("has_predict_key"):
             for name, value in scope["headers"]:
                 if name == b"idempotency-key" and value:
                     return await self._keyed(scope, receive, send)
@@ -38,11 +39,11 @@ class Idempotency:
         key = _digest(headers.get("authorization", "").encode(), headers["idempotency-key"].encode())
         try:
             body = await Request(scope, receive).body()
-            async with self._turns.setdefault(key, asyncio.Lock()):
+            async with self._locks.setdefault(key, asyncio.Lock()):
                 try:
                     reply = await self._once(key, scope, body, receive)
                 except (StorageFailed, Unavailable):
-                    if not scope["path"].endswith(_CHANGING_NOTHING):
+                    if not self._prediction_routes.match(scope):
                         raise
                     reply = await self._answer(scope, body, receive)  # Predictions go on without the database.
             response = Response(reply.body, reply.status)
@@ -54,7 +55,7 @@ class Idempotency:
         return await response(scope, receive, send)
 
     async def _once(self, key: str, scope: Scope, body: bytes, receive: Receive) -> Reply:
-        replies: Replies = scope["state"]["services"].replies
+        replies = state_of(scope)["services"].replies
         fingerprint, pause = await asyncio.to_thread(_fingerprint, scope, body), _POLL_SECONDS
         while (begun := await asyncio.to_thread(replies.begin, key, fingerprint)) is None:
             await asyncio.sleep(pause)  # Another replica is answering it.

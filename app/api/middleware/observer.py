@@ -1,4 +1,4 @@
-"""Gives each request an id, times it for the metrics, logs it, and answers for it if it fails."""
+"""Gives each request an id, times it for the metrics, logs it, and turns a crash into a 500."""
 
 import asyncio
 import itertools
@@ -10,17 +10,19 @@ from time import perf_counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.http.problems import Refusal
-from app.api.middleware.prometheus import Monitor
+from app.api.http.state import state_of
+from app.api.middleware.prometheus import count_request
 from app.logs import fields, request_id
+from app.messages import tr
 
 _log = logging.getLogger("app.requests")
 _USABLE_ID = re.compile(rb"[\w.:=+/-]{1,128}")
-_FAULT = "A fault in learnd stopped this request. The server's log has the details, under the reply's X-Request-Id."
+_FAULT = tr("A fault in learnd stopped this request. The server's log has the details, under the reply's X-Request-Id.")
 
 
 class Observer:
-    def __init__(self, app: ASGIApp, monitor: Monitor, log_all: bool) -> None:
-        self._app, self._monitor = app, monitor
+    def __init__(self, app: ASGIApp, log_all: bool) -> None:
+        self._app = app
         self._logged_from = 0 if log_all else 400
         self._id_prefix, self._numbers = secrets.token_hex(6).encode(), itertools.count(1)
 
@@ -44,17 +46,17 @@ class Observer:
             await self._app(scope, receive, send_with_id)
         except asyncio.CancelledError:  # uvicorn gives up on the request, and would answer 500.
             if not status:
-                await Refusal(503, "The server is stopping. Try again.", "stopping")(scope, receive, send_with_id)
+                await Refusal(503, tr("The server is stopping. Try again."), "stopping")(scope, receive, send_with_id)
         except Exception:
             _log.exception("A request failed")
             if not status:
                 await Refusal(500, _FAULT, "internal")(scope, receive, send_with_id)
         seconds = perf_counter() - started
         status = status or 499  # As proxies call a request whose client left before the reply.
-        self._monitor.count(scope, status, seconds)
+        count_request(scope, status, seconds)
         if status >= self._logged_from:
             # The query string and the body are the user's data, and so is a refusal's detail.
-            told = {"method": scope["method"], "path": scope["path"][:500], "status": status}
-            code, ms = scope["state"].get("refusal_code"), round(seconds * 1000, 1)
-            _log.info("request", extra=fields(**told, code=code, ms=ms))
+            line = {"method": scope["method"], "path": scope["path"][:500], "status": status}
+            code, ms = state_of(scope).get("refusal_code"), round(seconds * 1000, 1)
+            _log.info("request", extra=fields(**line, code=code, ms=ms))
         return None

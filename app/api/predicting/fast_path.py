@@ -1,14 +1,13 @@
-"""Takes predictions straight to their endpoints.
+"""Calls the prediction endpoints without FastAPI's router.
 
-FastAPI's route search and dependency solving take longer than a prediction does. The routes stay declared as any
-other, for OpenAPI and for the requests that do not match here.
+Its route search and dependency solving take longer than a prediction does. The routes stay declared as any other, for
+OpenAPI and for the requests that do not match here.
 """
 
 from collections.abc import Awaitable, Callable, Iterable
-from functools import reduce
-from typing import Any, cast
+from typing import Any
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -18,28 +17,19 @@ Endpoint = Callable[[str, Request], Awaitable[Response]]
 
 
 class _DirectRoute(APIRoute):
-    pass
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        needs = self.dependant
+        if needs.dependencies or needs.query_params or needs.header_params or needs.cookie_params or needs.body_params:
+            raise TypeError(f"{self.path} is called directly, so FastAPI would solve none of its dependencies.")
 
 
 def add_direct_route(router: APIRouter, path: str, endpoint: Endpoint, **declared: Any) -> None:
-    """A POST whose path ends in /{model}/VERB. `endpoint` takes `model` and the request, and reads the rest itself."""
+    """Adds a POST whose path ends in /{model}/VERB. `endpoint` takes `model` and the request, and nothing else."""
     router.add_api_route(path, endpoint, methods=["POST"], route_class_override=_DirectRoute, **declared)
 
 
-class Guarded(FastAPI):
-    """Has its guards outside FastAPI's own layers, which `Direct` can then pass by too."""
-
-    _guarded: ASGIApp
-
-    def guard(self, *guards: Callable[[ASGIApp], ASGIApp]) -> None:
-        """The first is the first to see a request."""
-        self._guarded = reduce(lambda inner, guard: guard(inner), reversed(guards), cast(ASGIApp, super().__call__))
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._guarded(scope, receive, send)
-
-
-class Direct:
+class FastPath:
     def __init__(self, app: ASGIApp, routers: Iterable[APIRouter]) -> None:
         self._app = app
         routes = (route for router in routers for route in router.routes if isinstance(route, _DirectRoute))

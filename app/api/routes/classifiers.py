@@ -1,6 +1,6 @@
 """Classifiers."""
 
-from app.api.routes.families import add_answer_route, add_evaluate_route, family_router
+from app.api.routes.families import family_router
 from app.api.routes.model_schemas import ExplainedAnswer, Scores
 from app.ml.metrics import ClassificationMetrics
 from app.schema import Scalar
@@ -26,6 +26,6 @@ router = family_router(
         _IRIS | {"algorithm": "decision_tree", "params": {"max_depth": 3}},
         _IRIS | {"algorithm": "knn", "search": {"grid": {"n_neighbors": [1, 3, 5]}}},
     ],
+    reply=Classification,
+    scores=ClassifierScores,
 )
-add_answer_route(router, "classifier", "predict", Classification)
-add_evaluate_route(router, "classifier", ClassifierScores)

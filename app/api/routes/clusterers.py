@@ -7,8 +7,9 @@ from pydantic import ConfigDict, model_validator
 
 from app.api.http.replies import Json
 from app.api.http.routing import ServicesDep
-from app.api.routes.families import add_answer_route, family_router
+from app.api.routes.families import family_router
 from app.api.routes.model_schemas import Answer, ExplainedAnswer
+from app.messages import tr
 from app.ml.training.algorithm import Count, NonNegative
 from app.ml.unsupervised.models import Clusterer
 from app.schema import Input
@@ -30,7 +31,7 @@ class CutRequest(Input):
     @model_validator(mode="after")
     def _has_one_height(self) -> Self:
         if (self.n_clusters is None) == (self.distance_threshold is None):
-            raise ValueError("give either `n_clusters` or `distance_threshold`")
+            raise ValueError(tr("give either `n_clusters` or `distance_threshold`"))
         return self
 
 
@@ -50,8 +51,8 @@ router = family_router(
         _IRIS | {"algorithm": "hierarchical", "params": {"n_clusters": 3, "linkage": "average"}},
         _IRIS | {"algorithm": "dbscan", "params": {"eps": 0.5}},
     ],
+    reply=Clustering,
 )
-add_answer_route(router, "clusterer", "predict", Clustering)
 
 
 @router.post("/{model}/cut", response_model=Cut)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
-from app.api.http.bodies import is_json, json_or_file, parse_json, sent_bytes, validated
+from app.api.http.bodies import is_json, json_or_file, media_type, parse_json, sent_bytes, validated
 from app.api.http.paging import Page, RowQueryDep, rows_reply
 from app.api.http.replies import CSV_REPLY, Json
 from app.api.http.routing import NameChange, ServicesDep, new_router
@@ -29,13 +29,13 @@ def _created(dataset: Record) -> Response:
 
 @router.post("", status_code=201, response_model=Dataset, openapi_extra=json_or_file(InlineTable))
 async def add_dataset(request: Request, options: Annotated[UploadOptions, Query()], services: ServicesDep) -> Response:
-    """Upload a file (delimited text, XLSX, XLS, Parquet, JSON or JSON Lines), or send rows as JSON."""
+    """Stores a file (delimited text, XLSX, XLS, Parquet, JSON or JSON Lines), or rows sent as JSON."""
     data = await sent_bytes(request)
 
     def add() -> Record:
-        if not is_json(request, data):
+        if not is_json(data, media_type(request)):
             return services.datasets.add_file(data, options, options.name)
-        body = parse_json(data, request)
+        body = parse_json(data, services.limits)
         inline = validated(InlineTable, {"rows": body} if isinstance(body, list) else body)
         return services.datasets.add_inline(inline, options, options.name)
 
@@ -44,48 +44,48 @@ async def add_dataset(request: Request, options: Annotated[UploadOptions, Query(
 
 @router.post("/generate", status_code=201, response_model=Dataset)
 def generate_dataset(body: GenerateRequest, services: ServicesDep) -> Response:
-    """Make up points with one of scikit-learn's generators."""
+    """Generates points with one of scikit-learn's generators."""
     return _created(services.datasets.generate(body, body.name))
 
 
 @router.post("/merge", status_code=201, response_model=Dataset)
 def merge_datasets(body: MergeRequest, services: ServicesDep) -> Response:
-    """Stack or join datasets into a new one."""
+    """Stacks or joins datasets into a new one."""
     return _created(services.datasets.merge(body.datasets, body.how, body.on, body.name))
 
 
 @router.post("/{dataset}/derive", status_code=201, response_model=Dataset)
 def derive_dataset(dataset: str, body: DeriveRequest, services: ServicesDep) -> Response:
-    """Make a new dataset from this one, step by step."""
-    return _created(services.datasets.derive(dataset, body.steps, services.predictions.answer_columns, body.name))
+    """Derives a new dataset from this one, step by step."""
+    return _created(services.datasets.derive(dataset, body.steps, services.predictions.prediction_columns, body.name))
 
 
 @router.get("", response_model=Page[Dataset])
 def list_datasets(query: Annotated[DatasetQuery, Query()], services: ServicesDep) -> Response:
-    """Newest first."""
+    """Lists the datasets, newest first."""
     return query.reply(services.datasets.describe_all(query.builtin))
 
 
 @router.get("/{dataset}", response_model=Dataset)
 def get_dataset(dataset: str, services: ServicesDep) -> Response:
-    """A dataset's columns, and how it was read."""
+    """Describes a dataset's columns, and how it was read."""
     return Json(services.datasets.describe(dataset))
 
 
 @router.get("/{dataset}/rows", response_model=Page[dict[str, Any]], responses=CSV_REPLY)
 def list_rows(dataset: str, query: RowQueryDep, request: Request, services: ServicesDep) -> Response:
-    """A page of rows as objects, or all of them as CSV for `Accept: text/csv`."""
+    """Returns a page of rows as objects, or all of them as CSV for `Accept: text/csv`."""
     _, table = services.datasets.resolve(dataset)
     return rows_reply(table.frame, query, request)
 
 
 @router.patch("/{dataset}", response_model=Dataset)
 def rename_dataset(dataset: str, body: NameChange, services: ServicesDep) -> Response:
-    """Give a dataset a name, taking it from the one that has it."""
+    """Renames a dataset. Another that has the name loses it."""
     return Json(services.datasets.rename(dataset, body.name))
 
 
 @router.delete("/{dataset}", status_code=204)
 def delete_dataset(dataset: str, services: ServicesDep) -> None:
-    """Models that were trained on it go on working."""
+    """Deletes a dataset. Models that were trained on it keep working."""
     services.datasets.delete(dataset)

@@ -1,6 +1,6 @@
 """Anomaly detectors."""
 
-from app.api.routes.families import add_answer_route, family_router
+from app.api.routes.families import family_router
 from app.api.routes.model_schemas import ExplainedAnswer
 
 
@@ -8,10 +8,11 @@ class Detection(ExplainedAnswer):
     predictions: list[bool]
     """True for an anomaly: a score above the `threshold` in the model's summary."""
     scores: list[float]
-    """Higher is stranger."""
+    """The anomaly score of each row. Higher is more unusual."""
 
 
 _IRIS = {"name": "oddities", "dataset": "iris"}
 
-router = family_router("detector", examples=[_IRIS, _IRIS | {"algorithm": "lof", "params": {"contamination": 0.02}}])
-add_answer_route(router, "detector", "predict", Detection)
+router = family_router(
+    "detector", examples=[_IRIS, _IRIS | {"algorithm": "lof", "params": {"contamination": 0.02}}], reply=Detection
+)

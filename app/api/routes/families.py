@@ -1,4 +1,4 @@
-"""The routes that every family's router is made of."""
+"""Builds a family's router from its declaration."""
 
 import re
 from collections.abc import Sequence
@@ -7,18 +7,20 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Depends, Header, Request, Response
 from pydantic import BaseModel
 
-from app.api.http.bodies import json_or_file, query_parameters, sent_bytes
+from app.api.http.bodies import sent_bytes
 from app.api.http.replies import CSV_REPLY, Json
-from app.api.http.routing import ServicesDep, new_router
+from app.api.http.routing import ServicesDep, new_router, prediction_route
+from app.api.http.state import state_of
+from app.api.predicting.dispatch import dispatch
 from app.api.predicting.fast_path import Endpoint, add_direct_route
-from app.api.predicting.parsing import Reader, read_evaluation, read_prediction
-from app.api.predicting.requests import FileQuery, RowsRequest
+from app.api.predicting.operation import Operation
+from app.api.predicting.rows import EvaluateRows, PredictRows
 from app.api.routes.model_schemas import Model
 from app.ml.families import FAMILIES
 from app.storage.registry import Record
 
 _DEFAULT_WAIT_S = 30
-_ROWS_OR_FILE = json_or_file(RowsRequest) | query_parameters(FileQuery)
+_PREDICT_ROWS = PredictRows()
 
 STILL_TRAINING: dict[int | str, dict[str, Any]] = {202: {"model": Model, "description": "Still training."}}
 
@@ -36,50 +38,40 @@ def created(model: Record) -> Response:
     return Json(model, 201 if model["status"] == "ready" else 202, {"location": f"/v1/models/{model['id']}"})
 
 
-def family_router(family: str, examples: Sequence[dict[str, Any]]) -> APIRouter:
-    """A router with the family's training route."""
-    router = new_router(f"/v1/{family}s", f"{family}s")
+def family_router(
+    name: str,
+    examples: Sequence[dict[str, Any]],
+    reply: type[BaseModel],
+    scores: type[BaseModel] | None = None,
+    operation: Operation[Any, Any] = _PREDICT_ROWS,
+) -> APIRouter:
+    """Returns a router that trains, serves the family's verb with `operation`, and evaluates if there is a target.
+
+    OpenAPI shows the `examples` of training requests, the verb's `reply`, and the `scores` of `evaluate`.
+    """
+    family, router = FAMILIES[name], new_router(f"/v1/{name}s", f"{name}s")
 
     async def train(body: Any, wait_s: WaitDep, services: ServicesDep) -> Response:
-        """201 with the model if it is ready within the wait (30 s by default), else 202 with the model so far."""
-        return created(await services.trainings.train(family, body, wait_s))
+        """Trains a model. The reply is 201 if it is ready within the wait (30 s by default), and otherwise 202."""
+        return created(await services.trainings.train(name, body, wait_s))
 
-    train.__annotations__["body"] = Annotated[FAMILIES[family].request_type, Body(examples=list(examples))]
-    router.post("", name=f"train_{family}", status_code=201, response_model=Model, responses=STILL_TRAINING)(train)
+    def add(verb: str, operation: Operation[Any, Any], endpoint: Endpoint, **declared: Any) -> None:
+        declared |= {"description": operation.description, "openapi_extra": operation.openapi_extra}
+        add_direct_route(router, f"/{{model}}/{verb}", endpoint, name=f"{verb}_{name}", **declared)
+
+    train.__annotations__["body"] = Annotated[family.request_type, Body(examples=list(examples))]
+    router.post("", name=f"train_{name}", status_code=201, response_model=Model, responses=STILL_TRAINING)(train)
+    add(family.verb, operation, prediction_route(_endpoint(name, operation)), response_model=reply, responses=CSV_REPLY)
+    if family.has_target:
+        add("evaluate", EvaluateRows(), _endpoint(name, EvaluateRows()), response_model=scores)
     return router
 
 
-def add_answer_route(router: APIRouter, family: str, verb: str, reply: type[BaseModel]) -> None:
-    add_direct_route(
-        router,
-        f"/{{model}}/{verb}",
-        _endpoint(family, read_prediction),
-        name=f"{verb}_{family}",
-        description="Answers JSON rows, a dataset or a file. `Accept: text/csv` puts the answers beside the rows.",
-        response_model=reply,
-        responses=CSV_REPLY,
-        openapi_extra=_ROWS_OR_FILE,
-    )
-
-
-def add_evaluate_route(router: APIRouter, family: str, reply: type[BaseModel]) -> None:
-    add_direct_route(
-        router,
-        "/{model}/evaluate",
-        _endpoint(family, read_evaluation),
-        name=f"evaluate_{family}",
-        description="Scores the model on rows that have the target column.",
-        response_model=reply,
-        openapi_extra=_ROWS_OR_FILE,
-    )
-
-
-def _endpoint(family: str, read: Reader) -> Endpoint:
+def _endpoint(family: str, operation: Operation[Any, Any]) -> Endpoint:
     async def endpoint(model: str, request: Request) -> Response:
-        state = request.scope["state"]
-        data = await sent_bytes(request)
-        entry = await state["services"].models.serving(model, family)
-        response: Response = await state["answering"].answer(read, request, data, entry)
-        return response
+        state = state_of(request.scope)
+        body = await sent_bytes(request)
+        loaded = await state["services"].models.serving(model, family, state.get("has_predict_key", False))
+        return await dispatch(operation, request, body, loaded)
 
     return endpoint

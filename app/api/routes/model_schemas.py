@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 
 from app.api.http.paging import Paging, RowQuery
+from app.messages import Message
 from app.ml.description import Description, Status
 from app.ml.metrics import Metrics
 from app.schema import Input, Notice, Output
@@ -74,7 +75,18 @@ class Comparison(Answer):
     n_rows: int
     """Rows that none of the models was trained on. All are scored on these."""
     n_seen: int
-    """The other rows."""
+    """Rows that were left out, since one of the models was trained on them."""
+
+
+class FamilyInfo(Output):
+    name: str
+    purpose: Message
+    verb: str
+    """The last part of the route that uses one of its models."""
+    has_target: bool
+    """Whether it learns to predict a column, and so has `evaluate`."""
+    options: list[str]
+    """The fields of its training request."""
 
 
 class AlgorithmInfo(Output):
@@ -82,4 +94,4 @@ class AlgorithmInfo(Output):
     algorithm: str
     description: str
     params: dict[str, Any]
-    """A JSON Schema."""
+    """The JSON Schema of its parameters."""

@@ -8,12 +8,14 @@ from fastapi import Query, Request, Response
 from app.api.http.bodies import FILE_SCHEMA, json_or_file, sent_bytes
 from app.api.http.paging import Page, PagingDep, rows_reply
 from app.api.http.replies import CSV_REPLY, Json, wants_csv
-from app.api.http.routing import NameChange, ServicesDep, new_router
+from app.api.http.routing import NameChange, ServicesDep, new_router, prediction_route
+from app.api.http.state import state_of
 from app.api.routes.families import STILL_TRAINING, WaitDep, created
 from app.api.routes.model_schemas import (
     AlgorithmInfo,
     CompareRequest,
     Comparison,
+    FamilyInfo,
     Model,
     ModelBrief,
     ModelQuery,
@@ -21,6 +23,7 @@ from app.api.routes.model_schemas import (
     RetrainRequest,
 )
 from app.errors import InvalidInput, shown, suggestion
+from app.messages import tr
 from app.ml.families import FAMILIES
 from app.schema import Name
 
@@ -29,9 +32,26 @@ router = new_router("/v1", "models")
 _BINARY = "application/octet-stream"
 
 
+@router.get("/families", response_model=Page[FamilyInfo])
+def list_families(paging: PagingDep) -> Response:
+    """Lists the families of models. One trains at `/v1/{name}s`, and predicts at `/v1/{name}s/{model}/{verb}`."""
+    return paging.reply(
+        [
+            FamilyInfo(
+                name=each.name,
+                purpose=each.purpose,
+                verb=each.verb,
+                has_target=each.has_target,
+                options=list(each.request.model_fields),
+            )
+            for each in FAMILIES.values()
+        ]
+    )
+
+
 @router.get("/algorithms", response_model=Page[AlgorithmInfo])
 def list_algorithms(paging: PagingDep) -> Response:
-    """Each family's default comes first."""
+    """Lists the algorithms with their parameters. Each family's default comes first."""
     return paging.reply(
         [
             AlgorithmInfo(
@@ -45,9 +65,15 @@ def list_algorithms(paging: PagingDep) -> Response:
 
 @router.get("/models", response_model=Page[ModelBrief])
 def list_models(query: Annotated[ModelQuery, Query()], services: ServicesDep) -> Response:
-    """Newest first, without their summaries."""
+    """Lists the models, newest first, without their summaries."""
     if query.family is not None and query.family not in FAMILIES:
-        raise InvalidInput(f"There is no family {shown(query.family)}. {suggestion(query.family, FAMILIES)}")
+        raise InvalidInput(
+            tr(
+                "There is no family {family}. {hint}",
+                family=shown(query.family),
+                hint=suggestion(query.family, FAMILIES),
+            )
+        )
     return query.reply(services.models.briefs(query.family, query.status))
 
 
@@ -67,19 +93,19 @@ def compare_models(body: CompareRequest, services: ServicesDep) -> Response:
 
 @router.get("/models/{model}", response_model=Model)
 def get_model(model: str, services: ServicesDep) -> Response:
-    """A model's status, scores and summary."""
+    """Returns a model's status, scores and summary."""
     return Json(services.models.describe(services.models.get(model)))
 
 
 @router.patch("/models/{model}", response_model=Model)
 def rename_model(model: str, body: NameChange, services: ServicesDep) -> Response:
-    """Gives a model a name, taking it from the one that has it. This promotes a model, or rolls one back."""
+    """Renames a model. Another that has the name loses it. This promotes a model, or rolls one back."""
     return Json(services.models.rename(model, body.name))
 
 
 @router.delete("/models/{model}", status_code=204)
 def delete_model(model: str, services: ServicesDep) -> None:
-    """Also stops its training."""
+    """Deletes a model, and stops its training."""
     services.trainings.delete(model)
 
 
@@ -87,20 +113,21 @@ def delete_model(model: str, services: ServicesDep) -> None:
 def list_results(
     model: str, query: Annotated[ResultsQuery, Query()], request: Request, services: ServicesDep
 ) -> Response:
-    """An item per training row, or per rule. `Accept: text/csv` gives all of them, beside the rows' own columns."""
+    """Lists a result per training row, or per rule. `Accept: text/csv` gives all, beside the rows' own columns."""
     frame, columns = services.models.results(model, query.of, wants_csv(request))
     return rows_reply(frame, query, request, columns)
 
 
 @router.get("/models/{model}/schema", response_model=dict[str, Any])
-def get_row_schema(model: str, services: ServicesDep) -> Response:
-    """The JSON Schema of one row to predict, to build a form from."""
-    return Json(services.models.frozen(model).row_schema())
+@prediction_route
+def get_row_schema(model: str, request: Request, services: ServicesDep) -> Response:
+    """Returns the JSON Schema of one row to predict, to build a form from."""
+    return Json(services.models.frozen(model, state_of(request.scope).get("has_predict_key", False)).row_schema())
 
 
 @router.get("/models/{model}/versions", response_model=Page[ModelBrief])
 def list_versions(model: str, paging: PagingDep, services: ServicesDep) -> Response:
-    """The models that have held a name, newest first."""
+    """Lists the models that have held a name, newest first."""
     return paging.reply(services.models.versions(model))
 
 
@@ -114,7 +141,7 @@ async def retrain_model(model: str, body: RetrainRequest, wait_s: WaitDep, servi
     "/models/{model}/export", response_class=Response, responses={200: {"content": {_BINARY: {"schema": FILE_SCHEMA}}}}
 )
 def export_model(model: str, services: ServicesDep) -> Response:
-    """One file, which any learnd of this or a later version can import."""
+    """Exports a model as one file, which any learnd of this or a later version can import."""
     entry = services.models.ready(model)
     headers = {"content-disposition": f'attachment; filename="{entry.id}.learnd"'}
     return Response(services.models.registry.payload(entry), media_type=_BINARY, headers=headers)

@@ -30,14 +30,14 @@ def _add_routes(subject: Subject, path: str) -> None:
         return value
 
     async def list_plots(of: Annotated[str, Depends(reference)], paging: PagingDep, services: ServicesDep) -> Response:
-        """What can be drawn of it now."""
+        """Lists the pictures that can be drawn of it now."""
         pictures = await services.plots.listed(subject, of)
         return paging.reply([PlotItem(kind=each.kind, title=each.title, options=[*each.options]) for each in pictures])
 
     def add_picture_route(wanted: Format) -> None:
         async def get_plot(
             of: Annotated[str, Depends(reference)],
-            kind: Annotated[str, Path(description="One of those that are listed.")],
+            kind: Annotated[str, Path(description="The `kind` of one of the listed pictures.")],
             chosen: Annotated[Chosen, Query()],
             services: ServicesDep,
         ) -> Response:

@@ -1,6 +1,6 @@
 """Reducers."""
 
-from app.api.routes.families import add_answer_route, family_router
+from app.api.routes.families import family_router
 from app.api.routes.model_schemas import ExplainedAnswer
 
 
@@ -11,6 +11,7 @@ class Reduction(ExplainedAnswer):
 _IRIS = {"name": "map", "dataset": "iris"}
 
 router = family_router(
-    "reducer", examples=[_IRIS, _IRIS | {"params": {"n_components": 0.95}}, _IRIS | {"algorithm": "tsne"}]
+    "reducer",
+    examples=[_IRIS, _IRIS | {"params": {"n_components": 0.95}}, _IRIS | {"algorithm": "tsne"}],
+    reply=Reduction,
 )
-add_answer_route(router, "reducer", "transform", Reduction)

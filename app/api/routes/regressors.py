@@ -1,6 +1,6 @@
 """Regressors."""
 
-from app.api.routes.families import add_answer_route, add_evaluate_route, family_router
+from app.api.routes.families import family_router
 from app.api.routes.model_schemas import ExplainedAnswer, Scores
 from app.ml.metrics import RegressionMetrics
 
@@ -18,6 +18,6 @@ _DIABETES = {"name": "progress", "dataset": "diabetes", "target": "target"}
 router = family_router(
     "regressor",
     examples=[_DIABETES, _DIABETES | {"algorithm": "linear", "validation": {"method": "holdout", "test_size": 0.3}}],
+    reply=Regression,
+    scores=RegressorScores,
 )
-add_answer_route(router, "regressor", "predict", Regression)
-add_evaluate_route(router, "regressor", RegressorScores)

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, model_validator
 from app.api.http.replies import Json
 from app.api.http.routing import ServicesDep, new_router
 from app.errors import OverLimit
+from app.messages import tr
 from app.ml.metrics import ClassificationMetrics, RegressionMetrics, label_metrics, regression_metrics
 from app.ml.training.algorithm import DistanceParams
 from app.schema import Input, Output, Scalar
@@ -31,8 +32,14 @@ class _Pairs(Input):
     @model_validator(mode="after")
     def _are_pairs(self) -> Self:
         if not 0 < len(self.y_true) == len(self.y_pred):
-            sizes = f"{len(self.y_true)} and {len(self.y_pred)}"
-            raise ValueError(f"`y_true` and `y_pred` need the same number of values, at least one; they have {sizes}")
+            raise ValueError(
+                tr(
+                    "`y_true` and `y_pred` need the same number of values, at least one; they have {n_y_true} and "
+                    "{n_y_pred}",
+                    n_y_true=len(self.y_true),
+                    n_y_pred=len(self.y_pred),
+                )
+            )
         return self
 
 
@@ -63,7 +70,15 @@ class PointSets(DistanceParams):
         for name, points in (("a", self.a), ("b", self.b)):
             for position, point in enumerate(points):
                 if len(point) != len(self.a[0]):
-                    raise ValueError(f"{name}[{position}] has {len(point)} coordinates, and a[0] has {len(self.a[0])}")
+                    raise ValueError(
+                        tr(
+                            "{name}[{position}] has {n_point} coordinates, and a[0] has {n_a}",
+                            name=name,
+                            position=position,
+                            n_point=len(point),
+                            n_a=len(self.a[0]),
+                        )
+                    )
         return self
 
 
@@ -74,20 +89,26 @@ class Distances(Output):
 
 @router.post("/classification")
 def score_classification(body: LabelPairs, services: ServicesDep) -> ClassificationMetrics:
-    """Accuracy, precision, recall, F1 and the confusion matrix."""
+    """Computes accuracy, precision, recall, F1 and the confusion matrix."""
     return label_metrics(body.y_true, body.y_pred, body.positive, services.limits.max_classes)
 
 
 @router.post("/regression")
 def score_regression(body: NumberPairs) -> RegressionMetrics:
-    """Mean squared and absolute error, and R²."""
+    """Computes the mean squared and absolute error, and R²."""
     return regression_metrics(np.array(body.y_true), np.array(body.y_pred))
 
 
 @router.post("/distances", response_model=Distances)
 def measure_distances(body: PointSets, services: ServicesDep) -> Response:
-    """From each point of `a` to each point of `b`."""
+    """Computes the distance from each point of `a` to each point of `b`."""
     most = services.limits.max_distances * _USUAL_COORDINATES // max(_USUAL_COORDINATES, len(body.a[0]))
     if (count := len(body.a) * len(body.b)) > most:
-        raise OverLimit(f"`a` and `b` give {count:,} distances, and max_distances allows {most:,} of such points.")
+        raise OverLimit(
+            tr(
+                "`a` and `b` give {count:,} distances, and max_distances allows {most:,} of such points.",
+                count=count,
+                most=most,
+            )
+        )
     return Json({"distances": body.space.pairwise(np.array(body.a), np.array(body.b))})

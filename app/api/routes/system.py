@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from fastapi import Request
 from fastapi.responses import PlainTextResponse
 
 from app import __version__
 from app.api.http.routing import ServicesDep, new_router
+from app.api.middleware.prometheus import metrics_text
 from app.limits import Limits
 from app.schema import Output
 
@@ -20,15 +20,17 @@ class Health(Output):
 
 @router.get("/health")
 async def get_health() -> Health:
+    """Says that the service is up. It needs no key."""
     return Health()
 
 
 @router.get("/v1/limits")
 async def get_limits(services: ServicesDep) -> Limits:
+    """Returns the limits that are in force."""
     return services.limits
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def get_prometheus_metrics(request: Request, services: ServicesDep) -> PlainTextResponse:
-    """In Prometheus's text format."""
-    return PlainTextResponse(request.state.monitor.text(services.stats()), media_type="text/plain; version=0.0.4")
+async def get_prometheus_metrics(services: ServicesDep) -> PlainTextResponse:
+    """Returns the service's metrics in Prometheus's text format."""
+    return PlainTextResponse(metrics_text(services.stats()), media_type="text/plain; version=0.0.4")

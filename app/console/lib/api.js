@@ -5,7 +5,7 @@ import { curlCommand } from "./curl.js";
 import { Refusal } from "./faults.js";
 import { parse, stringify } from "./json.js";
 import { askForKey, currentKey } from "./key.js";
-import { t } from "./language.js";
+import { isChinese, t } from "./language.js";
 
 /** A tag for templates that escapes what is put in: path`models/${name}`. */
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
@@ -18,6 +18,7 @@ function urlOf(route, query = {}) {
 
 async function fetched(url, { method, json, file, accept, prefer }, key) {
   const headers = {
+    "accept-language": isChinese() ? "zh" : "en",
     ...(key && { authorization: `Bearer ${key}` }),
     ...(accept && { accept }),
     ...(prefer && { prefer }),

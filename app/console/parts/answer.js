@@ -36,6 +36,9 @@ const answers = {
   ruleset: (reply) => recommendations(reply.recommendations),
 };
 
+/** For a family with no display of its own. */
+const asJson = (reply) => h("pre", JSON.stringify(reply, null, 1));
+
 function reasons({ path, neighbors, contributions = {} }) {
   if (path?.length)
     return [
@@ -58,6 +61,6 @@ function reasons({ path, neighbors, contributions = {} }) {
 }
 
 export const answer = ({ family, target }, reply) => [
-  answers[family](reply, target),
+  (answers[family] ?? asJson)(reply, target),
   reasons(reply.explanations?.[0] ?? {}),
 ];

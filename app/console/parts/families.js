@@ -1,17 +1,21 @@
-// What the console calls each family and algorithm, and the verb that asks a family's models.
+// The families as the service declares them, and what the console calls them and their algorithms.
 
-import { gloss, t } from "../lib/language.js";
+import { get } from "../lib/api.js";
+import { gloss } from "../lib/language.js";
 
-export const families = () => ({
-  classifier: { name: t("Classifier"), purpose: t("Predict a class"), verb: "predict", hasTarget: true },
-  regressor: { name: t("Regressor"), purpose: t("Predict a number"), verb: "predict", hasTarget: true },
-  clusterer: { name: t("Clusterer"), purpose: t("Find groups"), verb: "predict" },
-  reducer: { name: t("Reducer"), purpose: t("Map the rows"), verb: "transform" },
-  detector: { name: t("Detector"), purpose: t("Spot odd rows"), verb: "predict" },
-  ruleset: { name: t("Ruleset"), purpose: t("Find what goes together"), verb: "recommend" },
-});
+let declared;
 
-export const answerRoute = ({ family, id }) => `${family}s/${id}/${families()[family].verb}`;
+/** The items of /v1/families by name. They are fetched once. */
+export async function families() {
+  declared ??= Object.fromEntries((await get("families")).items.map((family) => [family.name, family]));
+  return declared;
+}
+
+export const familyName = (name) => gloss("families", name)?.[0] ?? name[0].toUpperCase() + name.slice(1);
+
+export const familyPurpose = ({ name, purpose }) => gloss("families", name)?.[1] ?? purpose;
+
+export const answerRoute = async ({ family, id }) => `${family}s/${id}/${(await families())[family].verb}`;
 
 export function algorithmName(algorithm) {
   const name = gloss("algorithms", algorithm)?.[0];

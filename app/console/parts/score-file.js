@@ -25,7 +25,7 @@ export function scoreFile(model) {
     fill(result);
     const saveAs = `${file.name.replace(/\.\w+$/, "")}-scored.csv`;
     const options = { file, query: bodyOf(element), accept: "text/csv", saveAs, shown: true };
-    const reply = await request("POST", answerRoute(model), options);
+    const reply = await request("POST", await answerRoute(model), options);
     download(await reply.blob(), saveAs);
     fill(result, h("p", t("Downloaded {name}.", { name: saveAs })), warningList(warningsOf(reply)));
   };

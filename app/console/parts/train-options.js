@@ -85,7 +85,7 @@ export function searchFields(params) {
   );
 }
 
-export function furtherFields(family, hasTarget, names) {
+export function furtherFields({ options }, names) {
   const scales = [
     [undefined, t("automatic")],
     ["standard", t("standardise")],
@@ -93,14 +93,15 @@ export function furtherFields(family, hasTarget, names) {
     ["none", t("none")],
   ];
   return [
-    hasTarget && validationFields(names),
-    family === "classifier" &&
+    options.includes("validation") && validationFields(names),
+    options.includes("threshold") &&
       valueField({
         at: ["threshold"],
         label: t("Threshold"),
         hint: t("With two classes: the probability that means yes."),
       }),
-    family !== "ruleset" && choiceField({ at: ["preprocess", "scale"], label: t("Scaling"), choices: scales }),
+    options.includes("preprocess") &&
+      choiceField({ at: ["preprocess", "scale"], label: t("Scaling"), choices: scales }),
     valueField({ at: ["seed"], label: t("Seed"), placeholder: 0 }),
   ];
 }

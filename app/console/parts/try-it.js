@@ -62,7 +62,7 @@ export async function tryIt(model) {
   const result = h("div.stack.result", { role: "status" });
   const predict = async (element) => {
     fill(result);
-    const reply = await act("POST", answerRoute(model), { body: ask(bodyOf(element)) });
+    const reply = await act("POST", await answerRoute(model), { body: ask(bodyOf(element)) });
     fill(result, answer(model, reply), warningList(reply.warnings));
   };
   return form(predict, fields, h("div.actions", submitButton(isBasket ? t("Recommend") : t("Predict"))), result);

@@ -9,7 +9,7 @@ import { phrase, t } from "../lib/language.js";
 import { go } from "../lib/router.js";
 import { deleteButton } from "../parts/delete-button.js";
 import { evaluationCard } from "../parts/evaluation.js";
-import { algorithmName, families, modelName } from "../parts/families.js";
+import { algorithmName, familyName, modelName } from "../parts/families.js";
 import { pictures } from "../parts/pictures.js";
 import { follow } from "../parts/progress.js";
 import { scoreFile } from "../parts/score-file.js";
@@ -74,7 +74,7 @@ export async function modelView(id, open) {
   const model = await open(path`models/${id}`);
   const route = path`models/${model.id}`;
   const about = [
-    families()[model.family].name,
+    familyName(model.family),
     algorithmName(model.algorithm),
     model.target !== null && t("predicts {column}", { column: model.target }),
     rowCount(model.n_rows),

@@ -4,7 +4,7 @@ import { card, h, heading, table } from "../lib/dom.js";
 import { firstOf, moment, number, percent } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { link } from "../lib/router.js";
-import { algorithmName, families, modelName } from "../parts/families.js";
+import { algorithmName, familyName, modelName } from "../parts/families.js";
 
 function outcome({ status, evaluation }) {
   if (status !== "ready") return { queued: t("waiting"), training: t("training"), failed: t("failed") }[status];
@@ -17,7 +17,7 @@ export async function modelsView(open) {
   const { items, total } = await open("models");
   const row = (model) => [
     h("a", { href: link("models", model.id) }, modelName(model)),
-    families()[model.family].name,
+    familyName(model.family),
     algorithmName(model.algorithm),
     model.target,
     outcome(model),

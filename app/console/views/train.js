@@ -7,7 +7,7 @@ import { asChoices, bodyOf, choiceField, radios, textField } from "../lib/fields
 import { nameOf, sizeOf } from "../lib/format.js";
 import { gloss, t } from "../lib/language.js";
 import { go } from "../lib/router.js";
-import { algorithmName, families } from "../parts/families.js";
+import { algorithmName, families, familyName, familyPurpose } from "../parts/families.js";
 import { paramFields } from "../parts/params.js";
 import { follow } from "../parts/progress.js";
 import { basketFields, columnsField, furtherFields, likelyTarget, searchFields } from "../parts/train-options.js";
@@ -22,8 +22,8 @@ function likelyFamily({ columns }) {
 
 function dataFields(dataset, family, left) {
   const names = dataset.columns.map(({ name }) => name);
-  if (!families()[family].hasTarget) {
-    return [columnsField(names, left), family === "ruleset" && h("div.fields", basketFields(names))];
+  if (!family.has_target) {
+    return [columnsField(names, left), family.options.includes("basket") && h("div.fields", basketFields(names))];
   }
   const columns = h("div");
   const onchange = (target) =>
@@ -34,7 +34,7 @@ function dataFields(dataset, family, left) {
         left,
       ),
     );
-  const value = likelyTarget(dataset, family);
+  const value = likelyTarget(dataset, family.name);
   onchange(value);
   const target = choiceField({
     at: ["target"],
@@ -47,19 +47,17 @@ function dataFields(dataset, family, left) {
 }
 
 function algorithmFields(dataset, family, algorithms) {
-  const { hasTarget } = families()[family];
   const [about, params, search] = [h("p.about"), h("div.fields.params"), h("div.within")];
   const onchange = (name) => {
     const chosen = algorithms.find(({ algorithm }) => algorithm === name);
     fill(about, gloss("algorithms", name)?.[1] ?? chosen.description);
     fill(params, paramFields(chosen.params));
-    fill(search, (hasTarget || family === "clusterer") && searchFields(chosen.params));
+    fill(search, family.options.includes("search") && searchFields(chosen.params));
   };
   onchange(algorithms[0].algorithm);
   const choices = algorithms.map(({ algorithm }) => [algorithm, algorithmName(algorithm)]);
   const further = furtherFields(
     family,
-    hasTarget,
     dataset.columns.map(({ name }) => name),
   );
   return [
@@ -71,7 +69,7 @@ function algorithmFields(dataset, family, algorithms) {
 
 async function train(element, family, progress) {
   // With no wait, the reply brings the id that the progress bar and Cancel need.
-  const started = await act("POST", `${family}s`, { body: bodyOf(element), prefer: "wait=0" });
+  const started = await act("POST", `${family.name}s`, { body: bodyOf(element), prefer: "wait=0" });
   const model = await follow(started, progress);
   if (model?.status === "failed") {
     await send("DELETE", path`models/${model.id}`);
@@ -81,24 +79,25 @@ async function train(element, family, progress) {
 }
 
 export async function trainView(id, open) {
-  const [own, builtIn, algorithms] = await Promise.all([
+  const [own, builtIn, algorithms, declared] = await Promise.all([
     get("datasets"),
     get("datasets", { builtin: true }),
     getSchemas("algorithms"),
+    families(),
   ]);
   const dataset = await open(path`datasets/${id ?? (own.items[0] ?? builtIn.items[0]).id}`);
   const others = [...own.items, ...builtIn.items].filter((each) => each.id !== dataset.id);
   const [dataPart, algorithmPart, progress, left] = [h("div.stack"), h("div.stack"), h("div"), new Set()];
   let family;
   const choose = (chosen) => {
-    family = chosen;
+    family = declared[chosen];
     fill(dataPart, dataFields(dataset, family, left));
     fill(
       algorithmPart,
       algorithmFields(
         dataset,
         family,
-        algorithms.items.filter((each) => each.family === family),
+        algorithms.items.filter((each) => each.family === chosen),
       ),
     );
   };
@@ -110,9 +109,9 @@ export async function trainView(id, open) {
     choices: [dataset, ...others].map((each) => [each.id, nameOf(each)]),
     onchange: (other) => go(datasetField, "train", other),
   });
-  const purposes = Object.entries(families()).map(([key, { purpose, name }]) => [
-    key,
-    [h("strong", purpose), h("small", name)],
+  const purposes = Object.values(declared).map((each) => [
+    each.name,
+    [h("strong", familyPurpose(each)), h("small", familyName(each.name))],
   ]);
   return [
     heading(t("Train a model"), t("Whatever you leave blank is chosen for you.")),
@@ -125,7 +124,7 @@ export async function trainView(id, open) {
           datasetField,
           textField({ at: ["name"], label: t("Name of the model"), placeholder: t("optional") }),
         ),
-        radios({ label: t("Task"), choices: purposes, value: family, onchange: choose }),
+        radios({ label: t("Task"), choices: purposes, value: family.name, onchange: choose }),
         dataPart,
       ),
       card(t("How to learn it"), algorithmPart),

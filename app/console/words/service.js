@@ -1,5 +1,15 @@
 // Chinese for what the service says. Whatever is missing here is shown in the service's English.
 
+/** A name and a purpose. */
+export const families = {
+  classifier: ["分类", "预测类别"],
+  regressor: ["回归", "预测数值"],
+  clusterer: ["聚类", "自动分组"],
+  reducer: ["降维", "画出分布"],
+  detector: ["异常检测", "发现异常"],
+  ruleset: ["关联规则", "发现搭配"],
+};
+
 /** A name and a description. */
 export const algorithms = {
   auto: ["自动选择", "对适合这张表的几种算法做交叉验证，留下最好的一个。"],

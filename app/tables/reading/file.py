@@ -4,7 +4,9 @@ import codecs
 import re
 
 from app.errors import InvalidInput
+from app.jobs.processes import Processes
 from app.limits import Limits
+from app.messages import tr
 from app.tables.reading.assemble import Expected, assemble
 from app.tables.reading.compression import GZIP_START, gunzip
 from app.tables.reading.decoding import Decoded, decoded
@@ -15,30 +17,36 @@ from app.tables.reading.sandbox import is_binary, read_binary
 from app.tables.reading.text.delimited import read_delimited
 
 _OTHER_FORMATS = {
-    b"\x89PNG": "a PNG picture",
-    b"\xff\xd8\xff": "a JPEG picture",
-    b"%PDF-": "a PDF document",
-    GZIP_START: "compressed with gzip twice",
-    b"\xfd7zXZ": "compressed with xz",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
-    b"7z\xbc\xaf": "a 7-Zip archive",
-    b"Rar!\x1a": "a RAR archive",
-    b"SQLite format 3": "an SQLite database",
-    b"ARROW1\0": "an Arrow file",
+    b"\x89PNG": tr("a PNG picture"),
+    b"\xff\xd8\xff": tr("a JPEG picture"),
+    b"%PDF-": tr("a PDF document"),
+    GZIP_START: tr("compressed with gzip twice"),
+    b"\xfd7zXZ": tr("compressed with xz"),
+    b"\x28\xb5\x2f\xfd": tr("compressed with Zstandard"),
+    b"7z\xbc\xaf": tr("a 7-Zip archive"),
+    b"Rar!\x1a": tr("a RAR archive"),
+    b"SQLite format 3": tr("an SQLite database"),
+    b"ARROW1\0": tr("an Arrow file"),
 }
-_NOT_TEXT = "not text, or needs the option encoding (if it should be UTF-8, encoding=utf-8 names the line at fault)"
+_NOT_TEXT = tr("not text, or needs the option encoding (if it should be UTF-8, encoding=utf-8 names the line at fault)")
 _MARKUP = re.compile(rb"\s*<(?:\?xml|!doctype|html|table|meta|head)\b", re.IGNORECASE)
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _CODE_FENCE = re.compile(rb"\s*```\w*(?=[\r\n])")
 
 
-def read_file(data: bytes, options: ReadOptions, limits: Limits, expected: Expected = None) -> Reading:
-    """With `expected`, a model's columns, the header is found by their names and text is left untyped."""
+def read_file(
+    data: bytes, options: ReadOptions, limits: Limits, expected: Expected = None, readers: Processes | None = None
+) -> Reading:
+    """Reads a file of any format. `readers` are the processes for the formats that `may_need_sandbox`.
+
+    With `expected`, a model's columns, the header is found by their names and text is left untyped.
+    """
     types = options.column_types()
     if data.startswith(GZIP_START):
         data = gunzip(data, limits)
     if is_binary(data):
-        return read_binary(data, options, limits, expected)
+        assert readers is not None
+        return read_binary(data, options, limits, expected, readers)
     text, encoding, notices = _as_utf8(data, options.encoding)
     if is_json(text) and not options.delimiter:
         source, declared = read_json(text, encoding, options, limits)
@@ -49,9 +57,16 @@ def read_file(data: bytes, options: ReadOptions, limits: Limits, expected: Expec
     return assemble(source, options, types, expected)
 
 
+def may_need_sandbox(data: bytes) -> bool:
+    """Whether this is a workbook or a Parquet file, or gzip that could hold one."""
+    return is_binary(data) or data.startswith(GZIP_START)
+
+
 def _not_a_table(what: str) -> InvalidInput:
-    formats = "CSV or other delimited text, XLSX, XLS, Parquet, JSON or JSON Lines"
-    return InvalidInput(f"The file is {what}. Send {formats}.", code="unreadable_file")
+    return InvalidInput(
+        tr("The file is {what}. Send CSV or other delimited text, XLSX, XLS, Parquet, JSON or JSON Lines.", what=what),
+        code="unreadable_file",
+    )
 
 
 def _as_utf8(data: bytes, stated: str | None) -> Decoded:
@@ -67,7 +82,7 @@ def _as_utf8(data: bytes, stated: str | None) -> Decoded:
     if len(_CONTROL.findall(head)) > max(2, len(head) / 50) or head.count(0) > len(head) / 4:
         raise _not_a_table(_NOT_TEXT)
     if _MARKUP.match(head):
-        raise _not_a_table("HTML or XML, as some programs export under the name .xls")
+        raise _not_a_table(tr("HTML or XML, as some programs export under the name .xls"))
     if fence := _CODE_FENCE.match(head):
         text = text[fence.end() :].rstrip().removesuffix(b"```")
     return found._replace(text=text.removesuffix(b"\x1a"))

@@ -1,6 +1,5 @@
 """Reads workbooks and Parquet in a process of their own: on some damaged files, their readers abort it."""
 
-import atexit
 import os
 import resource
 import sys
@@ -14,9 +13,9 @@ from pydantic import BaseModel
 from python_calamine import PasswordError
 
 from app.errors import InvalidInput, LearndError, OverLimit, shown
-from app.jobs.fork_server import ForkServer
 from app.jobs.processes import Processes, WorkerDied
 from app.limits import Limits
+from app.messages import tr
 from app.tables.reading.assemble import Expected, assemble
 from app.tables.reading.compression import check_unpacked
 from app.tables.reading.options import Reading, ReadOptions
@@ -28,28 +27,29 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _WORKBOOKS: dict[bytes, Literal["xlsx", "xls"]] = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 
-# It starts with the first such file.
-_READERS = Processes(ForkServer([__name__], gives_way=False))
-atexit.register(_READERS.close)
-
 
 def is_binary(data: bytes) -> bool:
     return data[:4] in _WORKBOOKS or (data.startswith(b"PAR1") and b"\0" in data)
 
 
-def read_binary(data: bytes, options: ReadOptions, limits: Limits, expected: Expected) -> Reading:
+def read_binary(data: bytes, options: ReadOptions, limits: Limits, expected: Expected, readers: Processes) -> Reading:
     arguments, never = (data, _as(ReadOptions, options), _as(Limits, limits), expected), threading.Event()
     try:
-        reading: Reading = _READERS.run(_read, arguments, lambda _: None, limits.max_reading_seconds, never)
+        reading: Reading = readers.run(_read, arguments, lambda _: None, limits.max_reading_seconds, never)
     except TimeoutError:
-        raise OverLimit(f"Reading the file took over max_reading_seconds ({limits.max_reading_seconds:g}).") from None
+        raise OverLimit(
+            tr(
+                "Reading the file took over max_reading_seconds ({max_reading_seconds:g}).",
+                max_reading_seconds=limits.max_reading_seconds,
+            )
+        ) from None
     except WorkerDied:
         raise _out_of_memory(limits) from None
     return reading
 
 
 def _as(kind: type[Model], given: Model) -> Model:
-    """A subclass would have each reader import the module that it is in, and with it the whole API."""
+    """Converts to the base class. A subclass would make each reader import its module, and with it the whole API."""
     return kind.model_validate(given.model_dump(include=set(kind.model_fields)))
 
 
@@ -57,7 +57,7 @@ def _read(data: bytes, options: ReadOptions, limits: Limits, expected: Expected,
     os.environ["RUST_BACKTRACE"] = "0"  # It takes seconds to make, and a damaged file is no fault to trace.
     _cap_memory(limits.max_reading_bytes)
     kind = _WORKBOOKS.get(data[:4])
-    with _refusing("an Excel workbook" if kind else "Parquet", limits):
+    with _refusing(tr("an Excel workbook") if kind else "Parquet", limits):
         source = read_workbook(data, kind, options, limits, expected) if kind else read_parquet(data, limits)
         # Both formats can store a text once for any number of cells.
         check_unpacked(sum(map(text_bytes, source.columns)), limits)
@@ -65,7 +65,7 @@ def _read(data: bytes, options: ReadOptions, limits: Limits, expected: Expected,
 
 
 def _cap_memory(most_bytes: int) -> None:
-    """One allocation can be larger than the machine, so watching the process would come too late."""
+    """Limits this process's memory. One allocation can exceed the machine, so watching would come too late."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":
         with suppress(ValueError):  # The operator has set a lower one.
@@ -75,14 +75,17 @@ def _cap_memory(most_bytes: int) -> None:
 
 def _out_of_memory(limits: Limits) -> OverLimit:
     return OverLimit(
-        f"The file is damaged, or reading it takes more memory than max_reading_bytes ({limits.max_reading_bytes:,}). "
-        "Save it again, or as CSV."
+        tr(
+            "The file is damaged, or reading it takes more memory than max_reading_bytes ({max_reading_bytes:,}). "
+            "Save it again, or as CSV.",
+            max_reading_bytes=limits.max_reading_bytes,
+        )
     )
 
 
 @contextmanager
 def _refusing(kind: str, limits: Limits) -> Iterator[None]:
-    """A damaged file can raise anything in its reader, Rust's panics included, which are not Exceptions."""
+    """Turns whatever a damaged file raises into a refusal, including Rust's panics, which are not Exceptions."""
     try:
         yield
     except LearndError:
@@ -90,7 +93,9 @@ def _refusing(kind: str, limits: Limits) -> Iterator[None]:
     except MemoryError:
         raise _out_of_memory(limits) from None
     except PasswordError:
-        raise InvalidInput("The workbook has a password. Save it without one.", code="unreadable_file") from None
+        raise InvalidInput(tr("The workbook has a password. Save it without one."), code="unreadable_file") from None
     except BaseException as error:
-        detail = f"The file starts as {kind} but is damaged: {shown(str(error), 120)}. Save it again."
+        detail = tr(
+            "The file starts as {kind} but is damaged: {error}. Save it again.", kind=kind, error=shown(str(error), 120)
+        )
         raise InvalidInput(detail, code="unreadable_file") from None

@@ -12,7 +12,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from websockets.sync.client import connect
 
-from app.main import create_app
+from app.api.application import Application
 from app.settings import Settings
 from tests.support.server import wait_until
 
@@ -30,7 +30,7 @@ def test_with_a_key_every_route_but_health_needs_it(new_server):
     api = new_server(api_key="main-key", predict_key="small-key", access_log=True)
     routes = {
         (method, route.path)
-        for route in iter_route_contexts(create_app(Settings()).routes)
+        for route in iter_route_contexts(Application(Settings()).routes)
         for method in route.methods or ()
     }
     assert {("GET", "/docs"), ("POST", "/v2/models/{model}/infer"), ("GET", "/metrics")} < routes

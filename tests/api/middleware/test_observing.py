@@ -8,7 +8,6 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.api.middleware.observer import Observer
-from app.api.middleware.prometheus import Monitor
 from app.logs import fields, start_logging
 
 KNN = {"dataset": "iris", "target": "species", "algorithm": "knn", "name": "m"}
@@ -70,7 +69,7 @@ def test_a_fault_is_a_problem_document_whose_id_finds_the_traceback(logged):
         sent.append(message)
 
     scope = {"type": "http", "method": "BREW", "path": "/", "headers": [], "state": {}}
-    asyncio.run(Observer(faulty, Monitor(), log_all=False)(scope, None, send))
+    asyncio.run(Observer(faulty, log_all=False)(scope, None, send))
     fault, request = map(json.loads, logged().splitlines())
     assert (json.loads(sent[1]["body"])["code"], request["status"]) == ("internal", 500)
     assert fault["request_id"] == dict(sent[0]["headers"])[b"x-request-id"].decode()

@@ -1,11 +1,13 @@
 """A large body is answered by a worker process, just as a small one is in the server."""
 
+import gzip
 import io
 import os
 import signal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import psutil
 import pytest
 
@@ -65,3 +67,30 @@ def test_a_long_reply_to_a_short_request(api):
     reply = api.post("/v1/regressors/double/predict", {"dataset": dataset, "keep": ["id"]})
     np.testing.assert_allclose(reply["predictions"], 2 * SIZES[:2_500], atol=1e-9)
     assert (reply["kept"], reply["warnings"]) == ([{"id": at} for at in range(2_500)], [])
+
+
+@pytest.mark.parametrize("packed", [bytes, gzip.compress])
+def test_a_large_parquet_file_starts_no_process_inside_a_worker(api, packed):
+    sizes, file = np.random.default_rng(1).uniform(0, 9, 200_000), io.BytesIO()
+    pl.DataFrame({"size": sizes}).write_parquet(file)
+    body = packed(file.getvalue())
+    assert len(body) > 2**20
+    np.testing.assert_allclose(
+        api.post("/v1/regressors/double/predict", content=body)["predictions"], 2 * sizes, atol=1e-9
+    )
+    fork_servers = psutil.Process(api.process.pid).children()
+    assert len(fork_servers) == 2
+    assert not [child for server in fork_servers for worker in server.children() for child in worker.children()]
+
+
+def test_many_baskets(api):
+    api.post("/v1/rulesets", {"name": "shop", "dataset": {"baskets": [["beer", "nappies"], ["milk", "bread"]] * 2}})
+    reply = api.post("/v1/rulesets/shop/recommend", {"baskets": [["beer"], ["bread"]] * 60_000})
+    assert [offer["item"] for (offer,) in reply["recommendations"]] == ["nappies", "milk"] * 60_000
+
+
+@pytest.mark.parametrize("n_rows", [1, 5_000, 80_000])
+def test_a_refusal_is_in_the_callers_language_wherever_it_was_made(api, n_rows):
+    body, path = {"rows": ROWS[:n_rows], "explan": True}, "/v1/regressors/double/predict"
+    assert "是否想写 'explain'" in api.refusal(path, body, headers={"accept-language": "zh-CN"})["detail"]
+    assert "Did you mean 'explain'" in api.refusal(path, body)["detail"]

@@ -1,76 +1,108 @@
-"""One inference request and its reply: JSON, then any binary tensors."""
+"""The operation of /v2: parses an inference request, and renders its reply as JSON and any binary tensors."""
 
 import zlib
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from fastapi import Request, Response
-
-from app.api.http.bodies import validated
+from app.api.http.bodies import json_or_bytes, validated
 from app.api.http.replies import to_json
-from app.api.predicting.parsing import Work, json_body
+from app.api.predicting.operation import Call, Operation, Rendered
+from app.api.predicting.parsing import json_body
 from app.api.routes.inference.inputs import rows_of
 from app.api.routes.inference.outputs import Tensor, tensors_of
 from app.api.routes.inference.schemas import InferenceParameters, InferenceRequest
 from app.errors import InvalidInput, listed, shown, suggestion
+from app.messages import tr, translate
 from app.ml.model import PredictOptions, Reply
 from app.schema import Notice
-from app.services.predictions import LoadedModel, PredictionQuery
+from app.services import predictions
+from app.services.models import LoadedModel
+from app.services.predictions import PredictionQuery
+from app.services.sources import Sources
 
-_JSON_LENGTH = "inference-header-content-length"
 _HARMLESS_PARAMETERS = {"content_type", "headers", "priority", "timeout"}
 _NO_PARAMETERS = InferenceParameters()
 _WINDOW_BITS = {"gzip": zlib.MAX_WBITS | 16, "deflate": zlib.MAX_WBITS}
 
 
-def read_inference(name: str, request: Request, data: bytes, served: LoadedModel) -> Work:
-    end = _json_length(request, data)
-    body = validated(InferenceRequest, json_body(request, data[:end]))
-    threshold = (body.parameters or _NO_PARAMETERS).threshold
-    rows = rows_of(body.inputs, memoryview(data)[end:], served.model, request.scope["state"]["limits"])
-    question = PredictionQuery(rows, PredictOptions(threshold=threshold))
-    return Work(lambda predictor: _response(name, request, body, predictor.predict(served, question)), question)
+class InferenceQuery(NamedTuple):
+    request: InferenceRequest
+    rows: PredictionQuery
+    model_name: str
 
 
-def _json_length(request: Request, data: bytes) -> int:
-    length = request.headers.get(_JSON_LENGTH)
-    if length is None:
-        return len(data)
-    if not (length.isdecimal() and len(length) < 20 and 0 < int(length) <= len(data)):
-        raise InvalidInput(f"Inference-Header-Content-Length is {shown(length)}, in a body of {len(data):,} bytes.")
+class Infer(Operation[InferenceQuery, Reply]):
+    description = (
+        "Takes JSON, or JSON followed by binary tensors where the header Inference-Header-Content-Length says."
+    )
+    openapi_extra = json_or_bytes(InferenceRequest)
+
+    def parse(self, body: bytes, call: Call, loaded: LoadedModel) -> InferenceQuery:
+        model, end = predictions.table_model(loaded), _json_length(body, call.json_length)
+        request = validated(InferenceRequest, json_body(body[:end], call))
+        rows = rows_of(request.inputs, memoryview(body)[end:], model, call.limits)
+        options = PredictOptions(threshold=(request.parameters or _NO_PARAMETERS).threshold)
+        return InferenceQuery(request, PredictionQuery(rows, options), loaded.reference)
+
+    def predict(self, query: InferenceQuery, call: Call, loaded: LoadedModel, sources: Sources) -> Reply:
+        return predictions.predict(loaded, query.rows, sources)
+
+    def render(self, result: Reply, query: InferenceQuery, call: Call) -> Rendered:
+        head, binary = _head_and_tensors(result, query)
+        body, media_type, headers = to_json(head), "application/json", []
+        if binary:
+            headers.append(("inference-header-content-length", str(len(body))))
+            body, media_type = b"".join([body, *binary]), "application/octet-stream"
+        # Most clients offer several codings unasked, and are served sooner without. Triton's names the one it wants.
+        if call.accept_encoding in _WINDOW_BITS:
+            headers.append(("content-encoding", call.accept_encoding))
+            body = zlib.compress(body, 1, _WINDOW_BITS[call.accept_encoding])
+        return Rendered(body, media_type, headers)
+
+    def is_quick(self, query: InferenceQuery, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
+        return predictions.is_quick(loaded, query.rows, n_bytes)
+
+
+def _json_length(body: bytes, length: str) -> int:
+    if not length:
+        return len(body)
+    if not (length.isdecimal() and len(length) < 20 and 0 < int(length) <= len(body)):
+        raise InvalidInput(
+            tr(
+                "Inference-Header-Content-Length is {length}, in a body of {n_bytes:,} bytes.",
+                length=shown(length),
+                n_bytes=len(body),
+            )
+        )
     return int(length)
 
 
-def _response(name: str, request: Request, body: InferenceRequest, reply: Reply) -> Response:
-    outputs, binary = [], []
-    for tensor, as_binary in _wanted(body, tensors_of(reply)):
+def _head_and_tensors(reply: Reply, query: InferenceQuery) -> tuple[dict[str, Any], list[bytes]]:
+    request, outputs, binary = query.request, [], []
+    for tensor, as_binary in _wanted(request, tensors_of(reply)):
         outputs.append(tensor.described())
         if as_binary:
             binary.append(tensor.binary())
             outputs[-1]["parameters"]["binary_data_size"] = len(binary[-1])
         else:
             outputs[-1]["data"] = tensor.flat()
-    head = {"model_name": name, "model_version": reply["model"], "id": body.id or "", "outputs": outputs}
-    if warnings := reply["warnings"] + _ignored(body.parameters):
-        head["parameters"] = {"warnings": "\n".join(f"{notice.code}: {notice.detail}" for notice in warnings)}
-    content, headers = to_json(head), {"content-type": "application/json"}
-    if binary:
-        headers = {"content-type": "application/octet-stream", _JSON_LENGTH: str(len(content))}
-        content = b"".join([content, *binary])
-    # Most clients offer several codings unasked, and are served sooner without. Triton's names the one it was told to.
-    if (coding := request.headers.get("accept-encoding", "")) in _WINDOW_BITS:
-        content, headers["content-encoding"] = zlib.compress(content, 1, _WINDOW_BITS[coding]), coding
-    return Response(content, headers=headers)
+    head = {"model_name": query.model_name, "model_version": reply["model"], "id": request.id or "", "outputs": outputs}
+    if warnings := reply["warnings"] + _ignored(request.parameters):
+        head["parameters"] = {"warnings": "\n".join(f"{each.code}: {translate(each.detail)}" for each in warnings)}
+    return head, binary
 
 
 def _wanted(body: InferenceRequest, tensors: dict[str, Tensor]) -> Iterable[tuple[Tensor, bool]]:
-    """The tensors to send, and whether each is binary."""
+    """Returns the tensors to send, and whether each is binary."""
     by_default = bool((body.parameters or _NO_PARAMETERS).binary_data_output)
     if not body.outputs:
         return [(tensor, by_default) for tensor in tensors.values()]
     wanted = {}
     for position, output in enumerate(body.outputs):
         if output.name not in tensors:
-            detail = f"This model has no output {shown(output.name)}. It has {listed(tensors)}."
+            detail = tr(
+                "This model has no output {name}. It has {tensors}.", name=shown(output.name), tensors=listed(tensors)
+            )
             raise InvalidInput(detail, pointer=f"/outputs/{position}/name")
         as_binary = output.parameters.binary_data if output.parameters else None
         wanted[output.name] = (tensors[output.name], by_default if as_binary is None else as_binary)
@@ -80,5 +112,7 @@ def _wanted(body: InferenceRequest, tensors: dict[str, Tensor]) -> Iterable[tupl
 def _ignored(parameters: InferenceParameters | None) -> list[Notice]:
     unknown = [name for name in (parameters and parameters.model_extra) or () if name not in _HARMLESS_PARAMETERS]
     known = InferenceParameters.model_fields
-    details = (f"{shown(name)} means nothing here. {suggestion(name, known)}" for name in unknown[:5])
+    details = (
+        tr("{name} means nothing here. {hint}", name=shown(name), hint=suggestion(name, known)) for name in unknown[:5]
+    )
     return [Notice(code="ignored_parameter", detail=detail) for detail in details]

@@ -31,7 +31,7 @@ class InputTensor(Input):
     datatype: Datatype
     parameters: InputTensorParameters | None = None
     data: list[Any] | None = None
-    """Row by row, flat or nested. Null is a gap."""
+    """Row by row, flat or nested. Null is a missing value."""
 
 
 class WantedTensorParameters(_ClientHints):
@@ -44,7 +44,7 @@ class WantedTensor(Input):
 
 
 class InferenceParameters(BaseModel):
-    """The protocol lets a client add its own. Those are ignored, with a warning."""
+    """The request's parameters. Any others that a client adds are ignored, with a warning."""
 
     model_config = Input.model_config | ConfigDict(extra="allow")
 

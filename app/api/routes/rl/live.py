@@ -5,12 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
-from fastapi.exceptions import RequestValidationError
 
 from app.api.http.bodies import parse_json, validated
 from app.api.http.problems import Problem, problem_of
 from app.api.http.replies import to_json
 from app.api.http.routing import ServicesDep
+from app.api.http.state import limits_of, state_of
 from app.api.routes.rl.sessions import off_the_loop_if_large
 from app.errors import InvalidInput, LearndError, Unauthorized, shown, suggestion
 from app.messages import tr
@@ -50,7 +50,7 @@ async def live_session(socket: WebSocket, session: str, services: ServicesDep) -
     await socket.accept()
     with suppress(WebSocketDisconnect):
         try:
-            if key_is_valid := socket.scope["state"].get("key_is_valid"):
+            if key_is_valid := state_of(socket.scope).get("key_is_valid"):
                 await _authenticate(socket, key_is_valid)
             entry = await services.sessions.current(session)
         except LearndError as error:
@@ -83,7 +83,7 @@ class _Connection:
             reply = await self._perform(
                 await off_the_loop_if_large(data, lambda: _read(self._socket, data, echo)), echo
             )
-        except (LearndError, RequestValidationError) as error:
+        except LearndError as error:
             reply = {"error": _problem(error)}
         if reply is not None:
             await _send(self._socket, echo | reply)
@@ -122,7 +122,7 @@ class _Connection:
 
 def _read(socket: WebSocket, data: bytes, echo: Reply) -> Input:
     """Parses a message. Its `id` is copied to `echo` first, so that a refusal can carry it too."""
-    message = parse_json(data, socket)
+    message = parse_json(data, limits_of(socket))
     if not isinstance(message, dict):
         raise InvalidInput(tr('A message is a JSON object with an `op`, such as {{"op": "step"}}.'))
     if "id" in message:
@@ -138,7 +138,7 @@ def _read(socket: WebSocket, data: bytes, echo: Reply) -> Input:
 
 
 async def _authenticate(socket: WebSocket, key_is_valid: Callable[[str], bool]) -> None:
-    with suppress(TimeoutError, LearndError, RequestValidationError):
+    with suppress(TimeoutError, LearndError):
         data = await asyncio.wait_for(_receive(socket), _AUTH_SECONDS)
         request = _read(socket, data, {}) if len(data) <= _MOST_AUTH_BYTES else None
         if isinstance(request, _Auth) and request.key and key_is_valid(request.key):
@@ -146,7 +146,7 @@ async def _authenticate(socket: WebSocket, key_is_valid: Callable[[str], bool]) 
     raise Unauthorized(tr('The first message must be {{"op": "auth", "key": KEY}}, with the key of the service.'))
 
 
-def _problem(error: LearndError | RequestValidationError) -> Problem:
+def _problem(error: LearndError) -> Problem:
     return problem_of(error).problem
 
 

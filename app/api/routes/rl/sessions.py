@@ -10,6 +10,7 @@ from app.api.http.bodies import Model, json_or_file, parse_json, validated
 from app.api.http.paging import Page, Paging, PagingDep
 from app.api.http.replies import Json
 from app.api.http.routing import ServicesDep, new_router
+from app.api.http.state import limits_of
 from app.api.routes.rl import replies
 from app.rl import views
 from app.rl.environments import describe_kinds
@@ -45,7 +46,7 @@ async def off_the_loop_if_large(data: bytes, read: Callable[[], Model]) -> Model
 async def _large_body(request: Request, model: type[Model]) -> Model:
     """Parses a body that may list a million items, which FastAPI would validate on the event loop."""
     data = await request.body() or b"{}"
-    return await off_the_loop_if_large(data, lambda: validated(model, parse_json(data, request)))
+    return await off_the_loop_if_large(data, lambda: validated(model, parse_json(data, limits_of(request))))
 
 
 def _documented(model: type[Model]) -> dict[str, Any]:

@@ -1,0 +1,60 @@
+"""The three steps of every request that uses a model: parse, predict, render.
+
+The steps take and return plain data, so the same code runs on the event loop, in a thread or in a worker process.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from app.limits import Limits
+from app.services.models import LoadedModel
+from app.services.sources import Sources
+
+Query = TypeVar("Query")
+Result = TypeVar("Result")
+
+
+class Call(NamedTuple):
+    """What an operation may know of an HTTP request, apart from its body."""
+
+    media_type: str
+    query_string: bytes
+    wants_csv: bool
+    accept_encoding: str
+    json_length: str
+    """The header Inference-Header-Content-Length of /v2."""
+    has_predict_key: bool
+    limits: Limits
+
+
+class Rendered(NamedTuple):
+    body: bytes
+    media_type: str = "application/json"
+    headers: Sequence[tuple[str, str]] = ()
+
+
+class Operation(ABC, Generic[Query, Result]):
+    description: ClassVar[str]
+    """Of its route, in OpenAPI."""
+    openapi_extra: ClassVar[dict[str, Any]]
+    """Its body and query parameters, which FastAPI does not see."""
+
+    @abstractmethod
+    def parse(self, body: bytes, call: Call, loaded: LoadedModel) -> Query: ...
+
+    @abstractmethod
+    def predict(self, query: Query, call: Call, loaded: LoadedModel, sources: Sources) -> Result: ...
+
+    @abstractmethod
+    def render(self, result: Result, query: Query, call: Call) -> Rendered: ...
+
+    def is_quick(self, query: Query, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
+        """Whether predicting and rendering take less time than a hand-over to a thread would."""
+        return False
+
+    def run(self, body: bytes, call: Call, loaded: LoadedModel, sources: Sources) -> Rendered:
+        return self.finish(self.parse(body, call, loaded), call, loaded, sources)
+
+    def finish(self, query: Query, call: Call, loaded: LoadedModel, sources: Sources) -> Rendered:
+        return self.render(self.predict(query, call, loaded, sources), query, call)

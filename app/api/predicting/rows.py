@@ -1,0 +1,109 @@
+"""The operations on rows of a table: predict (or transform) and evaluate."""
+
+from typing import Any, Self
+
+from pydantic import ConfigDict, model_validator
+
+from app.api.http.bodies import is_json, json_or_file, query_parameters, validated
+from app.api.predicting.operation import Call, Operation, Rendered
+from app.api.predicting.parsing import check_source, file_options, json_body
+from app.api.predicting.rendering import render_result
+from app.errors import Forbidden
+from app.messages import tr
+from app.ml.model import PredictOptions, Reply
+from app.ml.training.request import Probability
+from app.schema import Input
+from app.services import predictions
+from app.services.downloads import Download
+from app.services.models import LoadedModel
+from app.services.predictions import PredictionQuery
+from app.services.sources import File, Sources
+from app.tables.reading.inline import InlineTable
+from app.tables.reading.options import ReadOptions
+
+
+class RowsRequest(Input):
+    """Either `rows` or `dataset`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"rows": [{"sepal_length": 5.1, "sepal_width": 3.5, "petal_length": 1.4, "petal_width": 0.2}]},
+                {"rows": [[5.1, 3.5, 1.4, 0.2]]},
+                {"dataset": "iris"},
+            ]
+        }
+    )
+
+    rows: list[Any] | None = None
+    """Objects, or arrays in the order of the model's `features` (to evaluate, with the target last)."""
+    dataset: str | InlineTable | None = None
+    keep: list[str] | None = None
+    """Columns to return beside the answers, such as an id."""
+    explain: bool = False
+    threshold: Probability | None = None
+    """Overrides a two-class model's own."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.rows is None) == (self.dataset is None):
+            raise ValueError(tr("give either `rows` or `dataset`"))
+        return self
+
+
+class FileQuery(ReadOptions):
+    """With a file as the body, the options go in the URL."""
+
+    keep: str | None = None
+    """Columns to return beside the answers, separated by commas."""
+    explain: bool = False
+    threshold: Probability | None = None
+
+
+class PredictRows(Operation[PredictionQuery, Reply | Download]):
+    description = (
+        "Predicts for JSON rows, a dataset or a file. `Accept: text/csv` returns the rows with the predictions."
+    )
+    openapi_extra = json_or_file(RowsRequest) | query_parameters(FileQuery)
+
+    def parse(self, body: bytes, call: Call, loaded: LoadedModel) -> PredictionQuery:
+        query = _parse_json(body, call) if is_json(body, call.media_type) else _parse_file(body, call)
+        check_source(query.source, call)
+        if query.options.explain and call.has_predict_key:
+            raise Forbidden(tr("This key may not ask to `explain`: an explanation can list training rows."))
+        return query
+
+    def predict(self, query: PredictionQuery, call: Call, loaded: LoadedModel, sources: Sources) -> Reply | Download:
+        return (predictions.predict_table if call.wants_csv else predictions.predict)(loaded, query, sources)
+
+    def render(self, result: Reply | Download, query: PredictionQuery, call: Call) -> Rendered:
+        return render_result(result, query.source)
+
+    def is_quick(self, query: PredictionQuery, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
+        return not call.wants_csv and predictions.is_quick(loaded, query, n_bytes)
+
+
+class EvaluateRows(PredictRows):
+    description = "Scores the model on rows that have the target column."
+
+    def predict(self, query: PredictionQuery, call: Call, loaded: LoadedModel, sources: Sources) -> Reply:
+        return predictions.evaluate(loaded, query, sources)
+
+    def is_quick(self, query: PredictionQuery, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
+        return False
+
+
+def _parse_json(body: bytes, call: Call) -> PredictionQuery:
+    given = json_body(body, call)
+    rows = given.get("rows") if isinstance(given, dict) and len(given) == 1 else given
+    if isinstance(rows, list):  # There is no option to check, and the model checks the rows.
+        return PredictionQuery(rows)
+    request = validated(RowsRequest, given)
+    source = (request.rows or []) if request.dataset is None else request.dataset
+    return PredictionQuery(source, PredictOptions(request.explain, request.threshold), request.keep)
+
+
+def _parse_file(body: bytes, call: Call) -> PredictionQuery:
+    options = file_options(call, FileQuery)
+    keep = options.keep.split(",") if options.keep else None
+    return PredictionQuery(File(body, options), PredictOptions(options.explain, options.threshold), keep)

@@ -1,0 +1,36 @@
+"""Gives a prediction the table that its request names or brings."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from app.errors import TooLarge
+from app.jobs.processes import Processes
+from app.limits import Limits
+from app.messages import tr
+from app.services.datasets import DatasetService
+from app.tables.reading.assemble import Expected
+from app.tables.reading.file import read_file
+from app.tables.reading.options import Reading, ReadOptions
+from app.tables.table import Table
+
+
+class File(NamedTuple):
+    data: bytes
+    options: ReadOptions
+
+
+@dataclass(frozen=True)
+class Sources:
+    """In a batch worker it has only the limits: there are no stored datasets there, and no further processes."""
+
+    limits: Limits
+    datasets: DatasetService | None = None
+    file_readers: Processes | None = None
+
+    def dataset(self, reference: str) -> Table:
+        if self.datasets is None:
+            raise TooLarge(tr("A request that names a dataset may have 1 MiB at most."))
+        return self.datasets.resolve(reference)[1]
+
+    def read(self, file: File, expected: Expected) -> Reading:
+        return read_file(file.data, file.options, self.limits, expected, self.file_readers)

@@ -1,0 +1,62 @@
+"""Owns every worker process of the server, and the threads that predictions run in."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+from app.jobs.fork_server import ForkServer
+from app.jobs.processes import Processes
+from app.jobs.resident import Residents
+from app.jobs.runners import OnDask, Runner
+from app.settings import Settings
+from app.tables.reading import sandbox
+
+T = TypeVar("T")
+
+N_RENDERERS = 2
+_N_BATCH_WORKERS = 2
+
+
+class Workers:
+    def __init__(self, settings: Settings, preload: Sequence[str]) -> None:
+        """`preload` names the modules that batch workers need, beside those of the trainings."""
+        fork_server = ForkServer(["app.ml.preload", *preload], low_priority=True)
+        fork_server.start()
+        self._processes = Processes(fork_server, settings.max_worker_bytes)
+        address = settings.dask_scheduler
+        self.trainers: Runner = OnDask(address, settings.max_worker_bytes) if address else self._processes
+        self.renderers = Residents(self._processes, N_RENDERERS)
+        # A fork server of their own, which starts with the first workbook and loads little.
+        self.file_readers = Processes(ForkServer([sandbox.__name__], low_priority=False))
+        self._batch_workers = Residents(self._processes, _N_BATCH_WORKERS)
+        self._batch_threads = ThreadPoolExecutor(_N_BATCH_WORKERS, "batches")
+        # Not the loop's own threads, which uploads and waits for the database can fill.
+        self._prediction_threads = ThreadPoolExecutor(thread_name_prefix="predictions")
+
+    async def in_prediction_thread(self, function: Callable[..., T], *arguments: Any) -> T:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._prediction_threads, copy_context().run, function, *arguments)
+
+    async def run_batch(
+        self,
+        function: Callable[..., tuple[T, bytes]],
+        data: bytes,
+        arguments: Sequence[Any],
+        attachment: Callable[[], bytes],
+    ) -> tuple[T, bytes]:
+        """Waits for a free batch worker, and calls it as `Residents.call` describes."""
+        call = self._batch_workers.call
+        return await asyncio.wrap_future(self._batch_threads.submit(call, function, data, arguments, attachment))
+
+    def stop_calls(self) -> None:
+        """Ends the batches and pictures that are under way, and refuses new ones."""
+        self._batch_workers.close()
+        self.renderers.close()
+        for threads in (self._batch_threads, self._prediction_threads):
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def close(self) -> None:
+        self.file_readers.close()
+        self._processes.close()
