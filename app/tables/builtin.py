@@ -1,4 +1,4 @@
-"""The classic teaching tables, from scikit-learn's own copies."""
+"""The built-in example datasets, loaded from scikit-learn."""
 
 from functools import cache
 
@@ -18,11 +18,11 @@ _IRIS_FEATURES = ("sepal_length", "sepal_width", "petal_length", "petal_width")
 def builtin_table(name: str) -> Table:
     bunch = getattr(datasets, f"load_{name}")()
     if name == "iris":
-        features, answer = _IRIS_FEATURES, Column("species", "category", pl.Series(bunch.target_names[bunch.target]))
+        features, label = _IRIS_FEATURES, Column("species", "category", pl.Series(bunch.target_names[bunch.target]))
     else:
-        features, answer = bunch.feature_names, Column("target", "number", narrowed(pl.Series(bunch.target)))
+        features, label = bunch.feature_names, Column("target", "number", narrowed(pl.Series(bunch.target)))
     columns = [
         Column(str(feature), "number", narrowed(pl.Series(values)))
         for feature, values in zip(features, bunch.data.T, strict=True)
     ]
-    return Table.of([*columns, answer], answer.name)
+    return Table.of([*columns, label], label.name)

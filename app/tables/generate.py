@@ -1,4 +1,4 @@
-"""Made-up points, from scikit-learn's generators."""
+"""Generates synthetic datasets with scikit-learn's generators."""
 
 from typing import Annotated, Any, Literal
 
@@ -9,6 +9,7 @@ from pydantic import Field
 from app.errors import InvalidInput
 from app.libraries import Deferred
 from app.limits import Limits
+from app.messages import tr
 from app.schema import Input, Seed
 from app.tables.table import Column, Table, check_size
 from app.tables.values.numbers import narrowed
@@ -29,15 +30,15 @@ class Recipe(Input):
     kind: Literal["blobs", "moons", "circles", "uniform"]
     n_rows: int = Field(100, ge=1)
     n_features: int = Field(2, ge=1)
-    """For `blobs` and `uniform`. The others have two."""
+    """The number of features, for `blobs` and `uniform`. The other kinds have two."""
     centers: Annotated[int, Field(ge=1, le=10_000)] | Annotated[list[list[_Coordinate]], Field(min_length=1)] = 3
-    """For `blobs`: how many, or where."""
+    """For `blobs`: the number of centers, or their coordinates."""
     cluster_std: _Spread | list[_Spread] = 1.0
-    """For `blobs`: one for all, or one each."""
+    """For `blobs`: the standard deviation of all clusters, or a list with one for each."""
     noise: _Spread = 0.0
     """For `moons` and `circles`: the standard deviation of the noise."""
     factor: float = Field(0.8, ge=0, lt=1)
-    """For `circles`: the inner radius."""
+    """For `circles`: the radius of the inner circle. The outer circle has radius 1."""
     seed: Seed = 0
 
 
@@ -45,9 +46,13 @@ def generate(recipe: Recipe, limits: Limits) -> Table:
     for setting in sorted(set[str]().union(*_SETTINGS.values()) - _SETTINGS[recipe.kind]):
         if getattr(recipe, setting) != Recipe.model_fields[setting].default:
             takes = ", ".join(sorted(_SETTINGS[recipe.kind]))
-            raise InvalidInput(
-                f"{setting} does not apply to {recipe.kind}, which takes {takes}.", pointer=f"/{setting}"
+            detail = tr(
+                "{setting} does not apply to {kind}, which takes {settings}.",
+                setting=setting,
+                kind=recipe.kind,
+                settings=takes,
             )
+            raise InvalidInput(detail, pointer=f"/{setting}")
     n_features = _blob_features(recipe) if recipe.kind == "blobs" else recipe.n_features
     check_size(recipe.n_rows, n_features + (recipe.kind != "uniform"), limits)
     points, labels = _points(recipe)
@@ -63,10 +68,11 @@ def _blob_features(recipe: Recipe) -> int:
         n_centers = len(recipe.centers)
         n_features = n_features if "n_features" in recipe.model_fields_set else len(recipe.centers[0]) or 1
         if any(len(center) != n_features for center in recipe.centers):
-            raise InvalidInput(f"Each of centers needs {n_features} coordinates.", pointer="/centers")
+            raise InvalidInput(tr("Each of centers needs {count} coordinates.", count=n_features), pointer="/centers")
     if isinstance(recipe.cluster_std, list) and len(recipe.cluster_std) != n_centers:
         raise InvalidInput(
-            f"cluster_std needs one number, or one for each of {n_centers} centers.", pointer="/cluster_std"
+            tr("cluster_std needs one number, or one for each of {count} centers.", count=n_centers),
+            pointer="/cluster_std",
         )
     return n_features
 

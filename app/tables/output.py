@@ -1,4 +1,4 @@
-"""Rows as JSON objects or as a CSV file."""
+"""Writes rows as JSON objects or as a CSV file."""
 
 import codecs
 import re
@@ -9,6 +9,7 @@ import polars as pl
 
 from app.errors import OverLimit
 from app.limits import Limits
+from app.messages import tr
 from app.tables.values.convert import as_text
 from app.tables.values.numbers import finite
 
@@ -21,13 +22,18 @@ _NEGATIVE_NUMBERS = r"^-[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?$"
 def check_reply(n_rows: int, n_columns: int, limits: Limits) -> None:
     if n_rows * n_columns > limits.max_reply_cells:
         raise OverLimit(
-            f"The reply would have {n_rows:,} rows of {n_columns:,} values, and max_reply_cells is "
-            f"{limits.max_reply_cells:,}. Ask for fewer rows, or for CSV with `Accept: text/csv`."
+            tr(
+                "The reply would have {rows:,} rows of {columns:,} values, and max_reply_cells is {limit:,}. "
+                "Ask for fewer rows, or for CSV with `Accept: text/csv`.",
+                rows=n_rows,
+                columns=n_columns,
+                limit=limits.max_reply_cells,
+            )
         )
 
 
 def to_records(frame: pl.DataFrame) -> list[dict[str, Any]]:
-    """Dates are ISO strings, and a number that is not finite is null."""
+    """Returns a dict per row. Dates are ISO strings, and a number that is not finite is null."""
     columns = [_json_ready(series.alias("")).to_list() for series in frame]
     names = frame.columns
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
@@ -44,10 +50,10 @@ def _json_ready(values: pl.Series) -> pl.Series:
 
 
 def to_csv(frame: pl.DataFrame) -> bytes:
-    """UTF-8. Excel needs a byte-order mark to see that, so a file gets one if it is not plain ASCII."""
+    """Writes UTF-8 CSV. Excel needs a byte-order mark to see that, so a file gets one if it is not plain ASCII."""
     cells = pl.DataFrame({str(index): _csv_ready(series.alias("")) for index, series in enumerate(frame)})
     if cells.width and all(series.has_nulls() for series in cells):
-        # Readers skip a blank row, so a row of nothing but gaps says so.
+        # Readers skip a blank row, so a row whose values are all missing starts with N/A.
         blank = pl.all_horizontal(pl.all().is_null())
         cells = cells.with_columns(pl.when(blank).then(pl.lit("N/A")).otherwise(pl.nth(0).cast(pl.String)).alias("0"))
     names = {str(index): [re.sub(_FORMULA, r"'\1", name)] for index, name in enumerate(frame.columns)}
@@ -59,7 +65,11 @@ def to_csv(frame: pl.DataFrame) -> bytes:
 
 
 def _needs_quotes(frame: pl.DataFrame) -> bool:
-    """A spreadsheet that splits at semicolons or tabs would find a formula behind one; so would a reader find cells."""
+    """Whether text must be quoted because it holds another delimiter.
+
+    A spreadsheet that splits at semicolons or tabs could find a formula behind one, and a file of one column could be
+    read as several.
+    """
     risky = r"[;\t|]" if frame.width == 1 else r"[;\t] *[=+\-@]"
     return any(map(any, frame.select(pl.col(pl.String).str.contains(risky).any()).rows()))
 

@@ -1,4 +1,4 @@
-"""What each column of a table holds, in a few figures."""
+"""Summary statistics of each column of a table."""
 
 import math
 from collections import Counter
@@ -9,10 +9,10 @@ import polars as pl
 
 from app.schema import Output, Scalar
 from app.tables.table import Column, ColumnType, Table, each_column
-from app.tables.values.cells import SHORT, cell_text
+from app.tables.values.cells import SHORT_COLUMN, cell_text
 from app.tables.values.numbers import magnitude
 
-_MOST_COMMON = 10
+_N_TOP_VALUES = 10
 
 
 class ValueCount(Output):
@@ -21,20 +21,20 @@ class ValueCount(Output):
 
 
 class ColumnProfile(Output):
-    """What does not apply to the column's type is null."""
+    """Summary statistics of a column. Those that do not apply to its type are null."""
 
     name: str
     type: ColumnType
     missing: int
     distinct: int
-    """Different values, or different items. A gap is not one."""
+    """The number of distinct values, or of distinct items. Missing values are not counted."""
     min: int | float | str | None = None
     max: int | float | str | None = None
     mean: float | None = None
     std: float | None = None
     """The sample standard deviation."""
     top: list[ValueCount] | None = None
-    """The commonest categories, booleans or items."""
+    """The most frequent categories, booleans or items, with their counts."""
 
 
 def profile(table: Table) -> list[ColumnProfile]:
@@ -43,18 +43,18 @@ def profile(table: Table) -> list[ColumnProfile]:
 
 def _profile(column: Column) -> ColumnProfile:
     values = column.values.drop_nulls() if column.values.has_nulls() else column.values
-    figures: dict[str, Any] = {}
+    stats: dict[str, Any] = {}
     if column.type == "items":
         values = values.filter(values.list.len() > 0).explode()
     if column.type in ("category", "boolean", "items"):
-        figures = _commonest(values)
+        stats = _value_counts(values)
     elif column.type == "number" and len(values):
-        figures = {"min": values.min(), "max": values.max(), **mean_and_spread(values, ddof=1)}
+        stats = {"min": values.min(), "max": values.max(), **mean_and_std(values, ddof=1)}
     elif column.type == "datetime" and len(values):
-        figures = {"min": cell_text(values.min()), "max": cell_text(values.max())}
-    if "distinct" not in figures:
-        figures["distinct"] = _count_distinct(values)
-    return ColumnProfile(name=column.name, type=column.type, missing=column.values.null_count(), **figures)
+        stats = {"min": cell_text(values.min()), "max": cell_text(values.max())}
+    if "distinct" not in stats:
+        stats["distinct"] = _count_distinct(values)
+    return ColumnProfile(name=column.name, type=column.type, missing=column.values.null_count(), **stats)
 
 
 def _count_distinct(values: pl.Series) -> int:
@@ -64,21 +64,21 @@ def _count_distinct(values: pl.Series) -> int:
     return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
-def mean_and_spread(values: pl.Series, ddof: int) -> dict[str, float | None]:
+def mean_and_std(values: pl.Series, ddof: int) -> dict[str, float | None]:
     # The squares of very large numbers overflow, and those of very small ones vanish.
     size = magnitude(values)
     scale = 1 if size == 0 or 1e-100 < size < 1e100 else size
     scaled = values if scale == 1 else values / scale
-    figures = {"mean": cast(float | None, scaled.mean()), "std": cast(float | None, scaled.std(ddof))}
-    return {key: x * scale if x is not None and math.isfinite(x * scale) else None for key, x in figures.items()}
+    stats = {"mean": cast(float | None, scaled.mean()), "std": cast(float | None, scaled.std(ddof))}
+    return {key: x * scale if x is not None and math.isfinite(x * scale) else None for key, x in stats.items()}
 
 
-def _commonest(values: pl.Series) -> dict[str, Any]:
-    if len(values) <= SHORT:
+def _value_counts(values: pl.Series) -> dict[str, Any]:
+    if len(values) <= SHORT_COLUMN:
         pairs = list(Counter(values.to_list()).items())
         distinct = len(pairs)
     else:
         counts = values.to_frame("value").group_by("value").len()
-        distinct, pairs = counts.height, counts.top_k(_MOST_COMMON, by=["len", "value"], reverse=[False, True]).rows()
-    pairs = sorted(pairs, key=lambda pair: (-pair[1], pair[0]))[:_MOST_COMMON]
+        distinct, pairs = counts.height, counts.top_k(_N_TOP_VALUES, by=["len", "value"], reverse=[False, True]).rows()
+    pairs = sorted(pairs, key=lambda pair: (-pair[1], pair[0]))[:_N_TOP_VALUES]
     return {"distinct": distinct, "top": [ValueCount(value=value, count=count) for value, count in pairs]}

@@ -1,4 +1,4 @@
-"""Picks and orders rows, for `where` and `sort` and for the steps that filter and sort."""
+"""Filters and sorts rows, for the parameters `where` and `sort` and for the steps `filter` and `sort`."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from app.errors import InvalidInput, shown, suggestion
+from app.messages import tr
 from app.tables.values.cells import cell_text, clean_text, is_missing_word
 from app.tables.values.convert import converted, natural_type
 
@@ -14,7 +15,7 @@ _SHORT_INTEGER = re.compile("-?[0-9]{1,15}")
 
 
 def select_rows(frame: pl.DataFrame, sort: str | None, where: Sequence[str]) -> pl.DataFrame:
-    """`where` holds `field:value` conditions, all of which must be met. `sort` is `field`, or `-field` to fall."""
+    """Filters by `where`, whose `field:value` conditions must all hold, and sorts by `field` or `-field`."""
     for condition in dict.fromkeys(where):
         name, value = _split_condition(condition, frame.columns)
         frame = frame.filter(matching(name, frame.get_column(name).alias(""), [value]))
@@ -26,32 +27,35 @@ def _split_condition(condition: str, fields: list[str]) -> tuple[str, str]:
         field = max(fitting, key=len)
         return field, condition[len(field) + 1 :]
     if ":" not in condition:
-        raise InvalidInput(f"where is {shown(condition)}. Write it as field:value.")
+        raise InvalidInput(tr("where is {condition}. Write it as field:value.", condition=shown(condition)))
     raise _unknown_field(condition.partition(":")[0], fields)
 
 
 def _unknown_field(name: str, fields: list[str]) -> InvalidInput:
-    return InvalidInput(f"There is no field {shown(name)}. {suggestion(name, fields)}", code="unknown_column")
+    detail = tr("There is no field {name}. {hint}", name=shown(name), hint=suggestion(name, fields))
+    return InvalidInput(detail, code="unknown_column")
 
 
 def sorted_rows(frame: pl.DataFrame, by: Sequence[str]) -> pl.Series:
-    """Row positions in order. Ties keep their order, and gaps come last either way."""
-    keys, falling, fields = {}, [], frame.columns
+    """Returns the row indices in sorted order. Ties keep their order, and missing values always come last."""
+    keys, descending, fields = {}, [], frame.columns
     for position, key in enumerate(dict.fromkeys(by)):
         name = key if key in fields else key.removeprefix("-")
         if name not in fields:
             raise _unknown_field(name, fields)
         values = frame.get_column(name)
         keys[str(position)] = values.alias("").fill_nan(None) if values.dtype.is_float() else values
-        falling.append(name != key)
+        descending.append(name != key)
     ordered = (
-        pl.DataFrame(keys).with_row_index().sort(list(keys), descending=falling, nulls_last=True, maintain_order=True)
+        pl.DataFrame(keys)
+        .with_row_index()
+        .sort(list(keys), descending=descending, nulls_last=True, maintain_order=True)
     )
     return ordered["index"]
 
 
 def comparable(name: str, values: pl.Series, given: object, day_first: bool | None = None) -> Any:
-    """A user's value as the column would hold it. None stands for a gap."""
+    """Converts a user's value to the column's type. Returns None for a missing value."""
     text, kind = clean_text(cell_text(given)), natural_type(values)
     if kind is None or values.dtype in (pl.Categorical, pl.Enum, pl.Null):
         return text or None
@@ -62,14 +66,18 @@ def comparable(name: str, values: pl.Series, given: object, day_first: bool | No
     try:
         return converted(name, pl.Series([text]), kind, day_first=day_first).values.item()
     except InvalidInput:
-        example = {"datetime": "dates, written like 2024-01-31", "boolean": "true or false"}.get(kind, "numbers")
-        raise InvalidInput(
-            f"{shown(given)} does not fit {shown(name)}, which holds {example}.", code="bad_value"
-        ) from None
+        examples = {"datetime": tr("dates, written like 2024-01-31"), "boolean": tr("true or false")}
+        detail = tr(
+            "{value} does not fit {name}, which holds {kind}.",
+            value=shown(given),
+            name=shown(name),
+            kind=examples.get(kind, tr("numbers")),
+        )
+        raise InvalidInput(detail, code="bad_value") from None
 
 
-def compared(values: pl.Series, given: Sequence[Any]) -> tuple[pl.Series, pl.Series]:
-    """A column and values from `comparable`, in one dtype that loses nothing of either."""
+def in_common_dtype(values: pl.Series, given: Sequence[Any]) -> tuple[pl.Series, pl.Series]:
+    """Casts a column and values from `comparable` to one dtype that holds both without loss."""
     if values.dtype.is_temporal():
         moments = pl.Series([cell_text(value) for value in given], dtype=pl.String)
         return values.cast(pl.Datetime("us")), converted("", moments, "datetime").values.cast(pl.Datetime("us"))
@@ -81,7 +89,7 @@ def compared(values: pl.Series, given: Sequence[Any]) -> tuple[pl.Series, pl.Ser
 
 
 def matching(name: str, values: pl.Series, wanted: Sequence[object], day_first: bool | None = None) -> pl.Series:
-    """Where the column has one of the wanted values. A list matches if it holds one."""
+    """Returns a mask of the rows that have one of the wanted values. A list matches if it holds one."""
     if isinstance(values.dtype, pl.List):
         lengths = values.list.len().fill_null(0)
         hits = matching(name, values.filter(lengths > 0).explode(), wanted).cast(pl.Int64)
@@ -89,5 +97,5 @@ def matching(name: str, values: pl.Series, wanted: Sequence[object], day_first: 
         ends = lengths.cum_sum()
         return running.gather(ends) > running.gather(ends - lengths)
     given = [comparable(name, values, value, day_first) for value in wanted]
-    values, options = compared(values, [value for value in given if value is not None])
+    values, options = in_common_dtype(values, [value for value in given if value is not None])
     return values.is_in(options.implode()).fill_null(None in given)

@@ -9,15 +9,17 @@ import polars as pl
 
 from app.errors import InvalidInput, OverLimit, shown, suggestion
 from app.limits import Limits
+from app.messages import tr
 
 ColumnType = Literal["number", "category", "boolean", "text", "datetime", "items"]
 T = TypeVar("T")
 _ITEM_BYTES = 16
+_COLUMNS, _ROWS, _CELLS = tr("columns"), tr("rows"), tr("cells")
 
 
 @dataclass(frozen=True)
 class Column:
-    """One column of a `Table`, with all that is known about it. `values` has no name, so every method works on it."""
+    """One column of a `Table`, with its type and metadata. `values` is unnamed, for the reason given in `Table`."""
 
     name: str
     type: ColumnType
@@ -28,7 +30,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """A gap is always null, never NaN, an infinity or an empty string.
+    """A data frame with a type for each column. A missing value is null, never NaN, an infinity or an empty string.
 
     | type | dtype |
     |---|---|
@@ -46,7 +48,7 @@ class Table:
     frame: pl.DataFrame
     types: dict[str, ColumnType]
     label: str | None = None
-    """The answer column of a built-in or generated table, which learning without labels leaves out."""
+    """The target column of a built-in or generated table, which unsupervised training leaves out."""
     quoted: frozenset[str] = frozenset()
     """Number columns that JSON or Parquet gave as strings. As class labels they are returned as strings."""
     day_first: dict[str, bool] = field(default_factory=dict)
@@ -65,7 +67,7 @@ class Table:
 
     def column(self, name: str, pointer: str | None = None) -> pl.Series:
         if name not in self.types:
-            detail = f"The dataset has no column {shown(name)}. {suggestion(name, self.types)}"
+            detail = tr("The dataset has no column {name}. {hint}", name=shown(name), hint=suggestion(name, self.types))
             raise InvalidInput(detail, code="unknown_column", pointer=pointer)
         return self.frame.get_column(name)
 
@@ -73,6 +75,7 @@ class Table:
         return self.column(name, pointer).alias("")
 
     def described(self, name: str, pointer: str | None = None) -> Column:
+        """Returns a column with its type and metadata."""
         values = self.values(name, pointer)
         return Column(name, self.types[name], values, name in self.quoted, self.day_first.get(name))
 
@@ -80,28 +83,42 @@ class Table:
         return [self.described(name) for name in self.types]
 
     def take(self, rows: pl.Series) -> Self:
-        """The rows at these positions, in this order."""
+        """Returns the rows at these indices, in this order."""
         return replace(self, frame=self.frame[rows])
 
 
 def check_size(n_rows: int, n_columns: int, limits: Limits) -> None:
-    for count, what, limit in (
-        (n_columns, "columns", limits.max_columns),
-        (n_rows, "rows", limits.max_rows),
-        (n_rows * n_columns, "cells", limits.max_cells),
+    for count, limit, unit, setting in (
+        (n_columns, limits.max_columns, _COLUMNS, "max_columns"),
+        (n_rows, limits.max_rows, _ROWS, "max_rows"),
+        (n_rows * n_columns, limits.max_cells, _CELLS, "max_cells"),
     ):
         if count > limit:
-            raise OverLimit(f"The table would have at least {count:,} {what}, and max_{what} is {limit:,}.")
+            raise OverLimit(
+                tr(
+                    "The table would have at least {count:,} {unit}, and {setting} is {limit:,}.",
+                    count=count,
+                    unit=unit,
+                    setting=setting,
+                    limit=limit,
+                )
+            )
 
 
 def check_items(n_items: int, limits: Limits) -> None:
-    """An item of a basket takes the room of a cell."""
+    """Refuses more basket items than `max_cells`, since an item takes as much memory as a cell."""
     if n_items > limits.max_cells:
-        raise OverLimit(f"The table would have about {n_items:,} items, and max_cells is {limits.max_cells:,}.")
+        raise OverLimit(
+            tr(
+                "The table would have about {count:,} items, and max_cells is {limit:,}.",
+                count=n_items,
+                limit=limits.max_cells,
+            )
+        )
 
 
 def text_bytes(values: pl.Series, rows: pl.Series | None = None) -> int:
-    """The size of a column's text and items once they are written out; or of those in `rows`, which may repeat."""
+    """Returns the size in bytes of a column's text and items, or of those in `rows`, which may repeat."""
     if values.dtype == pl.String:
         sizes = values.alias("").str.len_bytes()
     elif values.dtype in (pl.Categorical, pl.Enum):
@@ -114,7 +131,10 @@ def text_bytes(values: pl.Series, rows: pl.Series | None = None) -> int:
 
 
 def each_column(work: Callable[..., T], columns: Iterable[object], n_rows: int) -> list[T]:
-    """Polars works through one Series on one core without the GIL, so long columns are taken side by side."""
+    """Applies `work` to each column, in threads if the columns are long.
+
+    Polars processes a Series on one core, and releases the GIL.
+    """
     if n_rows < 20_000:
         return [work(column) for column in columns]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
@@ -122,6 +142,7 @@ def each_column(work: Callable[..., T], columns: Iterable[object], n_rows: int) 
 
 
 def unused_name(name: str, taken: Collection[str]) -> str:
+    """Returns `name`, with a numeric suffix if it is taken."""
     candidate, copy = name, 1
     while candidate in taken:
         copy += 1

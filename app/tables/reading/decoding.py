@@ -1,4 +1,4 @@
-"""From the bytes of a text file to UTF-8."""
+"""Detects the encoding of a text file, and converts it to UTF-8."""
 
 import codecs
 import re
@@ -7,12 +7,13 @@ from typing import NamedTuple
 import charset_normalizer
 
 from app.errors import InvalidInput, shown
+from app.messages import tr
 from app.schema import Notice
 
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252", "cp932"]
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
-_RECOGNISED = 0.2
-"""From here on, the commonest characters are those of the language, which garbled ones are not."""
+_MIN_COHERENCE = 0.2
+"""The coherence above which text has its language's most frequent characters, which garbled text lacks."""
 
 
 class Decoded(NamedTuple):
@@ -22,7 +23,7 @@ class Decoded(NamedTuple):
 
 
 def decoded(data: bytes, stated: str | None) -> Decoded | None:
-    """None if no encoding fits."""
+    """Converts the bytes to UTF-8 from the stated or detected encoding. Returns None if no encoding fits."""
     if stated:
         return Decoded(_transcoded(data, stated), codecs.lookup(stated).name, [])
     matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
@@ -37,17 +38,19 @@ def decoded(data: bytes, stated: str | None) -> Decoded | None:
         return Decoded(data, encoding, [])
     text = str(match)
     # Windows-1252 takes nearly any bytes, and English reads the same in all code pages.
-    is_sure = encoding == "utf-16" or (match.language in ("Chinese", "Japanese") and match.coherence > _RECOGNISED)
-    return Decoded(text.encode(), encoding, [] if is_sure else [_guessed(encoding, text)])
+    is_sure = encoding == "utf-16" or (match.language in ("Chinese", "Japanese") and match.coherence > _MIN_COHERENCE)
+    return Decoded(text.encode(), encoding, [] if is_sure else [_encoding_warning(encoding, text)])
 
 
-def _guessed(encoding: str, text: str) -> Notice:
+def _encoding_warning(encoding: str, text: str) -> Notice:
     first = _BEYOND_ASCII.search(text)
-    at = first.start() if first else 0
-    sample = text[max(at - 10, text.rfind("\n", 0, at) + 1) : at + 20].partition("\n")[0]
-    detail = (
-        f"The file is not valid UTF-8, and was read as {encoding}: {shown(sample)}. If that is garbled, send "
-        "it with encoding=gbk, big5, shift_jis, cp1251 or the like; encoding=utf-8 names the line that is not UTF-8."
+    offset = first.start() if first else 0
+    sample = text[max(offset - 10, text.rfind("\n", 0, offset) + 1) : offset + 20].partition("\n")[0]
+    detail = tr(
+        "The file is not valid UTF-8, and was read as {encoding}: {sample}. If that is garbled, send it with "
+        "encoding=gbk, big5, shift_jis, cp1251 or the like; encoding=utf-8 names the line that is not UTF-8.",
+        encoding=encoding,
+        sample=shown(sample),
     )
     return Notice(code="encoding_guessed", detail=detail)
 
@@ -60,7 +63,10 @@ def _transcoded(data: bytes, encoding: str) -> bytes:
         return data.decode(encoding).encode()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        detail = f"Line {line} is not valid {encoding}. Correct it, or give another encoding."
+        detail = tr(
+            "Line {line} is not valid {encoding}. Correct it, or give another encoding.", line=line, encoding=encoding
+        )
         raise InvalidInput(detail, code="unreadable_file") from None
     except (LookupError, ValueError):
-        raise InvalidInput(f"encoding is {shown(encoding)}. Give one like utf-8, gbk, shift_jis or cp1251.") from None
+        detail = tr("encoding is {encoding}. Give one like utf-8, gbk, shift_jis or cp1251.", encoding=shown(encoding))
+        raise InvalidInput(detail) from None

@@ -1,4 +1,4 @@
-"""From the rows of a text file or a sheet to named columns of text."""
+"""Turns the rows of a text file or a sheet into named columns of text."""
 
 import re
 import sys
@@ -10,6 +10,7 @@ import polars as pl
 
 from app.errors import InvalidInput, listed, shown
 from app.limits import Limits
+from app.messages import joined, tr, trn
 from app.schema import Notice
 from app.tables.reading.assemble import Expected, Source
 from app.tables.reading.header import extent, find_start
@@ -17,8 +18,9 @@ from app.tables.reading.inline import BASKET_COLUMN
 from app.tables.reading.options import ReadAs, ReadOptions
 from app.tables.reading.records import Record
 from app.tables.table import check_size
-from app.tables.values.cells import PADDING, at_row, clean_text, counted
+from app.tables.values.cells import PADDING, clean_text
 from app.tables.values.convert import lists_of
+from app.tables.values.wording import at_row
 
 _HEAD_ROWS = 150
 _HEAD_CELLS = 200_000
@@ -27,10 +29,10 @@ _BATCH_CELLS = 100_000
 
 @dataclass
 class Plan:
-    """What the first rows tell about the table."""
+    """The table's header and first data line, as detected from the first rows."""
 
     names: list[str]
-    """One per cell of a row, blank where the file gives none."""
+    """The column names, blank where the file gives none."""
     first_line: int
     """Data starts at this line or after it."""
     header: bool
@@ -39,7 +41,7 @@ class Plan:
 
     @property
     def named_width(self) -> int:
-        """A row that reaches the last name is not short, whatever separators trail the header."""
+        """The number of columns up to the last named one. A row with fewer cells counts as short."""
         return extent(self.names) or len(self.names)
 
 
@@ -51,11 +53,11 @@ class Body:
 
 
 def empty_file() -> InvalidInput:
-    return InvalidInput("The file is empty: it has no rows.", code="empty_table")
+    return InvalidInput(tr("The file is empty: it has no rows."), code="empty_table")
 
 
 def _head(records: Iterable[Record], limits: Limits) -> list[Record]:
-    """The first rows, clean. One blank row stands for a run of them."""
+    """Returns the first rows with their cells cleaned, and each run of blank rows reduced to one."""
     head: list[Record] = []
     n_cells = 0
     for line, cells in records:
@@ -84,14 +86,15 @@ def plan_table(records: Iterable[Record], options: ReadOptions, limits: Limits, 
     notices = []
     if titles := [record for record in head[: start.row] if any(record.cells)]:
         first = next(filter(None, titles[0].cells))
-        detail = f"Skipped {counted(line - 1, 'row')} above the table, starting with {shown(first)}."
+        detail = trn(
+            "Skipped {n:,} row above the table, starting with {text}.",
+            "Skipped {n:,} rows above the table, starting with {text}.",
+            line - 1,
+            text=shown(first),
+        )
         notices.append(Notice(code="skipped_rows", detail=detail))
     if not start.sure:
-        reading, fix = (
-            ("the column names", "data, send header=false") if header else ("data", "names, send header=true")
-        )
-        detail = f"Line {line} ({listed(top, 4)}) was read as {reading}. If it holds {fix}."
-        notices.append(Notice(code="header_guessed", detail=detail))
+        notices.append(_header_warning(line, top, header))
     names = [" ".join(name.splitlines()) for name in top] if header else [""] * len(top)
     if not header:
         names += [""] * (_usual_width(head[start.row :], len(stated or ())) - len(names))
@@ -100,12 +103,28 @@ def plan_table(records: Iterable[Record], options: ReadOptions, limits: Limits, 
     return Plan(names, data[0].line if data else sys.maxsize, header, line - 1, notices)
 
 
+def _header_warning(line: int, cells: list[str], is_header: bool) -> Notice:
+    start = listed(cells, 4)
+    if is_header:
+        detail = tr(
+            "Line {line} ({cells}) was read as the column names. If it holds data, send header=false.",
+            line=line,
+            cells=start,
+        )
+    else:
+        detail = tr(
+            "Line {line} ({cells}) was read as data. If it holds names, send header=true.", line=line, cells=start
+        )
+    return Notice(code="header_guessed", detail=detail)
+
+
 def _usual_width(records: Sequence[Record], at_least: int) -> int:
     widths = sorted(len(cells) for _, cells in records if any(cells))
     return max(widths[len(widths) // 2], min(at_least, widths[-1]))
 
 
 def collect(records: Iterable[Record], plan: Plan, limits: Limits) -> Body:
+    """Gathers the data rows into columns. Skips blank rows, pads short ones and refuses long ones."""
     width, named_width, body = len(plan.names), plan.named_width, Body(pl.DataFrame())
 
     def rows() -> Iterator[list[str]]:
@@ -136,22 +155,35 @@ def collect(records: Iterable[Record], plan: Plan, limits: Limits) -> Body:
 
 
 def _too_long(line: int, cells: list[str], plan: Plan) -> InvalidInput:
-    return InvalidInput(
-        f"Line {line} has {len(cells):,} cells, but {'the header has' if plan.header else 'the first rows have'} "
-        f"{len(plan.names):,}. Put quotes around a cell that holds the delimiter, or state the delimiter. "
-        "If each line is a list of items, send layout=baskets.",
-        code="ragged_row",
+    count, width = len(cells), len(plan.names)
+    if plan.header:
+        cause = tr(
+            "Line {line} has {count:,} cells, but the header has {width:,}.", line=line, count=count, width=width
+        )
+    else:
+        cause = tr(
+            "Line {line} has {count:,} cells, but the first rows have {width:,}.", line=line, count=count, width=width
+        )
+    advice = tr(
+        "Put quotes around a cell that holds the delimiter, or state the delimiter. "
+        "If each line is a list of items, send layout=baskets."
     )
+    return InvalidInput(joined([cause, advice]), code="ragged_row")
 
 
-def _skipped(count: int) -> list[Notice]:
-    return [Notice(code="blank_rows", detail=f"Skipped {counted(count, 'blank row')}.")] if count else []
+def _blank_row_warnings(count: int) -> list[Notice]:
+    detail = trn("Skipped {n:,} blank row.", "Skipped {n:,} blank rows.", count)
+    return [Notice(code="blank_rows", detail=detail)] if count else []
 
 
 def table_source(plan: Plan, body: Body, read_as: ReadAs, options: ReadOptions, expected: Expected) -> Source:
-    notices = plan.notices + _skipped(body.blank_rows)
+    notices = plan.notices + _blank_row_warnings(body.blank_rows)
     if body.short_rows:
-        detail = f"Padded {counted(body.short_rows, 'short row')} with missing values."
+        detail = trn(
+            "Padded {n:,} short row with missing values.",
+            "Padded {n:,} short rows with missing values.",
+            body.short_rows,
+        )
         notices.append(Notice(code="short_rows", detail=detail))
     names, columns = list(plan.names), body.frame.get_columns()
     # Trailing separators leave columns with neither a name nor a value. In a file without names, a model may need them.
@@ -159,8 +191,11 @@ def table_source(plan: Plan, body: Body, read_as: ReadAs, options: ReadOptions, 
     while len(names) > fewest and not names[-1] and not columns[-1].str.strip_chars(PADDING).str.len_bytes().max():
         del names[-1], columns[-1]
     if plan.header and (repeats := _repeats_of_header(names, body.frame)):
-        detail = (
-            f"The header recurs in {counted(len(repeats), 'row')}, kept as data: first {at_row(repeats[0], names)}."
+        detail = trn(
+            "The header recurs in {n:,} row, kept as data: first {example}.",
+            "The header recurs in {n:,} rows, kept as data: first {example}.",
+            len(repeats),
+            example=at_row(repeats[0], names),
         )
         notices.append(Notice(code="repeated_header", detail=detail))
     read_as = read_as.model_copy(update={"header": plan.header, "skipped_rows": plan.skipped_rows})
@@ -173,7 +208,7 @@ def _repeats_of_header(names: list[str], frame: pl.DataFrame) -> list[int]:
 
 
 def basket_source(records: Iterable[Record], read_as: ReadAs, options: ReadOptions, limits: Limits) -> Source:
-    """Every row is a basket, unless the sender says that the first is a header."""
+    """Reads each row as a basket of items. The first row is a header only if the options say so."""
     items: list[str] = []
     lengths: list[int] = []
     blank_rows, header_due = 0, bool(options.header)
@@ -191,4 +226,4 @@ def basket_source(records: Iterable[Record], read_as: ReadAs, options: ReadOptio
     check_size(len(lengths), 1, limits)
     baskets = lists_of(pl.Series(items, dtype=pl.String), pl.Series(lengths, dtype=pl.Int64))
     read_as = read_as.model_copy(update={"header": bool(options.header), "layout": "baskets"})
-    return Source([BASKET_COLUMN], [baskets], read_as, _skipped(blank_rows))
+    return Source([BASKET_COLUMN], [baskets], read_as, _blank_row_warnings(blank_rows))

@@ -13,7 +13,7 @@ from app.tables.values.dates import is_date
 from app.tables.values.numbers import is_number
 
 Row = Sequence[str]
-_MOST_TITLES = 40
+_MAX_TITLES = 40
 _COLUMNS_JUDGED = 60
 
 
@@ -24,22 +24,25 @@ class Start(NamedTuple):
 
 
 def find_start(rows: Sequence[Row], header: bool | None, known: Collection[str]) -> Start:
-    """`rows` are clean, and some are not blank. `known` are names that the header is expected to have."""
+    """Finds the table's first row, and whether it is a header.
+
+    `rows` are clean, and some are not blank. `known` are names that the header is expected to have.
+    """
     filled = [index for index, row in enumerate(rows) if any(row)]
     if header is not False:
-        matches = {index: len(set(rows[index]).intersection(known)) for index in filled[:_MOST_TITLES]}
+        matches = {index: len(set(rows[index]).intersection(known)) for index in filled[:_MAX_TITLES]}
         best = max(matches, key=matches.__getitem__)
         if matches[best] and (best == filled[0] or 2 * matches[best] > len(known)):
             return Start(best, True)
     table = [rows[index] for index in filled]
-    after_gap = [index > 0 and filled[index] - filled[index - 1] > 1 for index in range(len(filled))]
-    first = _count_titles(table, after_gap, header)
+    after_blank = [index > 0 and filled[index] - filled[index - 1] > 1 for index in range(len(filled))]
+    first = _count_titles(table, after_blank, header)
     if header is not None:
         return Start(filled[first], header)
-    verdict = _by_kinds(table, first)
+    verdict = _is_header_by_types(table, first)
     if verdict is not None:
         return Start(filled[first], verdict, verdict or not _may_be_header(table, first))
-    return Start(filled[first], *_by_words(table[first], table[first + 1 :]))
+    return Start(filled[first], *_guess_header_by_words(table[first], table[first + 1 :]))
 
 
 def _n_filled(row: Row) -> int:
@@ -47,20 +50,21 @@ def _n_filled(row: Row) -> int:
 
 
 def extent(row: Row) -> int:
+    """Returns the length of the row without its trailing blank cells."""
     return next((index for index in range(len(row), 0, -1) if row[index - 1]), 0)
 
 
-def _count_titles(table: Sequence[Row], after_gap: Sequence[bool], header: bool | None) -> int:
-    """Only what cannot be a data row counts as a title."""
+def _count_titles(table: Sequence[Row], after_blank: Sequence[bool], header: bool | None) -> int:
+    """Counts the title rows above the table. A row that could be data is never a title."""
     extents = Counter(map(extent, table))
     width = max(extents, key=lambda cells: (extents[cells] * (cells > 1), cells))
     sparse = min(width - 1, max(2, width / 2))
-    first = next((index for index, row in enumerate(table[:_MOST_TITLES]) if _n_filled(row) > sparse), 0)
-    if first and not _are_titles(table, first, after_gap[first], header):
+    first = next((index for index, row in enumerate(table[:_MAX_TITLES]) if _n_filled(row) > sparse), 0)
+    if first and not _are_titles(table, first, after_blank[first], header):
         first = 0
     if header is False:
         return first
-    if later := _below_details(table, first, after_gap, width):
+    if later := _header_below_metadata(table, first, after_blank, width):
         return later
     # Group names over the column names have blanks or repeats.
     if first + 2 < len(table) and len(set(table[first + 1]) - {""}) > len(set(table[first]) - {""}):
@@ -68,12 +72,12 @@ def _count_titles(table: Sequence[Row], after_gap: Sequence[bool], header: bool 
     return first
 
 
-def _below_details(table: Sequence[Row], first: int, after_gap: Sequence[bool], width: int) -> int | None:
-    """The header under export details that are as wide as the table, as in `Exported:,2024-01-05`."""
-    top, later_rows = table[first], range(first + 1, min(len(table), _MOST_TITLES))
+def _header_below_metadata(table: Sequence[Row], first: int, after_blank: Sequence[bool], width: int) -> int | None:
+    """Finds a header below metadata rows that are as wide as the table, such as `Exported:,2024-01-05`."""
+    top, later_rows = table[first], range(first + 1, min(len(table), _MAX_TITLES))
     labelled = top[0].endswith((":", "：")) or top[0].startswith("#")
-    if labelled or width == 1 or _has_values(top) or not _by_kinds(table, first):
-        later = next((index for index in later_rows if after_gap[index]), None)
+    if labelled or width == 1 or _has_values(top) or not _is_header_by_types(table, first):
+        later = next((index for index in later_rows if after_blank[index]), None)
         if later and _n_filled(table[later]) >= width and _is_plain_header(table, later):
             return later
     # With no blank row to end them, they must be unfit for both a header and a data row.
@@ -90,28 +94,28 @@ def _has_values(row: Row) -> bool:
 
 
 def _is_plain_header(table: Sequence[Row], index: int) -> bool:
-    """A header beyond doubt, which a data row with one odd cell is not."""
-    return not _has_values(table[index]) and bool(_by_kinds(table, index))
+    """Whether the row is certainly a header, and not a data row with one odd cell."""
+    return not _has_values(table[index]) and bool(_is_header_by_types(table, index))
 
 
-def _are_titles(table: Sequence[Row], count: int, gap_below: bool, header: bool | None) -> bool:
-    above, verdict = table[:count], _by_kinds(table, count)
+def _are_titles(table: Sequence[Row], count: int, blank_below: bool, header: bool | None) -> bool:
+    above, verdict = table[:count], _is_header_by_types(table, count)
     lone = all(_n_filled(row) == 1 and row[0] and _kind(row[0]) == "word" for row in above)
-    if verdict and header is not False and (lone or gap_below or _is_plain_header(table, count)):
+    if verdict and header is not False and (lone or blank_below or _is_plain_header(table, count)):
         return True
     first_cells = [row[0] for row in table[count:]]
     if any(row[0] in first_cells for row in above if row[0]):
         return False
     if verdict is None and header is not False:
-        return (lone or gap_below) and _by_words(table[count], table[count + 1 :])[0]
+        return (lone or blank_below) and _guess_header_by_words(table[count], table[count + 1 :])[0]
     unpadded = all(len(row) == 1 for row in above) and len(table[count]) > 2
-    return lone and header is not True and (gap_below or unpadded or _usual_kind(first_cells) != "word")
+    return lone and header is not True and (blank_below or unpadded or _usual_kind(first_cells) != "word")
 
 
 @lru_cache(maxsize=4_096)
 def _short_kind(cell: str) -> str:
     if is_missing_word(cell):
-        return "gap"
+        return "missing"
     if cell.lower() in ("true", "false"):
         return "boolean"
     if is_number(cell):
@@ -124,7 +128,7 @@ def _kind(cell: str) -> str:
 
 
 def _usual_kind(cells: Sequence[str]) -> str:
-    kinds = Counter(kind for cell in cells if (kind := _kind(cell)) != "gap")
+    kinds = Counter(kind for cell in cells if (kind := _kind(cell)) != "missing")
     return max(kinds, key=lambda kind: (kinds[kind], kind != "word"), default="word")
 
 
@@ -139,27 +143,27 @@ def _is_year(cell: str) -> bool:
     return bool(re.fullmatch(r"(?:19|20)\d\d", cell))
 
 
-def _by_kinds(table: Sequence[Row], index: int) -> bool | None:
+def _is_header_by_types(table: Sequence[Row], index: int) -> bool | None:
     """Whether the row is a header, judged by the columns of numbers and dates. None if they do not tell."""
     top, below = table[index], table[index + 1 :]
     if not below:
         return False if _has_values(top) else None
-    alike, unlike, gap_words = [], 0, 0
+    alike, unlike, n_missing = [], 0, 0
     for cell, cells in _columns(top, below):
         usual = _usual_kind(cells)
-        gap_words += usual != "word" and cell != "" and _kind(cell) == "gap"
-        if usual != "word" and _kind(cell) != "gap":
+        n_missing += usual != "word" and cell != "" and _kind(cell) == "missing"
+        if usual != "word" and _kind(cell) != "missing":
             if _kind(cell) == usual or (_kind(cell), usual) == ("number", "measure"):
                 alike.append((cell, cells))
             else:
                 unlike += 1
     if not alike:
-        return True if unlike else False if gap_words else None
+        return True if unlike else False if n_missing else None
     return unlike >= len(alike) + (_recurs(top, below) > 0) or _are_numbered_names(alike, bool(unlike) or not top[0])
 
 
 def _are_numbered_names(columns: list[tuple[str, list[str]]], other_signs: bool) -> bool:
-    """Years or positions as names: 2019, 2020, 2021 or 0, 1, 2."""
+    """Whether the cells are years or indices used as column names: 2019, 2020, 2021 or 0, 1, 2."""
     if not all(cell.isascii() and cell.isdigit() for cell, _ in columns):
         return False
     steps = {int(right) - int(left) for (left, _), (right, _) in pairwise(columns)}
@@ -170,7 +174,7 @@ def _are_numbered_names(columns: list[tuple[str, list[str]]], other_signs: bool)
 
 
 def _may_be_header(table: Sequence[Row], index: int) -> bool:
-    """Whether a row that was judged to be data has something of a header about it."""
+    """Whether a row that was judged to be data also shows a sign of being a header."""
     return any(
         (_is_year(cell) and not any(map(_is_year, cells))) or (_kind(cell) == "word" != _usual_kind(cells))
         for cell, cells in _columns(table[index], table[index + 1 :])
@@ -183,8 +187,8 @@ def _recurs(top: Row, below: Sequence[Row]) -> int:
     return sum(_kind(cell) == "word" and cell in cells for cell, cells in _columns(top, others))
 
 
-def _by_words(top: Row, below: Sequence[Row]) -> tuple[bool, bool]:
-    """For a table of words: whether the row is a header, and whether that is sure."""
+def _guess_header_by_words(top: Row, below: Sequence[Row]) -> tuple[bool, bool]:
+    """Judges a table of text only. Returns whether the row is a header, and whether that is certain."""
     columns = [(cell, cells) for cell, cells in _columns(top, below) if cell and cells]
     labelled = [(cell, cells) for cell, cells in columns if 2 * len(set(cells)) <= len(cells)]
     recurring = sum(cell in cells for cell, cells in columns)

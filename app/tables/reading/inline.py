@@ -1,4 +1,4 @@
-"""Tables written in JSON: in a request, or in a JSON or JSON Lines file."""
+"""Reads tables written in JSON: in a request, or in a JSON or JSON Lines file."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -9,19 +9,21 @@ from pydantic import ConfigDict, Field, model_validator
 
 from app.errors import InvalidInput, shown
 from app.limits import Limits
+from app.messages import tr, trn
 from app.schema import Input, Name
 from app.tables.reading.assemble import Source, assemble
 from app.tables.reading.options import ReadAs, Reading, ReadOptions
 from app.tables.table import ColumnType, check_size
-from app.tables.values.cells import LARGEST_EXACT, at_row, cell_text, counted
+from app.tables.values.cells import LARGEST_EXACT, cell_text
 from app.tables.values.convert import lists_of
 from app.tables.values.numbers import DecimalMark
+from app.tables.values.wording import at_row
 
 BASKET_COLUMN = "items"
 
 
 class InlineTable(Input):
-    """Objects in `rows`; or `columns` with lists in `rows`; or `baskets`."""
+    """A table in JSON: objects in `rows`, or `columns` with lists in `rows`, or `baskets`."""
 
     model_config = ConfigDict(
         json_schema_extra={
@@ -35,18 +37,18 @@ class InlineTable(Input):
 
     name: Name | None = None
     columns: list[str] | None = None
-    """The names of the cells in each row. With objects, the keys to take."""
+    """The column names. If the rows are objects, the keys to keep."""
     rows: list[Any] | None = None
-    """An object or a list per row. A key that a row lacks is a gap."""
+    """An object or a list per row. A key that a row lacks is a missing value."""
     baskets: list[list[Any]] | None = None
     """A list of items per row."""
     types: dict[str, ColumnType] = Field(default_factory=dict)
-    """Types for some of the columns. The others are worked out."""
+    """Types for some of the columns. The other types are inferred."""
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
         if (self.rows is None) == (self.baskets is None) or (self.baskets is not None and self.columns is not None):
-            raise ValueError("give either rows (with columns, if the rows are lists) or baskets")
+            raise ValueError(tr("give either rows (with columns, if the rows are lists) or baskets"))
         return self
 
 
@@ -62,16 +64,20 @@ def inline_source(inline: InlineTable, read_as: ReadAs, options: ReadOptions, li
     if inline.baskets is not None or (options.layout == "baskets" and all(isinstance(row, list) for row in rows)):
         read_as.layout = "baskets"
         return Source([BASKET_COLUMN], [series_from_json(BASKET_COLUMN, rows)], read_as)
-    form = type(rows[0]) if rows else list
+    row_type = type(rows[0]) if rows else list
     for position, row in enumerate(rows):
-        if type(row) is not form or form not in (dict, list):
+        if type(row) is not row_type or row_type not in (dict, list):
             raise InvalidInput(
-                f"Row {position} (counting from 0) is {shown(row)}. Rows must be all objects or all lists."
+                tr(
+                    "Row {row} (counting from 0) is {value}. Rows must be all objects or all lists.",
+                    row=position,
+                    value=shown(row),
+                )
             )
-    names = _keys(rows, inline.columns) if form is dict else _positions(rows, inline.columns)
+    names = _names_of_objects(rows, inline.columns) if row_type is dict else _names_of_lists(rows, inline.columns)
     check_size(len(rows), len(names), limits)
     cells = (
-        [row.get(name) for row in rows] if form is dict else [row[position] for row in rows]
+        [row.get(name) for row in rows] if row_type is dict else [row[position] for row in rows]
         for position, name in enumerate(names)
     )
     decimal = DecimalMark(options.decimal or ".", settled=bool(options.decimal))
@@ -79,27 +85,31 @@ def inline_source(inline: InlineTable, read_as: ReadAs, options: ReadOptions, li
     return Source(names, columns, read_as, decimal=decimal)
 
 
-def _keys(rows: list[dict[str, Any]], stated: list[str] | None) -> list[str]:
+def _names_of_objects(rows: list[dict[str, Any]], stated: list[str] | None) -> list[str]:
     keys = dict.fromkeys(key for row in rows for key in row)
     for name in stated or ():
         if name not in keys:
-            raise InvalidInput(f"columns names {shown(name)}, which no row has.", code="unknown_column")
+            raise InvalidInput(tr("columns names {name}, which no row has.", name=shown(name)), code="unknown_column")
     return list(dict.fromkeys(stated or keys))
 
 
-def _positions(rows: list[list[Any]], stated: list[str] | None) -> list[str]:
+def _names_of_lists(rows: list[list[Any]], stated: list[str] | None) -> list[str]:
     names = stated or [""] * (len(rows[0]) if rows else 0)
     for position, row in enumerate(rows):
         if len(row) != len(names):
-            detail = (
-                f"Row {position} (counting from 0) has {counted(len(row), 'cell')} for {counted(len(names), 'column')}."
+            detail = trn(
+                "Row {row} (counting from 0) has {n:,} cell for {columns}. Write null for a gap.",
+                "Row {row} (counting from 0) has {n:,} cells for {columns}. Write null for a gap.",
+                len(row),
+                row=position,
+                columns=trn("{n:,} column", "{n:,} columns", len(names)),
             )
-            raise InvalidInput(f"{detail} Write null for a gap.", code="ragged_row")
+            raise InvalidInput(detail, code="ragged_row")
     return names
 
 
 def series_from_json(name: str, values: Sequence[Any], decimal: str = ".") -> pl.Series:
-    """JSON cells in the dtype that they share, or else as text, with `decimal` as its mark. Lists are items."""
+    """Converts JSON cells to their common dtype, or else to text with `decimal` as its mark. Lists become items."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds & {dict, list}:
         return _lists(name, values)
@@ -120,11 +130,13 @@ def _lists(name: str, values: Sequence[Any]) -> pl.Series:
     lists = [value if value is None or isinstance(value, list) else [value] for value in values]
     if {dict, list} & set(map(type, chain.from_iterable(filter(None, lists)))):
         row = next(row for row, items in enumerate(lists) if {dict, list} & set(map(type, items or ())))
-        raise InvalidInput(
-            f"Column {shown(name)} has the nested value {at_row(row, values[row])}. "
+        detail = tr(
+            "Column {name} has the nested value {example}. "
             "A cell is a number, a string, true, false, null or a list of items.",
-            code="bad_value",
+            name=shown(name),
+            example=at_row(row, values[row]),
         )
+        raise InvalidInput(detail, code="bad_value")
     flat = pl.Series([cell_text(item) for items in lists if items for item in items], dtype=pl.String)
     lengths = pl.Series([None if items is None else len(items) for items in lists], dtype=pl.Int64)
     return lists_of(flat, lengths).alias(name)

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from app.errors import InvalidInput, listed
 from app.limits import Limits
+from app.messages import joined, tr
 from app.tables.reading.assemble import Source
 from app.tables.reading.inline import InlineTable, inline_source
 from app.tables.reading.json_text import checked_json
@@ -24,7 +25,7 @@ def is_json(data: bytes) -> bool:
 
 
 def read_json(data: bytes, encoding: str, options: ReadOptions, limits: Limits) -> tuple[Source, dict[str, ColumnType]]:
-    """The columns, and the types that the file declares."""
+    """Returns the file's columns, and the types that it declares."""
     read_as = ReadAs(format="json", encoding=encoding)
     data = checked_json(data, limits)
     try:
@@ -36,7 +37,10 @@ def read_json(data: bytes, encoding: str, options: ReadOptions, limits: Limits) 
         inline = InlineTable.model_validate(_as_inline(document, limits))
     except ValidationError as error:
         first = error.errors()[0]
-        raise InvalidInput(f"The JSON is not a table: {'.'.join(map(str, first['loc']))} {first['msg']}") from None
+        # Pydantic's own text for a validator's error is a plain copy, which cannot be translated.
+        cause = first["ctx"]["error"].args[0] if first["type"] == "value_error" else first["msg"]
+        fault = joined([".".join(map(str, first["loc"])), cause])
+        raise InvalidInput(tr("The JSON is not a table: {fault}", fault=fault)) from None
     return inline_source(inline, read_as, options, limits), inline.types
 
 
@@ -48,17 +52,20 @@ def _read_lines(data: bytes, whole_error: orjson.JSONDecodeError, limits: Limits
         except orjson.JSONDecodeError as error:
             number = len(data[: line.start() + 1].splitlines())
             number, cause = (number, error) if rows else (whole_error.lineno, whole_error)
-            raise InvalidInput(
-                f"The file is not valid JSON at line {number}, column {cause.colno}: {cause.msg}. "
+            detail = tr(
+                "The file is not valid JSON at line {line}, column {column}: {cause}. "
                 "JSON has no comments, trailing commas, single quotes or NaN; a gap is null.",
-                code="unreadable_file",
-            ) from None
+                line=number,
+                column=cause.colno,
+                cause=cause.msg,
+            )
+            raise InvalidInput(detail, code="unreadable_file") from None
         check_size(len(rows), 1, limits)
     return rows
 
 
 def _as_inline(document: Any, limits: Limits) -> dict[str, Any]:
-    """Besides the form of a request: what pandas and web APIs write."""
+    """Converts a JSON document to the fields of `InlineTable`. Accepts the layouts of pandas and web APIs too."""
     if not isinstance(document, dict):
         return {"rows": document}
     if any(isinstance(document.get(key), list) for key in ("rows", "baskets")):
@@ -67,14 +74,15 @@ def _as_inline(document: Any, limits: Limits) -> dict[str, Any]:
         return {"columns": document["columns"], "rows": document["data"]}
     tables = [key for key, value in document.items() if isinstance(value, list) and value and type(value[0]) is dict]
     if len(tables) > 1:
-        raise InvalidInput(f"The JSON holds several tables: {listed(tables)}. Send one of them.")
+        raise InvalidInput(tr("The JSON holds several tables: {names}. Send one of them.", names=listed(tables)))
     if tables:
         return {"rows": document[tables[0]]}
     kinds = set(map(type, document.values()))
     if kinds == {list} and len(set(map(len, document.values()))) == 1:
         return {"columns": list(document), "rows": [list(row) for row in zip(*document.values(), strict=True)]}
     if kinds == {list}:
-        raise InvalidInput(f"The JSON's columns differ in length: {listed(map(len, document.values()))}.")
+        lengths = listed(map(len, document.values()))
+        raise InvalidInput(tr("The JSON's columns differ in length: {lengths}.", lengths=lengths))
     if kinds == {dict} and all(map(str.isdigit, document)):
         return {"rows": list(document.values())}
     if kinds == {dict} and all(key.isdigit() for cells in document.values() for key in cells):

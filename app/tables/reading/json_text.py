@@ -1,4 +1,4 @@
-"""Looks over JSON text before it is parsed, when refusing it is still cheap."""
+"""Checks JSON text against the limits before it is parsed, when refusing it is still cheap."""
 
 import re
 from decimal import Decimal
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from app.compiled import compiled
 from app.errors import OverLimit
 from app.limits import Limits
+from app.messages import tr
 
 _LONG_DIGITS = 19
 _STRING_OR_NUMBER = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(-?[1-9][0-9]{18,}+(?![.eE]))|[-+.0-9eE]++', re.DOTALL)
@@ -17,14 +18,24 @@ _POINT = ord(".")
 
 
 def checked_json(data: bytes, limits: Limits) -> bytes:
-    """JSON or JSON Lines that is within the limits, and that a parser of 64-bit numbers reads without loss."""
+    """Checks JSON or JSON Lines against the limits, and quotes integers that a 64-bit parser would round."""
     depth, n_values, has_long_integer = _measure(np.frombuffer(data, np.uint8))
     if depth > limits.max_json_depth:
-        raise OverLimit(f"The JSON is nested {depth:,} deep, and max_json_depth is {limits.max_json_depth:,}.")
+        raise OverLimit(
+            tr(
+                "The JSON is nested {depth:,} deep, and max_json_depth is {limit:,}.",
+                depth=depth,
+                limit=limits.max_json_depth,
+            )
+        )
     if n_values > limits.max_json_values:
         raise OverLimit(
-            f"The JSON has {n_values:,} values, and max_json_values is {limits.max_json_values:,}. "
-            "Send a large table as CSV or Parquet."
+            tr(
+                "The JSON has {count:,} values, and max_json_values is {limit:,}. "
+                "Send a large table as CSV or Parquet.",
+                count=n_values,
+                limit=limits.max_json_values,
+            )
         )
     if has_long_integer and any(_loses_digits(token[1]) for token in _STRING_OR_NUMBER.finditer(data) if token[1]):
         # As strings they are read as the cells of a text file are, which keep their digits.
@@ -37,13 +48,13 @@ def _is_long(integer: bytes | None) -> bool:
 
 
 def _loses_digits(integer: bytes) -> bool:
-    """JavaScript writes the float 1e20 as a one and twenty zeros. That is still a number."""
+    """Whether a float would round the integer. JavaScript writes 1e20 with twenty zeros, and that is not rounded."""
     return _is_long(integer) and Decimal(repr(float(integer))) != Decimal(integer.decode())
 
 
 @compiled
 def _measure(text: NDArray[np.uint8]) -> tuple[int, int, bool]:
-    """The deepest nesting, the number of values, and whether an integer may be beyond 64 bits."""
+    """Returns the deepest nesting, the number of values, and whether an integer may be beyond 64 bits."""
     depth = deepest = n_values = n_digits = position = 0
     has_long_integer = is_fraction = False
     while position < len(text):

@@ -1,4 +1,4 @@
-"""What a sender may say about a file, and what is said back about how it was read."""
+"""The options for reading a file, and the report of how it was read."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,16 +7,17 @@ from typing import Literal, cast, get_args
 from pydantic import ConfigDict, Field
 
 from app.errors import InvalidInput, shown
+from app.messages import tr
 from app.schema import Input, Notice, Output
 from app.tables.table import ColumnType, Table
 from app.tables.values.cells import clean_text
 
 _DECLARATION = re.compile(rf"(.+?): *({'|'.join(get_args(ColumnType))}) *(?:,|$)")
-_MOST_OF_A_KIND = 10
+_MAX_PER_CODE = 10
 
 
 class ReadOptions(Input):
-    """Each is worked out from the file when left out."""
+    """Options for reading a file. An option that is left out is detected from the file."""
 
     model_config = ConfigDict(strict=False)
 
@@ -31,11 +32,11 @@ class ReadOptions(Input):
     day_first: bool | None = None
     """Whether 01/02/2024 is the first of February."""
     encoding: str | None = Field(None, min_length=1, max_length=40, examples=["shift_jis"])
-    """Needed for text that is not UTF-8, UTF-16, GBK, Big5, Shift-JIS or Windows-1252."""
+    """The text encoding. Needed for a file that is not UTF-8, UTF-16, GBK, Big5, Shift-JIS or Windows-1252."""
     sheet: str | None = None
     """A sheet of a workbook, by name or by position from 1."""
     types: str | None = Field(None, examples=["zip:category,note:text"])
-    """Types for some of the columns."""
+    """Types for some of the columns, as comma-separated `column:type` pairs."""
     layout: Literal["table", "baskets"] = "table"
     """`baskets` reads each line as one basket of items."""
 
@@ -47,31 +48,36 @@ class ReadOptions(Input):
         while position < len(text):
             if not (match := _DECLARATION.match(text, position)):
                 raise InvalidInput(
-                    f"types has {shown(text[position:])}. Write column:type, as in zip:category,note:text. "
-                    f"The types are {', '.join(get_args(ColumnType))}."
+                    tr(
+                        "types has {text}. Write column:type, as in zip:category,note:text. The types are {types}.",
+                        text=shown(text[position:]),
+                        types=", ".join(get_args(ColumnType)),
+                    )
                 )
             types[clean_text(match[1])], position = cast(ColumnType, match[2]), match.end()
         return types
 
 
 class ReadAs(Output):
-    """How the data was read. What does not apply to its format is null."""
+    """How the data was read. Fields that do not apply to its format are null."""
 
     format: Literal["csv", "xlsx", "xls", "parquet", "json", "jsonl"]
-    """`csv` stands for all delimited text."""
+    """The file format. `csv` stands for all delimited text."""
     encoding: str | None = None
     delimiter: str | None = None
-    """A space stands for runs of whitespace. Null in a file of one column."""
+    """What separates the cells. A space stands for runs of whitespace. Null in a file of one column."""
     decimal: str = "."
     header: bool | None = None
     skipped_rows: int = 0
-    """Rows above the table, such as titles and the blank rows around them."""
+    """The number of rows skipped above the table, such as titles and the blank rows around them."""
     sheet: str | None = None
     layout: Literal["table", "baskets"] = "table"
 
 
 @dataclass(frozen=True)
 class Reading:
+    """A table, with how it was read and the warnings that this gave."""
+
     table: Table
     read_as: ReadAs | None = None
     """None for a table that was made from other tables."""
@@ -79,11 +85,12 @@ class Reading:
 
 
 def abridged(notices: list[Notice]) -> list[Notice]:
-    """The first few of each kind, so that 10,000 columns do not draw 10,000 warnings."""
+    """Keeps the first few warnings of each code, so that 10,000 columns do not give 10,000 warnings."""
     by_code: dict[str, list[Notice]] = {}
     for notice in notices:
         by_code.setdefault(notice.code, []).append(notice)
     for code, alike in by_code.items():
-        if (more := len(alike) - _MOST_OF_A_KIND) > 1:
-            alike[_MOST_OF_A_KIND:] = [Notice(code=code, detail=f"There are {more:,} more warnings of this kind.")]
+        if (more := len(alike) - _MAX_PER_CODE) > 1:
+            detail = tr("There are {count:,} more warnings of this kind.", count=more)
+            alike[_MAX_PER_CODE:] = [Notice(code=code, detail=detail)]
     return [notice for alike in by_code.values() for notice in alike]

@@ -7,6 +7,7 @@ import polars as pl
 
 from app.errors import InvalidInput
 from app.limits import Limits
+from app.messages import tr
 from app.tables.reading.assemble import Source
 from app.tables.reading.compression import check_unpacked
 from app.tables.reading.options import ReadAs
@@ -18,7 +19,7 @@ _N_ROWS, _ROW_GROUPS, _CHUNKS, _CHUNK_DETAILS, _N_VALUES, _UNPACKED_BYTES = 3, 4
 
 def read_parquet(data: bytes, limits: Limits) -> Source:
     if not data.endswith(b"PAR1"):
-        raise InvalidInput("The Parquet file is cut short or encrypted.", code="unreadable_file")
+        raise InvalidInput(tr("The Parquet file is cut short or encrypted."), code="unreadable_file")
     footer = _Thrift(data[-8 - int.from_bytes(data[-8:-4], "little") : -8]).struct()
     chunks = [chunk[_CHUNK_DETAILS] for group in footer[_ROW_GROUPS] for chunk in group[_CHUNKS]]
     check_size(footer[_N_ROWS], len(pl.read_parquet_schema(BytesIO(data))), limits)
@@ -30,7 +31,7 @@ def read_parquet(data: bytes, limits: Limits) -> Source:
 
 
 class _Thrift:
-    """Thrift's compact encoding, which the footer uses. Polars does not give out the sizes in it."""
+    """Decodes Thrift's compact protocol, which the footer uses. Polars does not expose the sizes in it."""
 
     def __init__(self, data: bytes) -> None:
         self.stream = BytesIO(data)

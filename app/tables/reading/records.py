@@ -13,7 +13,7 @@ _QUOTED = r'"((?:[^"]++|"")*+)"'
 
 class Record(NamedTuple):
     line: int
-    """Where it starts in the file, from 1."""
+    """The line on which the record starts, from 1."""
     cells: list[str]
 
 
@@ -25,12 +25,12 @@ class Records:
         self._edge_cells: set[str] = set()
         mark = re.escape(delimiter)
         if delimiter == WHITESPACE:
-            gap, end, bare = "[ \t]*", r"(?:[ \t]*(?=[\r\n]|\Z)|(?P<more>[ \t]+))", r"([^ \t\r\n]*)"
+            padding, end, bare = "[ \t]*", r"(?:[ \t]*(?=[\r\n]|\Z)|(?P<more>[ \t]+))", r"([^ \t\r\n]*)"
         elif delimiter == ONE_COLUMN:
-            gap, end, bare = " *", r" *(?=[\r\n]|\Z)(?P<more>\A)?", r"([^\r\n]*)"
+            padding, end, bare = " *", r" *(?=[\r\n]|\Z)(?P<more>\A)?", r"([^\r\n]*)"
         else:
-            gap, end, bare = " *", rf" *(?:(?P<more>{mark})|(?=[\r\n]|\Z))", rf"([^{mark}\r\n]*)"
-        self._quoted_cell, self._bare_cell = re.compile(gap + _QUOTED + end), re.compile(gap + bare + end)
+            padding, end, bare = " *", rf" *(?:(?P<more>{mark})|(?=[\r\n]|\Z))", rf"([^{mark}\r\n]*)"
+        self._quoted_cell, self._bare_cell = re.compile(padding + _QUOTED + end), re.compile(padding + bare + end)
 
     def __iter__(self) -> Iterator[Record]:
         text, position, number = self.text, 0, 1
@@ -91,5 +91,5 @@ class Records:
 
 
 def shape(cell: str) -> str:
-    """The same for A17 and A204."""
+    """Replaces each run of digits with 9, so that A17 and A204 compare equal."""
     return re.sub(r"\d+", "9", cell)

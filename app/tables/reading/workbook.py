@@ -12,6 +12,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTyp
 
 from app.errors import InvalidInput, listed, shown, suggestion
 from app.limits import Limits
+from app.messages import tr
 from app.schema import Notice
 from app.tables.reading.assemble import Expected, Source
 from app.tables.reading.compression import check_unpacked
@@ -53,7 +54,8 @@ def read_workbook(
 def _check_archive(data: bytes, limits: Limits) -> None:
     with zipfile.ZipFile(BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            detail = f"The file is a ZIP archive of {listed(archive.namelist(), 3)}. Send the table as CSV or XLSX."
+            names = listed(archive.namelist(), 3)
+            detail = tr("The file is a ZIP archive of {names}. Send the table as CSV or XLSX.", names=names)
             raise InvalidInput(detail, code="unreadable_file")
         check_unpacked(sum(entry.file_size for entry in archive.infolist()), limits)
         for entry in archive.infolist():
@@ -62,7 +64,10 @@ def _check_archive(data: bytes, limits: Limits) -> None:
 
 
 def _check_area(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, limits: Limits) -> None:
-    """Calamine sets aside the whole rectangle around the cells, so one far-off cell could exhaust the memory."""
+    """Refuses a sheet whose cells span too large an area.
+
+    Calamine allocates the whole rectangle around the cells, so one far-off cell could exhaust the memory.
+    """
     last_row = last_column = 0
     with archive.open(entry) as sheet:
         overlap = b""
@@ -77,7 +82,7 @@ def _check_area(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, limits: Limits
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper())))
+    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters.upper())))
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[Notice]]:
@@ -86,7 +91,8 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineS
         names = {str(position): sheet.name for position, sheet in enumerate(sheets, 1)}
         names |= {sheet.name: sheet.name for sheet in sheets}
         if wanted not in names:
-            detail = f"The workbook has no sheet {shown(wanted)}. {suggestion(wanted, names.values())}"
+            hint = suggestion(wanted, names.values())
+            detail = tr("The workbook has no sheet {name}. {hint}", name=shown(wanted), hint=hint)
             raise InvalidInput(detail, code="unknown_sheet")
         visible = [names[wanted]]
     else:
@@ -102,7 +108,11 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineS
     if chosen is None:
         raise empty_file()
     filled.remove(chosen.name)
-    detail = f"Read the sheet {shown(chosen.name)}. The option sheet picks another: {listed(filled)}."
+    detail = tr(
+        "Read the sheet {name}. The option sheet picks another: {others}.",
+        name=shown(chosen.name),
+        others=listed(filled),
+    )
     return chosen, [Notice(code="other_sheets", detail=detail)] if filled else []
 
 
@@ -111,7 +121,7 @@ def _looks_like_notes(sheet: CalamineSheet) -> bool:
 
 
 def _records(sheet: CalamineSheet, decimal: str) -> Iterator[Record]:
-    """A cell that is merged downwards gives its value to every row that it spans."""
+    """Yields the sheet's rows as text. A cell that is merged downwards gives its value to every row that it spans."""
     left = (sheet.start or (0, 0))[1]
     merges: dict[int, list[tuple[int, int]]] = {}
     for (top, column), (bottom, right) in sheet.merged_cell_ranges or ():

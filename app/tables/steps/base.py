@@ -1,4 +1,4 @@
-"""What every step has."""
+"""The base class of the steps, and the helpers that they share."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -9,16 +9,17 @@ from pydantic import AfterValidator, Field
 
 from app.errors import InvalidInput, shown
 from app.limits import Limits
+from app.messages import Message, tr
 from app.schema import Input, Notice
 from app.tables.table import Column, Table
 
 Score = Callable[[str, Table], tuple[Table, list[Notice]]]
-"""From a model's id or name and a table, to the model's answers as columns."""
+"""Takes a model's id or name and a table, and returns the model's predictions as columns, with any warnings."""
 
 
 def _not_blank(name: str) -> str:
     if not name.strip():
-        raise ValueError("a column needs a name")
+        raise ValueError(tr("a column needs a name"))
     return name
 
 
@@ -32,7 +33,7 @@ class Context:
     limits: Limits
     notices: list[Notice] = field(default_factory=list)
 
-    def warn(self, code: str, detail: str) -> None:
+    def warn(self, code: str, detail: Message) -> None:
         self.notices.append(Notice(code=code, detail=detail))
 
 
@@ -42,7 +43,7 @@ class BaseStep(Input):
 
 
 def with_columns(table: Table, *changed: Column) -> Table:
-    """Each takes the place of the column of its name, or else comes last."""
+    """Returns the table with these columns. Each replaces the column of its name, or else is appended."""
     columns = {column.name: column for column in (*table.columns(), *changed)}
     return Table.of(list(columns.values()), table.label)
 
@@ -50,5 +51,7 @@ def with_columns(table: Table, *changed: Column) -> Table:
 def number_column(table: Table, name: str) -> Column:
     column = table.described(name)
     if column.type != "number":
-        raise InvalidInput(f"Column {shown(name)} is of type {column.type}, and this step needs numbers.")
+        raise InvalidInput(
+            tr("Column {name} is of type {type}, and this step needs numbers.", name=shown(name), type=column.type)
+        )
     return column

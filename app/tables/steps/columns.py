@@ -1,12 +1,13 @@
-"""Steps that pick, name or add whole columns."""
+"""Steps that select, rename or add whole columns."""
 
 from collections import Counter
 from dataclasses import replace
 from typing import Literal
 
 from app.errors import InvalidInput, shown
+from app.messages import tr
 from app.tables.steps.base import BaseStep, Context, Names, NewName
-from app.tables.steps.merge import beside
+from app.tables.steps.merge import append_columns
 from app.tables.table import Table, check_size
 
 
@@ -21,7 +22,7 @@ class Select(BaseStep):
 
 
 class Drop(BaseStep):
-    """Leaves these columns out."""
+    """Removes these columns."""
 
     op: Literal["drop"]
     columns: Names
@@ -29,7 +30,7 @@ class Drop(BaseStep):
     def run(self, table: Table, context: Context) -> Table:
         dropped = {table.described(name).name for name in self.columns}
         if len(dropped) == len(table.types):
-            raise InvalidInput("No column would be left.", code="empty_table")
+            raise InvalidInput(tr("No column would be left."), code="empty_table")
         return Table.of([column for column in table.columns() if column.name not in dropped], table.label)
 
 
@@ -38,7 +39,7 @@ class Rename(BaseStep):
 
     op: Literal["rename"]
     names: dict[str, NewName]
-    """From old to new."""
+    """A map from old names to new names."""
 
     def run(self, table: Table, context: Context) -> Table:
         names = {name: name for name in table.types} | {
@@ -46,13 +47,13 @@ class Rename(BaseStep):
         }
         name, count = Counter(names.values()).most_common(1)[0]
         if count > 1:
-            raise InvalidInput(f"Two columns would be called {shown(name)}.")
+            raise InvalidInput(tr("Two columns would be called {name}.", name=shown(name)))
         columns = [replace(column, name=names[column.name]) for column in table.columns()]
         return Table.of(columns, names.get(table.label or ""))
 
 
 class Apply(BaseStep):
-    """Adds a model's answers: `prediction`, `probability_<class>`, `score` or `coordinate_<n>`."""
+    """Adds a model's predictions as columns: `prediction`, `probability_<class>`, `score` or `coordinate_<n>`."""
 
     op: Literal["apply"]
     model: str
@@ -60,6 +61,6 @@ class Apply(BaseStep):
     def run(self, table: Table, context: Context) -> Table:
         first, _ = context.score(self.model, replace(table, frame=table.frame.head(1)))
         check_size(table.frame.height, table.frame.width + first.frame.width, context.limits)
-        answers, warnings = context.score(self.model, table)
+        predictions, warnings = context.score(self.model, table)
         context.notices.extend(warnings)
-        return beside(table, answers.columns(), context.notices)
+        return append_columns(table, predictions.columns(), context.notices)

@@ -1,4 +1,4 @@
-"""A new table from an old one, step by step."""
+"""Derives a new table by applying a list of steps."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +8,7 @@ from pydantic import Field
 
 from app.errors import InvalidInput
 from app.limits import Limits
+from app.messages import tr
 from app.tables.reading.compression import check_unpacked
 from app.tables.reading.options import Reading, abridged
 from app.tables.steps.base import Context, Score
@@ -35,10 +36,10 @@ def derive(table: Table, steps: Sequence[Step], limits: Limits, score: Score) ->
             check_size(*table.frame.shape, limits)
             check_unpacked(sum(map(text_bytes, table.frame)), limits)
             if not table.frame.height:
-                raise InvalidInput("No row would be left.", code="empty_table")
+                raise InvalidInput(tr("No row would be left."), code="empty_table")
         except InvalidInput as error:
-            detail = f"Step {index + 1} ({step.op}): {error.detail}"
+            detail = tr("Step {number} ({op}): {cause}", number=index + 1, op=step.op, cause=error.detail)
             raise type(error)(detail, code=error.code, pointer=f"/steps/{index}") from None
-    # The rows that are left may all be whole.
+    # The rows that are left may hold only integers.
     columns = [replace(column, values=narrowed(column.values)) for column in table.columns()]
     return Reading(Table.of(columns, table.label), None, abridged(context.notices))

@@ -1,4 +1,4 @@
-"""One table from several: stacked, or joined on key columns."""
+"""Merges tables by appending their rows or by joining them on key columns."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,14 +8,15 @@ import polars as pl
 
 from app.errors import InvalidInput, listed, shown
 from app.limits import Limits
+from app.messages import tr, trn
 from app.schema import Notice
 from app.tables.reading.compression import check_unpacked
 from app.tables.reading.options import Reading, abridged
 from app.tables.table import Column, Table, check_size, text_bytes, unused_name
-from app.tables.values.cells import counted
 from app.tables.values.convert import as_text
 from app.tables.values.labels import are_region_codes
 from app.tables.values.numbers import narrowed
+from app.tables.values.wording import joined_with_and
 
 How = Literal["append", "inner", "left"]
 
@@ -24,11 +25,12 @@ def merge(tables: Sequence[Table], how: How, on: Sequence[str] | None, limits: L
     notices: list[Notice] = []
     if how == "append":
         if on:
-            raise InvalidInput('on is for joins: set how to "inner" or "left", or leave on out.', pointer="/on")
+            raise InvalidInput(tr('on is for joins: set how to "inner" or "left", or leave on out.'), pointer="/on")
         return Reading(_append(tables, limits, notices), None, abridged(notices))
     if not on:
         shared = [name for name in tables[0].types if all(name in table.types for table in tables)]
-        raise InvalidInput(f"A join needs on, its key columns. Shared: {listed(shared) or 'none'}.", pointer="/on")
+        detail = tr("A join needs on, its key columns. Shared: {names}.", names=listed(shared) or tr("none"))
+        raise InvalidInput(detail, pointer="/on")
     table = tables[0]
     for right in tables[1:]:
         table = _join(table, right, how, list(dict.fromkeys(on)), limits, notices)
@@ -36,18 +38,21 @@ def merge(tables: Sequence[Table], how: How, on: Sequence[str] | None, limits: L
 
 
 def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:
-    """The parts of one column, end to end, in a type that holds them all. A part of gaps only has no say."""
-    telling = [part for part in parts if part.values.count()] or parts[:1]
-    first, types, dtypes = telling[0], {part.type for part in telling}, {part.values.dtype for part in telling}
+    """Concatenates the parts of a column, in a type that holds them all. All-missing parts do not affect the type."""
+    non_empty = [part for part in parts if part.values.count()] or parts[:1]
+    first, types, dtypes = non_empty[0], {part.type for part in non_empty}, {part.values.dtype for part in non_empty}
     kind, dtype = first.type, first.values.dtype
     if len(types) > 1 and "items" in types:
-        raise InvalidInput(f"Column {shown(first.name)} holds items in only some of the datasets.")
+        raise InvalidInput(tr("Column {name} holds items in only some of the datasets.", name=shown(first.name)))
     if len(types) > 1:
         kind, dtype = "text" if "text" in types else "category", pl.String()
         if types != {"text", "category"}:
-            detail = (
-                f"Column {shown(first.name)} is {' and '.join(sorted(types))} in the datasets, "
-                f"so its values were taken as {kind}. A cast step changes a column's type."
+            detail = tr(
+                "Column {name} is {types} in the datasets, so its values were taken as {type}. "
+                "A cast step changes a column's type.",
+                name=shown(first.name),
+                types=joined_with_and(sorted(types)),
+                type=kind,
             )
             notices.append(Notice(code="mixed_types", detail=detail))
     elif len(dtypes) > 1:
@@ -58,8 +63,8 @@ def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:
             return pl.Series(dtype=dtype).clear(len(values))
         return as_text(values) if dtype == pl.String != values.dtype else values.cast(dtype)
 
-    orders = {part.day_first for part in telling} - {None}
-    quoted = kind == "number" and all(part.quoted for part in telling)
+    orders = {part.day_first for part in non_empty} - {None}
+    quoted = kind == "number" and all(part.quoted for part in non_empty)
     values = narrowed(pl.concat([fitted(part.values) for part in parts]))
     return Column(first.name, kind, values, quoted, orders.pop() if len(orders) == 1 and kind == "datetime" else None)
 
@@ -69,7 +74,7 @@ def _append(tables: Sequence[Table], limits: Limits, notices: list[Notice]) -> T
     check_size(sum(table.frame.height for table in tables), len(names), limits)
     check_unpacked(sum(text_bytes(values) for table in tables for values in table.frame), limits)
     if partial := [name for name in names if any(name not in table.types for table in tables)]:
-        detail = f"Not every dataset has {listed(partial)}. Their rows are missing there."
+        detail = tr("Not every dataset has {names}. Their rows are missing there.", names=listed(partial))
         notices.append(Notice(code="unmatched_columns", detail=detail))
 
     def part(table: Table, name: str) -> Column:
@@ -78,21 +83,23 @@ def _append(tables: Sequence[Table], limits: Limits, notices: list[Notice]) -> T
         return Column(name, "category", pl.Series(dtype=pl.String).clear(table.frame.height))
 
     columns = [_stacked([part(table, name) for table in tables], notices) for name in names]
-    notices += [notice for column in columns for notice in _lone_gap_words(column, tables)]
+    notices += [notice for column in columns for notice in _lost_region_warnings(column, tables)]
     return Table.of(columns, tables[0].label)
 
 
-def _lone_gap_words(column: Column, tables: Sequence[Table]) -> list[Notice]:
-    """In a file whose only region is NA, nothing showed that it is one, and it was read as a gap."""
+def _lost_region_warnings(column: Column, tables: Sequence[Table]) -> list[Notice]:
+    """Warns if a column of region codes is all missing in one table, where NA may have been a region."""
     name = column.name
-    blank = [at for at, table in enumerate(tables, 1) if name in table.types and not table.values(name).count()]
+    blank = [number for number, table in enumerate(tables, 1) if name in table.types and not table.values(name).count()]
     if not blank or column.values.dtype != pl.String:
         return []
     if not are_region_codes(column.values.drop_nulls().unique().head(1_000).to_list()):
         return []
-    detail = (
-        f"Column {shown(name)} holds region codes, but only gaps in dataset {listed(blank)} of the merge. "
-        "If those cells said NA for North America or Namibia, restore them with a fill step first."
+    detail = tr(
+        "Column {name} holds region codes, but only gaps in dataset {numbers} of the merge. "
+        "If those cells said NA for North America or Namibia, restore them with a fill step first.",
+        name=shown(name),
+        numbers=listed(blank),
     )
     return [Notice(code="lone_gap_word", detail=detail)]
 
@@ -102,7 +109,8 @@ def _keys(left: Table, right: Table, on: Sequence[str], notices: list[Notice]) -
     for position, name in enumerate(on):
         column = _stacked([table.described(name, "/on") for table in (left, right)], notices)
         if column.type == "items":
-            raise InvalidInput(f"Column {shown(name)} holds items, which cannot be a key.", pointer="/on")
+            detail = tr("Column {name} holds items, which cannot be a key.", name=shown(name))
+            raise InvalidInput(detail, pointer="/on")
         keys[str(position)] = column.values
     both = pl.DataFrame(keys)
     return both.head(left.frame.height), both.slice(left.frame.height)
@@ -111,21 +119,29 @@ def _keys(left: Table, right: Table, on: Sequence[str], notices: list[Notice]) -
 def _join(
     left: Table, right: Table, how: Literal["inner", "left"], on: Sequence[str], limits: Limits, notices: list[Notice]
 ) -> Table:
-    """Rows keep the left table's order. A missing key matches nothing."""
+    """Joins two tables, keeping the left table's row order. A missing key matches nothing."""
     left_keys, right_keys = _keys(left, right, on, notices)
     keys = left_keys.columns
     matches = left_keys.join(right_keys.group_by(keys).len(), on=keys, how="left")["len"].cast(pl.Int64)
     unmatched, n_rows = matches.null_count(), int(matches.fill_null(int(how == "left")).sum())
     check_size(n_rows, len(left.types) + len(right.types) - len(on), limits)
     if not n_rows:
-        raise InvalidInput(f"No rows match on {listed(on)}.", code="empty_table", pointer="/on")
+        raise InvalidInput(tr("No rows match on {keys}.", keys=listed(on)), code="empty_table", pointer="/on")
     if unmatched:
-        fate = "left out" if how == "inner" else "kept, with gaps"
-        detail = f"No match on {listed(on)} for {counted(unmatched, 'row')} of the left dataset: {fate}."
+        detail = trn(
+            "No match on {keys} for {n:,} row of the left dataset: {outcome}.",
+            "No match on {keys} for {n:,} rows of the left dataset: {outcome}.",
+            unmatched,
+            keys=listed(on),
+            outcome=tr("left out") if how == "inner" else tr("kept, with gaps"),
+        )
         notices.append(Notice(code="unmatched_rows", detail=detail))
     if repeated := int((matches > 1).sum()):
-        detail = (
-            f"Several matches on {listed(on)} for {counted(repeated, 'row')} of the left dataset: one row for each."
+        detail = trn(
+            "Several matches on {keys} for {n:,} row of the left dataset: one row for each.",
+            "Several matches on {keys} for {n:,} rows of the left dataset: one row for each.",
+            repeated,
+            keys=listed(on),
         )
         notices.append(Notice(code="repeated_keys", detail=detail))
     pairs = left_keys.with_row_index("left").join(right_keys.with_row_index("right"), on=keys, how=how)
@@ -133,16 +149,20 @@ def _join(
     sides = ((left, pairs["left"]), (right, pairs["right"]))
     check_unpacked(sum(text_bytes(values, rows) for table, rows in sides for values in table.frame), limits)
     added = [column for column in right.take(pairs["right"]).columns() if column.name not in on]
-    return beside(left.take(pairs["left"]), added, notices)
+    return append_columns(left.take(pairs["left"]), added, notices)
 
 
-def beside(table: Table, added: Sequence[Column], notices: list[Notice]) -> Table:
-    """The table with more columns. One whose name is taken gets a number."""
+def append_columns(table: Table, added: Sequence[Column], notices: list[Notice]) -> Table:
+    """Returns the table with columns appended. One whose name is taken gets a numeric suffix."""
     columns, taken = table.columns(), set(table.types) | {column.name for column in added}
     for column in added:
         if column.name in table.types:
             name = unused_name(column.name, taken)
-            detail = f"There is already a column {shown(column.name)}, so the new one is {shown(name)}."
+            detail = tr(
+                "There is already a column {name}, so the new one is {new_name}.",
+                name=shown(column.name),
+                new_name=shown(name),
+            )
             notices.append(Notice(code="duplicate_names", detail=detail))
             column = replace(column, name=name)
             taken.add(name)

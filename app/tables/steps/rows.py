@@ -1,4 +1,4 @@
-"""Steps that pick or order rows."""
+"""Steps that filter, sample or sort rows."""
 
 import operator
 from typing import Annotated, Literal
@@ -9,8 +9,9 @@ from pydantic import Field
 
 from app.errors import InvalidInput, shown
 from app.libraries import Deferred
+from app.messages import tr
 from app.schema import Scalar, Seed
-from app.tables.selection import comparable, compared, matching, sorted_rows
+from app.tables.selection import comparable, in_common_dtype, matching, sorted_rows
 from app.tables.steps.base import BaseStep, Context, Names
 from app.tables.table import Table
 
@@ -25,36 +26,45 @@ def _by_position(table: Table, names: list[str] | None) -> pl.DataFrame:
 
 
 class Filter(BaseStep):
-    """Keeps the rows that meet a condition. A gap equals only null, and is neither less nor more than anything."""
+    """Keeps the rows that meet a condition. A missing value equals only null, and fails `<`, `<=`, `>` and `>=`."""
 
     op: Literal["filter"]
     column: str
     is_: Literal["=", "!=", "<", "<=", ">", ">=", "in"] = Field("=", alias="is")
     value: Scalar | list[Scalar | None] | None
-    """A list for `in`."""
+    """The value to compare with, or a list of values for `in`."""
 
     def run(self, table: Table, context: Context) -> Table:
         if isinstance(self.value, list) != (self.is_ == "in"):
-            raise InvalidInput('value must be a list for "in", and a single value otherwise.')
+            raise InvalidInput(tr('value must be a list for "in", and a single value otherwise.'))
         column = table.described(self.column)
         if self.is_ not in _ORDERS:
             wanted = self.value if isinstance(self.value, list) else [self.value]
             hits = matching(self.column, column.values, wanted, column.day_first)
             return table.take((~hits if self.is_ == "!=" else hits).arg_true())
         if column.type not in ("number", "datetime"):
-            raise InvalidInput(f"{self.is_} needs numbers or dates, and {shown(self.column)} is of type {column.type}.")
+            raise InvalidInput(
+                tr(
+                    "{operator} needs numbers or dates, and {name} is of type {type}.",
+                    operator=self.is_,
+                    name=shown(self.column),
+                    type=column.type,
+                )
+            )
         bound = comparable(self.column, column.values, self.value, column.day_first)
         if bound is None:
-            raise InvalidInput(f"{self.is_} needs a value to compare with, not {shown(self.value)}.")
-        return table.take(_ORDERS[self.is_](*compared(column.values, [bound])).arg_true())
+            raise InvalidInput(
+                tr("{operator} needs a value to compare with, not {value}.", operator=self.is_, value=shown(self.value))
+            )
+        return table.take(_ORDERS[self.is_](*in_common_dtype(column.values, [bound])).arg_true())
 
 
 class DropMissing(BaseStep):
-    """Drops the rows that have a gap."""
+    """Drops the rows that have a missing value."""
 
     op: Literal["drop_missing"]
     columns: Names | None = None
-    """Where to look. All columns by default."""
+    """The columns to check. All columns by default."""
 
     def run(self, table: Table, context: Context) -> Table:
         complete = _by_position(table, self.columns).select(pl.all_horizontal(pl.all().is_not_null()))
@@ -62,11 +72,11 @@ class DropMissing(BaseStep):
 
 
 class DropDuplicates(BaseStep):
-    """Keeps the first of equal rows."""
+    """Drops duplicate rows, keeping the first of each."""
 
     op: Literal["drop_duplicates"]
     columns: Names | None = None
-    """What to compare. All columns by default."""
+    """The columns to compare. All columns by default."""
 
     def run(self, table: Table, context: Context) -> Table:
         keys = _by_position(table, self.columns).with_columns(pl.selectors.list().list.sort())
@@ -74,7 +84,7 @@ class DropDuplicates(BaseStep):
 
 
 class Sample(BaseStep):
-    """Draws rows at random, each at most once."""
+    """Draws a random sample of rows, without replacement."""
 
     op: Literal["sample"]
     n_rows: int = Field(ge=1)
@@ -82,23 +92,29 @@ class Sample(BaseStep):
 
     def run(self, table: Table, context: Context) -> Table:
         if self.n_rows > table.frame.height:
-            raise InvalidInput(f"n_rows is {self.n_rows:,}, but there are only {table.frame.height:,} rows.")
+            raise InvalidInput(
+                tr(
+                    "n_rows is {wanted:,}, but there are only {count:,} rows.",
+                    wanted=self.n_rows,
+                    count=table.frame.height,
+                )
+            )
         return table.take(pl.Series(np.random.RandomState(self.seed).permutation(table.frame.height)[: self.n_rows]))
 
 
 class Sort(BaseStep):
-    """Orders the rows. Ties keep their order, and gaps come last."""
+    """Sorts the rows. Ties keep their order, and missing values come last."""
 
     op: Literal["sort"]
     by: str | Names
-    """A column or several; `-price` falls."""
+    """The column or columns to sort by. A leading minus, as in `-price`, sorts in descending order."""
 
     def run(self, table: Table, context: Context) -> Table:
         return table.take(sorted_rows(table.frame, [self.by] if isinstance(self.by, str) else self.by))
 
 
 class Split(BaseStep):
-    """One part of scikit-learn's `train_test_split`. The same `test_size` and `seed` give the other part."""
+    """Keeps one part of scikit-learn's `train_test_split`. The same `test_size` and `seed` give the other part."""
 
     op: Literal["split"]
     part: Literal["train", "test"]
@@ -108,7 +124,9 @@ class Split(BaseStep):
     def run(self, table: Table, context: Context) -> Table:
         n_rows = table.frame.height
         if np.ceil(self.test_size * n_rows) >= n_rows:
-            raise InvalidInput(f"test_size {self.test_size} of {n_rows:,} rows leaves none to train on.")
+            raise InvalidInput(
+                tr("test_size {size} of {count:,} rows leaves none to train on.", size=self.test_size, count=n_rows)
+            )
         train, test = model_selection.train_test_split(
             np.arange(n_rows), test_size=self.test_size, random_state=self.seed
         )

@@ -1,4 +1,4 @@
-"""Steps that work out a column's values."""
+"""Steps that compute or replace a column's values."""
 
 import operator
 from dataclasses import replace
@@ -10,18 +10,20 @@ import polars as pl
 from pydantic import Field
 
 from app.errors import InvalidInput, listed, shown
+from app.messages import tr, trn
 from app.schema import Scalar
-from app.tables.profile import mean_and_spread
+from app.tables.profile import mean_and_std
 from app.tables.reading.compression import check_unpacked
 from app.tables.reading.inline import series_from_json
-from app.tables.selection import comparable, compared
+from app.tables.selection import comparable, in_common_dtype
 from app.tables.steps.base import BaseStep, Context, Names, NewName, number_column, with_columns
 from app.tables.table import Column, ColumnType, Table, text_bytes
-from app.tables.values.cells import at_rows, blanked, cell_text, clean_text, counted
+from app.tables.values.cells import cell_text, clean_text, null_where
 from app.tables.values.convert import as_text, converted, natural_type
-from app.tables.values.dates import without_idle_time
-from app.tables.values.infer import Typing
+from app.tables.values.dates import as_date_if_midnight
+from app.tables.values.infer import ColumnTyper
 from app.tables.values.numbers import DecimalMark, finite, magnitude, narrowed
+from app.tables.values.wording import at_rows
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
@@ -29,7 +31,9 @@ _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": oper
 def _single_valued(table: Table, name: str) -> Column:
     column = table.described(name)
     if column.type == "items":
-        raise InvalidInput(f"Column {shown(name)} holds lists of items, and this step needs single values.")
+        raise InvalidInput(
+            tr("Column {name} holds lists of items, and this step needs single values.", name=shown(name))
+        )
     return column
 
 
@@ -39,29 +43,32 @@ class Recode(BaseStep):
     op: Literal["recode"]
     column: str
     values: dict[str, Scalar | None] = Field(min_length=1)
-    """From old to new. The key `""` stands for a gap."""
+    """A map from old values to new values. The key `""` stands for a missing value."""
     default: Scalar | None = None
-    """For every other value, but not for gaps. Left out, other values stay."""
+    """The replacement for every other value that is not missing. If it is left out, those values stay."""
 
     def run(self, table: Table, context: Context) -> Table:
         column = _single_valued(table, self.column)
         new = {
             comparable(self.column, column.values, old, column.day_first): value for old, value in self.values.items()
         }
-        for_gaps = new.pop(None, None)
-        values, old = compared(column.values, list(new))
+        for_missing = new.pop(None, None)
+        values, old = in_common_dtype(column.values, list(new))
         if absent := old.filter(~old.is_in(values.implode())).to_list():
-            context.warn("unused_values", f"Column {shown(self.column)} has no {listed(absent)} to recode.")
-        # Each row gets a position among the replacements: those listed, the default, and the one for gaps.
-        positions = pl.Series(np.full(len(values), len(new)))
+            detail = tr("Column {name} has no {values} to recode.", name=shown(self.column), values=listed(absent))
+            context.warn("unused_values", detail)
+        # Each row gets an index into the replacements: those listed, the default, and the one for missing values.
+        indices = pl.Series(np.full(len(values), len(new)))
         if new:
-            positions = values.replace_strict(old, range(len(new)), default=len(new), return_dtype=pl.Int64)
-        positions = positions.set(values.is_null(), len(new) + 1)
-        replacements = series_from_json("", [*new.values(), self.default, for_gaps])
-        check_unpacked(text_bytes(replacements, positions), context.limits)
-        recoded = replacements.gather(positions)
-        stays = (positions == len(new)) & ("default" not in self.model_fields_set)
-        return with_columns(table, _combined(column, recoded, blanked(column.values, ~stays) if stays.any() else None))
+            indices = values.replace_strict(old, range(len(new)), default=len(new), return_dtype=pl.Int64)
+        indices = indices.set(values.is_null(), len(new) + 1)
+        replacements = series_from_json("", [*new.values(), self.default, for_missing])
+        check_unpacked(text_bytes(replacements, indices), context.limits)
+        recoded = replacements.gather(indices)
+        stays = (indices == len(new)) & ("default" not in self.model_fields_set)
+        return with_columns(
+            table, _combined(column, recoded, null_where(column.values, ~stays) if stays.any() else None)
+        )
 
 
 def _combined(column: Column, new: pl.Series, kept: pl.Series | None) -> Column:
@@ -82,7 +89,7 @@ def _combined(column: Column, new: pl.Series, kept: pl.Series | None) -> Column:
 
 
 class Fill(BaseStep):
-    """Puts a value in a column's gaps."""
+    """Replaces a column's missing values with a constant."""
 
     op: Literal["fill"]
     column: str
@@ -95,44 +102,45 @@ class Fill(BaseStep):
             values = as_text(values)
         filler = comparable(self.column, values, self.value, column.day_first)
         if filler is None:
-            raise InvalidInput(f"{shown(self.value)} is itself a gap in {shown(self.column)}.", code="bad_value")
-        values, fillers = compared(values, [filler])
+            detail = tr("{value} is itself a gap in {name}.", value=shown(self.value), name=shown(self.column))
+            raise InvalidInput(detail, code="bad_value")
+        values, fillers = in_common_dtype(values, [filler])
         check_unpacked(text_bytes(fillers) * values.null_count(), context.limits)
         values = values.fill_null(fillers.item())
-        values = without_idle_time(values) if column.type == "datetime" else narrowed(values)
+        values = as_date_if_midnight(values) if column.type == "datetime" else narrowed(values)
         return with_columns(table, replace(column, values=values))
 
 
 class Cast(BaseStep):
-    """Gives a column another type."""
+    """Converts a column to another type."""
 
     op: Literal["cast"]
     column: str
     type: ColumnType
     misfits: Literal["refuse", "missing"] = "refuse"
-    """What becomes of a value that does not fit."""
+    """Whether a value that cannot be converted is refused or becomes a missing value."""
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
 
     def run(self, table: Table, context: Context) -> Table:
         before = table.described(self.column)
         decimal = DecimalMark(self.decimal) if self.decimal else DecimalMark(settled=False, fixed=False)
-        typing = Typing(self.column, decimal, self.day_first)
-        after = typing.declared(before.values, self.type, misfits_missing=self.misfits == "missing")
-        context.notices += typing.notices
+        typer = ColumnTyper(self.column, decimal, self.day_first)
+        after = typer.declared(before.values, self.type, misfits_missing=self.misfits == "missing")
+        context.notices += typer.notices
         if len(lost := (after.values.is_null() & before.values.is_not_null()).arg_true()):
-            context.warn(
-                "unreadable_values", f"Column {shown(self.column)} had {at_rows(before.values, lost)}, now missing."
-            )
+            examples = at_rows(before.values, lost)
+            detail = tr("Column {name} had {examples}, now missing.", name=shown(self.column), examples=examples)
+            context.warn("unreadable_values", detail)
         return table if before.type == self.type else with_columns(table, after)
 
 
 class Compute(BaseStep):
-    """Arithmetic on two columns or numbers."""
+    """Computes a column by arithmetic on two columns or numbers."""
 
     op: Literal["compute"]
     column: NewName
-    """Where the result goes. A column of that name is replaced."""
+    """The name of the result column. A column of that name is replaced."""
     left: str | float
     operator: Literal["+", "-", "*", "/"]
     right: str | float
@@ -148,8 +156,11 @@ class Compute(BaseStep):
         raw = calculate(left.cast(pl.Float64), right.cast(pl.Float64))
         values = finite(raw)
         if undefined := raw.count() - values.count():
-            detail = (
-                f"{shown(self.column)} is missing in {counted(undefined, 'row')}: a division by zero, or too large."
+            detail = trn(
+                "{name} is missing in {n:,} row: a division by zero, or too large.",
+                "{name} is missing in {n:,} rows: a division by zero, or too large.",
+                undefined,
+                name=shown(self.column),
             )
             context.warn("undefined_values", detail)
         # Whole numbers stay exact as far as 64 bits reach.
@@ -159,31 +170,35 @@ class Compute(BaseStep):
 
 
 class Bin(BaseStep):
-    """Turns numbers into ranges. Each holds its upper edge, and the first holds its lower edge too."""
+    """Groups numbers into bins. Each bin includes its upper edge, and the first includes its lower edge too."""
 
     op: Literal["bin"]
     column: str
     edges: Annotated[list[float], Field(min_length=1, max_length=10_000)]
-    """Rising. A value outside them becomes a gap, unless there are labels for the open ends."""
+    """The bin edges, in ascending order. A value outside them becomes missing, unless the open ends have labels."""
     labels: list[Scalar] | None = None
-    """One fewer than the edges; or one more, to cover all below the first edge and all above the last."""
+    """The names of the bins: one fewer than the edges, or one more to cover the values below and above them."""
 
     def run(self, table: Table, context: Context) -> Table:
         values, edges = number_column(table, self.column).values, self.edges
         if any(low >= high for low, high in pairwise(edges)):
-            raise InvalidInput("edges must rise.")
+            raise InvalidInput(tr("edges must rise."))
         labels = self._labels()
         numbers = values.cast(pl.Float64).to_numpy()
-        positions = np.searchsorted(edges, numbers)
-        positions[numbers == edges[0]] = 0 if labels[0] is not None else 1
-        binned = blanked(pl.Series(labels, dtype=pl.String).gather(positions), values.is_null())
+        indices = np.searchsorted(edges, numbers)
+        indices[numbers == edges[0]] = 0 if labels[0] is not None else 1
+        binned = null_where(pl.Series(labels, dtype=pl.String).gather(indices), values.is_null())
         if len(outside := (binned.is_null() & values.is_not_null()).arg_true()):
-            detail = f"Column {shown(self.column)} had {at_rows(values, outside)} outside the edges, now missing."
+            detail = tr(
+                "Column {name} had {examples} outside the edges, now missing.",
+                name=shown(self.column),
+                examples=at_rows(values, outside),
+            )
             context.warn("outside_edges", detail)
         return with_columns(table, Column(self.column, "category", binned))
 
     def _labels(self) -> list[Any]:
-        """One for each range, the two open ends included."""
+        """Returns a label for each bin, including the two open ends."""
         edges = [cell_text(float(edge)) for edge in self.edges]
         if self.labels is None:
             ranges = [f"{'(' if index else '['}{low}, {high}]" for index, (low, high) in enumerate(pairwise(edges))]
@@ -191,8 +206,11 @@ class Bin(BaseStep):
         labels = [clean_text(cell_text(label)) for label in self.labels]
         if not all(labels) or not labels or abs(len(labels) - len(edges)) != 1:
             raise InvalidInput(
-                f"labels needs {len(edges) - 1} names for the ranges between the edges, "
-                f"or {len(edges) + 1} to cover the open ends too."
+                tr(
+                    "labels needs {inner} names for the ranges between the edges, or {all} to cover the open ends too.",
+                    inner=len(edges) - 1,
+                    all=len(edges) + 1,
+                )
             )
         return [None, *labels, None] if len(labels) < len(edges) else labels
 
@@ -202,15 +220,15 @@ class Standardize(BaseStep):
 
     op: Literal["standardize"]
     columns: Names | None = None
-    """By default every number column but the label of a built-in or generated table."""
+    """The columns to scale. By default every number column but the label of a built-in or generated table."""
 
     def run(self, table: Table, context: Context) -> Table:
         numbers = [name for name, kind in table.types.items() if kind == "number" and name != table.label]
         scaled = []
         for name in dict.fromkeys(self.columns or numbers):
             values = number_column(table, name).values.cast(pl.Float64)
-            figures = mean_and_spread(values, ddof=0)
+            stats = mean_and_std(values, ddof=0)
             constant = values.min() == values.max()
-            values = values * 0 if constant else (values - figures["mean"]) / (figures["std"] or 1)
+            values = values * 0 if constant else (values - stats["mean"]) / (stats["std"] or 1)
             scaled.append(Column(name, "number", narrowed(finite(values))))
         return with_columns(table, *scaled)

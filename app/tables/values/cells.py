@@ -1,4 +1,4 @@
-"""What a cell says before it has a type: its clean text, and whether it stands for a gap."""
+"""Cleans the text of cells, and recognises the spellings of a missing value."""
 
 import unicodedata
 from collections.abc import Callable
@@ -7,45 +7,49 @@ from typing import Literal
 
 import polars as pl
 
-from app.errors import shown
-
 # Unicode's spaces, and what is as invisible: NUL padding, the zero-width space, direction marks, a stray BOM.
 PADDING = " \t\n\r\v\f\0\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200C)))
 PADDING += "\u200e\u200f\u202a\u202c\u202d"
-SHORT = 500
-"""Up to this many cells, Python is done before Polars has started. That counts when there are 10,000 columns."""
+SHORT_COLUMN = 500
+"""Up to this many cells, plain Python is faster than a call to Polars. That matters with 10,000 columns."""
 _LONG_TEXT = 2_000
 LARGEST_EXACT = 2**53
-"""Up to here, a float holds every whole number."""
+"""The bound up to which a float holds every integer exactly."""
 
 SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"})
 # Case matters among labels: Na is sodium, and Nan is a name.
-GAP_WORDS = SPREADSHEET_ERRORS | {"NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "<NA>", "\\N"}
-GAP_WORDS |= {"NaN", "nan", "NAN", "NaT", "NULL", "null", "Null", "(null)"}
-GAP_SIGNS = frozenset({"?", "??", "？", "-", "--", "---", "–", "—", "——", ".", "..", "...", "…", "/"})
-_GAPS_AMONG_NUMBERS = {word.lower() for word in GAP_WORDS | GAP_SIGNS} | {"", "none", "nil", "missing", "unknown"}
-_GAPS_AMONG_NUMBERS |= {"undefined", "-nan", "无", "暂无", "空", "空值", "缺失", "缺", "未知", "不详", "無"}
+MISSING_WORDS = SPREADSHEET_ERRORS | {"NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "<NA>", "\\N"}
+MISSING_WORDS |= {"NaN", "nan", "NAN", "NaT", "NULL", "null", "Null", "(null)"}
+MISSING_SIGNS = frozenset({"?", "??", "？", "-", "--", "---", "–", "—", "——", ".", "..", "...", "…", "/"})
+_MISSING_AMONG_NUMBERS = {word.lower() for word in MISSING_WORDS | MISSING_SIGNS} | {
+    "",
+    "none",
+    "nil",
+    "missing",
+    "unknown",
+}
+_MISSING_AMONG_NUMBERS |= {"undefined", "-nan", "无", "暂无", "空", "空值", "缺失", "缺", "未知", "不详", "無"}
 
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: 0x2D, 0x2013: 0x2D, 0xFFE5: 0xA5}
 _HALF_WIDTH |= dict.fromkeys((0x2009, 0x202F, 0x3000), 0x20)
 
 
 def clean_text(value: str) -> str:
-    """The text as a cell holds it: trimmed, with plain spaces for no-break ones, and accents composed."""
+    """Trims the text, replaces no-break spaces with plain ones, and composes accents (NFC)."""
     value = value.strip(PADDING)
     return value if value.isascii() else normalized("NFC", value.replace("\xa0", " "))
 
 
 def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
-    """Python is quicker for a short text, but orders a run of accents in quadratic time."""
+    """Applies Unicode normalisation. Long text goes to Polars, as Python sorts a run of accents in quadratic time."""
     return (
         str(pl.Series([text]).str.normalize(form)[0]) if len(text) > _LONG_TEXT else unicodedata.normalize(form, text)
     )
 
 
 def clean_cells(cells: pl.Series) -> pl.Series:
-    """`clean_text` of every cell, with null for a blank."""
-    if len(cells) <= SHORT:
+    """Applies `clean_text` to every cell. A blank cell becomes null."""
+    if len(cells) <= SHORT_COLUMN:
         return pl.Series([(cell and clean_text(cell)) or None for cell in cells.to_list()], dtype=pl.String)
     if len(cells) > 20_000 and cells.head(4_000).n_unique() < 2_000:
         distinct = cells.unique()
@@ -59,25 +63,26 @@ def _cleaned(cells: pl.Series) -> pl.Series:
     sizes = cells.str.len_bytes()
     if sizes.sum() != cells.str.len_chars().sum():
         cells = cells.str.replace_all("\xa0", " ", literal=True).str.normalize("NFC")
-    return blanked(cells, sizes == 0) if sizes.min() == 0 else cells
+    return null_where(cells, sizes == 0) if sizes.min() == 0 else cells
 
 
-def blanked(values: pl.Series, where: pl.Series) -> pl.Series:
+def null_where(values: pl.Series, where: pl.Series) -> pl.Series:
+    """Returns the values with null wherever the mask is true."""
     return values.set(where.fill_null(False), None) if where.any() else values
 
 
 def is_missing_word(value: str) -> bool:
-    """Whether the text stands for a gap where a number, a date or true/false is due."""
-    return clean_text(value).lower() in _GAPS_AMONG_NUMBERS
+    """Whether the text means a missing value in a column of numbers, dates or booleans."""
+    return clean_text(value).lower() in _MISSING_AMONG_NUMBERS
 
 
 def half_width(text: str) -> str:
-    """Plain digits and signs for those of a Chinese keyboard. NFKC would go too far: it turns 10² into 102."""
+    """Converts full-width digits and signs to ASCII. NFKC would go too far: it turns 10² into 102."""
     return text if text.isascii() else text.translate(_HALF_WIDTH)
 
 
 def cell_text(value: object, decimal: str = ".") -> str:
-    """A typed value from JSON or a workbook, as a text file would spell it."""
+    """Formats a typed value from JSON or a workbook as a text file would spell it."""
     match value:
         case None:
             return ""
@@ -97,9 +102,9 @@ def cell_text(value: object, decimal: str = ".") -> str:
     return str(value)
 
 
-def by_distinct(cells: pl.Series, read: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
-    """Applies Python code to a column at the cost of its distinct values."""
-    if len(cells) <= SHORT:
+def map_distinct(cells: pl.Series, read: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
+    """Maps a Python function over a column, calling it once per distinct value."""
+    if len(cells) <= SHORT_COLUMN:
         texts = cells.to_list()
         known = {text: read(text) for text in set(texts) - {None}}
         return pl.Series(list(map(known.get, texts)), dtype=dtype)
@@ -111,7 +116,7 @@ def by_distinct(cells: pl.Series, read: Callable[[str], object], dtype: pl.DataT
 
 
 def spread_sample(cells: pl.Series, size: int = 200) -> list[str]:
-    """Clean values from all over a column, without its blanks."""
+    """Returns cleaned, non-blank values sampled evenly over a column."""
     present = cells.drop_nulls() if cells.has_nulls() else cells
     if len(present) > size:
         # Steps of the golden ratio cover the column evenly and fall in with no period of the data.
@@ -120,21 +125,11 @@ def spread_sample(cells: pl.Series, size: int = 200) -> list[str]:
 
 
 def misfit_rows(cells: pl.Series, values: pl.Series) -> pl.Series:
-    """Where a cell gave no value although it is not a gap."""
+    """Returns the indices of the cells that failed to parse and do not spell a missing value."""
     if values.null_count() == cells.null_count():
         return pl.Series(dtype=pl.UInt32)
     rows = (values.is_null() & cells.is_not_null()).arg_true()
-    return rows.filter(~cells.gather(rows).str.to_lowercase().is_in(list(_GAPS_AMONG_NUMBERS)))
-
-
-def at_row(row: int, value: object) -> str:
-    return f"{shown(value)} in row {row} (counting from 0)"
-
-
-def at_rows(cells: pl.Series, rows: pl.Series, most: int = 3) -> str:
-    top, *next_ones = rows.head(most)
-    first = ", ".join([at_row(top, cells[top]), *(f"{shown(cells[row])} in row {row}" for row in next_ones)])
-    return f"{first} and {len(rows) - most:,} more" if len(rows) > most else first
+    return rows.filter(~cells.gather(rows).str.to_lowercase().is_in(list(_MISSING_AMONG_NUMBERS)))
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,30 +3,32 @@
 import polars as pl
 
 from app.errors import InvalidInput, shown
+from app.messages import Message, tr
 from app.tables.table import Column, ColumnType
 from app.tables.values.cells import (
     LARGEST_EXACT,
-    at_row,
-    blanked,
-    by_distinct,
     cell_text,
     clean_cells,
     clean_text,
     is_missing_word,
+    map_distinct,
     misfit_rows,
+    null_where,
 )
-from app.tables.values.dates import Dates, read_dates, within_calendar, without_idle_time
+from app.tables.values.dates import Dates, as_date_if_midnight, read_dates, within_calendar
 from app.tables.values.numbers import finite, narrowed, read_numbers
+from app.tables.values.wording import at_row
 
 __all__ = ["clean_text", "convert", "is_missing_word"]
 
 ITEM_SEPARATOR = "; "
-_DUE = {"number": "a number", "boolean": "true or false", "datetime": "a date, such as 2024-01-31"}
-_TRUTH = {"true": True, "false": False, "1": True, "0": False}
+_EXPECTED = {"number": tr("a number"), "boolean": tr("true or false"), "datetime": tr("a date, such as 2024-01-31")}
+BOOLEAN_WORDS = {"true": True, "false": False}
+_TRUTH = BOOLEAN_WORDS | {"1": True, "0": False}
 
 
 def convert(series: pl.Series, to: ColumnType, *, decimal: str = ".", day_first: bool | None = None) -> pl.Series:
-    """The series in the dtype of `to`, under its own name. Category and text are always String."""
+    """Converts the series to the dtype of `to`, keeping its name. Category and text are always String."""
     return converted(series.name, series, to, decimal=decimal, day_first=day_first).values.alias(series.name)
 
 
@@ -39,15 +41,16 @@ def converted(
     day_first: bool | None = None,
     misfits_missing: bool = False,
 ) -> Column:
+    """Converts the series to a `Column` of type `to`. A value that does not fit is refused, or else made null."""
     values = canonical(name, series)
     if to == "items":
         return Column(name, to, as_items(values))
     if isinstance(values.dtype, pl.List) and values.count():
         row = values.is_not_null().arg_true()[0]
-        raise InvalidInput(_misfit(name, row, values[row].to_list(), "a single value"), code="bad_value")
+        raise _bad_value(name, row, values[row].to_list(), tr("a single value"))
     if to == "number" and values.dtype.is_float() and not misfits_missing and values.is_infinite().any():
         row = values.is_infinite().arg_true()[0]
-        raise InvalidInput(_misfit(name, row, values[row], "a finite number"), code="bad_value")
+        raise _bad_value(name, row, values[row], tr("a finite number"))
     if to == natural_type(values):
         return Column(name, to, narrowed(finite(values)) if values.dtype.is_float() else values)
     cells = as_text(values)
@@ -55,43 +58,55 @@ def converted(
         return Column(name, to, cells)
     column = _parsed(name, cells, to, decimal, day_first)
     if not misfits_missing and len(rows := misfit_rows(cells, column.values)):
-        raise InvalidInput(_misfit(name, rows[0], cells[rows[0]], _DUE[to]), code="bad_value")
+        raise _bad_value(name, rows[0], cells[rows[0]], _EXPECTED[to])
     return column
 
 
-def _misfit(name: str, row: int, value: object, due: str) -> str:
-    return f"Column {shown(name)} has {at_row(row, value)}, which is not {due}."
+def _bad_value(name: str, row: int, value: object, expected: Message) -> InvalidInput:
+    detail = tr(
+        "Column {name} has {example}, which is not {expected}.",
+        name=shown(name),
+        example=at_row(row, value),
+        expected=expected,
+    )
+    return InvalidInput(detail, code="bad_value")
 
 
 def _parsed(name: str, cells: pl.Series, to: ColumnType, decimal: str, day_first: bool | None) -> Column:
     if to == "number":
         return Column(name, to, read_numbers(cells, decimal).values)
     if to == "boolean":
-        return Column(name, to, by_distinct(cells, lambda text: _TRUTH.get(text.lower()), pl.Boolean()))
+        return Column(name, to, map_distinct(cells, lambda text: _TRUTH.get(text.lower()), pl.Boolean()))
     # 20240131 is a number unless a date is asked for.
     dates = read_dates(cells.str.replace(r"^([12][0-9]{3})([01][0-9])([0-3][0-9])$", "$1-$2-$3"), day_first)
-    if trouble := date_order_trouble(name, cells, dates):
-        raise InvalidInput(trouble, code="ambiguous_dates")
+    if problem := date_order_problem(name, cells, dates):
+        raise InvalidInput(problem, code="ambiguous_dates")
     return Column(name, to, dates.values, day_first=dates.day_first)
 
 
-def date_order_trouble(name: str, cells: pl.Series, dates: Dates) -> str | None:
+def date_order_problem(name: str, cells: pl.Series, dates: Dates) -> Message | None:
+    """Explains why the order of day and month is ambiguous or inconsistent, if it is."""
     if (row := dates.ambiguous_row) is not None:
-        return (
-            f"Column {shown(name)} has dates like {at_row(row, cells[row])}, where day and month cannot be told apart. "
-            "Send the file with day_first=true or day_first=false, or write dates as 2024-01-31."
+        return tr(
+            "Column {name} has dates like {example}, where day and month cannot be told apart. "
+            "Send the file with day_first=true or day_first=false, or write dates as 2024-01-31.",
+            name=shown(name),
+            example=at_row(row, cells[row]),
         )
     if (row := dates.contrary_row) is not None:
-        return (
-            f"Column {shown(name)} is read with the {'day' if dates.day_first else 'month'} first "
-            f"(day_first={cell_text(dates.day_first)}), which {at_row(row, cells[row])} contradicts. "
-            "Write all its dates in one order."
+        return tr(
+            "Column {name} is read with {order} (day_first={day_first}), which {example} contradicts. "
+            "Write all its dates in one order.",
+            name=shown(name),
+            order=tr("the day first") if dates.day_first else tr("the month first"),
+            day_first=cell_text(dates.day_first),
+            example=at_row(row, cells[row]),
         )
     return None
 
 
 def canonical(name: str, series: pl.Series) -> pl.Series:
-    """The series without its name, in one of the few dtypes that a table holds. Text is not cleaned yet."""
+    """Casts the series to one of the few dtypes that a table holds, and drops its name. Text is not cleaned yet."""
     values, dtype = series.alias(""), series.dtype
     if dtype.is_integer():
         whole = values.cast(pl.Int64, strict=False)
@@ -106,11 +121,16 @@ def canonical(name: str, series: pl.Series) -> pl.Series:
     if isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested():
         return values.cast(pl.List(dtype.inner))
     if dtype.is_nested() or dtype.is_object():
-        raise InvalidInput(f"Column {shown(name)} holds nested values. Give each of their parts a column of its own.")
+        raise InvalidInput(
+            tr("Column {name} holds nested values. Give each of their parts a column of its own.", name=shown(name))
+        )
     try:
         return values if dtype == pl.Boolean else values.cast(pl.String)
     except pl.exceptions.PolarsError:
-        raise InvalidInput(f"Column {shown(name)} holds {dtype} values that are not text. Leave it out.") from None
+        detail = tr(
+            "Column {name} holds {dtype} values that are not text. Leave it out.", name=shown(name), dtype=str(dtype)
+        )
+        raise InvalidInput(detail) from None
 
 
 def _canonical_time(name: str, values: pl.Series) -> pl.Series:
@@ -123,12 +143,13 @@ def _canonical_time(name: str, values: pl.Series) -> pl.Series:
             values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         values = values.dt.cast_time_unit("us")
     if within_calendar(values).count() < values.count():
-        raise InvalidInput(f"Column {shown(name)} has a date outside the years 1 to 9999.", code="bad_value")
-    return without_idle_time(values)
+        detail = tr("Column {name} has a date outside the years 1 to 9999.", name=shown(name))
+        raise InvalidInput(detail, code="bad_value")
+    return as_date_if_midnight(values)
 
 
 def natural_type(values: pl.Series) -> ColumnType | None:
-    """The type that a canonical dtype settles. Text can turn out to be anything."""
+    """Returns the column type that a canonical dtype implies, or None for strings, which may hold any type."""
     if values.dtype == pl.String:
         return None
     if values.dtype.is_numeric():
@@ -137,9 +158,9 @@ def natural_type(values: pl.Series) -> ColumnType | None:
 
 
 def as_text(values: pl.Series) -> pl.Series:
-    """A canonical series as clean text, each value spelled as `cell_text` spells it."""
+    """Converts a canonical series to clean text, each value spelled as `cell_text` spells it."""
     if values.dtype.is_float():
-        whole = blanked(values, (values % 1 != 0) | (values.abs() > LARGEST_EXACT)).cast(pl.Int64).cast(pl.String)
+        whole = null_where(values, (values % 1 != 0) | (values.abs() > LARGEST_EXACT)).cast(pl.Int64).cast(pl.String)
         return whole.fill_null(values.cast(pl.String))
     if isinstance(values.dtype, pl.Datetime):
         return values.dt.to_string("%Y-%m-%dT%H:%M:%S%.f").str.strip_suffix("T00:00:00")
@@ -149,7 +170,7 @@ def as_text(values: pl.Series) -> pl.Series:
 
 
 def as_items(values: pl.Series) -> pl.Series:
-    """Lists of clean, distinct items. Text is split at semicolons or, where it has none, at commas."""
+    """Converts a series to lists of clean, distinct items. Text is split at semicolons, or else at commas."""
     if not isinstance(values.dtype, pl.List):
         cells = as_text(values)
         separators = "[;；|]" if cells.str.contains("[;；|]").any() else "[,，、]"
@@ -160,7 +181,7 @@ def as_items(values: pl.Series) -> pl.Series:
 
 
 def lists_of(items: pl.Series, lengths: pl.Series) -> pl.Series:
-    """Consecutive runs of `items`, less gaps and repeats. A null length gives null."""
+    """Groups consecutive `items` into lists of these lengths, without nulls or repeats. A null length gives null."""
     counts = lengths.fill_null(0)
     owners = pl.int_range(len(lengths), eager=True).repeat_by(counts).filter(counts > 0).explode()
     runs = (

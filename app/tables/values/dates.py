@@ -1,4 +1,4 @@
-"""Dates as people write them: 2024-03-05, 5/3/2024, 5 Mar 2024, 2024年3月5日, each with or without a time."""
+"""Parses dates such as 2024-03-05, 5/3/2024, 5 Mar 2024, 2024年3月5日, each with or without a time."""
 
 import re
 from datetime import date
@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from app.tables.values.cells import by_distinct, half_width
+from app.tables.values.cells import half_width, map_distinct
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for n in (3, 4, len(name))}
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | ?\(?(?:星期|周|週)[一二三四五六日天]\)?$")
 _DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4}|\d\d)"
-_SELF_EVIDENT = [
+_UNAMBIGUOUS = [
     re.compile(pattern, re.ASCII)
     for pattern in (
         r"(?P<year>[12]\d{3}|\d{4}(?=-\d\d-\d\d))([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
@@ -50,7 +50,7 @@ def parse_day(text: str, day_first: bool) -> date | None:
     if match := _YEAR_LAST.fullmatch(text):
         day, month = (match[1], match[3]) if day_first else (match[3], match[1])
         return _date(match[4], int(month), int(day))
-    for pattern in _SELF_EVIDENT:
+    for pattern in _UNAMBIGUOUS:
         if match := pattern.fullmatch(text):
             month = match["month"]
             return _date(match["year"], int(month) if month.isdigit() else _MONTHS.get(month, 0), int(match["day"]))
@@ -58,7 +58,7 @@ def parse_day(text: str, day_first: bool) -> date | None:
 
 
 def _parse_clock(text: str) -> int | None:
-    """Microseconds from midnight. A time with a zone is moved to UTC."""
+    """Parses a time of day into microseconds from midnight. A time with a zone is moved to UTC."""
     match = _CLOCK.fullmatch(half_width(text).lower())
     if not match:
         return None
@@ -92,21 +92,21 @@ class Dates(NamedTuple):
 
 
 def read_dates(cells: pl.Series, day_first: bool | None) -> Dates:
-    """Reads clean cells, all in one order of day and month. One that is no date gives null."""
+    """Parses clean cells, all in one order of day and month. A cell that is not a date gives null."""
     if (values := _read_iso(cells)) is not None:
-        return Dates(without_idle_time(values))
+        return Dates(as_date_if_midnight(values))
     clocks = cells.str.extract(_TIME)
     days = cells.str.replace(_TIME, "") if clocks.count() else cells
     dates = _read_days(days, day_first)
     if not clocks.count():
         return dates
-    offsets = by_distinct(clocks.fill_null("0:00"), _parse_clock, pl.Int64())
+    offsets = map_distinct(clocks.fill_null("0:00"), _parse_clock, pl.Int64())
     values = (dates.values.cast(_MICROSECONDS).cast(pl.Int64) + offsets).cast(_MICROSECONDS)
-    return dates._replace(values=without_idle_time(within_calendar(values)))
+    return dates._replace(values=as_date_if_midnight(within_calendar(values)))
 
 
 def _read_iso(cells: pl.Series) -> pl.Series | None:
-    """The quick way, for a column in one ISO spelling throughout."""
+    """Parses a column that is in one ISO format throughout, which is fast. Returns None for any other column."""
     first = cells.drop_nulls().first()
     if not isinstance(first, str) or not re.match(_ISO, first):
         return None
@@ -122,7 +122,7 @@ def _read_days(days: pl.Series, day_first: bool | None) -> Dates:
     ordered = [match for match in year_last if match.start() == 0 or match.string[0].isalpha()]
 
     def read(order: bool) -> pl.Series:
-        return by_distinct(days, lambda text: parse_day(text, order), pl.Date())
+        return map_distinct(days, lambda text: parse_day(text, order), pl.Date())
 
     if not ordered:
         return Dates(read(True))
@@ -147,14 +147,14 @@ def _first(where: pl.Series) -> int | None:
 
 
 def within_calendar(values: pl.Series) -> pl.Series:
-    """Null for the years that Python, and so a reply, cannot hold."""
+    """Replaces dates outside the years 1 to 9999 with null, since Python cannot hold them."""
     days, first, last = values.cast(pl.Date).to_physical(), -719_162, 2_932_896
     outside = (days < first) | (days > last)
     return values.clone().scatter(outside.arg_true(), None) if outside.any() else values
 
 
-def without_idle_time(values: pl.Series) -> pl.Series:
-    """Date if every time is midnight."""
+def as_date_if_midnight(values: pl.Series) -> pl.Series:
+    """Casts datetimes to Date if every time is midnight."""
     if values.dtype == pl.Date:
         return values
     days = values.cast(pl.Date)

@@ -1,4 +1,4 @@
-"""Columns of words: which are gaps, whether they are prose, and whether one label is spelled two ways."""
+"""Types a column of strings as category or text, finds its missing values, and warns of variant spellings."""
 
 import re
 from statistics import fmean
@@ -6,11 +6,13 @@ from statistics import fmean
 import polars as pl
 
 from app.errors import shown
+from app.messages import joined, tr
 from app.schema import Notice
 from app.tables.table import Column
-from app.tables.values.cells import GAP_SIGNS, GAP_WORDS, at_row, blanked, half_width
+from app.tables.values.cells import MISSING_SIGNS, MISSING_WORDS, half_width, null_where
+from app.tables.values.wording import at_row
 
-_MOST_LEVELS = 1_000
+_MAX_LEVELS = 1_000
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _WORD = re.compile(rf"(?<![\w/@.-])[^\W\d_{_UNSPACED}]+(?:['’-][^\W\d_]+)*(?![\w/@])")
@@ -22,30 +24,31 @@ _GRAMMAR = re.compile(
 
 def read_labels(name: str, cells: pl.Series, sample: list[str]) -> tuple[Column, list[Notice]]:
     levels = cells.drop_nulls().unique()
-    cells = without_gap_words(cells, levels)
-    if _is_prose([text for text in sample if text not in GAP_WORDS], len(levels), cells.count()):
+    cells = without_missing_words(cells, levels)
+    if _is_prose([text for text in sample if text not in MISSING_WORDS], len(levels), cells.count()):
         return Column(name, "text", cells), []
-    return Column(name, "category", cells), _respellings(name, cells, levels)
+    return Column(name, "category", cells), _spelling_warnings(name, cells, levels)
 
 
-def without_gap_words(cells: pl.Series, levels: pl.Series) -> pl.Series:
-    many = len(levels) > _MOST_LEVELS
-    suspects = GAP_WORDS | GAP_SIGNS | {"None"}
-    gaps = suspects.intersection(levels.filter(levels.is_in(list(suspects))) if many else levels.to_list())
-    if not gaps:
+def without_missing_words(cells: pl.Series, levels: pl.Series) -> pl.Series:
+    """Replaces the spellings of a missing value with null, unless the other levels suggest that they are labels."""
+    many = len(levels) > _MAX_LEVELS
+    suspects = MISSING_WORDS | MISSING_SIGNS | {"None"}
+    missing = suspects.intersection(levels.filter(levels.is_in(list(suspects))) if many else levels.to_list())
+    if not missing:
         return cells
-    others = [] if many else [level for level in levels.to_list() if level not in gaps]
+    others = [] if many else [level for level in levels.to_list() if level not in missing]
     if are_region_codes(others):
-        gaps -= {"NA", "na"}
+        missing -= {"NA", "na"}
     if any(len(level) <= 3 and not any(map(str.isalnum, level)) for level in others):
-        gaps -= GAP_SIGNS
+        missing -= MISSING_SIGNS
     if 0 < len(others) <= 30:
-        gaps -= {"None"}
-    return blanked(cells, cells.is_in(list(gaps))) if gaps else cells
+        missing -= {"None"}
+    return null_where(cells, cells.is_in(list(missing))) if missing else cells
 
 
 def are_region_codes(levels: list[str]) -> bool:
-    """Among these, NA is Namibia or North America."""
+    """Whether the levels are region codes, among which NA is Namibia or North America."""
     if {"EMEA", "APAC", "LATAM"} & set(levels):
         return True
     codes = [code for code in levels if re.fullmatch("[A-Z]{2}|[a-z]{2}", code)]
@@ -71,19 +74,28 @@ def _is_prose(sample: list[str], n_levels: int, n_values: int) -> bool:
     return length >= 6 or (length >= 1.8 and grammar >= 0.3) or (length >= 3 and uncapitalised >= 2 and not recurring)
 
 
-def _respellings(name: str, cells: pl.Series, levels: pl.Series) -> list[Notice]:
-    if len(levels) > _MOST_LEVELS:
+def _spelling_warnings(name: str, cells: pl.Series, levels: pl.Series) -> list[Notice]:
+    if len(levels) > _MAX_LEVELS:
         return []
     spellings: dict[str, list[str]] = {}
-    for level in sorted(set(levels.to_list()) - GAP_WORDS - GAP_SIGNS):
+    for level in sorted(set(levels.to_list()) - MISSING_WORDS - MISSING_SIGNS):
         spellings.setdefault(" ".join(half_width(level).casefold().rstrip(".。").split()), []).append(level)
     groups = [group for group in spellings.values() if len(group) > 1]
     if not groups:
         return []
     rare, *_, usual = sorted(groups[0], key=lambda level: (cells == level).sum())
-    more = f", and {len(groups) - 1} more of its labels vary like this" if len(groups) > 1 else ""
-    detail = (
-        f"Column {shown(name)} has {at_row((cells == rare).arg_true()[0], rare)} beside {shown(usual)}{more}. "
-        "They count as different categories; a recode step joins them."
-    )
+    example = at_row((cells == rare).arg_true()[0], rare)
+    if len(groups) > 1:
+        finding = tr(
+            "Column {name} has {example} beside {usual}, and {count} more of its labels vary like this.",
+            name=shown(name),
+            example=example,
+            usual=shown(usual),
+            count=len(groups) - 1,
+        )
+    else:
+        finding = tr(
+            "Column {name} has {example} beside {usual}.", name=shown(name), example=example, usual=shown(usual)
+        )
+    detail = joined([finding, tr("They count as different categories; a recode step joins them.")])
     return [Notice(code="similar_categories", detail=detail)]

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5, （１２）, $5, 12%."""
+"""Parses numbers such as 1,234.5 and 1.234,5, （１２）, $5, 12%."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 
 import polars as pl
 
-from app.tables.values.cells import LARGEST_EXACT, blanked, by_distinct, half_width, is_missing_word
+from app.tables.values.cells import LARGEST_EXACT, half_width, is_missing_word, map_distinct, null_where
 
 OTHER_MARK = {".": ",", ",": "."}
 
@@ -36,7 +36,7 @@ class Number(NamedTuple):
     unit: str
     """A currency sign, a percent sign, or nothing."""
     accounting: bool
-    """Negative by brackets or by a sign behind it."""
+    """Whether it was written as negative with brackets or a trailing minus."""
 
 
 def parse_number(text: str, decimal: str) -> Number | None:
@@ -59,8 +59,8 @@ def is_number(text: str) -> bool:
     return any(parse_number(text, decimal) for decimal in OTHER_MARK)
 
 
-def marks_shown(sample: Iterable[str]) -> set[str]:
-    """The decimal marks that a column of numbers proves: 1,5 proves a comma, and 1,234 proves nothing."""
+def proved_marks(sample: Iterable[str]) -> set[str]:
+    """Returns the decimal marks that a column of numbers proves: 1,5 proves a comma, and 1,234 proves nothing."""
     marks: set[str] = set()
     balance = 0
     for text in sample:
@@ -79,27 +79,28 @@ def marks_shown(sample: Iterable[str]) -> set[str]:
 class DecimalMark:
     mark: str = "."
     settled: bool = True
-    """Stated, or proved by the file's own numbers."""
+    """Whether the mark was stated, or proved by the file's own numbers."""
     fixed: bool = True
-    """No column may differ: the mark was stated, or typed numbers have been spelled with it."""
+    """Whether every column must use it: the mark was stated, or typed numbers have been spelled with it."""
 
 
 def find_decimal_mark(samples: Iterable[Iterable[str]], stated: str | None, usual: str = ".") -> DecimalMark:
     if stated:
         return DecimalMark(stated)
-    proved = {mark for sample in samples for mark in marks_shown(sample)}
+    proved = {mark for sample in samples for mark in proved_marks(sample)}
     return DecimalMark(proved.pop(), fixed=False) if len(proved) == 1 else DecimalMark(usual, False, False)
 
 
 def plain_numbers(cells: pl.Series, decimal: str) -> pl.Series:
-    """The cells that hold nothing but digits, a sign, the decimal mark and an exponent. The others give null."""
+    """Parses the cells that hold only digits, a sign, the decimal mark and an exponent. The others give null."""
     if decimal == ",":
         cells = cells.str.replace_many([",", "."], [".", "x"])
     return finite(cells.cast(pl.Float64, strict=False))
 
 
 def finite(values: pl.Series) -> pl.Series:
-    return values if math.isfinite(values.sum()) else blanked(values, ~values.is_finite())
+    """Replaces NaN and infinities with null."""
+    return values if math.isfinite(values.sum()) else null_where(values, ~values.is_finite())
 
 
 class Numbers(NamedTuple):
@@ -109,13 +110,13 @@ class Numbers(NamedTuple):
 
 
 def read_numbers(cells: pl.Series, decimal: str) -> Numbers:
-    """Reads clean cells. One that is no number gives null."""
+    """Parses clean cells. A cell that is not a number gives null."""
     values = plain_numbers(cells, decimal)
     if values.null_count() > cells.null_count() + _FEW:
         grouped = cells.str.contains(
             rf"^-?[1-9][0-9]{{0,2}}(?:[{OTHER_MARK[decimal]} ][0-9]{{3}})+(?:[{decimal}][0-9]*)?$"
         )
-        digits = blanked(cells, ~grouped).str.replace_many([OTHER_MARK[decimal], " "], ["", ""])
+        digits = null_where(cells, ~grouped).str.replace_many([OTHER_MARK[decimal], " "], ["", ""])
         values = values.fill_null(plain_numbers(digits, decimal))
     units = {""} if values.count() else set()
     spelled: list[Number] = []
@@ -126,7 +127,7 @@ def read_numbers(cells: pl.Series, decimal: str) -> Numbers:
         return number.value if number else None
 
     if values.null_count() > cells.null_count():
-        values = values.fill_null(by_distinct(blanked(cells, values.is_not_null()), read, pl.Float64()))
+        values = values.fill_null(map_distinct(null_where(cells, values.is_not_null()), read, pl.Float64()))
     if magnitude(values) >= LARGEST_EXACT and (exact := cells.cast(pl.Int64, strict=False)).count() == values.count():
         values = exact
     units.update(number.unit for number in spelled)
@@ -134,11 +135,12 @@ def read_numbers(cells: pl.Series, decimal: str) -> Numbers:
 
 
 def magnitude(values: pl.Series) -> float:
+    """Returns the largest absolute value, or 0 if there is none."""
     return max(abs(cast(float, end or 0)) for end in (values.min(), values.max()))
 
 
 def narrowed(values: pl.Series) -> pl.Series:
-    """Int64 if every value is whole."""
+    """Casts floats to Int64 if every value is an integer."""
     if not values.dtype.is_float() or any(value % 1 for value in values.head(8).to_list() if value):
         return values
     if magnitude(values) > LARGEST_EXACT:

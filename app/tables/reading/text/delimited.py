@@ -8,16 +8,22 @@ import polars as pl
 
 from app.errors import OverLimit
 from app.limits import Limits
+from app.messages import tr, trn
 from app.schema import Notice
 from app.tables.output import GUARDED_FORMULA
 from app.tables.reading.assemble import Expected, Source
 from app.tables.reading.grid import Body, Plan, basket_source, collect, plan_table, table_source
 from app.tables.reading.options import ReadAs, ReadOptions
 from app.tables.reading.records import WHITESPACE, Records
-from app.tables.reading.text.delimiter import doubts, find_basket_delimiter, find_delimiter, stated_delimiter
+from app.tables.reading.text.delimiter import (
+    delimiter_warnings,
+    find_basket_delimiter,
+    find_delimiter,
+    stated_delimiter,
+)
 from app.tables.reading.text.scan import IRREGULAR, count_lines, count_short_rows
 from app.tables.table import check_items, check_size
-from app.tables.values.cells import PADDING, clean_text, counted
+from app.tables.values.cells import PADDING, clean_text
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n\x80-\xff])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _HEAD_BYTES = 2**16
@@ -27,7 +33,7 @@ _SHEET_COLUMNS = 16_384
 
 
 def read_delimited(data: bytes, encoding: str, options: ReadOptions, limits: Limits, expected: Expected) -> Source:
-    """`data` is UTF-8, whatever `encoding` the file came in."""
+    """Reads delimited text into untyped columns. `data` is UTF-8, whatever `encoding` the file came in."""
     if b"\r" in data and (b"\n" not in data or (b'"' not in data and _LONE_CR.search(data, 0, _HEAD_BYTES))):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     declared = _SEPARATOR_LINE.match(data)
@@ -57,21 +63,24 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, limits: Lim
         records = Records(data.decode(), delimiter)
         body = collect(records, plan, limits)
         if lines := records.stray_quote_lines:
-            detail = (
-                f"Kept as text: {counted(len(lines), 'opening quote')} without a closing one at the end of the cell, "
-                f"first on line {lines[0]}."
+            detail = trn(
+                "Kept as text: {n:,} opening quote without a closing one at the end of the cell, first on line {line}.",
+                "Kept as text: {n:,} opening quotes without a closing one at the end of the cell, first on line "
+                "{line}.",
+                len(lines),
+                line=lines[0],
             )
             plan.notices.append(Notice(code="stray_quotes", detail=detail))
     if not (options.delimiter or declared or expected):
-        plan.notices += doubts(head, delimiter)
+        plan.notices += delimiter_warnings(head, delimiter)
     if b"'" in data or b"=" in data:
         plan.names = [re.sub(GUARDED_FORMULA, r"\1", name) for name in plan.names]
-        body.frame = pl.DataFrame([_unguarded(cells) for cells in body.frame])
+        body.frame = pl.DataFrame([_unescape_formulas(cells) for cells in body.frame])
     return table_source(plan, body, read_as, options, expected)
 
 
 def _count_within_limits(data: bytes, delimiter: str, options: ReadOptions, limits: Limits) -> tuple[int, int]:
-    """All lines, and those that are not blank. What is far past a limit is refused before any of it is split."""
+    """Counts all lines and the non-blank ones. A file far past a limit is refused before it is split."""
     # A delimiter of several bytes is counted by its last, which is near enough.
     separator = (delimiter or _UNUSED_SEPARATOR).encode()[-1]
     n_lines, n_filled, widest = count_lines(np.frombuffer(data, np.uint8), separator)
@@ -79,22 +88,28 @@ def _count_within_limits(data: bytes, delimiter: str, options: ReadOptions, limi
     if widest > limits.max_columns + _SHEET_COLUMNS and options.layout == "table":
         check_size(0, widest, limits)
     if n_lines - n_filled > limits.max_rows + _HEAD_BYTES:
-        raise OverLimit(f"The file has {n_lines - n_filled:,} blank lines, and max_rows is {limits.max_rows:,}.")
+        raise OverLimit(
+            tr(
+                "The file has {count:,} blank lines, and max_rows is {limit:,}.",
+                count=n_lines - n_filled,
+                limit=limits.max_rows,
+            )
+        )
     if options.layout == "baskets":
         check_size(n_filled - bool(options.header), 1, limits)
         check_items(data.count(delimiter.encode()) if delimiter else 0, limits)
     return n_lines, n_filled
 
 
-def _unguarded(cells: pl.Series) -> pl.Series:
-    """Exports keep a spreadsheet from reading a cell by writing '=1+1 or ="007". The guard is no part of the value."""
+def _unescape_formulas(cells: pl.Series) -> pl.Series:
+    """Removes the escapes that keep a spreadsheet from evaluating a cell, as in '=1+1 and ="007"."""
     if cells.str.starts_with('="').any():
         cells = cells.str.replace('^="([^"]*)"$', "$1")
     return cells.str.replace(GUARDED_FORMULA, "$1") if cells.str.starts_with("'").any() else cells
 
 
 def _head(data: bytes, size: int) -> str:
-    """Whole lines from the start: about `size` bytes of them, and a few however long they are."""
+    """Decodes the first lines: about `size` bytes of them, and a few however long they are."""
     end = 0
     for least in (0, 0, 0, size):
         line_end = re.compile(rb"[\r\n]{1,100}").search(data, max(end, least))
@@ -103,7 +118,10 @@ def _head(data: bytes, size: int) -> str:
 
 
 def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Body | None:
-    """None wherever Polars might read the file differently from `Records`, or could not name the line at fault."""
+    """Reads the rows with Polars.
+
+    Returns None wherever Polars might read the file differently from `Records`, or could not name the line at fault.
+    """
     separator = delimiter or _UNUSED_SEPARATOR
     start, width = _start_of_line(data, plan.first_line), len(plan.names)
     if delimiter == WHITESPACE or not separator.isascii() or start == len(data) or _LONE_CR.search(data, 0, start):
@@ -114,7 +132,7 @@ def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Bo
     quoted = data.find(b'"', start) >= 0
     if (quoted or b"\r" in data) and scan() == IRREGULAR:
         return None
-    most_rows = min(limits.max_rows, limits.max_cells // width) + 1
+    max_rows = min(limits.max_rows, limits.max_cells // width) + 1
     try:
         frame = pl.read_csv(
             data,
@@ -124,13 +142,13 @@ def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Bo
             skip_lines=plan.first_line - 1,
             schema=dict.fromkeys(map(str, range(width)), pl.String),
             missing_columns="insert",
-            n_rows=most_rows,
+            n_rows=max_rows,
         )
     except pl.exceptions.PolarsError:
         return None
     blank = _blank_rows(frame)
     check_size(frame.height - len(blank), width, limits)
-    if frame.height == most_rows:
+    if frame.height == max_rows:
         return None
     filled = frame.filter(~pl.int_range(pl.len()).is_in(blank.implode())) if len(blank) else frame
     return Body(filled, len(blank), scan() if filled.to_series(plan.named_width - 1).has_nulls() else 0)

@@ -1,4 +1,4 @@
-"""Finds what separates the cells of a text file."""
+"""Detects the delimiter of a text file."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from itertools import islice
 
 from app.errors import InvalidInput, shown
 from app.libraries import Deferred
+from app.messages import tr
 from app.schema import Notice
 from app.tables.reading.records import ONE_COLUMN, WHITESPACE, Records
 from app.tables.values.cells import clean_text, is_missing_word
@@ -14,34 +15,36 @@ from app.tables.values.numbers import is_number
 
 clevercsv = Deferred("clevercsv")
 
-_MARKS = "\t;|,"
+_DELIMITERS = "\t;|,"
 _NAMED = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE, "none": ONE_COLUMN}
 _NAMED |= {"comma": ",", "semicolon": ";", "pipe": "|"}
 _CHINESE_COMMA = "，"
-_MOST_CELLS = 500
-"""More of a row tells no more."""
-RawRows = list[list[str]]
+_MAX_CELLS = 500
+"""How many cells of each row are looked at."""
+_SplitRows = list[list[str]]
 
 
 def stated_delimiter(given: str) -> str:
     delimiter = _NAMED.get(given.lower(), given)
     if len(delimiter) > 1 or delimiter in ('"', "\r", "\n", "\0"):
-        raise InvalidInput(f"delimiter is {shown(given)}. Give one character, or tab, whitespace or none.")
+        raise InvalidInput(
+            tr("delimiter is {delimiter}. Give one character, or tab, whitespace or none.", delimiter=shown(given))
+        )
     return delimiter
 
 
-def _rows(head: str, delimiter: str) -> RawRows:
-    rows = (record.cells[:_MOST_CELLS] for record in Records(head, delimiter) if any(map(str.strip, record.cells)))
+def _rows(head: str, delimiter: str) -> _SplitRows:
+    rows = (record.cells[:_MAX_CELLS] for record in Records(head, delimiter) if any(map(str.strip, record.cells)))
     return list(islice(rows, 100))
 
 
-def _evenness(rows: RawRows) -> float:
-    """1 if every row has the same number of cells, and more than one."""
+def _evenness(rows: _SplitRows) -> float:
+    """Scores how equal the rows' widths are: 1 if all have the same number of cells, and more than one."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return (widths.total() + max(widths.values())) / 2 / len(rows) if widths else 0
 
 
-def _below_titles(rows: RawRows) -> RawRows:
+def _below_titles(rows: _SplitRows) -> _SplitRows:
     return rows[next((index for index, row in enumerate(rows[:30]) if len(row) > 1), 0) :]
 
 
@@ -49,12 +52,12 @@ def find_delimiter(head: str, expected: Collection[str]) -> str:
     lines = [clean_text(row[0]) for row in _rows(head, ONE_COLUMN)]
     if not lines or lines[0] in expected or _is_one_number_a_line(lines):
         return ONE_COLUMN
-    splits = {mark: _rows(head, mark) for mark in _MARKS if mark in head}
-    for mark, rows in splits.items():
+    splits = {candidate: _rows(head, candidate) for candidate in _DELIMITERS if candidate in head}
+    for candidate, rows in splits.items():
         if len(expected) > 1 and any({*map(clean_text, row)}.issuperset(expected) for row in rows[:30]):
-            return mark
-    scores = {mark: _evenness(rows) for mark, rows in splits.items() if _is_table(rows)}
-    best = [mark for mark, score in scores.items() if score == max(scores.values())]
+            return candidate
+    scores = {candidate: _evenness(rows) for candidate, rows in splits.items() if _is_table(rows)}
+    best = [candidate for candidate, score in scores.items() if score == max(scores.values())]
     if not best:
         if _CHINESE_COMMA in head and _is_numeric_table(_rows(head, _CHINESE_COMMA)):
             return _CHINESE_COMMA
@@ -71,19 +74,20 @@ def find_delimiter(head: str, expected: Collection[str]) -> str:
     return best[0]
 
 
-def doubts(head: str, delimiter: str) -> list[Notice]:
-    """For the two findings that could as well be the other way round: `Room 12` and `1,5`."""
+def delimiter_warnings(head: str, delimiter: str) -> list[Notice]:
+    """Warns where a line could be one cell or two: `Room 12` and `1,5`."""
     rows = _rows(head, delimiter) if delimiter in (WHITESPACE, ONE_COLUMN) else []
     if delimiter == WHITESPACE and len(rows[-1]) == 2 and not all(map(is_number, rows[-1])):
-        detail = f"{shown(' '.join(rows[-1]))} was read as two cells. If it is one, send delimiter=none."
+        line = shown(" ".join(rows[-1]))
+        detail = tr("{line} was read as two cells. If it is one, send delimiter=none.", line=line)
     elif delimiter == ONE_COLUMN and rows and _is_one_number_a_line([clean_text(row[0]) for row in rows]):
-        detail = "Each line was read as one number. If its commas separate cells, send delimiter=comma."
+        detail = tr("Each line was read as one number. If its commas separate cells, send delimiter=comma.")
     else:
         return []
     return [Notice(code="delimiter_guessed", detail=detail)]
 
 
-def _is_table(rows: RawRows) -> bool:
+def _is_table(rows: _SplitRows) -> bool:
     if not rows or len(rows[0]) > 1:
         return bool(rows)
     body = _below_titles(rows)
@@ -94,21 +98,21 @@ def _is_table(rows: RawRows) -> bool:
 
 
 def _is_one_number_a_line(lines: list[str]) -> bool:
-    """A header without a comma over 1,5 and 2,25."""
+    """Whether the lines are a header without a delimiter over numbers with commas, such as 1,5 and 2,25."""
     values = [line for line in lines[1:] if not is_missing_word(line)]
     return not re.search("[,;|\t]", lines[0]) and any("," in line for line in values) and all(map(is_number, values))
 
 
-def _has_decimal_commas(rows: RawRows) -> bool:
+def _has_decimal_commas(rows: _SplitRows) -> bool:
     return any("," in cell and is_number(cell.strip()) for cell in rows[-1][:50])
 
 
-def _has_spaced_numbers(rows: RawRows) -> bool:
+def _has_spaced_numbers(rows: _SplitRows) -> bool:
     words = max((cell.split() for cell in rows[-1]), key=len)
     return len(words) > 2 and all(is_number(word) or is_missing_word(word) for word in words)
 
 
-def _is_numeric_table(rows: RawRows) -> bool:
+def _is_numeric_table(rows: _SplitRows) -> bool:
     if not rows or len(rows[-1]) < 2:
         return False
     body = rows[len(rows) // 2 :]
@@ -118,8 +122,8 @@ def _is_numeric_table(rows: RawRows) -> bool:
     return len(numeric) > 1 and 3 * sum(numeric) >= 2 * len(numeric)
 
 
-def _is_word_table(rows: RawRows, lines: list[str]) -> bool:
-    """Words only, but too regular for names or sentences."""
+def _is_word_table(rows: _SplitRows, lines: list[str]) -> bool:
+    """Whether lines of words are too regular to be names or sentences, and so are a table."""
     if len(rows) < 4 or _evenness(rows) < 1:
         return False
     recurring = all(2 * len(set(cells)) <= len(cells) + 2 for cells in zip(*rows, strict=True))
@@ -127,7 +131,7 @@ def _is_word_table(rows: RawRows, lines: list[str]) -> bool:
 
 
 def find_basket_delimiter(head: str) -> str:
-    """Baskets differ in length, so the mark on most lines wins. Spaces count only where there is no other."""
+    """Returns the delimiter found on most lines, since baskets differ in length. Whitespace is the last resort."""
     lines = head.splitlines()
-    counts = {mark: sum(mark in line for line in lines) for mark in _MARKS + _CHINESE_COMMA + "、"}
+    counts = {candidate: sum(candidate in line for line in lines) for candidate in _DELIMITERS + _CHINESE_COMMA + "、"}
     return max(counts, key=counts.__getitem__) if any(counts.values()) else WHITESPACE

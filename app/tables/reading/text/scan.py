@@ -11,7 +11,7 @@ IRREGULAR = -1
 
 @compiled
 def count_lines(text: NDArray[np.uint8], separator: int) -> tuple[int, int, int]:
-    """All lines, those that are not blank, and the cells of the widest. A break within quotes ends no line."""
+    """Counts all lines, the non-blank ones, and the cells of the widest. A break within quotes ends no line."""
     n_lines = n_filled = widest = position = 0
     cells, is_filled, at_cell_start = 1, False, True
     while position <= len(text):
@@ -46,9 +46,10 @@ def _next_lone_quote(text: NDArray[np.uint8], opening: int) -> int:
 
 @compiled
 def count_short_rows(text: NDArray[np.uint8], separator: int, width: int) -> int:
-    """Polars pads short rows without a word, and reads stray quotes and lone CRs in its own way: those are irregular.
+    """Counts the rows with fewer than `width` cells, which Polars pads silently, or returns `IRREGULAR`.
 
-    So is a quoted cell with both a line break and a separator, which may be several rows between two stray quotes.
+    A file is irregular if it has stray quotes or lone CRs, which Polars reads in its own way; or a quoted cell with
+    both a line break and a separator, which may be several rows between two stray quotes.
     """
     short_rows, cells, line_start, position, end = 0, 1, 0, 0, len(text)
     while position <= end:
