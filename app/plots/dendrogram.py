@@ -1,25 +1,26 @@
-"""The top of a tree of merges."""
+"""Draws the last merges of a hierarchical clustering as a dendrogram."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from app.plots.figure import Array, Figure, amount, colours, guide, layer, ticks_at
+from app.messages import tr
+from app.plots.figure import Array, Figure, colours, layer, quantitative, reference_line, ticks_at
 from app.plots.text import label, width_of
 from app.plots.variables import Variable
 
-_MOST_LEAVES = 50
+_MAX_LEAVES = 50
 
 
 def dendrogram(merges: Array, clusters: Variable, row_title: str, name_of: Callable[[int], str]) -> Figure:
-    """`merges` are SciPy's linkage rows, and `clusters` has a value per row."""
+    """Draws a dendrogram. `merges` are SciPy's linkage rows, and `clusters` has a value per row."""
     n_rows, n_clusters = len(merges) + 1, len(clusters.levels or ())
-    first_shown = 2 * n_rows - min(n_rows, _MOST_LEAVES)
+    first_shown = 2 * n_rows - min(n_rows, _MAX_LEAVES)
     leaves: list[str] = []
     links: list[tuple[float, float, float, float, float]] = []
 
     def draw(node: int) -> tuple[float, float, float]:
-        """Its place, its height, and its cluster, which is NaN above the cut."""
+        """Draws a subtree. Returns its root's x, height and cluster, which is NaN above the cut."""
         is_above_cut = node > 2 * n_rows - 1 - n_clusters
         if node < first_shown:
             leaves.append(label(name_of(node), 24) if node < n_rows else f"({merges[node - n_rows, 3]:,.0f})")
@@ -33,30 +34,30 @@ def dendrogram(merges: Array, clusters: Variable, row_title: str, name_of: Calla
 
     draw(2 * n_rows - 2)
     *corners, owners = np.array(links).T
-    hues = Variable("cluster", owners, clusters.levels, gap="above the cut").for_legend()
+    hues = Variable(tr("cluster"), owners, clusters.levels, missing_label=tr("above the cut")).for_legend()
     span = [-0.7, len(leaves) - 0.3]
     ticks = ticks_at(range(len(leaves))) | {"labelExpr": "leaves[datum.value]", "labelOverlap": False}
     angle = -90 if len(leaves) * max(map(width_of, leaves)) > 60 else 0
     axis = ticks | {"labelAngle": angle, "labelFontSize": 11, "grid": False}
-    is_cut = n_rows > _MOST_LEAVES
-    title = f"{label(row_title, 30)}, or (rows in the branch)" if is_cut else row_title
+    is_cut = n_rows > _MAX_LEAVES
+    title = tr("{name}, or (rows in the branch)", name=label(row_title, 30)) if is_cut else row_title
     lines = layer(
         "links",
         dict(zip(("x", "y", "x2", "y2"), corners, strict=True)) | {"cluster": hues.names()},
         {"type": "rule", "strokeWidth": 2, "strokeCap": "square"},
-        x=amount("x", title, scale={"domain": span, "nice": False}, axis=axis),
-        y=amount("y", "distance at which they merge"),
+        x=quantitative("x", title, scale={"domain": span, "nice": False}, axis=axis),
+        y=quantitative("y", tr("distance at which they merge")),
         x2={"field": "x2"},
         y2={"field": "y2"},
-        color=colours("cluster", "cluster", hues.levels or [], hues.palette),
+        color=colours("cluster", hues.name, hues.levels or [], hues.palette),
     )
-    layers, notes = [lines], []
+    layers, notes = [lines], list[str]()
     if 1 < n_clusters < n_rows:
         height = float(merges[n_rows - n_clusters - 1 : n_rows - n_clusters + 1, 2].mean())
-        layers.append(guide("cut", span, [height, height]))
-        notes.append(f"The dashed line cuts the tree into {n_clusters:,} clusters.")
+        layers.append(reference_line("cut", span, [height, height]))
+        notes.append(tr("The dashed line cuts the tree into {count:,} clusters.", count=n_clusters))
     if is_cut:
-        notes.append(f"Showing the last {_MOST_LEAVES - 1} of {n_rows - 1:,} merges.")
+        notes.append(tr("Showing the last {count} of {total:,} merges.", count=_MAX_LEAVES - 1, total=n_rows - 1))
     width = int(np.clip(15 * len(leaves), 460, 720))
     return Figure({"layer": layers, "params": [{"name": "leaves", "value": leaves}], "width": width}, notes)
 

@@ -1,4 +1,4 @@
-"""What all pictures share: the palette, the type, and the frame of title and notes."""
+"""The parts that all pictures share: the palette, the fonts, the title and notes, and helpers for encodings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,7 @@ BLUE, ORANGE, RED = PALETTE[0], PALETTE[1], PALETTE[5]
 GREY, INK = "#9AA0A6", "#202124"
 WIDTH, HEIGHT = 560, 380
 PANEL = {"width": 340, "height": 300}
-"""One of two, side by side."""
+"""The size of each of two panels that stand side by side."""
 
 _NOTE_WIDTH = 108
 _GUIDE = {"labelFontSize": 12, "titleFontSize": 13, "titleFontWeight": "normal", "labelLimit": 0, "titleLimit": 0}
@@ -52,9 +52,9 @@ class Figure:
     notes: list[str] = field(default_factory=list)
     """Sentences under the title: how to read it, and what was left out."""
     title: str | None = None
-    """In place of the kind's own, where the chosen columns say more."""
+    """Replaces the picture's general title with one that names the columns."""
 
-    def noting(self, *notes: str) -> "Figure":
+    def with_notes(self, *notes: str) -> "Figure":
         return replace(self, notes=[*notes, *self.notes])
 
     def spec(self, title: str) -> Spec:
@@ -73,28 +73,32 @@ class Figure:
 
 
 def layer(name: str, columns: dict[str, Any], mark: Spec, **encoding: Spec) -> Spec:
-    """`name` lets a reader of the spec find the layer's data."""
+    """Builds a layer with inline data. `name` lets a reader of the spec find it."""
     lists = (values.tolist() if isinstance(values, np.ndarray) else values for values in columns.values())
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
     return {"name": name, "data": {"values": rows}, "mark": mark, "encoding": encoding}
 
 
-def amount(name: str, title: str | None = None, **more: Any) -> Spec:
+def quantitative(name: str, title: str | None = None, **more: Any) -> Spec:
+    """Encodes a numeric field."""
     return {"field": name, "type": "quantitative"} | ({"title": label(title)} if title else {}) | more
 
 
-def category(name: str, title: str | None, levels: Sequence[str], **more: Any) -> Spec:
-    """`levels` have been through `labels`. They are ordered by the domain, as `sort` would make them an expression."""
+def nominal(name: str, title: str | None, levels: Sequence[str], **more: Any) -> Spec:
+    """Encodes a categorical field, whose `levels` have been through `labels`.
+
+    They are ordered by the domain, as `sort` would make them an expression.
+    """
     scale = {"domain": list(levels)} | more.pop("scale", {})
     return {"field": name, "type": "nominal", "title": title and label(title), "scale": scale} | more
 
 
 def colours(name: str, title: str | None, levels: Sequence[str], palette: Sequence[str] = PALETTE) -> Spec:
-    return category(name, title and label(title, 30), levels, scale={"range": list(palette[: len(levels)])})
+    return nominal(name, title and label(title, 30), levels, scale={"range": list(palette[: len(levels)])})
 
 
 def ticks_at(values: Sequence[float]) -> Spec:
-    """Without a count, Vega thins them."""
+    """Puts an axis's ticks at these values. Without a count, Vega thins them."""
     return {"values": list(values), "tickCount": len(values)}
 
 
@@ -103,16 +107,16 @@ def unscaled(name: str) -> Spec:
 
 
 def pale(colour: str, strength: float = 0.25) -> str:
-    channels = (int(colour[at : at + 2], 16) for at in (1, 3, 5))
+    channels = (int(colour[offset : offset + 2], 16) for offset in (1, 3, 5))
     return "#" + "".join(f"{round(255 - (255 - channel) * strength):02X}" for channel in channels)
 
 
-def guide(name: str, xs: Sequence[float], ys: Sequence[float]) -> Spec:
-    """A dashed line to compare the data with."""
+def reference_line(name: str, xs: Sequence[float], ys: Sequence[float]) -> Spec:
+    """Builds a dashed reference line."""
     mark = {"type": "line", "color": "#5F6368", "strokeDash": [5, 4], "strokeWidth": 1.2, "clip": True}
-    return layer(name, {"x": xs, "y": ys}, mark, x=amount("x"), y=amount("y"))
+    return layer(name, {"x": xs, "y": ys}, mark, x=quantitative("x"), y=quantitative("y"))
 
 
 def commonest(counts: Array, most: int) -> Array:
-    """The places of the `most` largest counts, in their own order."""
+    """Returns the indices of the `most` largest counts, in ascending order."""
     return np.sort(np.argsort(-counts, kind="stable")[:most])

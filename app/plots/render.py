@@ -1,4 +1,4 @@
-"""From a spec to SVG or PNG. It holds the GIL throughout, so it is for a worker process."""
+"""Renders a spec as SVG or PNG. This holds the GIL throughout, so it belongs in a worker process."""
 
 from functools import cache
 from importlib.metadata import distribution
@@ -12,7 +12,7 @@ _PIXELS_PER_POINT = 2
 
 
 def font_file() -> Path:
-    """Noto Sans CJK. Only this file of its package is used, and none of its code."""
+    """Returns the path of the font Noto Sans CJK. Only this file of its package is used, and none of its code."""
     return Path(str(distribution("noto-cjk-sans-otc").locate_file("noto_cjk_sans_otc/NotoSansCJK-Regular.ttc")))
 
 

@@ -1,73 +1,76 @@
-"""Scores against the setting that was searched."""
+"""Plots the scores of a hyperparameter search against the values that were tried."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from app.plots.figure import BLUE, INK, ORANGE, PANEL, Figure, Spec, amount, category, colours, layer, ticks_at
+from app.messages import tr
+from app.plots.figure import BLUE, INK, ORANGE, PANEL, Figure, Spec, colours, layer, nominal, quantitative, ticks_at
 from app.plots.text import labels
 
 Scores = Sequence[float | None]
 
 _RING = {"type": "point", "size": 330, "color": INK, "strokeWidth": 1.5, "opacity": 1}
-_CHOSEN = "The ring marks the choice."
+_RING_NOTE = tr("The ring marks the choice.")
 
 
 @dataclass(frozen=True)
-class Tried:
+class SearchAxis:
     parameter: str | None
-    """None where the trials are whole candidates, which no line should join."""
+    """The parameter on the axis, or None if the trials are separate candidates, which no line should join."""
     settings: Sequence[float] | Sequence[str]
     chosen: int
 
 
-def errors(tried: Tried, measure: str, train: Scores, test: Scores) -> Figure:
-    series = {"test (cross-validated)": test, "train": train}
-    return Figure(_panel("errors", tried, measure, series), [_CHOSEN])
+def errors(search_axis: SearchAxis, measure: str, train: Scores, test: Scores) -> Figure:
+    series = dict(zip(labels([tr("test (cross-validated)"), tr("train")]), (test, train), strict=True))
+    return Figure(_panel("errors", search_axis, measure, series), [_RING_NOTE])
 
 
-def elbow(tried: Tried, inertia: Scores, silhouette: Scores) -> Figure:
+def elbow(search_axis: SearchAxis, inertia: Scores, silhouette: Scores) -> Figure:
     panels = [
-        _panel("inertia", tried, "inertia (sum of squared distances)", {"inertia": inertia}) | PANEL,
-        _panel("silhouette", tried, "silhouette", {"silhouette": silhouette}) | PANEL,
+        _panel("inertia", search_axis, tr("inertia (sum of squared distances)"), {"inertia": inertia}) | PANEL,
+        _panel("silhouette", search_axis, tr("silhouette"), {"silhouette": silhouette}) | PANEL,
     ]
-    return Figure({"hconcat": panels, "spacing": 40}, ["Left: look for the elbow. Right: higher is better.", _CHOSEN])
+    return Figure(
+        {"hconcat": panels, "spacing": 40}, [tr("Left: look for the elbow. Right: higher is better."), _RING_NOTE]
+    )
 
 
-def _panel(name: str, tried: Tried, measure: str, series: Mapping[str, Scores]) -> Spec:
-    settings, along = _settings(tried)
+def _panel(name: str, search_axis: SearchAxis, measure: str, series: Mapping[str, Scores]) -> Spec:
+    settings, along = _settings(search_axis)
     columns = {
         "setting": [*settings] * len(series),
         "score": [score for scores in series.values() for score in scores],
         "series": [each for each in series for _ in settings],
     }
-    across = amount(
+    across = quantitative(
         "score", measure, scale={"zero": len(series) > 1, "padding": 10, "nice": False}, axis={"tickCount": 6}
     )
-    places = {"x": along, "y": across} if tried.parameter else {"x": across, "y": along}
+    axes = {"x": along, "y": across} if search_axis.parameter else {"x": across, "y": along}
     color = {"color": colours("series", None, list(series), [BLUE, ORANGE])} if len(series) > 1 else {}
     dots = {"filled": True, "size": 60 if len(settings) < 40 else 15, "opacity": 1}
-    mark = {"type": "line", "point": dots} if tried.parameter else {"type": "point", **dots, "size": 110}
-    chosen = {key: [values[tried.chosen]] for key, values in columns.items()}
-    layers = [layer(name, columns, mark, **places, **color), layer(f"chosen_{name}", chosen, _RING, **places)]
-    return {"layer": layers} | ({} if tried.parameter else {"width": 420, "height": {"step": 30}})
+    mark = {"type": "line", "point": dots} if search_axis.parameter else {"type": "point", **dots, "size": 110}
+    chosen = {key: [values[search_axis.chosen]] for key, values in columns.items()}
+    layers = [layer(name, columns, mark, **axes, **color), layer(f"chosen_{name}", chosen, _RING, **axes)]
+    return {"layer": layers} | ({} if search_axis.parameter else {"width": 420, "height": {"step": 30}})
 
 
-def _settings(tried: Tried) -> tuple[Sequence[float] | Sequence[str], Spec]:
-    if isinstance(tried.settings[0], str):
-        names = labels(map(str, tried.settings), 24 if tried.parameter else 60)
-        is_crowded = tried.parameter and len(names) * max(map(len, names)) > 70
-        return names, category(
-            "setting", tried.parameter, names, axis={"labelAngle": -40 * bool(is_crowded), "grid": True}
+def _settings(search_axis: SearchAxis) -> tuple[Sequence[float] | Sequence[str], Spec]:
+    if isinstance(search_axis.settings[0], str):
+        names = labels(map(str, search_axis.settings), 24 if search_axis.parameter else 60)
+        is_crowded = search_axis.parameter and len(names) * max(map(len, names)) > 70
+        return names, nominal(
+            "setting", search_axis.parameter, names, axis={"labelAngle": -40 * bool(is_crowded), "grid": True}
         )
-    values = np.array(tried.settings)
+    values = np.array(search_axis.settings)
     is_wide = values.min() > 0 and values.max() >= 30 * values.min() and np.median(values) < values.max() / 4
     scale = {"type": "log" if is_wide else "linear", "zero": False, "nice": False, "padding": 16}
     ticks = ticks_at(values.tolist()) | {"format": ".6~g"} if len(values) <= 16 else {}
-    return tried.settings, amount(
+    return search_axis.settings, quantitative(
         "setting",
-        f"{tried.parameter}{' (log scale)' * bool(is_wide)}",
+        tr("{name} (log scale)", name=str(search_axis.parameter)) if is_wide else str(search_axis.parameter),
         scale=scale,
         axis=ticks | {"labelOverlap": "greedy"},
     )

@@ -1,9 +1,11 @@
-"""Words and numbers as they stand in a picture."""
+"""Translates, shortens and wraps the text in a picture."""
 
 import re
 from collections.abc import Iterable
 from itertools import accumulate
 from unicodedata import east_asian_width
+
+from app.messages import translate
 
 # XML cannot hold these, even escaped.
 _UNWRITABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -11,13 +13,13 @@ _SPACES = re.compile("[\t\n\r\u2028\u2029]+")
 
 
 def width_of(text: str) -> int:
-    """In Latin letters. A Chinese character is as wide as two."""
+    """Returns the text's width in Latin letters. A Chinese character is as wide as two."""
     return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
 
 
 def label(text: str, width: int = 60) -> str:
-    """On one line, and cut in the middle if too long: names often differ only at their ends."""
-    text = _UNWRITABLE.sub("\ufffd", _SPACES.sub(" ", text))
+    """Translates a text and fits it on one line. A long one is cut in the middle: names often differ at their ends."""
+    text = _UNWRITABLE.sub("\ufffd", _SPACES.sub(" ", translate(text)))
     if len(text) <= width and width_of(text) <= width:
         return text
     head = _fitting(text, width * 3 // 5)
@@ -25,7 +27,7 @@ def label(text: str, width: int = 60) -> str:
 
 
 def labels(texts: Iterable[str], width: int = 30) -> list[str]:
-    """All different, since a scale would merge two that read the same."""
+    """Applies `label` to each text and numbers any duplicates, since a scale would merge them."""
     taken: dict[str, None] = {}
     for text in texts:
         shown, copy = label(text, width), 1
@@ -49,10 +51,6 @@ def wrapped(text: str, width: int) -> list[str]:
 def number(value: float, digits: int = 3) -> str:
     text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
     return text.replace("-", "−")
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def _fitting(text: str, width: int) -> str:

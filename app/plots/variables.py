@@ -5,54 +5,57 @@ from typing import Self
 
 import numpy as np
 
-from app.plots.figure import GREY, PALETTE, Array, Spec, amount, commonest, ticks_at
+from app.messages import tr, trn
+from app.plots.figure import GREY, PALETTE, Array, Spec, commonest, quantitative, ticks_at
 from app.plots.text import label, labels, width_of
 
-MOST_LEVELS_ON_AN_AXIS = 20
+MILLISECONDS_A_DAY = 86_400_000
+MAX_LEVELS_ON_AN_AXIS = 20
 _MARGIN = 0.04
+_MISSING = tr("(missing)")
 
 
 @dataclass(frozen=True)
 class Variable:
     name: str
     values: Array
-    """Numbers, milliseconds since 1970, or places in `levels`. A gap is NaN."""
+    """Numbers, milliseconds since 1970, or indices into `levels`. A missing value is NaN."""
     levels: list[str] | None = None
     is_date: bool = False
-    gap: str = "(missing)"
-    """What a legend calls a gap."""
+    missing_label: str = _MISSING
+    """What a legend calls a missing value."""
     palette: tuple[str, ...] = PALETTE
 
     def take(self, rows: Array) -> Self:
         return replace(self, values=self.values[rows])
 
     def pooled(self, most: int) -> Self:
-        """With the rarer levels as one, after the `most` commonest."""
+        """Keeps the `most` commonest levels, and merges the others into one."""
         if self.levels is None or len(self.levels) <= most:
             return self
         known = ~np.isnan(self.values)
         codes = self.values[known].astype(np.intp)
         kept = commonest(np.bincount(codes, minlength=len(self.levels)), most)
-        places, values = np.full(len(self.levels), most), self.values.copy()
-        places[kept] = np.arange(most)
-        values[known] = places[codes]
-        levels = [*(self.levels[at] for at in kept), f"({len(self.levels) - most:,} more)"]
+        new_codes, values = np.full(len(self.levels), most), self.values.copy()
+        new_codes[kept] = np.arange(most)
+        values[known] = new_codes[codes]
+        levels = [*(self.levels[index] for index in kept), tr("({count:,} more)", count=len(self.levels) - most)]
         return replace(self, values=values, levels=levels, palette=(*self.palette[:most], GREY))
 
     def for_legend(self) -> Self:
-        """No more levels than colours, each fit to print, and a gap as a level too."""
+        """Pools the levels to fit the palette, turns them into labels, and adds a level for missing values."""
         shown = self if len(self.levels or ()) <= len(self.palette) else self.pooled(len(PALETTE))
-        levels, gaps = shown.levels or [], np.isnan(shown.values)
+        levels, is_missing = shown.levels or [], np.isnan(shown.values)
         return replace(
             shown,
-            values=np.where(gaps, len(levels), shown.values),
-            levels=labels([*levels, self.gap] if gaps.any() else levels),
+            values=np.where(is_missing, len(levels), shown.values),
+            levels=labels([*levels, self.missing_label] if is_missing.any() else levels),
             palette=(*shown.palette[: len(levels)], "#4A4A4A"),
         )
 
     def names(self) -> list[str]:
-        """Each value's level. There must be no gaps."""
-        return [(self.levels or [])[place] for place in self.values.astype(np.intp).tolist()]
+        """Returns each value's level. No value may be missing."""
+        return [(self.levels or [])[code] for code in self.values.astype(np.intp).tolist()]
 
     def extent(self) -> tuple[float, float]:
         if self.levels:
@@ -63,23 +66,27 @@ class Variable:
     def position(self, channel: str, extent: tuple[float, float]) -> Spec:
         scale = {"domain": list(extent), "nice": False, "zero": False}
         if self.is_date:
-            return amount(channel, self.name, type="temporal", scale=scale | {"type": "utc"})
+            return quantitative(channel, self.name, type="temporal", scale=scale | {"type": "utc"})
         if not self.levels:
-            return amount(channel, self.name, scale=scale, axis=self._ticks(max(map(abs, extent))) | {"tickCount": 8})
+            return quantitative(
+                channel, self.name, scale=scale, axis=self._ticks(max(map(abs, extent))) | {"tickCount": 8}
+            )
         axis = ticks_at(range(len(self.levels))) | {"labelExpr": f"{channel}_levels[datum.value]", "grid": False}
         is_crowded = channel == "x" and len(self.levels) * max(map(width_of, labels(self.levels))) > 80
         slant = {"labelAngle": -40 * is_crowded, "labelOverlap": False}
-        return amount(channel, self.name, scale=scale, axis=axis | slant)
+        return quantitative(channel, self.name, scale=scale, axis=axis | slant)
 
     def params(self, channel: str) -> list[Spec]:
-        """What `position` refers to."""
+        """Returns the spec parameters that the axis from `position` refers to."""
         return [] if self.levels is None else [{"name": f"{channel}_levels", "value": labels(self.levels)}]
 
     def gradient(self) -> Spec:
         scale = {"scheme": {"name": "viridis", "extent": [0.9, 0]}} | (
             {"type": "utc"} if self.is_date else {"zero": False}
         )
-        return amount("color", label(self.name, 30), type="temporal" if self.is_date else "quantitative", scale=scale)
+        return quantitative(
+            "color", label(self.name, 30), type="temporal" if self.is_date else "quantitative", scale=scale
+        )
 
     def _ticks(self, largest: float) -> Spec:
         if not 1e-4 < largest < 1e12:
@@ -87,6 +94,12 @@ class Variable:
         # A year has no comma, and a count no halves.
         is_whole = largest < 10_000 and not (self.values % 1 > 0).any()
         return {"format": "d", "tickMinStep": 1} if is_whole and len(self.values) > 2 else {}
+
+
+def missing_notes(is_shown: Array) -> list[str]:
+    """Returns a note on the rows that are left out for a missing value, if there are any."""
+    count = int((~is_shown).sum())
+    return [trn("Left out for a gap: {n:,} row.", "Left out for a gap: {n:,} rows.", count)] if count else []
 
 
 def padded(low: float, high: float) -> tuple[float, float]:

@@ -99,7 +99,7 @@ def test_the_boxes_of_a_tree_never_overlap(picks):
         first = 2 * len(children) + 1
         children[leaves.pop(pick % len(leaves))] = first, first + 1
         leaves += [first, first + 1]
-    nodes = [Node(1000 - at, ("x", "≤", "1"), children.get(at), None) for at in range(2 * len(picks) + 1)]
+    nodes = [Node(1000 - index, ("x", "≤", "1"), children.get(index), None) for index in range(2 * len(picks) + 1)]
     figure = tree(nodes, Variable("y", np.arange(len(nodes), dtype=float)), len(leaves))
     boxes = specs.layer(figure.body, "boxes")
     for one, other in combinations(boxes.itertuples(), 2):

@@ -9,7 +9,7 @@ from app.api.http.paging import Page, PagingDep
 from app.api.http.routing import ServicesDep, new_router
 from app.schema import Output
 from app.services.plots import Format, Subject
-from app.services.plots.pictures import Chosen, Option
+from app.services.plots.pictures import Option, PlotOptions
 
 router = new_router("/v1", "pictures")
 
@@ -38,7 +38,7 @@ def _add_routes(subject: Subject, path: str) -> None:
         async def get_plot(
             of: Annotated[str, Depends(reference)],
             kind: Annotated[str, Path(description="The `kind` of one of the listed pictures.")],
-            chosen: Annotated[Chosen, Query()],
+            chosen: Annotated[PlotOptions, Query()],
             services: ServicesDep,
         ) -> Response:
             picture = await services.plots.draw(subject, of, kind, chosen, wanted)

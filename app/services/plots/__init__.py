@@ -18,7 +18,7 @@ from app.services.models import ModelService
 from app.services.plots.of_datasets import dataset_pictures
 from app.services.plots.of_models import model_pictures
 from app.services.plots.of_sessions import SessionPictures
-from app.services.plots.pictures import Chosen, Picture, spec_of
+from app.services.plots.pictures import Picture, PlotOptions, spec_of
 from app.services.sessions.service import SessionService
 from app.services.workers import N_RENDERERS
 
@@ -45,7 +45,7 @@ class PlotService:
     async def listed(self, subject: Subject, reference: str) -> list[Picture]:
         return await asyncio.to_thread(await self._pictures(subject, reference))
 
-    async def draw(self, subject: Subject, reference: str, kind: str, chosen: Chosen, wanted: Format) -> bytes:
+    async def draw(self, subject: Subject, reference: str, kind: str, chosen: PlotOptions, wanted: Format) -> bytes:
         if self._n_unfinished >= (most := self._limits.max_queued_pictures):
             raise Busy(tr("{most} pictures are being drawn, the limit max_queued_pictures. Try again soon.", most=most))
         self._n_unfinished += 1
@@ -77,7 +77,7 @@ class PlotService:
 
         return of_dataset
 
-    def _draw(self, pictures: Callable[[], list[Picture]], kind: str, chosen: Chosen, wanted: Format) -> bytes:
+    def _draw(self, pictures: Callable[[], list[Picture]], kind: str, chosen: PlotOptions, wanted: Format) -> bytes:
         spec = orjson.dumps(spec_of(pictures(), kind, chosen), option=orjson.OPT_SERIALIZE_NUMPY)
         if wanted == "json":
             return spec

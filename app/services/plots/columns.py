@@ -7,46 +7,58 @@ import numpy as np
 import polars as pl
 
 from app.errors import Conflict, InvalidInput, NotFound, shown, suggestion
+from app.messages import tr
 from app.ml.features.feature import LARGEST_NUMBER, as_floats
 from app.ml.model import TableModel
 from app.plots.figure import PALETTE, Array
-from app.plots.variables import Variable
+from app.plots.variables import MILLISECONDS_A_DAY, Variable
 from app.services.datasets import DatasetService
 from app.tables.table import Table
 
-MOST_POINTS = 5_000
-MILLISECONDS_A_DAY = 86_400_000
+MAX_POINTS = 5_000
 DRAWABLE = ("number", "datetime", "category", "boolean")
-ROWS_ARE_GONE = "The model's dataset was deleted or never stored"
 
 
-def sample(n_rows: int, most: int = MOST_POINTS) -> Array:
-    """The same rows every time."""
+def sample(n_rows: int, most: int = MAX_POINTS) -> Array:
+    """Returns up to `most` random row indices, the same ones every time."""
     return np.arange(n_rows) if n_rows <= most else np.sort(np.random.default_rng(0).choice(n_rows, most, False))
 
 
 def sampling_note(n_shown: int, n_rows: int) -> str:
-    return f"Showing a random {n_shown:,} of {n_rows:,} rows." if n_shown < n_rows else ""
+    note = tr("Showing a random {count:,} of {total:,} rows.", count=n_shown, total=n_rows)
+    return note if n_shown < n_rows else ""
 
 
 def variable_of(table: Table, name: str, rows: Array | None = None, as_colour: bool = False) -> Variable:
-    """As a colour, a few whole numbers count as categories."""
+    """Converts a column to a `Variable`. As a colour, a column of a few distinct integers is categorical."""
     values, kind = table.values(name), table.types[name]
     if kind not in DRAWABLE:
-        raise InvalidInput(f"Column {shown(name)} holds {kind}. A picture takes numbers, dates and categories.")
+        raise InvalidInput(
+            tr(
+                "Column {name} holds {type}. A picture takes numbers, dates and categories.",
+                name=shown(name),
+                type=kind,
+            )
+        )
     values = values if rows is None else values.gather(rows)
     if kind in ("category", "boolean") or (as_colour and _is_few_numbers(values)):
         codes = values.rank("dense").cast(pl.Float64).to_numpy() - 1
         return Variable(name, codes, values.drop_nulls().unique().sort().cast(pl.String).to_list())
     numbers = as_floats(values).to_numpy()
     if (abs(numbers) > LARGEST_NUMBER).any():
-        raise InvalidInput(f"Column {shown(name)} holds numbers beyond ±{LARGEST_NUMBER:g}, too large to draw.")
+        raise InvalidInput(
+            tr(
+                "Column {name} holds numbers beyond ±{limit:g}, too large to draw.",
+                name=shown(name),
+                limit=LARGEST_NUMBER,
+            )
+        )
     is_date = kind == "datetime"
     return Variable(name, np.round(numbers * MILLISECONDS_A_DAY) if is_date else numbers, is_date=is_date)
 
 
 def table_of(model: TableModel, datasets: DatasetService, n_rows: int) -> Table | None:
-    """The training table, while it exists. An imported model may name any dataset, so it must fit."""
+    """Returns the training table, if it still exists. An imported model may name any dataset, so it must match."""
     with suppress(NotFound):
         if model.description.dataset is not None:
             table = datasets.resolve(model.description.dataset)[1]
@@ -57,7 +69,7 @@ def table_of(model: TableModel, datasets: DatasetService, n_rows: int) -> Table 
 
 @dataclass
 class Columns:
-    """Of some of a model's training rows. The table's columns come before the model's own of the same name."""
+    """Looks up columns for some of a model's training rows: in the table first, then among the model's own."""
 
     model: TableModel
     table: Table | None
@@ -70,10 +82,15 @@ class Columns:
         if name in self.own:
             return self.own[name]
         if name in self.model.source_columns:
-            detail = f"{ROWS_ARE_GONE}, and the model does not keep {shown(name)}. {suggestion(name, self.own)}"
+            detail = tr(
+                "The model's dataset was deleted or never stored, and the model does not keep {name}. {hint}",
+                name=shown(name),
+                hint=suggestion(name, self.own),
+            )
             raise Conflict(detail, code="dataset_gone")
         known = [*(self.table.types if self.table else ()), *self.own]
-        raise InvalidInput(f"There is no column {shown(name)}. {suggestion(name, known)}", code="unknown_column")
+        detail = tr("There is no column {name}. {hint}", name=shown(name), hint=suggestion(name, known))
+        raise InvalidInput(detail, code="unknown_column")
 
     def colour(self, name: str | None, default: Variable | None) -> Variable | None:
         return default if name is None else self.get(name, as_colour=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from app.messages import tr
 from app.ml.families import FAMILIES
 from app.ml.model import FrozenModel
 from app.ml.rules.models import Ruleset
@@ -13,11 +14,11 @@ from app.plots.figure import Figure
 from app.plots.points import Scatter
 from app.plots.variables import Variable
 from app.services.datasets import DatasetService
-from app.services.plots.columns import MOST_POINTS
+from app.services.plots.columns import MAX_POINTS
 from app.services.plots.of_searches import search_picture
 from app.services.plots.of_supervised import ClassifierPictures, RegressorPictures
 from app.services.plots.of_unsupervised import ClustererPictures, DetectorPictures, ReducerPictures
-from app.services.plots.pictures import Chosen, Picture
+from app.services.plots.pictures import Picture, PlotOptions
 
 GROUPS: dict[str, Callable[[Any, DatasetService], Iterable[Picture]]] = {
     "classification": lambda model, datasets: ClassifierPictures(model, datasets).listed(),
@@ -42,24 +43,24 @@ def _search_pictures(model: FrozenModel) -> list[Picture]:
 
 
 def _ruleset_pictures(model: Ruleset) -> list[Picture]:
-    """The rules are kept by falling lift."""
+    """Lists the pictures of a ruleset, whose rules are sorted by descending lift."""
     rules, total = model.rules, len(model.rules.counts)
 
-    def strongest(_: Chosen) -> Figure:
-        top = np.arange(min(total, bars.MOST_BARS))
+    def strongest(_: PlotOptions) -> Figure:
+        top = np.arange(min(total, bars.MAX_BARS))
         sides = zip(*(rules.itemsets.names(side[top]) for side in (rules.antecedents, rules.consequents)), strict=True)
         return bars.rules(list(sides), rules.measures(top), total)
 
-    def scatter(_: Chosen) -> Figure:
+    def scatter(_: PlotOptions) -> Figure:
         # The strongest go last, to lie on top.
-        shown = np.arange(min(total, MOST_POINTS))[::-1]
+        shown = np.arange(min(total, MAX_POINTS))[::-1]
         measures = rules.measures(shown)
-        x, y, color = (Variable(name, measures[name]) for name in ("support", "confidence", "lift"))
-        cut = f"Showing the {len(shown):,} with the highest lift, of {total:,} rules." if len(shown) < total else ""
-        return Scatter(x, y, color).figure("Each point is a rule.", cut)
+        x, y = Variable(tr("support"), measures["support"]), Variable(tr("confidence"), measures["confidence"])
+        points = Scatter(x, y, Variable(tr("lift"), measures["lift"]))
+        return points.figure(tr("Each point is a rule."), bars.top_rules_note(len(shown), total))
 
-    return (
-        [Picture("rules", "Strongest rules", strongest), Picture("scatter", "Rules by support and confidence", scatter)]
-        if total
-        else []
-    )
+    pictures = [
+        Picture("rules", tr("Strongest rules"), strongest),
+        Picture("scatter", tr("Rules by support and confidence"), scatter),
+    ]
+    return pictures if total else []

@@ -7,23 +7,23 @@ from typing import Self
 import numpy as np
 
 from app.errors import OverLimit
+from app.messages import tr, trn
 from app.plots import curves, matrices, maze
 from app.plots.figure import Array, Figure
-from app.plots.text import counted
 from app.rl import planning
 from app.rl.fields import Label
 from app.rl.policy import greedy_actions
 from app.rl.session import Session
 from app.rl.world import World
 from app.services.plots.columns import sample
-from app.services.plots.pictures import Chosen, Picture
+from app.services.plots.pictures import Picture, PlotOptions
 
 _PLANNING_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class SessionPictures:
-    """A copy of what changes in a session, so that it can go on while this is drawn."""
+    """Draws a session from a copy of its changing state, so that the session can go on meanwhile."""
 
     world: World
     drawn_map: list[str] | None
@@ -46,38 +46,41 @@ class SessionPictures:
 
     def listed(self) -> Iterator[Picture]:
         if self.world.shape:
-            yield Picture("policy", "Policy and values", self._policy)
+            yield Picture("policy", tr("Policy and values"), self._policy)
         if len(self.history):
-            yield Picture("returns", "Return per episode", self._returns)
-            yield Picture("convergence", "How the values converge", self._convergence)
+            yield Picture("returns", tr("Return per episode"), self._returns)
+            yield Picture("convergence", tr("How the values converge"), self._convergence)
         if self.cells["offered"].any():
-            yield Picture("q_table", "Q table", self._q_table)
+            yield Picture("q_table", tr("Q table"), self._q_table)
 
     @property
     def _values(self) -> Array:
         return np.where(self.cells["offered"], self.cells["value"], np.nan)
 
     @property
-    def _episodes(self) -> str:
-        return f"After {counted(int(self.history['episode'][-1]) if len(self.history) else 0, 'episode')}."
+    def _episodes_note(self) -> str:
+        count = int(self.history["episode"][-1]) if len(self.history) else 0
+        return trn("After {n:,} episode.", "After {n:,} episodes.", count)
 
     @property
-    def _thinning(self) -> str:
-        return f"Showing one episode in {self.every:,}." if self.every > 1 else ""
+    def _thinning_note(self) -> str:
+        return tr("Showing one episode in {count:,}.", count=self.every) if self.every > 1 else ""
 
-    def _returns(self, _: Chosen) -> Figure:
+    def _returns(self, _: PlotOptions) -> Figure:
         figure = curves.returns(self.history["episode"], self.history["total_reward"])
-        return figure.noting("While learning, so with the cost of exploring.", self._thinning)
+        return figure.with_notes(tr("While learning, so with the cost of exploring."), self._thinning_note)
 
-    def _convergence(self, _: Chosen) -> Figure:
-        values, notes = self._exact_and_learned(), [self._episodes, self._thinning]
+    def _convergence(self, _: PlotOptions) -> Figure:
+        values, notes = self._exact_and_learned(), [self._episodes_note, self._thinning_note]
         if values and len(shown := sample(len(values[0]))) < len(values[0]):
-            notes.append(f"Showing a random {len(shown):,} of {len(values[0]):,} visited states.")
+            notes.append(
+                tr("Showing a random {count:,} of {total:,} visited states.", count=len(shown), total=len(values[0]))
+            )
             values = values[0][shown], values[1][shown]
-        return curves.convergence(self.history["episode"], self.history["max_change"], values).noting(*notes)
+        return curves.convergence(self.history["episode"], self.history["max_change"], values).with_notes(*notes)
 
     def _exact_and_learned(self) -> tuple[Array, Array] | None:
-        """The values of the states that the agent has been in, where the exact ones can be had quickly."""
+        """Returns the exact and learned values of the visited states, or None if planning is impossible or slow."""
         if self.world.is_external:
             return None
         try:
@@ -88,12 +91,12 @@ class SessionPictures:
         states = np.flatnonzero(np.isfinite(exact) & self.cells["visits"].any(axis=1))
         return (exact[states], np.nanmax(self._values[states], axis=1)) if len(states) else None
 
-    def _q_table(self, _: Chosen) -> Figure:
-        return matrices.q_table(self.states, self.world.actions, self._values, self.cells["visits"]).noting(
-            self._episodes
+    def _q_table(self, _: PlotOptions) -> Figure:
+        return matrices.q_table(self.states, self.world.actions, self._values, self.cells["visits"]).with_notes(
+            self._episodes_note
         )
 
-    def _policy(self, _: Chosen) -> Figure:
+    def _policy(self, _: PlotOptions) -> Figure:
         values, best = self.cells["value"], greedy_actions(self.cells)
         angles = np.array([maze.ANGLES[str(action)] for action in self.world.actions], float)[best]
         angles[np.ptp(values, axis=1) == 0] = np.nan
@@ -101,14 +104,14 @@ class SessionPictures:
         shape = self.world.shape or ()
         route = self._route(best, np.flatnonzero(letters == "S")) if not np.isnan(angles).all() else []
         drawn = maze.Maze(letters.reshape(shape), values.max(axis=1).reshape(shape), angles.reshape(shape), route)
-        return maze.policy(drawn).noting(self._episodes)
+        return maze.policy(drawn).with_notes(self._episodes_note)
 
     def _letters(self) -> Array:
-        """From the user's map, or else from what the transition table says of each square."""
+        """Returns each square's letter, from the user's map or else from the transition table."""
         if self.drawn_map:
             return np.array(list("".join(self.drawn_map).replace("F", ".")))
         first, outcomes = self.world.dynamics.first, self.world.dynamics.outcomes
-        # Whoever steps off a cliff lands at the start, so nothing leads onto it.
+        # A step onto a cliff lands at the start, so no transition leads to a cliff square.
         letters = np.full(len(self.cells), "C")
         letters[outcomes["next_state"]] = "."
         ends = outcomes[outcomes["terminated"]]
@@ -118,7 +121,7 @@ class SessionPictures:
 
     def _route(self, best: Array, starts: Array) -> list[int]:
         first, outcomes = self.world.dynamics.first, self.world.dynamics.outcomes
-        if np.diff(first).max() > 1 or len(best) > maze.MOST_SQUARES_ACROSS**2:
+        if np.diff(first).max() > 1 or len(best) > maze.MAX_SQUARES_ACROSS**2:
             return []
         route = [int(starts[0])]
         while len(route) <= len(best):

@@ -10,27 +10,29 @@ from pydantic import TypeAdapter
 
 from app.errors import InvalidInput, shown
 from app.libraries import Deferred
+from app.messages import tr, trn
 from app.ml.metrics import ClassificationMetrics, label_text, positive_class
 from app.ml.supervised.models import Classifier, Regressor, SupervisedModel
 from app.ml.supervised.targets import UNLABELLED, class_texts
 from app.plots import bars, curves, matrices
 from app.plots.figure import PALETTE, Array, Figure, commonest
 from app.plots.points import Scatter, against_diagonal, with_same_levels
-from app.plots.text import counted, label, number
-from app.plots.variables import MOST_LEVELS_ON_AN_AXIS, Variable, padded
+from app.plots.text import label, number
+from app.plots.variables import MAX_LEVELS_ON_AN_AXIS, Variable, padded
 from app.services.datasets import DatasetService
-from app.services.plots.columns import ROWS_ARE_GONE, Columns, sample, sampling_note, table_of
-from app.services.plots.of_datasets import pair
+from app.services.plots.columns import Columns, sample, sampling_note, table_of
+from app.services.plots.of_datasets import axis_columns
 from app.services.plots.of_trees import tree_figure
-from app.services.plots.pictures import Chosen, Finite, Option, Picture, summary_field
+from app.services.plots.pictures import Finite, Option, Picture, PlotOptions, summary_field
 from app.services.plots.sweeps import Sweep
 from app.tables.table import Table
 
 sklearn_metrics = Deferred("sklearn.metrics")
 
-_MOST_BOUNDARY_POINTS = 1_500
-_MOST_RINGS = 150
+_MAX_BOUNDARY_POINTS = 1_500
+_MAX_RINGS = 150
 _CURVE_STEPS = 600
+_NO_ROWS = tr("The model's dataset was deleted or never stored, so no rows are shown.")
 _SHARES, _ROWS = TypeAdapter(dict[str, Finite]), TypeAdapter(list[int])
 
 
@@ -42,10 +44,11 @@ class _SupervisedPictures:
 
     def listed(self) -> Iterator[Picture]:
         if any(self._importances.values()):
-            title = f"What matters for {self._target}"
+            title = tr("What matters for {target}", target=self._target)
             yield Picture("importances", title, lambda _: bars.importances(self._importances))
         if self._model.summary.get("tree"):
-            yield Picture("tree", f"Decision tree for {self._target}", lambda _: tree_figure(self._model, self._values))
+            title = tr("Decision tree for {target}", target=self._target)
+            yield Picture("tree", title, lambda _: tree_figure(self._model, self._values))
 
     @cached_property
     def _table(self) -> Table | None:
@@ -53,20 +56,26 @@ class _SupervisedPictures:
 
     @cached_property
     def _scored(self) -> tuple[Array, str]:
-        """The results that were held out, if any were, and a sentence that says which they are."""
+        """Returns the indices of the held-out results, or else of the training ones, and a note that says which."""
         if self._model.result_is_test.any():
-            places = np.flatnonzero(self._model.result_is_test)
-            return places, f"On {counted(len(places), 'held-out row')}."
-        places = np.flatnonzero((self._model.result_actual != UNLABELLED) | isinstance(self._model, Regressor))
-        return places, f"On the {counted(len(places), 'training row')}: nothing was held out."
+            indices = np.flatnonzero(self._model.result_is_test)
+            return indices, trn("On {n:,} held-out row.", "On {n:,} held-out rows.", len(indices))
+        indices = np.flatnonzero((self._model.result_actual != UNLABELLED) | isinstance(self._model, Regressor))
+        return indices, trn(
+            "On the {n:,} training row: nothing was held out.",
+            "On the {n:,} training rows: nothing was held out.",
+            len(indices),
+        )
 
-    def _values(self, answers: list[object]) -> Variable:
-        """Predictions as numbers, or as places among the classes."""
+    def _values(self, predictions: list[object]) -> Variable:
+        """Converts predictions to a `Variable` of numbers or of class indices."""
         classes = self._model.description.classes
         if not classes:
-            return Variable(self._model.target, np.array(answers, float))
-        places: dict[object, int] = {each: at for at, each in enumerate(classes)}
-        return Variable(self._model.target, np.array([places[each] for each in answers], float), class_texts(classes))
+            return Variable(self._model.target, np.array(predictions, float))
+        indices: dict[object, int] = {each: index for index, each in enumerate(classes)}
+        return Variable(
+            self._model.target, np.array([indices[each] for each in predictions], float), class_texts(classes)
+        )
 
 
 class ClassifierPictures(_SupervisedPictures):
@@ -76,69 +85,74 @@ class ClassifierPictures(_SupervisedPictures):
         if evaluation := self._model.description.evaluation:
             metrics = evaluation.test or evaluation.train
             if isinstance(metrics, ClassificationMetrics):
-                yield Picture(
-                    "confusion_matrix", f"Confusion matrix for {self._target}", lambda _: self._confusion(metrics)
-                )
+                title = tr("Confusion matrix for {target}", target=self._target)
+                yield Picture("confusion_matrix", title, lambda _: self._confusion(metrics))
         if np.ptp(self._model.result_actual[self._scored[0]]):
-            yield Picture("roc", f"ROC curve for {self._target}", self._roc)
+            yield Picture("roc", tr("ROC curve for {target}", target=self._target), self._roc)
         if self._sweep.features:
             options: tuple[Option, ...] = ("x", "y", "color") if len(self._sweep.features) > 1 else ("x", "color")
-            yield Picture("decision_boundary", f"Decision boundary for {self._target}", self._boundary, options)
+            title = tr("Decision boundary for {target}", target=self._target)
+            yield Picture("decision_boundary", title, self._boundary, options)
         yield from super().listed()
 
     def _confusion(self, metrics: ClassificationMetrics) -> Figure:
         figure = matrices.confusion_matrix(class_texts(metrics.classes), np.array(metrics.confusion_matrix))
-        return figure.noting(self._scored[1], f"Accuracy {metrics.accuracy:.1%}.")
+        return figure.with_notes(self._scored[1], tr("Accuracy {accuracy:.1%}.", accuracy=metrics.accuracy))
 
-    def _roc(self, _: Chosen) -> Figure:
-        model, (places, which_rows) = self._model, self._scored
-        actual = model.result_actual[places].astype(np.intp)
+    def _roc(self, _: PlotOptions) -> Figure:
+        model, (indices, which_rows) = self._model, self._scored
+        actual = model.result_actual[indices].astype(np.intp)
         counts = np.bincount(actual, minlength=len(model.classes))
         positive = positive_class(model.classes, model.description.positive)
-        drawn = [at for at in commonest(counts, len(PALETTE)) if counts[at]] if positive is None else [positive]
+        drawn = (
+            [index for index in commonest(counts, len(PALETTE)) if counts[index]] if positive is None else [positive]
+        )
         lines = []
-        for at in drawn:
+        for index in drawn:
             false_positive, true_positive, _thresholds = sklearn_metrics.roc_curve(
-                actual == at, model.result_outputs[places, at]
+                actual == index, model.result_outputs[indices, index]
             )
             area = sklearn_metrics.auc(false_positive, true_positive)
-            lines.append(curves.Roc(label_text(model.classes[at]), false_positive, true_positive, area))
+            lines.append(curves.Roc(label_text(model.classes[index]), false_positive, true_positive, area))
         notes = [which_rows]
         if positive is None:
-            notes.append("Each class against the rest.")
-            notes += [f"Showing the {len(drawn)} commonest of {len(counts):,}."] * (len(drawn) < len(counts))
-        return curves.roc(lines).noting(*notes)
+            notes.append(tr("Each class against the rest."))
+            if len(drawn) < len(counts):
+                notes.append(tr("Showing the {count} commonest of {total:,}.", count=len(drawn), total=len(counts)))
+        return curves.roc(lines).with_notes(*notes)
 
-    def _boundary(self, chosen: Chosen) -> Figure:
+    def _boundary(self, requested: PlotOptions) -> Figure:
         model, sweep, table = self._model, self._sweep, self._table
         preferred = sorted(sweep.features, key=lambda name: (_is_coarse(sweep, name), -self._importances.get(name, 0)))
         preferred[:2] = [name for name in sweep.features if name in preferred[:2]]
-        names = list(pair(chosen, preferred)) if len(preferred) > 1 else [chosen.x or preferred[0]]
+        names = list(axis_columns(requested, preferred)) if len(preferred) > 1 else [requested.x or preferred[0]]
         if len(set(names)) < len(names):
-            raise InvalidInput(f"`x` and `y` are both {shown(names[0])}. A boundary needs two different features.")
-        side = math.isqrt(sweep.affordable_places)
+            raise InvalidInput(
+                tr("`x` and `y` are both {name}. A boundary needs two different features.", name=shown(names[0]))
+            )
+        side = math.isqrt(sweep.max_points)
         steps = [sweep.steps(name, side) for name in names]
         grid = dict(zip(names, (each.ravel() for each in np.meshgrid(*steps)), strict=True))
 
-        places = sample(len(model.result_rows) if table else 0, _MOST_BOUNDARY_POINTS)
-        rows, predicted = model.result_rows[places], self._values(sweep.predictions(grid))
-        actual = replace(predicted, values=model.result_actual[places], gap="(no label)")
+        indices = sample(len(model.result_rows) if table else 0, _MAX_BOUNDARY_POINTS)
+        rows, predicted = model.result_rows[indices], self._values(sweep.predictions(grid))
+        actual = replace(predicted, values=model.result_actual[indices], missing_label=tr("(no label)"))
         actual = replace(actual, values=np.where(actual.values == UNLABELLED, np.nan, actual.values))
         predicted, actual = with_same_levels(predicted, actual)
         # With one feature, each class's points get a row of their own.
-        axes = [*(sweep.variable(name, table, rows) for name in names), actual.pooled(MOST_LEVELS_ON_AN_AXIS)]
+        axes = [*(sweep.variable(name, table, rows) for name in names), actual.pooled(MAX_LEVELS_ON_AN_AXIS)]
         extents = sweep.extent(names[0]), sweep.extent(names[1]) if len(names) > 1 else axes[1].extent()
-        asked = None if chosen.color == model.target else chosen.color
+        asked = None if requested.color == model.target else requested.color
         scatter = Scatter(axes[0], axes[1], Columns(model, table, rows).colour(asked, actual), extents)
         scatter.regions(
             predicted, (len(predicted.values) // len(steps[0]), len(steps[0])), has_legend=bool(asked) or not table
         )
-        notes = ["The background is what the model predicts.", sweep.holding_note(set(names))]
+        notes = [tr("The background is what the model predicts."), sweep.fixed_features_note(set(names))]
         if table is None:
-            return scatter.figure(*notes, f"{ROWS_ARE_GONE}, so no rows are shown.")
-        if 0 < len(support := summary_field(model, "support_rows", _ROWS) or []) <= _MOST_RINGS:
+            return scatter.figure(*notes, _NO_ROWS)
+        if 0 < len(support := summary_field(model, "support_rows", _ROWS) or []) <= _MAX_RINGS:
             scatter.rings(np.isin(rows, support))
-            notes.append("Rings mark the support vectors.")
+            notes.append(tr("Rings mark the support vectors."))
         return scatter.figure(*notes, sampling_note(len(rows), len(model.result_rows)))
 
 
@@ -146,61 +160,59 @@ class RegressorPictures(_SupervisedPictures):
     _model: Regressor
 
     def listed(self) -> Iterator[Picture]:
-        yield Picture("fit", f"Fit of {self._target}", self._fit, ("x", "color"))
-        yield Picture("residuals", f"Residuals of {self._target}", self._residuals, ("x", "color"))
+        yield Picture("fit", tr("Fit of {target}", target=self._target), self._fit, ("x", "color"))
+        yield Picture("residuals", tr("Residuals of {target}", target=self._target), self._residuals, ("x", "color"))
         yield from super().listed()
 
-    def _fit(self, chosen: Chosen) -> Figure:
+    def _fit(self, requested: PlotOptions) -> Figure:
         features = self._model.encoder.features
-        if chosen.x is not None:
-            return self._curve(chosen.x, chosen.color)
+        if requested.x is not None:
+            return self._curve(requested.x, requested.color)
         if len(features) == 1 and features[0].span and self._table:
-            return self._curve(features[0].name, chosen.color)
+            return self._curve(features[0].name, requested.color)
         columns, actual, predicted, notes = self._results()
         if evaluation := self._model.description.evaluation:
-            figures = (evaluation.test or evaluation.train).model_dump()
-            names = {"R²": figures.get("r2"), "RMSE": figures.get("rmse")}
+            scores = (evaluation.test or evaluation.train).model_dump()
+            names = {"R²": scores.get("r2"), "RMSE": scores.get("rmse")}
             notes.insert(
                 1, ", ".join(f"{name} {number(value)}" for name, value in names.items() if value is not None) + "."
             )
-        scatter = against_diagonal(actual, predicted, columns.colour(chosen.color, None))
-        return scatter.figure(*notes, "A perfect prediction lies on the dashed line.", width=440, height=440)
+        scatter = against_diagonal(actual, predicted, columns.colour(requested.color, None))
+        return scatter.figure(*notes, tr("A perfect prediction lies on the dashed line."), width=440, height=440)
 
-    def _residuals(self, chosen: Chosen) -> Figure:
+    def _residuals(self, requested: PlotOptions) -> Figure:
         columns, actual, predicted, notes = self._results()
-        x = predicted if chosen.x is None else columns.get(chosen.x).pooled(MOST_LEVELS_ON_AN_AXIS)
-        errors = Variable("residual (actual − predicted)", actual.values - predicted.values)
+        x = predicted if requested.x is None else columns.get(requested.x).pooled(MAX_LEVELS_ON_AN_AXIS)
+        errors = Variable(tr("residual (actual − predicted)"), actual.values - predicted.values)
         reach = float(abs(errors.values).max())
-        scatter = Scatter(x, errors, columns.colour(chosen.color, None), (x.extent(), padded(-reach, reach)))
-        scatter.guide("zero", x.extent(), (0, 0))
-        return scatter.figure(*notes, "A pattern around the dashed line is something that the model has missed.")
+        scatter = Scatter(x, errors, columns.colour(requested.color, None), (x.extent(), padded(-reach, reach)))
+        scatter.reference_line("zero", x.extent(), (0, 0))
+        return scatter.figure(*notes, tr("A pattern around the dashed line is something that the model has missed."))
 
     def _curve(self, name: str, color: str | None) -> Figure:
         model, sweep, table = self._model, self._sweep, self._table
-        places = sample(len(model.result_rows) if table else 0)
-        rows, steps = model.result_rows[places], sweep.steps(name, _CURVE_STEPS)
+        indices = sample(len(model.result_rows) if table else 0)
+        rows, steps = model.result_rows[indices], sweep.steps(name, _CURVE_STEPS)
         curve = self._values(sweep.predictions({name: steps})).values
-        actual = Variable(model.target, model.result_actual[places])
+        actual = Variable(model.target, model.result_actual[indices])
         extents = sweep.extent(name), replace(actual, values=np.concatenate([actual.values, curve])).extent()
         scatter = Scatter(
             sweep.variable(name, table, rows), actual, Columns(model, table, rows).colour(color, None), extents
         )
         scatter.curve(steps, curve)
-        which_rows = (
-            sampling_note(len(rows), len(model.result_rows)) if table else f"{ROWS_ARE_GONE}, so no rows are shown."
-        )
-        return scatter.figure("The line is what the model predicts.", sweep.holding_note({name}), which_rows)
+        which_rows = sampling_note(len(rows), len(model.result_rows)) if table else _NO_ROWS
+        return scatter.figure(tr("The line is what the model predicts."), sweep.fixed_features_note({name}), which_rows)
 
     def _results(self) -> tuple[Columns, Variable, Variable, list[str]]:
         model, (scored, which_rows) = self._model, self._scored
-        places = scored[sample(len(scored))]
-        actual = Variable(f"actual {self._target}", model.result_actual[places])
-        predicted = Variable(f"predicted {self._target}", model.result_outputs[places, 0])
-        columns = Columns(model, self._table, model.result_rows[places], {"actual": actual, "prediction": predicted})
-        return columns, actual, predicted, [which_rows, sampling_note(len(places), len(scored))]
+        indices = scored[sample(len(scored))]
+        actual = Variable(tr("actual {target}", target=self._target), model.result_actual[indices])
+        predicted = Variable(tr("predicted {target}", target=self._target), model.result_outputs[indices, 0])
+        columns = Columns(model, self._table, model.result_rows[indices], {"actual": actual, "prediction": predicted})
+        return columns, actual, predicted, [which_rows, sampling_note(len(indices), len(scored))]
 
 
 def _is_coarse(sweep: Sweep, name: str) -> bool:
-    """A category or a 0/1 column makes a poor axis."""
+    """Whether the feature is a category or has only two values, and so makes a poor axis."""
     feature = sweep.features[name]
     return feature.span is None or (feature.whole and feature.span[1] - feature.span[0] <= 1)

@@ -1,4 +1,4 @@
-"""What can be drawn of an object, and what a user can choose about it."""
+"""The types that describe a picture and its options, and the lookup of a picture by its kind."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
 from app.errors import InvalidInput, LearndError, NotFound, listed, shown, suggestion
+from app.messages import Message, tr
 from app.ml.model import FrozenModel
 from app.plots.figure import Figure, Spec
 from app.schema import Input
@@ -16,41 +17,47 @@ Option = Literal["x", "y", "color"]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 
 
-class Chosen(Input):
+class PlotOptions(Input):
     x: str | None = None
-    """The column along the bottom; for `search`, the parameter."""
+    """The column on the x axis; for `search`, the parameter."""
     y: str | None = None
-    """The column up the side."""
+    """The column on the y axis."""
     color: str | None = None
     """The column that colours the points or bars."""
 
     @field_validator("*")
     @classmethod
-    def _blank_is_no_choice(cls, name: str | None) -> str | None:
+    def _blank_as_none(cls, name: str | None) -> str | None:
         return name or None
 
 
 @dataclass(frozen=True)
 class Picture:
     kind: str
-    title: str
-    draw: Callable[[Chosen], Figure]
+    title: Message
+    draw: Callable[[PlotOptions], Figure]
     options: tuple[Option, ...] = ()
 
 
-def spec_of(pictures: list[Picture], kind: str, chosen: Chosen) -> Spec:
+def spec_of(pictures: list[Picture], kind: str, requested: PlotOptions) -> Spec:
     picture = next((each for each in pictures if each.kind == kind), None)
     if picture is None:
         raise _not_drawable(kind, [each.kind for each in pictures])
-    for option in chosen.model_dump(exclude_none=True):
+    for option in requested.model_dump(exclude_none=True):
         if option not in picture.options:
-            takes = f"only {listed(picture.options)}" if picture.options else "no columns"
-            raise InvalidInput(f"The picture {shown(kind)} takes {takes}: leave out `{option}`.", code="unused_option")
-    return picture.draw(chosen).spec(picture.title)
+            takes = tr("only {options}", options=listed(picture.options)) if picture.options else tr("no columns")
+            detail = tr(
+                "The picture {kind} takes {options}: leave out `{option}`.",
+                kind=shown(kind),
+                options=takes,
+                option=option,
+            )
+            raise InvalidInput(detail, code="unused_option")
+    return picture.draw(requested).spec(picture.title)
 
 
 def summary_field(model: FrozenModel, key: str, shape: TypeAdapter[T]) -> T | None:
-    """A part of the model's summary, if it has one of that shape. An imported summary can hold anything."""
+    """Returns a field of the model's summary, or None if it lacks that shape. An imported summary can hold anything."""
     try:
         return shape.validate_python(model.summary.get(key))
     except ValidationError:
@@ -58,5 +65,6 @@ def summary_field(model: FrozenModel, key: str, shape: TypeAdapter[T]) -> T | No
 
 
 def _not_drawable(kind: str, kinds: list[str]) -> LearndError:
-    instead = suggestion(kind, kinds) if kinds else "Nor can any other."
-    return NotFound(f"No picture {shown(kind)} can be drawn of this. {instead}", code="no_such_picture")
+    hint = suggestion(kind, kinds) if kinds else tr("Nor can any other.")
+    detail = tr("No picture {kind} can be drawn of this. {hint}", kind=shown(kind), hint=hint)
+    return NotFound(detail, code="no_such_picture")

@@ -172,10 +172,11 @@ class ColumnTyper:
             return None
         values, units, accounting = read_numbers(cells, self._mark_for(cells))
         if len(units - {""}) > 1 or ("%" in units and len(units) > 1):
+            signs = [shown(unit) if unit else tr("no sign") for unit in sorted(units)]
             detail = tr(
                 "Column {name} has numbers with {signs}, and stays as written. Write them in one unit.",
                 name=self._shown_name,
-                signs=joined_with_and([shown(unit) if unit else tr("no sign") for unit in sorted(units)]),
+                signs=joined_with_and(signs),
             )
             self._warn("mixed_values", detail)
             return None
