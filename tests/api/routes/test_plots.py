@@ -300,6 +300,7 @@ def test_a_png_twice_is_the_same(api):
     assert first.content == second.content
 
 
+@pytest.mark.system
 def test_rendering_is_bounded_in_time_and_number(new_server):
     server = new_server(max_picture_seconds=0.001, max_queued_pictures=1)
     with ThreadPoolExecutor(8) as pool:

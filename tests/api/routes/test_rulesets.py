@@ -152,6 +152,7 @@ def test_a_question_is_refused(api, shop, body, cause):
     assert cause in api.refusal(f"/v1/rulesets/{shop['id']}/recommend", body)["detail"]
 
 
+@pytest.mark.system
 def test_an_export_serves_elsewhere_but_not_stored_rows_to_the_predict_key(api, shop, new_server):
     other = new_server(api_key="the-owners-own-key", predict_key="the-front-ends-key")
     other.http.headers["authorization"] = "Bearer the-owners-own-key"

@@ -79,6 +79,7 @@ def test_every_algorithm_declares_itself(api):
     assert "nearest" in found["regressor", "knn"]["description"]
 
 
+@pytest.mark.system
 def test_a_training_can_be_followed_and_stopped_while_predictions_go_on(new_server):
     api = new_server(workers=1, max_queued_trainings=2)
     old = api.post("/v1/classifiers", TREE | {"name": "m"})
@@ -149,6 +150,7 @@ def test_a_request_that_waits_for_its_model_is_answered_when_the_server_is_stopp
         assert waiting.result()["code"] == "cancelled"
 
 
+@pytest.mark.system
 def test_a_model_moves_to_another_server_in_one_file(api, new_server):
     model = api.post("/v1/classifiers", TREE | {"algorithm": "random_forest"})
     file = api.http.get(f"/v1/models/{model['id']}/export").content
