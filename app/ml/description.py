@@ -1,4 +1,4 @@
-"""What a model says about itself, apart from its summary."""
+"""The description of a model: everything that it reports apart from its summary."""
 
 from typing import Any, Literal
 
@@ -45,7 +45,7 @@ class Trial(Choice):
     """The mean over the folds, or a clustering's silhouette."""
     train_score: float | None = None
     inertia: float | None = Field(None, exclude_if=lambda inertia: inertia is None)
-    """Of a clustering: the sum of squared distances to the clusters' centres, for an elbow plot."""
+    """For a clustering, the sum of squared distances to the clusters' centres, for an elbow plot."""
 
 
 class SearchReport(Output):
@@ -70,16 +70,16 @@ class ModelEvaluation(Output):
     folds: int | None = None
     test_size: float | None = None
     train: Metrics
-    """On the rows that the model learned from."""
+    """The scores on the training rows."""
     test: Metrics | None
-    """On rows that had no part in the fit or in the choice of parameters."""
+    """The scores on rows that had no part in the fit or in the choice of parameters."""
     baseline: Metrics
-    """Of always predicting the commonest class, or the mean."""
+    """The scores of always predicting the commonest class, or the mean."""
     diagnosis: Diagnosis | None
     advice: Message
     """The diagnosis in plain words."""
     thresholds: list[TradeOff] | None = None
-    """With two classes, what each threshold gives on held-out rows."""
+    """With two classes, the scores at each threshold on held-out rows."""
 
 
 class Description(Output):
@@ -90,7 +90,7 @@ class Description(Output):
     progress: Progress = Field(default_factory=Progress)
     error: Failure | None = None
     dataset: str | None = None
-    """Null for an inline table, which is not kept."""
+    """The training dataset's id. Null for an inline table, which is not kept."""
     n_rows: int
     target: str | None = None
     features: list[FeatureName] = Field(default_factory=list)

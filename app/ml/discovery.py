@@ -1,4 +1,4 @@
-"""Finds the algorithms, forms and families, so that adding one changes no other file."""
+"""Finds the algorithms and frozen estimators, so that adding one changes no other file."""
 
 import importlib
 import inspect
@@ -7,7 +7,7 @@ from typing import Any
 
 
 def subclasses_in(package: str, base: type) -> list[Any]:
-    """The concrete subclasses of `base` that the modules of `package` define, in the order of their files."""
+    """Returns the concrete subclasses of `base` that the modules of `package` define, in file order."""
     found = []
     for file in pkgutil.iter_modules(importlib.import_module(package).__path__):
         module = importlib.import_module(f"{package}.{file.name}")

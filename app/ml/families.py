@@ -1,4 +1,4 @@
-"""The families of models, a file each, and the way a model of any of them is saved and loaded."""
+"""Lists the families of models, and loads a saved model of any of them."""
 
 from typing import Annotated, Any
 
@@ -27,10 +27,10 @@ _MODELS: TypeAdapter[FrozenModel] = TypeAdapter(Annotated[FrozenModel, PlainVali
 
 
 def load_model(data: bytes) -> FrozenModel:
-    """Checks the model and tries it out, so that one that loads also answers."""
+    """Validates a saved model and predicts once with it, so that a model that loads can also be served."""
     model = stored.load(data, _MODELS)
     try:
         model.self_check()
     except (LearndError, ArithmeticError, LookupError, TypeError, ValueError) as error:
-        raise stored.damaged(f"it cannot answer: {error}") from None
+        raise stored.damaged(f"it cannot predict: {error}") from None
     return model

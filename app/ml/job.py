@@ -1,4 +1,4 @@
-"""What a worker process runs."""
+"""The training job that a worker process runs."""
 
 import warnings
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from app.errors import InvalidInput
 from app.limits import Limits
+from app.messages import tr
 from app.ml import stored
 from app.ml.description import Progress
 from app.ml.families import FAMILIES, load_model
@@ -32,7 +33,7 @@ class Job:
 
 
 def train(job: Job, report: Callable[[Progress], None]) -> bytes:
-    """The saved model."""
+    """Trains a model, checks it against the library that fitted it, and returns it saved."""
     family = FAMILIES[job.family]
     request = family.requests.validate_python(job.options | {"dataset": ""})
     # What matters among the libraries' warnings reaches the user as the model's own.
@@ -40,8 +41,12 @@ def train(job: Job, report: Callable[[Progress], None]) -> bytes:
         try:
             trained = family.train(request, job.table, job.limits, report)
         except (ValueError, np.linalg.LinAlgError) as error:
-            reason = message_of(error.errors()[0]) if isinstance(error, ValidationError) else str(error)
-            detail = f"{request.algorithm} cannot be fitted with these parameters and rows: {reason[:500]}"
+            reason = message_of(error.errors()[0]) if isinstance(error, ValidationError) else str(error)[:500]
+            detail = tr(
+                "{algorithm} cannot be fitted with these parameters and rows: {reason}",
+                algorithm=request.algorithm,
+                reason=reason,
+            )
             raise InvalidInput(detail, code="fit_failed") from error
         description = trained.model.description
         description.status, description.dataset = "ready", job.dataset_id

@@ -1,4 +1,4 @@
-"""Scores of predictions. A figure that is undefined, like precision when nothing was predicted, is None."""
+"""Scores of predictions. A score that is undefined, like precision when nothing was predicted, is None."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -7,6 +7,7 @@ import numpy as np
 
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.arrays import Array
 from app.schema import Output, Scalar
 
@@ -23,7 +24,7 @@ class ClassFigures(Output):
     recall: float | None
     f1: float | None
     support: int
-    """Rows that truly have this class."""
+    """The number of rows that truly have this class."""
 
 
 class ClassificationMetrics(Output):
@@ -31,7 +32,7 @@ class ClassificationMetrics(Output):
     accuracy: float
     error_rate: float
     precision: float | None
-    """Of the positive class, or with more than two classes the macro average, as are `recall` and `f1`."""
+    """The positive class's precision, or the macro average with over two classes. Likewise `recall` and `f1`."""
     recall: float | None
     f1: float | None
     positive: Scalar | None
@@ -56,22 +57,28 @@ Metrics = ClassificationMetrics | RegressionMetrics
 
 
 def label_text(label: Scalar) -> str:
-    """A label as a file or a JSON key spells it."""
+    """Returns a label as it is written in a file or a JSON key."""
     if isinstance(label, bool):
         return str(label).lower()
     return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
 
 
 def positive_class(classes: Sequence[Scalar], wanted: Scalar | None) -> int | None:
-    """Its place among two classes: the one asked for, or 1 or true, or else the last. None with more classes."""
+    """Returns the index of the positive class: `wanted`, or 1 or true, or the last. None with over two classes."""
     texts = [label_text(label) for label in classes]
     if wanted is None:
         usual = (index for index, text in enumerate(texts) if text in ("1", "true"))
         return next(usual, len(texts) - 1) if len(texts) <= 2 else None
     if len(texts) > 2:
-        raise InvalidInput(f"`positive` needs two classes, and there are {len(texts)}.", pointer="/positive")
+        raise InvalidInput(
+            tr("`positive` needs two classes, and there are {n_classes}.", n_classes=len(texts)), pointer="/positive"
+        )
     if label_text(wanted) not in texts:
-        detail = f"`positive` is {shown(wanted)}, which is not among the classes: {listed(classes)}."
+        detail = tr(
+            "`positive` is {wanted}, which is not among the classes: {classes}.",
+            wanted=shown(wanted),
+            classes=listed(classes),
+        )
         raise InvalidInput(detail, pointer="/positive")
     return texts.index(label_text(wanted))
 
@@ -82,14 +89,21 @@ def label_metrics(
     """Scores labels as they were given. `positive` need not occur: a batch can be all negatives."""
     labels = [*actual, *predicted]
     if len({float if type(label) is int else type(label) for label in labels}) > 1:
-        raise InvalidInput("`y_true` and `y_pred` mix strings, numbers or booleans. Give all labels in one type.")
+        raise InvalidInput(tr("`y_true` and `y_pred` mix strings, numbers or booleans. Give all labels in one type."))
     if fractions := sorted(label for label in set(predicted) - set(actual) if isinstance(label, float) and label % 1):
         raise InvalidInput(
-            f"`y_pred` holds {listed(fractions, 3)}. It takes labels, not probabilities.", pointer="/y_pred"
+            tr("`y_pred` holds {fractions}. It takes labels, not probabilities.", fractions=listed(fractions, 3)),
+            pointer="/y_pred",
         )
     classes: list[Any] = sorted(set(labels))
     if len(classes) > max_classes:
-        raise OverLimit(f"There are {len(classes):,} labels, over the limit max_classes ({max_classes:,}).")
+        raise OverLimit(
+            tr(
+                "There are {n_classes:,} labels, over the limit max_classes ({max_classes:,}).",
+                n_classes=len(classes),
+                max_classes=max_classes,
+            )
+        )
     if len(classes) == 1 and type(positive) is type(classes[0]):
         classes = sorted({*classes, positive})
     elif classes == [0] and positive is None:
@@ -102,7 +116,7 @@ def label_metrics(
 def classification_metrics(
     actual: Array, predicted: Array, classes: Sequence[Scalar], positive: int | None, probabilities: Array | None = None
 ) -> ClassificationMetrics:
-    """`actual`, `predicted` and `positive` are places in `classes`."""
+    """Scores predicted classes. `actual`, `predicted` and `positive` are indices into `classes`."""
     n_classes = len(classes)
     confusion = np.bincount(actual * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, n_classes)
     hits, support, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)

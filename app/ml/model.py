@@ -1,4 +1,4 @@
-"""A frozen model: everything that is needed to answer, and nothing that can run."""
+"""The base classes of trained models, which hold only data and no code."""
 
 from abc import abstractmethod
 from functools import cached_property
@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import model_validator
 
 from app.errors import InvalidInput, shown
+from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.description import Description
 from app.ml.features.encoder import Encoder
@@ -38,28 +39,32 @@ class FrozenModel(Stored):
 
     @abstractmethod
     def results(self) -> pl.DataFrame:
-        """An item per training row, with its index in `row`; or whatever else the family lists."""
+        """Returns the model's results: usually a row per training row, with its index in `row`."""
 
     @abstractmethod
     def self_check(self) -> None:
-        """Answers once. That loads compiled code, and shows whether an imported model's parts fit together."""
+        """Predicts once, which loads compiled code and shows whether an imported model's parts fit together."""
 
     @abstractmethod
     def row_schema(self) -> dict[str, Any]:
-        """The JSON Schema of one thing to ask about."""
+        """Returns the JSON Schema of one input row or basket."""
 
     def flattened(self, results: pl.DataFrame) -> pl.DataFrame:
-        """`results` for a spreadsheet, where a list of numbers is better as a column each."""
+        """Returns `results` for a spreadsheet, with each list of numbers split into columns."""
         return results
 
     def results_of(self, kind: str) -> pl.DataFrame:
         raise InvalidInput(
-            f"A {self.description.family} has one kind of results, and no {shown(kind)}: leave out `of`."
+            tr(
+                "A {family} has one kind of results, and no {kind}: leave out `of`.",
+                family=self.description.family,
+                kind=shown(kind),
+            )
         )
 
 
 class TableModel(FrozenModel):
-    """Answers rows of a table."""
+    """A model that predicts from the rows of a table."""
 
     encoder: Encoder
     form: AnyEstimator
@@ -67,7 +72,7 @@ class TableModel(FrozenModel):
     """All columns of the training table, by which a file's header or layout is recognised."""
 
     column_types: ClassVar[dict[str, ColumnType]] = {}
-    """For those of `as_columns` whose type is not that of their values, as cluster numbers are categories."""
+    """Overrides the types of columns from `as_columns`: a cluster number, for example, is a category."""
 
     @model_validator(mode="after")
     def _estimator_fits_encoder(self) -> Self:
@@ -80,16 +85,16 @@ class TableModel(FrozenModel):
 
     @cached_property
     def n_answers(self) -> int:
-        """Numbers in the answer to one row."""
+        """The number of outputs for one row."""
         return len(self.description.classes or self._scores_of_missing_row[0])
 
     @abstractmethod
     def predict_values(self, feature_values: FeatureValues, options: PredictOptions) -> Reply:
-        """The family's fields of a prediction."""
+        """Predicts rows that are already read, and returns the family's fields of the reply."""
 
     @abstractmethod
     def as_columns(self, reply: Reply) -> pl.DataFrame:
-        """A reply's answers, to stand beside the rows."""
+        """Converts a reply's predictions to columns that can be appended to the rows."""
 
     def predict(self, rows: RawRows, options: PredictOptions) -> Reply:
         feature_values, warnings = self.reader.read(rows)
@@ -127,10 +132,10 @@ def raw_scores(encoder: Encoder, estimator: FrozenEstimator, feature_values: Fea
     outputs = estimator.predict_values(encoder, feature_values)
     if np.count_nonzero(np.isfinite(outputs)) < outputs.size:
         row = int(np.isfinite(outputs).all(axis=1).argmin())
-        raise InvalidInput(f"Row {row} has no finite answer: its numbers are too large for this model.")
+        raise InvalidInput(tr("Row {row} has no finite answer: its numbers are too large for this model.", row=row))
     return outputs
 
 
 def refuse_threshold(options: PredictOptions) -> None:
     if options.threshold is not None:
-        raise InvalidInput("`threshold` is for a classifier with two classes.", pointer="/threshold")
+        raise InvalidInput(tr("`threshold` is for a classifier with two classes."), pointer="/threshold")

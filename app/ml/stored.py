@@ -1,4 +1,4 @@
-"""Typed objects that hold NumPy arrays, and their form on disk: safetensors with one JSON document inside."""
+"""Typed objects that hold NumPy arrays, and their file format: safetensors with one JSON document inside."""
 
 import hashlib
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from scipy import sparse
 
 from app.errors import InvalidInput, OverLimit
 from app.limits import Limits
-from app.messages import dump_messages, restore_messages
+from app.messages import dump_messages, restore_messages, tr
 from app.ml.arrays import Array, Matrix, within
 from app.schema import FailingFast
 from app.tables.reading.json_text import checked_json
@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 
 class Stored(FailingFast):
-    """May have come from an imported file, so validators check whatever compiled code will rely on."""
+    """Part of a saved model. It may come from an imported file, so validators check what compiled code relies on."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -110,7 +110,11 @@ def load(data: bytes, kind: TypeAdapter[T]) -> T:
         arrays = safetensors.numpy.load(data)
         version, digest = arrays["format"].item(), arrays.pop("sha256")
         if version > FORMAT_VERSION:
-            detail = f"This model has format {version}, and this learnd reads up to {FORMAT_VERSION}. Upgrade learnd."
+            detail = tr(
+                "This model has format {version}, and this learnd reads up to {format_version}. Upgrade learnd.",
+                version=version,
+                format_version=FORMAT_VERSION,
+            )
             raise InvalidInput(detail, code="newer_format")
         require(np.array_equal(digest, _digest(arrays)), "its checksum does not match")
         document = _parsed(arrays["document"])
@@ -130,7 +134,10 @@ def _parsed(text: Array) -> Any:
 
 
 def damaged(reason: str) -> InvalidInput:
-    detail = f"This is not a whole learnd model ({reason[:200]}). Send the bytes of GET /v1/models/{{model}}/export."
+    detail = tr(
+        "This is not a whole learnd model ({reason}). Send the bytes of GET /v1/models/{{model}}/export.",
+        reason=reason[:200],
+    )
     return InvalidInput(detail, code="damaged_model")
 
 

@@ -21,7 +21,7 @@ from app.ml.rules.rules import RuleParams
 from app.ml.unsupervised.algorithm import Fitted, Unsupervised
 from app.schema import Input
 from app.services.plots.of_models import GROUPS
-from app.services.plots.pictures import Chosen, spec_of
+from app.services.plots.pictures import PlotOptions, spec_of
 from tests.support.training import UNUSED_ESTIMATORS, ask, codes, table_of
 
 N_ROWS = 60
@@ -98,6 +98,16 @@ def test_trains_with_defaults_and_describes_itself(family, algorithm):
 
 
 @for_every
+def test_its_words_can_be_translated_after_loading(family, algorithm):
+    description, summary = model_of(family, algorithm).description, model_of(family, algorithm).summary
+    texts = [description.progress.stage, *(each.detail for each in description.warnings)]
+    texts += [each.reason for each in description.ignored] + summary.get("rules", []) + summary.get("top_rules", [])
+    texts += [mark for profile in summary.get("profiles", []) for mark in profile["marks"]]
+    texts += [description.evaluation.advice] if description.evaluation else []
+    assert [text for text in texts if getattr(text, "template", None) is None] == []
+
+
+@for_every
 def test_the_same_seed_gives_the_same_file(family, algorithm):
     assert fit(family, algorithm) == saved(family, algorithm)
 
@@ -151,7 +161,7 @@ def test_every_picture_draws(family, algorithm):
     pictures = [picture for group in FAMILIES[family].pictures for picture in GROUPS[group](model, datasets)]
     assert pictures
     for picture in pictures:
-        assert "vega" in spec_of(pictures, picture.kind, Chosen())["$schema"]
+        assert "vega" in spec_of(pictures, picture.kind, PlotOptions())["$schema"]
 
 
 @for_table_models

@@ -26,7 +26,7 @@ def compares_all_pairs(x: Matrix) -> bool:
 
 
 def dense_regions(x: Matrix, space: Space, eps: float, min_samples: int) -> tuple[Array, Array]:
-    """Each row's cluster, and whether it is a core point."""
+    """Returns each row's cluster, and whether it is a core point."""
     lacks_direction = space.metric == "cosine" and not squared_norms(x).all()
     if compares_all_pairs(x) or lacks_direction:
         return _by_pairs(Pairs(x, space), eps * (1 + _ROUNDING), min_samples)

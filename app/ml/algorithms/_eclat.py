@@ -11,6 +11,7 @@ import numpy as np
 from app.compiled import compiled, compiled_inline
 from app.errors import OverLimit
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.arrays import Array, Matrix
 from app.ml.rules.baskets import Baskets
 from app.ml.rules.itemsets import MOST_ITEMS_IN_A_SET, Itemsets, least_count
@@ -32,10 +33,17 @@ def frequent_itemsets(baskets: Baskets, min_support: float, max_length: int | No
     explodes = _sample_explodes(baskets.holds, min_count, int(longest), max_itemsets)
     found = None if explodes else _mine(baskets.holds, min_count, int(longest), max_itemsets)
     if found is None:
+        advice = tr("lower `max_length`") if max_length else tr("set a `max_length` such as 3")
         raise OverLimit(
-            f"At min_support {min_support:g} ({min_count:,} of {len(baskets):,} baskets) there are more itemsets than "
-            f"the limit max_itemsets ({max_itemsets:,}). Raise `min_support`, or "
-            f"{'lower `max_length`' if max_length else 'set a `max_length` such as 3'}.",
+            tr(
+                "At min_support {min_support:g} ({min_count:,} of {n_baskets:,} baskets) there are more itemsets "
+                "than the limit max_itemsets ({max_itemsets:,}). Raise `min_support`, or {advice}.",
+                min_support=min_support,
+                min_count=min_count,
+                n_baskets=len(baskets),
+                max_itemsets=max_itemsets,
+                advice=advice,
+            ),
             pointer="/params/min_support",
         )
     frequent, (parents, lasts, counts) = found
@@ -44,7 +52,7 @@ def frequent_itemsets(baskets: Baskets, min_support: float, max_length: int | No
 
 
 def _sample_explodes(holds: Matrix, min_count: int, max_length: int, most: int) -> bool:
-    """Reaching the limit takes long on many baskets. A sample gets there sooner, with a count too high for chance."""
+    """Returns whether a sample already proves that there are too many itemsets, which is quicker to find out."""
     n_baskets = holds.shape[0]
     if n_baskets < _SAMPLED_FROM_BASKETS:
         return False
@@ -94,7 +102,7 @@ def _grow_by_item(by_item: Matrix, tree: Array, bounds: _Bounds) -> int:
 
 
 def _grow_at_once(by_item: Matrix, tree: Array, bounds: _Bounds) -> int:
-    """Where baskets are long and hold much of the range, bitsets over all of them are small, and beat a tally."""
+    """Mines with bitsets over all baskets, which is quicker where baskets hold many of the items."""
     n_baskets, n_items = by_item.shape
     bits = _bitsets(n_items, n_baskets, bounds)
     for item in range(n_items):
@@ -105,7 +113,7 @@ def _grow_at_once(by_item: Matrix, tree: Array, bounds: _Bounds) -> int:
 
 
 def _bitsets(n_itemsets: int, n_baskets: int, bounds: _Bounds) -> Array:
-    """Empty ones, and after them room for as many again at each greater length."""
+    """Allocates empty bitsets, followed by room for as many again at each greater length."""
     bits = np.empty((n_itemsets * min(bounds[1:]), (n_baskets + 63) // 64), np.uint64)
     bits[:n_itemsets] = 0
     return bits

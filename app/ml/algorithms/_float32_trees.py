@@ -14,7 +14,7 @@ _SMALLEST_GAP = 1e-7
 
 
 class Float32View:
-    """Most columns are just cast. One whose values would merge is moved onto whole numbers, with ties pushed apart."""
+    """Casts a matrix to float32. A column whose values would merge is mapped to distinct whole numbers."""
 
     def __init__(self, x: Matrix, n_numeric: int) -> None:
         self._moved: dict[int, tuple[Array, Array]] = {}
@@ -37,7 +37,7 @@ class Float32View:
         return cast if isinstance(x, np.ndarray) else sparse.hstack([leading, cast[:, n_leading:]], format="csr")
 
     def nodes(self, trees: Sequence[Any]) -> list[Nodes]:
-        """`trees` are the `tree_` of fitted estimators."""
+        """Reads the `tree_` of each fitted estimator, with thresholds in the original float64 values."""
         return [
             Nodes(
                 is_leaf=tree.children_left < 0,
@@ -60,7 +60,7 @@ class Float32View:
 
 
 def _whole_numbers(values: Array) -> Array:
-    """As evenly spaced as the values themselves, as far as the 2^24 whole numbers of float32 allow."""
+    """Maps sorted values to distinct whole numbers below 2^24, keeping their spacing as far as possible."""
     steps = np.arange(len(values))
     grid = np.round((values - values[0]) / ((values[-1] - values[0]) or 1) * max(2**24 - len(values), 0))
     return np.asarray(np.maximum.accumulate(grid - steps) + steps)

@@ -1,4 +1,4 @@
-"""Where k-means starts, and its steps one by one."""
+"""The starting centres of k-means, and a trace of its iterations."""
 
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
@@ -10,6 +10,7 @@ from scipy import sparse
 
 from app.errors import InvalidInput, listed
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.arrays import Array, dense
 from app.ml.frozen.centres import Centres
 from app.ml.geometry.distances import squared_norms
@@ -23,13 +24,20 @@ extmath = Deferred("sklearn.utils.extmath")
 
 
 def given_start(centres: list[list[float]], data: Examples) -> Array:
-    """Centres name the number features only. In any other column they all start from its mean."""
+    """Encodes the user's centres, which name only the number features. Other columns start at their mean."""
     encoder, columns = data.encoder, number_columns(data.encoder)
     for position, centre in enumerate(centres):
         if len(centre) != len(columns):
+            names = listed(number_names(encoder)) or tr("there is none")
             raise InvalidInput(
-                f"Centre {position} of `init` has {len(centre)} numbers. It needs {len(columns)}, "
-                f"one for each number feature: {listed(number_names(encoder)) or 'there is none'}.",
+                tr(
+                    "Centre {position} of `init` has {n_given} numbers. It needs {n_columns}, one for each number "
+                    "feature: {names}.",
+                    position=position,
+                    n_given=len(centre),
+                    n_columns=len(columns),
+                    names=names,
+                ),
                 pointer=f"/params/init/{position}",
             )
     start = np.tile(np.asarray(data.x.mean(axis=0)), (len(centres), 1))
@@ -54,7 +62,7 @@ def drawn_rows(method: str, n_starts: int, k: int, data: Examples) -> list[Array
 
 
 def topic_starts(k: int, data: Examples) -> list[Array]:
-    """Two texts on one topic often share no word, so a start from single texts is stuck at once.
+    """Returns starts for texts. Two on one topic often share no word, so a start from single texts gets stuck.
 
     These come from clusters in the few directions that explain most of the texts, where such texts lie together.
     """

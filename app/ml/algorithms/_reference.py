@@ -1,4 +1,4 @@
-"""Nearest rows as scikit-learn measures them, to check a frozen form against."""
+"""Nearest rows as scikit-learn measures them, to check a frozen estimator against."""
 
 from collections.abc import Callable
 
@@ -17,9 +17,9 @@ _CHECKING_COST = 1e8
 
 
 def from_library_neighbors(found: Neighbors, predict: Callable[[Array, Array], Array]) -> Callable[[Matrix], Array]:
-    """`answer` is given the distances and places of one row's neighbours.
+    """Builds a reference from `predict`, which takes the distances and indices of one row's neighbours.
 
-    Only the first rows are answered, and none that a tie or the library's rounding would decide.
+    It covers only the first rows, and none that a tie or the library's rounding would decide.
     """
     k, n_checked = found.k, int(np.clip(_CHECKING_COST / found.cost, *_CHECKED_ROWS))
     # Below this, the library's shortcuts leave too few digits of a distance.

@@ -23,7 +23,7 @@ _LEAST_MASS = 1e-280
 @dataclass(frozen=True)
 class Spread:
     shares: Array
-    """Of each class, for every row."""
+    """Each row's share of each class."""
     is_reached: Array
     n_iter: int
     converged: bool
@@ -37,7 +37,7 @@ class Spreader:
     max_iter: int | None
 
     def spread(self, x: Matrix, affinity: Matrix, seeds: Array) -> Spread:
-        """`affinity` says how much each row listens to each other. `seeds` are one-hot, and zero for no label."""
+        """Spreads labels along the weights in `affinity`. `seeds` are one-hot, and zero for no label."""
         shares, n_iter, converged = self._settle(affinity, seeds, np.ones(len(seeds), bool))
         is_reached = has_shares = shares.sum(axis=1) > 0
         if not is_reached.all():
@@ -52,7 +52,7 @@ class Spreader:
         return Spread(shares, is_reached, n_iter, converged)
 
     def _settle(self, affinity: Matrix, seeds: Array, is_free: Array) -> tuple[Array, int, bool]:
-        """Shares of the classes, which are all zero for a row that no seed reaches."""
+        """Iterates until the class shares converge. They are all zero for a row that no seed reaches."""
         graph, sources = _normalised(affinity), np.flatnonzero(seeds.any(axis=1))
         steps = csgraph.dijkstra(graph.T, indices=sources, unweighted=True, min_only=True)
         # Rows are visited outwards from the labels, so that one sweep carries them all the way.

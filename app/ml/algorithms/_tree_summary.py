@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from app.messages import Message, joined, tr, trn
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.features.encoder import Encoder
 from app.ml.frozen.trees import Nodes
@@ -13,13 +14,16 @@ from app.ml.metrics import label_text
 from app.schema import Scalar
 
 _MOST_LEAVES = 10_000
+_MOST_TRANSLATABLE_RULES = 1_000
+"""A translatable rule takes several times the room in the model's file."""
+_AND = tr("and")
 
 _Conditions = dict[tuple[int, bool], str]
 """By column and side. A later one on the same key is the narrower, and replaces the earlier."""
 
 
 def shown_thresholds(nodes: Nodes, x: Matrix, encoder: Encoder) -> Array:
-    """Each threshold with the fewest digits that stay next to it: 2.45 for 2.4500000477, but 20180131.5 in full."""
+    """Rounds each threshold to the fewest digits that stay close: 2.45 for 2.4500000477, but 20180131.5 in full."""
     exact = np.where(nodes.is_leaf, 0, nodes.thresholds)
     leeway = abs(exact) * 3e-7
     for column in np.unique(nodes.columns[~nodes.is_leaf & (nodes.columns < encoder.n_numeric)]):
@@ -41,10 +45,10 @@ def shown_thresholds(nodes: Nodes, x: Matrix, encoder: Encoder) -> Array:
 def tree_summary(
     tree: Nodes, shown: Array, sizes: Array, impurities: Array, encoder: Encoder, classes: Sequence[Scalar]
 ) -> dict[str, Any]:
-    """Level by level, so that a tree with too many leaves to list loses its deepest ones."""
+    """Lists nodes and rules level by level, so that a tree with too many leaves loses its deepest ones."""
     left, right, columns, values = tree.left.tolist(), tree.right.tolist(), tree.columns.tolist(), tree.values
     nodes: list[dict[str, Any]] = []
-    rules: list[tuple[list[bool], str]] = []
+    rules: list[tuple[list[bool], Message]] = []
     waiting: deque[tuple[int, list[bool], _Conditions]] = deque([(0, [], {})])
     while waiting:
         at, turns, conditions = waiting.popleft()
@@ -67,17 +71,23 @@ def tree_summary(
         for child, side in ((left[at], True), (right[at], False)):
             waiting.append((child, [*turns, not side], conditions | {(columns[at], side): by_side[side]}))
     return {
-        "rules": [rule for _, rule in sorted(rules)],
+        "rules": [rule if len(rules) <= _MOST_TRANSLATABLE_RULES else str(rule) for _, rule in sorted(rules)],
         "tree": nodes,
         "n_leaves": int(tree.is_leaf.sum()),
         "truncated": bool(tree.is_leaf.sum() > len(rules)),
     }
 
 
-def _rule(conditions: _Conditions, node: dict[str, Any], is_cut: bool) -> str:
-    rows = f"{node['n_rows']:,} row{'s' * (node['n_rows'] != 1)}{', with further splits' * is_cut}"
+def _rule(conditions: _Conditions, node: dict[str, Any], is_cut: bool) -> Message:
+    rows = trn("{n} row", "{n:,} rows", node["n_rows"])
+    if is_cut:
+        rows = tr("{rows}, with further splits", rows=rows)
     if "probabilities" in node:
-        outcome = f"{label_text(node['prediction'])} ({max(node['probabilities']):.0%} of {rows})"
+        label, share = label_text(node["prediction"]), max(node["probabilities"])
+        outcome = tr("{label} ({share:.0%} of {rows})", label=label, share=share, rows=rows)
     else:
-        outcome = f"{node['prediction']:.6g} (from {rows})"
-    return f"if {' and '.join(conditions.values())} then {outcome}" if conditions else f"always {outcome}"
+        outcome = tr("{value:.6g} (from {rows})", value=node["prediction"], rows=rows)
+    if not conditions:
+        return tr("always {outcome}", outcome=outcome)
+    words = [word for condition in conditions.values() for word in (_AND, condition)]
+    return tr("if {conditions} then {outcome}", conditions=joined(words[1:]), outcome=outcome)

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from app.messages import tr
 from app.ml.algorithms._density import compares_all_pairs, dense_regions
 from app.ml.algorithms._reference import from_library_neighbors
 from app.ml.arrays import Array, Matrix
@@ -50,21 +51,25 @@ class Dbscan(Unsupervised[DbscanParams]):
     def fit(self, params: DbscanParams, data: Examples) -> Fitted:
         params = with_text_metric(params, data)
         if compares_all_pairs(data.x):
-            require_pairwise_rows("dbscan on so many columns", data.n_rows, data.limits, "reduce them with pca first")
-        # Filled with the same medians, rows without a place would be a cluster.
+            require_pairwise_rows(
+                tr("dbscan on so many columns"), data.n_rows, data.limits, tr("reduce them with pca first")
+            )
+        # Filled with the same medians, rows without a position would be a cluster.
         rows = np.delete(np.arange(data.n_rows), data.without_position)
         located = data.take(rows)
         if params.eps is None or "min_samples" not in params.model_fields_set:
-            params = at_most(params, "min_samples", len(rows), f"there are {len(rows)} rows")
+            params = at_most(params, "min_samples", len(rows), tr("there are {n_rows} rows", n_rows=len(rows)))
         regions = _Regions.at(params.eps, params, located) if params.eps else _chosen(params, located)
         eps, labels, cores = regions.eps, np.full(data.n_rows, NOISE), rows[regions.is_core]
         labels[rows] = regions.labels
         params = params.model_copy(update={"eps": eps})
         summary = {"eps": eps, "n_noise": int((labels == NOISE).sum()), "n_core_points": len(cores)}
         if not len(cores):
-            detail = (
-                f"Every row is noise: none has {params.min_samples:,} rows within {eps:g}, measured after scaling. "
-                "Raise `eps` or leave it out, or lower `min_samples`."
+            detail = tr(
+                "Every row is noise: none has {min_samples:,} rows within {eps:g}, measured after scaling. Raise "
+                "`eps` or leave it out, or lower `min_samples`.",
+                min_samples=params.min_samples,
+                eps=eps,
             )
             warnings = [Notice(code="all_noise", detail=detail)]
             return Fitted(CorePoints(neighbors=None, eps=eps), params, labels, _all_noise, summary, warnings)
@@ -76,7 +81,9 @@ class Dbscan(Unsupervised[DbscanParams]):
             is_on_edge = abs(distances - eps) < 1e-6 * (1 + eps)
             return np.where(is_on_edge, np.nan, np.where(distances < eps, labels[cores[indices]], NOISE))
 
-        detail = f"At an `eps` of {eps:g} all dense regions touch. A lower one may part them, as kmeans always will."
+        detail = tr(
+            "At an `eps` of {eps:g} all dense regions touch. A lower one may part them, as kmeans always will.", eps=eps
+        )
         warnings = [Notice(code="one_cluster", detail=detail)] if labels.max() == 0 else []
         frozen = CorePoints(neighbors=nearest, eps=eps)
         return Fitted(frozen, params, labels, from_library_neighbors(nearest, within_eps), summary, warnings)
@@ -106,7 +113,7 @@ class _Regions:
 
 
 def _chosen(params: DbscanParams, data: Examples) -> _Regions:
-    """At the first radius at which one cluster does not swallow nearly all rows, or else at the first of all."""
+    """Clusters at the first radius at which no cluster holds nearly all rows, or else at the first radius."""
     tried = []
     for eps in _radii(params, data):
         tried.append(regions := _Regions.at(eps, params, data))
@@ -116,7 +123,7 @@ def _chosen(params: DbscanParams, data: Examples) -> _Regions:
 
 
 def _without_fragments(regions: _Regions, params: DbscanParams, data: Examples) -> _Regions:
-    """On many rows, a cluster's fringe crumbles into tiny ones. They are taken in while the main ones stay apart."""
+    """Widens the radius to absorb tiny clusters at the fringes, as long as the main ones stay apart."""
     for _ in range(_MOST_WIDENINGS):
         if not regions.n_main or len(regions.shares) - regions.n_main <= _FEW_FRAGMENTS:
             break
@@ -128,12 +135,12 @@ def _without_fragments(regions: _Regions, params: DbscanParams, data: Examples) 
 
 
 def _rounded(eps: float, params: DbscanParams) -> float:
-    """Texts that share no term are at a cosine distance of 1, which must not count as near."""
+    """Rounds a radius. A cosine radius stays below 1, which is the distance of texts that share no term."""
     return float(f"{min(eps, _FARTHEST_COSINE) if params.metric == 'cosine' else eps:.3g}")
 
 
 def _radii(params: DbscanParams, data: Examples) -> list[float]:
-    """Sorted, the rows' distances to their kth neighbours rise slowly inside clusters, and then steeply."""
+    """Returns radii to try, from the knee of the sorted distances to each row's kth neighbour."""
     k = max(params.min_samples, 2)
     rows = data.sample(int(np.clip(_CURVE_DISTANCES // k, 20, _CURVE_ROWS)))
     curve = np.sort(NearestIndex(data.x, params.space, k).query(data.x[rows])[0][:, -1])
@@ -145,7 +152,7 @@ def _radii(params: DbscanParams, data: Examples) -> list[float]:
 
 
 def _half_the_smallest_distance(params: DbscanParams, data: Examples) -> float:
-    """Where most rows have many exact copies, each pile of copies is a cluster."""
+    """Returns a radius at which each set of identical rows is a cluster, for tables made mostly of copies."""
     blocks = Pairs(data.x[data.sample(_CURVE_ROWS // 5)], params.space).blocks()
     least = min(found[found > 0].min(initial=np.inf) for _, found in blocks)
     return float(least / 2) if np.isfinite(least) else 0.5

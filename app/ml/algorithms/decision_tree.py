@@ -30,7 +30,7 @@ NumberCriterion = Literal["squared_error", "absolute_error", "poisson"]
 
 class GrowthParams(Input):
     max_depth: Count | None = None
-    """The most questions on the way to an answer. Lower it against overfitting."""
+    """The most splits between the root and a leaf. Lower it against overfitting."""
     min_samples_split: Annotated[Count, Field(ge=2)] | Share = 2
     """The rows that a node needs to be split: a count or a share."""
     min_samples_leaf: Count | Annotated[float, Field(gt=0, lt=1)] = 1

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.explain import shares_by_feature
 from app.ml.frozen.base import Link, link_for
 from app.ml.frozen.trees import Nodes, Trees
@@ -26,7 +27,7 @@ class _BoostingParams(Input):
     max_leaf_nodes: Annotated[Count, Field(ge=2)] | None = 31
     max_depth: Count | None = None
     min_samples_leaf: Count = 20
-    """If left out, an eighth of the rows where there are under 40, which 20 a leaf could not split."""
+    """The fewest rows in a leaf. If left out and there are under 40 rows, an eighth of them."""
     l2_regularization: NonNegative = 0.0
     max_features: Share = 1.0
     max_bins: int = Field(255, ge=2, le=255)
@@ -45,7 +46,7 @@ class BoostingRegressorParams(_BoostingParams):
     @model_validator(mode="after")
     def _quantile_with_its_loss(self) -> Self:
         if (self.loss == "quantile") != (self.quantile is not None):
-            raise ValueError("`quantile` and the loss 'quantile' go together")
+            raise ValueError(tr("`quantile` and the loss 'quantile' go together"))
         return self
 
 
@@ -75,7 +76,7 @@ class _Boosting(Supervised[Params]):
         return Fitted(frozen, params, examples.reference(estimator), summary)
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        """On a few hundred rows it is slow, in nested folds, and no better than a forest."""
+        """Skips tables of a few hundred rows, where it is slow in nested folds and no better than a forest."""
         suits = shape.n_rows > 500 and shape.n_classes <= 30 and not shape.is_only_text
         return [{}] if suits and (not shape.has_text or shape.n_rows <= 200_000) else []
 

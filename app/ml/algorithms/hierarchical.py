@@ -8,6 +8,7 @@ from scipy import sparse
 
 from app.libraries import Deferred
 from app.limits import Limits
+from app.messages import Message, tr
 from app.ml.algorithms._reference import from_library_neighbors
 from app.ml.arrays import Array
 from app.ml.frozen.neighbors import Neighbors
@@ -32,23 +33,28 @@ class HierarchicalParams(DistanceParams):
     metric: Metric = "euclidean"
     """`haversine` takes latitude and longitude in degrees, and measures kilometres."""
     n_clusters: Count | None = None
-    """2, unless `distance_threshold` is given."""
+    """The number of clusters. If left out, 2, unless `distance_threshold` is given."""
     distance_threshold: NonNegative | None = None
     """Clusters this far apart or more, after scaling, are not merged."""
     linkage: Linkage | None = None
-    """If left out: `ward`, or `average` under a metric other than Euclid's."""
+    """If left out: `ward`, or `average` under a metric that is not Euclidean."""
 
     @property
     def method(self) -> Linkage:
         is_euclidean = self.metric == "euclidean" or (self.metric == "minkowski" and self.p == 2)
         if self.linkage == "ward" and not is_euclidean:
-            raise ValueError(f"the `linkage` 'ward' needs the `metric` 'euclidean', not '{self.metric}': try 'average'")
+            raise ValueError(
+                tr(
+                    "the `linkage` 'ward' needs the `metric` 'euclidean', not '{metric}': try 'average'",
+                    metric=self.metric,
+                )
+            )
         return self.linkage or ("ward" if is_euclidean else "average")
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
         if self.n_clusters is not None and self.distance_threshold is not None:
-            raise ValueError("give `n_clusters` or `distance_threshold`, not both")
+            raise ValueError(tr("give `n_clusters` or `distance_threshold`, not both"))
         _ = self.method
         return self
 
@@ -62,8 +68,8 @@ class Hierarchical(Unsupervised[HierarchicalParams]):
 
     def check(self, params: HierarchicalParams, n_rows: int, limits: Limits) -> None:
         if params.method not in _WITHOUT_PAIRS:
-            _require_pairs(params.method, n_rows, limits, "use the `linkage` 'ward' or 'single', or kmeans")
-        require_pairwise_rows("hierarchical", n_rows, limits, "use kmeans")
+            _require_pairs(params.method, n_rows, limits, tr("use the `linkage` 'ward' or 'single', or kmeans"))
+        require_pairwise_rows("hierarchical", n_rows, limits, tr("use kmeans"))
 
     def fit(self, params: HierarchicalParams, data: Examples) -> Fitted:
         if params.method not in data.memo:
@@ -94,8 +100,8 @@ def _bytes_for_pairs(n_rows: int) -> int:
     return 4 * n_rows * (n_rows - 1)
 
 
-def _require_pairs(method: Linkage, n_rows: int, limits: Limits, instead: str) -> None:
-    require_memory(f"{method} linkage", n_rows, _bytes_for_pairs, limits, instead)
+def _require_pairs(method: Linkage, n_rows: int, limits: Limits, instead: Message) -> None:
+    require_memory(tr("{method} linkage", method=method), n_rows, _bytes_for_pairs, limits, instead)
 
 
 def _merges(method: Linkage, space: Space, data: Examples) -> Array:
@@ -111,5 +117,5 @@ def _merges(method: Linkage, space: Space, data: Examples) -> Array:
         merges = fastcluster.linkage_vector(points - points.mean(axis=0) * (method == "ward"), method, **metric)
         merges[:, 2] = space.true_distance(merges[:, 2])
         return np.asarray(merges)
-    _require_pairs(method, n_rows, data.limits, "use kmeans")
+    _require_pairs(method, n_rows, data.limits, tr("use kmeans"))
     return np.asarray(fastcluster.linkage(Pairs(data.x, space).condensed(), method, preserve_input=False))

@@ -9,6 +9,7 @@ from pydantic import Field
 from app.errors import InvalidInput
 from app.libraries import Deferred
 from app.limits import Limits
+from app.messages import tr
 from app.ml.algorithms._float32_trees import Float32View
 from app.ml.arrays import Array
 from app.ml.frozen.trees import Trees
@@ -40,7 +41,7 @@ class IsolationForestParams(Input):
 
 
 class IsolationForest(Unsupervised[IsolationForestParams]):
-    """A row is strange if few random splits part it from the others. Scores run from 0 to 1."""
+    """A row is an anomaly if few random splits separate it from the others. Scores run from 0 to 1."""
 
     family = "detector"
     name = "isolation_forest"
@@ -48,20 +49,28 @@ class IsolationForest(Unsupervised[IsolationForestParams]):
 
     def check(self, params: IsolationForestParams, n_rows: int, limits: Limits) -> None:
         if params.drawn_from(n_rows) < 2 or (isinstance(params.max_samples, int) and params.max_samples > n_rows):
-            detail = f"`max_samples` is {params.max_samples}, but each tree must draw from 2 to {n_rows:,} rows."
+            detail = tr(
+                "`max_samples` is {max_samples}, but each tree must draw from 2 to {n_rows:,} rows.",
+                max_samples=params.max_samples,
+                n_rows=n_rows,
+            )
             raise InvalidInput(detail, pointer="/params/max_samples")
 
         def bytes_for(rows: int) -> int:
             return params.n_estimators * params.drawn_from(rows) * _BYTES_PER_DRAWN_ROW
 
-        require_memory("isolation_forest", n_rows, bytes_for, limits, "lower `max_samples` or `n_estimators`")
+        require_memory("isolation_forest", n_rows, bytes_for, limits, tr("lower `max_samples` or `n_estimators`"))
 
     def fit(self, params: IsolationForestParams, data: Examples) -> Fitted:
         if params.max_features > (width := data.encoder.width):
-            detail = f"`max_features` is {params.max_features}, but there are {width:,} columns."
+            detail = tr(
+                "`max_features` is {max_features}, but there are {width:,} columns.",
+                max_features=params.max_features,
+                width=width,
+            )
             raise InvalidInput(detail, pointer="/params/max_features")
         view = Float32View(data.x, data.encoder.n_numeric)
-        # Given a contamination, the library would score every row, which the frozen form does faster.
+        # Given a contamination, the library would score every row, which the frozen estimator does faster.
         forest = ensemble.IsolationForest(**params.model_dump(exclude={"contamination"}), random_state=data.seed)
         forest.fit(view.of(data.x))
         trees = [
@@ -90,12 +99,12 @@ class _OnAllColumns:
         return getattr(self._tree, name)
 
     def depths(self) -> Array:
-        """Of each node, plus the splits that parting its rows would still take."""
+        """Returns each node's depth, plus the expected splits that isolating its rows would still take."""
         return np.asarray(self._tree.compute_node_depths() - 1 + _mean_depth(self._tree.n_node_samples))
 
 
 def _mean_depth(n_rows: Array) -> Array:
-    """Of a leaf in a random tree on so many rows."""
+    """Returns the expected depth of a leaf in a random tree on so many rows."""
     many = np.maximum(n_rows, 3)
     depths = 2 * (np.log(many - 1) + np.euler_gamma) - 2 * (many - 1) / many
     return np.asarray(np.where(n_rows > 2, depths, n_rows == 2))

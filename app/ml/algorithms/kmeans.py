@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from app.errors import OverLimit
 from app.libraries import Deferred
 from app.limits import Limits
+from app.messages import tr
 from app.ml.algorithms import _lloyd
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.features.feature import LARGEST_NUMBER
@@ -32,7 +33,7 @@ class KmeansParams(Input):
     n_clusters: Count | None = None
     """If left out: as many as `init` lists, or else the number from 2 to 10 with the best silhouette."""
     init: Literal["k-means++", "random"] | Annotated[list[Centre], Field(min_length=1)] = "k-means++"
-    """Or the centres to start from, over the number features and in their units. Their order numbers the clusters."""
+    """A method, or the starting centres over the number features in their units. Their order numbers the clusters."""
     n_init: Annotated[Count, Field(le=1_000)] | Literal["auto"] = 10
     max_iter: Count = 300
     tol: NonNegative = 1e-4
@@ -47,7 +48,9 @@ class KmeansParams(Input):
     @model_validator(mode="after")
     def _has_a_centre_per_cluster(self) -> Self:
         if self.n_clusters not in (None, self.k):
-            raise ValueError(f"`init` lists {self.k} centres, but `n_clusters` is {self.n_clusters}")
+            raise ValueError(
+                tr("`init` lists {k} centres, but `n_clusters` is {n_clusters}", k=self.k, n_clusters=self.n_clusters)
+            )
         return self
 
 
@@ -63,8 +66,13 @@ class Kmeans(Unsupervised[KmeansParams]):
         k = params.k or _MOST_CLUSTERS_TRIED
         if params.trace and n_rows * k > _MOST_TRACED_PER_STEP:
             raise OverLimit(
-                f"`trace` lists every distance of every step. For {k:,} clusters {_MOST_TRACED_PER_STEP // k:,} rows "
-                f"would fit, not {n_rows:,}: take a sample, or leave it out.",
+                tr(
+                    "`trace` lists every distance of every step. For {k:,} clusters {most:,} rows would fit, not "
+                    "{n_rows:,}: take a sample, or leave it out.",
+                    k=k,
+                    most=_MOST_TRACED_PER_STEP // k,
+                    n_rows=n_rows,
+                ),
                 pointer="/params/trace",
             )
 
@@ -90,12 +98,16 @@ class Kmeans(Unsupervised[KmeansParams]):
             n_steps = min(fitted.n_iter_, max(1, _MOST_TRACED // (k * (data.n_rows + data.encoder.n_numeric))))
             summary["trace"] = _lloyd.steps_from(start, n_steps, data)
             if n_steps < fitted.n_iter_:
-                detail = f"`trace` lists the first {n_steps} of {fitted.n_iter_} iterations."
+                detail = tr(
+                    "`trace` lists the first {n_steps} of {n_iter_} iterations.",
+                    n_steps=n_steps,
+                    n_iter_=fitted.n_iter_,
+                )
                 warnings.append(Notice(code="summary_cut", detail=detail))
         return Fitted(
             frozen,
             params.model_copy(update={"n_clusters": k}),
-            # By the form, so that a row between two centres gets the same cluster here as from `predict`.
+            # By the frozen estimator, so that a row between two centres gets the same cluster here as from `predict`.
             frozen.predict(data.x)[:, 0],
             lambda x: _reference(fitted, x),
             summary,
@@ -107,18 +119,23 @@ class Kmeans(Unsupervised[KmeansParams]):
 def _require_room(params: KmeansParams, k: int, data: Examples) -> None:
     for_centres = 8 * min(k, data.n_rows) * data.encoder.width * (3 + data.threads)
     if params.algorithm == "elkan":
-        instead = 'use the `algorithm` "lloyd"'
+        instead = tr('use the `algorithm` "lloyd"')
         require_memory("elkan", data.n_rows, lambda n_rows: 8 * min(k, n_rows) * 2 * n_rows, data.limits, instead)
     if for_centres > data.limits.max_training_bytes:
         raise OverLimit(
-            f"{k:,} centres of {data.encoder.width:,} columns are over the limit max_training_bytes. "
-            f"{min(k, data.n_rows) * data.limits.max_training_bytes // for_centres:,} clusters would fit.",
+            tr(
+                "{k:,} centres of {width:,} columns are over the limit max_training_bytes. {most:,} clusters would "
+                "fit.",
+                k=k,
+                width=data.encoder.width,
+                most=min(k, data.n_rows) * data.limits.max_training_bytes // for_centres,
+            ),
             pointer="/params/n_clusters",
         )
 
 
 def _best_fit(params: KmeansParams, k: int, data: Examples) -> tuple[Any, Array | None]:
-    """The estimator, and its start if a trace may need that."""
+    """Returns the best fitted estimator, and its starting centres if a trace may need them."""
     options = params.model_dump(include={"max_iter", "tol", "algorithm"}) | {"random_state": data.seed}
     by_topic = data.is_only_text and k > 1 and "init" not in params.model_fields_set
     if isinstance(params.init, str):
@@ -140,7 +157,7 @@ def _best_fit(params: KmeansParams, k: int, data: Examples) -> tuple[Any, Array 
 
 
 def _reference(fitted: Any, x: Matrix) -> Array:
-    """But for rows so evenly between two centres that the library's rounding decides."""
+    """Returns the library's labels, or NaN for a row so evenly between two centres that rounding decides."""
     nearest = np.sort(fitted.transform(x), axis=1)[:, :2] ** 2
     rounding = 1e-12 * (squared_norms(x) + squared_norms(fitted.cluster_centers_).max())
     is_clear = (np.diff(nearest, axis=1) > rounding[:, None]).all(axis=1)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.arrays import Array, Matrix
 from app.ml.frozen.neighbors import Neighbors
 from app.ml.geometry.nearest import NearestIndex
@@ -18,7 +19,7 @@ _CHECKED_ROWS = 50
 
 class KnnParams(DistanceParams):
     n_neighbors: Count = 5
-    """Too few learn the noise, and too many blur the differences."""
+    """The number of neighbours. Too few overfit, and too many underfit."""
     weights: Literal["uniform", "distance"] = "uniform"
     """With `distance`, nearer rows count for more."""
     algorithm: Literal["auto", "ball_tree", "kd_tree", "brute"] = "auto"
@@ -32,7 +33,12 @@ class _Knn(Supervised[KnnParams]):
 
     def fit(self, params: KnnParams, examples: Examples) -> Fitted:
         n_rows, y = len(examples.y), examples.y
-        params = at_most(params, "n_neighbors", n_rows, f"a fit has {n_rows} rows once validation has taken its share")
+        params = at_most(
+            params,
+            "n_neighbors",
+            n_rows,
+            tr("a fit has {n_rows} rows once validation has taken its share", n_rows=n_rows),
+        )
         frozen = Neighbors(
             points=examples.x,
             values=np.eye(len(examples.classes))[y] if examples.classes else y[:, None],
@@ -48,7 +54,7 @@ class _Knn(Supervised[KnnParams]):
 
 
 def _reference(params: KnnParams, examples: Examples, x: Matrix) -> Array:
-    """scikit-learn's answers for the first rows, but for those where ties or rounding would decide them."""
+    """Returns scikit-learn's outputs for the first rows, or NaN where ties or rounding would decide them."""
     k, points, checked = params.n_neighbors, examples.x, x[:_CHECKED_ROWS]
     distances = NearestIndex(points, params.space, min(k + 1, len(examples.y))).query(checked)[0]
     rounding = 1e-6 * (1 + abs(points).max())

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from app.errors import OverLimit
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.algorithms._spreading import Spread, Spreader
 from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.frozen.spread_labels import SpreadLabels, squared_distances
@@ -31,13 +32,13 @@ class LabelSpreadingParams(Input):
     kernel: Literal["knn", "rbf"] = "knn"
     """`knn` links each row to its nearest ones. `rbf` links all rows, and so suits a few thousand at most."""
     n_neighbors: Count = 10
-    """Of `knn`, a row itself included. If left out, half of the rows where there are under 20."""
+    """The neighbours of a row under `knn`, itself included. If left out, half of the rows if there are under 20."""
     gamma: Positive = 20.0
-    """Of `rbf`: a link weighs exp(-gamma * distance²)."""
+    """Under `rbf`, a link's weight is exp(-gamma * distance²)."""
     alpha: float = Field(0.9, gt=0, lt=1)
     """How much a row takes from its neighbours, against its own label."""
     max_iter: Count | None = None
-    """If left out, until it converges."""
+    """The most rounds. If left out, it runs until it converges."""
     tol: Positive = 1e-7
     """It has converged once no row's values grow by this share in a round."""
 
@@ -45,12 +46,19 @@ class LabelSpreadingParams(Input):
     def _fit_the_kernel(self) -> Self:
         name, other = ("gamma", "rbf") if self.kernel == "knn" else ("n_neighbors", "knn")
         if getattr(self, name) != type(self).model_fields[name].default:
-            raise ValueError(f"`{name}` belongs to the kernel '{other}', not '{self.kernel}'")
+            raise ValueError(
+                tr(
+                    "`{name}` belongs to the kernel '{other}', not '{kernel}'",
+                    name=name,
+                    other=other,
+                    kernel=self.kernel,
+                )
+            )
         return self
 
 
 class LabelSpreading(Supervised[LabelSpreadingParams]):
-    """A few labels flow from row to neighbouring row, through the rows that have none. For classes that form clumps."""
+    """Spreads a few labels to neighbouring rows, through the unlabelled ones. For classes that form clusters."""
 
     family = "classifier"
     name = "label_spreading"
@@ -63,7 +71,10 @@ class LabelSpreading(Supervised[LabelSpreadingParams]):
             # With all rows as neighbours, every answer would be the same.
             most = n_rows if "n_neighbors" in params.model_fields_set else n_rows // 2
             params = at_most(
-                params, "n_neighbors", most, f"a fit has {n_rows} rows once validation has taken its share"
+                params,
+                "n_neighbors",
+                most,
+                tr("a fit has {n_rows} rows once validation has taken its share", n_rows=n_rows),
             )
         _check_memory(params, examples)
         # The earlier of equally near rows wins, and a label must not be lost among unlabelled copies of its row.
@@ -89,10 +100,15 @@ class LabelSpreading(Supervised[LabelSpreadingParams]):
         summary = examples.label_counts | {"n_unreached": n_unreached, "n_iter": spread.n_iter}
         warnings = [] if spread.converged else convergence_warnings(spread.n_iter, spread.n_iter)
         if n_unreached:
-            detail = (
-                f"No label reaches {n_unreached:,} of the {n_rows:,} rows, such as row "
-                f"{frozen.rows[~spread.is_reached].min()}. They take after the closest rows that one does reach. "
-                f"Label some of them, or {'raise `n_neighbors`' if is_knn else 'lower `gamma`'}."
+            row = frozen.rows[~spread.is_reached].min()
+            advice = tr("raise `n_neighbors`") if is_knn else tr("lower `gamma`")
+            detail = tr(
+                "No label reaches {n_unreached:,} of the {n_rows:,} rows, such as row {row}. They take after the "
+                "closest rows that one does reach. Label some of them, or {advice}.",
+                n_unreached=n_unreached,
+                n_rows=n_rows,
+                row=row,
+                advice=advice,
             )
             warnings.append(Notice(code="unreached_rows", detail=detail))
         return Fitted(frozen, params, partial(_reference, params, space, x, spread), summary.copy, warnings)
@@ -120,13 +136,22 @@ def _reference(params: LabelSpreadingParams, space: Space, points: Matrix, sprea
 def _check_memory(params: LabelSpreadingParams, examples: Examples) -> None:
     n_rows, for_shares = len(examples.y), len(examples.classes) * _BYTES_PER_SHARE
     if params.kernel == "knn":
-        most, advice = examples.max_bytes // (params.n_neighbors * _BYTES_PER_LINK + for_shares), "fewer `n_neighbors`"
+        most, advice = (
+            examples.max_bytes // (params.n_neighbors * _BYTES_PER_LINK + for_shares),
+            tr("fewer `n_neighbors`"),
+        )
     else:
-        most, advice = math.isqrt(examples.max_bytes // _BYTES_PER_LINK), "the kernel 'knn'"
+        most, advice = math.isqrt(examples.max_bytes // _BYTES_PER_LINK), tr("the kernel 'knn'")
     if n_rows > most:
         raise OverLimit(
-            f"A graph of {n_rows:,} rows is over the limit max_training_bytes ({examples.max_bytes:,}). "
-            f"{most:,} rows would fit: take a sample, or {advice}."
+            tr(
+                "A graph of {n_rows:,} rows is over the limit max_training_bytes ({max_bytes:,}). {most:,} rows "
+                "would fit: take a sample, or {advice}.",
+                n_rows=n_rows,
+                max_bytes=examples.max_bytes,
+                most=most,
+                advice=advice,
+            )
         )
 
 

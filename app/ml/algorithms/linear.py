@@ -65,7 +65,7 @@ class LinearRegressor(Supervised[LinearParams]):
 
 
 def _units(examples: Examples) -> Array:
-    """The solver drops directions that are tiny beside the largest, as prices are beside timestamps."""
+    """Returns a divisor for each column. The solver would drop a column that is tiny beside the largest."""
     units = np.ones(examples.encoder.width)
     spreads = dense(examples.x[:, : examples.encoder.n_numeric]).std(axis=0)
     varying = np.flatnonzero(np.ptp(dense(examples.x[:, : len(spreads)]), axis=0) > 0)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.limits import Limits
+from app.messages import tr
 from app.ml.algorithms._density import compares_all_pairs
 from app.ml.algorithms._reference import from_library_neighbors
 from app.ml.arrays import Array
@@ -30,11 +31,11 @@ class LofParams(DistanceParams):
     """`cosine` if left out and all features are text. `haversine` takes degrees, and measures kilometres."""
     contamination: Contamination = 0.05
     n_neighbors: Count = 20
-    """On 21 rows or fewer, half of them if left out."""
+    """The number of neighbours. If left out and there are 21 rows or fewer, half of them."""
 
 
 class Lof(Unsupervised[LofParams]):
-    """A row is strange if its neighbours lie much more densely than it does. An ordinary row scores about 1."""
+    """A row is an anomaly if its neighbours lie much more densely than it does. An ordinary row scores about 1."""
 
     family = "detector"
     name = "lof"
@@ -43,13 +44,13 @@ class Lof(Unsupervised[LofParams]):
     def check(self, params: LofParams, n_rows: int, limits: Limits) -> None:
         k = _adapted(params, n_rows).n_neighbors
         require_memory(
-            "lof", n_rows, lambda rows: rows * min(k, rows) * _BYTES_PER_NEIGHBOR, limits, "lower `n_neighbors`"
+            "lof", n_rows, lambda rows: rows * min(k, rows) * _BYTES_PER_NEIGHBOR, limits, tr("lower `n_neighbors`")
         )
 
     def fit(self, params: LofParams, data: Examples) -> Fitted:
         params = _adapted(with_text_metric(params, data), data.n_rows)
         if compares_all_pairs(data.x):
-            require_pairwise_rows("lof on so many columns", data.n_rows, data.limits, "use isolation_forest")
+            require_pairwise_rows(tr("lof on so many columns"), data.n_rows, data.limits, tr("use isolation_forest"))
         distances, indices = _other_rows(params, data)
         radii = _never_zero(distances[:, -1])
         densities = 1 / mean_reach(distances, radii[indices])
@@ -68,14 +69,14 @@ class Lof(Unsupervised[LofParams]):
 
 
 def _adapted(params: LofParams, n_rows: int) -> LofParams:
-    """If every row is every row's neighbour, all score about 1, and the outlier least of all."""
+    """Lowers `n_neighbors` on a small table. If all rows were neighbours, all would score about 1."""
     if "n_neighbors" not in params.model_fields_set and params.n_neighbors >= n_rows - 1:
         return params.model_copy(update={"n_neighbors": n_rows // 2})
-    return at_most(params, "n_neighbors", n_rows - 1, f"a row has {n_rows - 1} others")
+    return at_most(params, "n_neighbors", n_rows - 1, tr("a row has {most} others", most=n_rows - 1))
 
 
 def _other_rows(params: LofParams, data: Examples) -> tuple[Array, Array]:
-    """The neighbours of each training row, which is not its own."""
+    """Returns the distances and indices of each training row's neighbours, without the row itself."""
     k = params.n_neighbors
     distances, indices = NearestIndex(data.x, params.space, k + 1).query(data.x)
     is_other = indices != np.arange(data.n_rows)[:, None]
@@ -84,9 +85,9 @@ def _other_rows(params: LofParams, data: Examples) -> tuple[Array, Array]:
 
 
 def _never_zero(radii: Array) -> Array:
-    """More than k copies of a row are infinitely dense, so that any row beside them would top the list of anomalies.
+    """Replaces radii of zero with the table's usual radius.
 
-    Such a pile counts as being as dense as the table usually is.
+    More than k copies of a row are infinitely dense, so any row beside them would top the list of anomalies.
     """
     usual = min(radii.mean(), np.median(radii[radii > 0])) if radii.any() else 1
     return np.where(radii > 0, radii, usual)

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from app.errors import InvalidInput, listed
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.frozen.base import link_for
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
@@ -33,7 +34,7 @@ class LogisticParams(Input):
     solver: Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"] | None = None
     """If left out, one that fits the penalty."""
     max_iter: Count = 100
-    """If left out, up to 1,000 where 100 do not converge."""
+    """The most iterations. If left out, up to 1,000 where 100 do not converge."""
     tol: Positive = 1e-4
     fit_intercept: bool = True
     class_weight: ClassWeight = None
@@ -42,9 +43,16 @@ class LogisticParams(Input):
     def _fit_the_penalty(self) -> Self:
         solvers = _SOLVERS[self.penalty or "none"]
         if self.solver not in (None, *solvers):
-            raise ValueError(f"the solver '{self.solver}' lacks the penalty '{self.penalty}'; use {listed(solvers)}")
+            raise ValueError(
+                tr(
+                    "the solver '{solver}' lacks the penalty '{penalty}'; use {solvers}",
+                    solver=self.solver,
+                    penalty=self.penalty,
+                    solvers=listed(solvers),
+                )
+            )
         if self.l1_ratio is not None and self.penalty != "elasticnet":
-            raise ValueError("`l1_ratio` belongs to the penalty 'elasticnet'")
+            raise ValueError(tr("`l1_ratio` belongs to the penalty 'elasticnet'"))
         return self
 
 
@@ -60,7 +68,10 @@ class Logistic(Supervised[LogisticParams]):
         penalty = params.penalty or "none"
         solver = params.solver or _SOLVERS[penalty][0]
         if solver == "liblinear" and len(examples.all_classes) > 2:
-            detail = f"The solver 'liblinear' takes two classes, not {len(examples.all_classes)}. Leave `solver` out."
+            detail = tr(
+                "The solver 'liblinear' takes two classes, not {n_classes}. Leave `solver` out.",
+                n_classes=len(examples.all_classes),
+            )
             raise InvalidInput(detail, pointer="/params/solver")
         inverse_strength = np.inf if penalty == "none" else params.C
         mix = {"l1": 1.0, "elasticnet": 0.5}.get(penalty, 0.0) if params.l1_ratio is None else params.l1_ratio

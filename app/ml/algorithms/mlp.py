@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from app.errors import OverLimit
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.algorithms._standard_target import StandardTarget
 from app.ml.arrays import Array
 from app.ml.frozen.base import link_for
@@ -41,7 +42,7 @@ class MlpParams(Input):
     """The schedule of `sgd`."""
     learning_rate_init: Positive = 1e-3
     max_iter: Count = 200
-    """Passes over the rows."""
+    """The most passes over the rows."""
     tol: Positive = 1e-4
     early_stopping: bool = False
 
@@ -55,7 +56,11 @@ class _Mlp(Supervised[MlpParams]):
         sizes = [examples.encoder.width, *params.hidden_layer_sizes, len(examples.classes) or 1]
         n_weights, most = sum(a * b for a, b in pairwise(sizes)), examples.max_bytes // _BYTES_PER_WEIGHT
         if n_weights > most:
-            detail = f"`hidden_layer_sizes` gives {n_weights:,} weights; max_training_bytes has room for {most:,}."
+            detail = tr(
+                "`hidden_layer_sizes` gives {n_weights:,} weights; max_training_bytes has room for {most:,}.",
+                n_weights=n_weights,
+                most=most,
+            )
             raise OverLimit(detail, pointer="/params/hidden_layer_sizes")
         return kind(**params.model_dump(), random_state=examples.seed).fit(examples.x, y)
 

@@ -20,7 +20,7 @@ _UNEVEN = 1e12
 
 class NaiveBayesParams(Input):
     var_smoothing: Positive = 1e-9
-    """For numbers: this share of the largest variance is added to all. Less, if it would drown a feature."""
+    """For numbers: this share of the largest variance is added to all. The default shrinks if scales differ widely."""
     alpha: Positive = 1.0
     """For categories and text: added to every count (Laplace smoothing)."""
 

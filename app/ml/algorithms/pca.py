@@ -8,6 +8,7 @@ from scipy import sparse
 
 from app.errors import InvalidInput
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.frozen.linear import Linear
 from app.ml.training.algorithm import Count, at_most
@@ -38,11 +39,16 @@ class Pca(Unsupervised[PcaParams]):
     def fit(self, params: PcaParams, data: Examples) -> Fitted:
         require_spread(data)
         n_rows, width = data.x.shape
-        params = at_most(params, "n_components", min(n_rows, width), f"there are {n_rows:,} rows of {width:,} columns")
+        params = at_most(
+            params,
+            "n_components",
+            min(n_rows, width),
+            tr("there are {n_rows:,} rows of {width:,} columns", n_rows=n_rows, width=width),
+        )
         # The solver for sparse rows finds a given number of components, and never all of them.
         stays_sparse = sparse.issparse(data.x) and 1 <= params.n_components < min(n_rows, width)
         kept = params.n_components if stays_sparse else width
-        instead = "ask for a small count in `n_components`" if sparse.issparse(data.x) else "use fewer features"
+        instead = tr("ask for a small count in `n_components`") if sparse.issparse(data.x) else tr("use fewer features")
         require_memory("pca", n_rows, lambda rows: 8 * _ARRAYS_IN_AN_SVD * rows * kept, data.limits, instead)
         mean = np.asarray(data.x.mean(axis=0))
 
@@ -69,6 +75,9 @@ class Pca(Unsupervised[PcaParams]):
 def _spreads(fitted: Any) -> Array:
     n_varying = int((fitted.explained_variance_ratio_ > _NO_VARIANCE).sum())
     if n_varying < len(fitted.components_):
-        detail = f"The rows vary in {n_varying} directions only, so `whiten` takes an `n_components` up to {n_varying}."
+        detail = tr(
+            "The rows vary in {n_varying} directions only, so `whiten` takes an `n_components` up to {n_varying}.",
+            n_varying=n_varying,
+        )
         raise InvalidInput(detail, pointer="/params/n_components")
     return np.asarray(np.sqrt(fitted.explained_variance_))

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.algorithms.decision_tree import ClassCriterion, Growth, GrowthParams, MaxFeatures, NumberCriterion
 from app.ml.explain import shares_by_feature
 from app.ml.frozen.trees import Trees
@@ -42,7 +43,7 @@ class _Forest(Supervised[Params]):
     def fit(self, params: Params, examples: Examples) -> Fitted:
         kind = ensemble.RandomForestClassifier if examples.classes else ensemble.RandomForestRegressor
         if isinstance(getattr(params, "max_samples", None), int):
-            params = at_most(params, "max_samples", len(examples.y), "a tree draws from the rows of its fit")
+            params = at_most(params, "max_samples", len(examples.y), tr("a tree draws from the rows of its fit"))
         growth = Growth(params, examples)
         forest = growth.fit(kind, n_jobs=examples.threads)
         nodes = growth.nodes(forest.estimators_)

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, TypeAdapter, model_validator
 
 from app.errors import InvalidInput, shown
+from app.messages import tr
 from app.ml.algorithms import algorithms_of
 from app.ml.arrays import Array
 from app.ml.features.fit import Recipe, Scale
@@ -44,15 +45,21 @@ class SelfTrainingParams(Input):
     threshold: float = Field(0.75, ge=0, lt=1)
     """A row takes its likeliest class as a label once the probability is above this."""
     k_best: Count = 10
-    """With the criterion `k_best`, each round labels this many rows: the surest."""
+    """With the criterion `k_best`, each round labels this many of the most confident rows."""
     max_iter: Count | None = 10
-    """Rounds at most. Null for as long as rows gain labels."""
+    """The most rounds. Null runs for as long as rows gain labels."""
 
     @model_validator(mode="after")
     def _fit_the_criterion(self) -> Self:
         unused = "k_best" if self.criterion == "threshold" else "threshold"
         if getattr(self, unused) != type(self).model_fields[unused].default:
-            raise ValueError(f"`{unused}` belongs to the criterion '{unused}', not '{self.criterion}'")
+            raise ValueError(
+                tr(
+                    "`{unused}` belongs to the criterion '{unused}', not '{criterion}'",
+                    unused=unused,
+                    criterion=self.criterion,
+                )
+            )
         return self
 
 
@@ -91,16 +98,19 @@ def _warnings(params: SelfTrainingParams, examples: Examples, y: Array) -> list[
     given = y[examples.y == UNLABELLED]
     counts = np.bincount(given[given != UNLABELLED])
     if len(given) and not counts.any():
-        detail = (
-            f"No unlabelled row got a probability above the threshold ({params.threshold:g}), so the model learned "
-            "from the labelled rows alone. Lower `params.threshold`, or label more rows."
+        detail = tr(
+            "No unlabelled row got a probability above the threshold ({threshold:g}), so the model learned "
+            "from the labelled rows alone. Lower `params.threshold`, or label more rows.",
+            threshold=params.threshold,
         )
         return [Notice(code="no_confident_rows", detail=detail)]
     if np.count_nonzero(counts) == 1 and counts.sum() >= _ONE_SIDED_FROM_ROWS:
-        detail = (
-            f"All {counts.sum():,} rows that the model labelled for itself got the class "
-            f"{shown(examples.classes[int(counts.argmax())])}, which tilts it that way. Raise `params.threshold`, "
-            'give the base a `class_weight` of "balanced", or try label_spreading.'
+        detail = tr(
+            "All {n_rows:,} rows that the model labelled for itself got the class {label}, which tilts it "
+            'that way. Raise `params.threshold`, give the base a `class_weight` of "balanced", or try '
+            "label_spreading.",
+            n_rows=counts.sum(),
+            label=shown(examples.classes[int(counts.argmax())]),
         )
         return [Notice(code="one_sided_labels", detail=detail)]
     return []

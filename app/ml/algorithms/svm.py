@@ -33,9 +33,9 @@ class _SvmParams(Input):
     C: Positive = 1.0
     """Larger means a narrower margin and fewer errors on the training rows."""
     gamma: Literal["scale", "auto"] | Positive = "scale"
-    """Larger means that each row reaches less far, and a more winding fit."""
+    """The kernel coefficient. Larger means that each row has a more local influence, and a less smooth fit."""
     degree: int = Field(3, ge=0, le=100)
-    """Of the `poly` kernel."""
+    """The degree of the `poly` kernel."""
     coef0: float = 0.0
     tol: Positive = 1e-3
 
@@ -46,7 +46,7 @@ class SvmClassifierParams(_SvmParams):
 
 class SvmRegressorParams(_SvmParams):
     epsilon: NonNegative = 0.1
-    """Errors below this cost nothing. In standard deviations of the target."""
+    """Errors below this many standard deviations of the target are not penalised."""
 
 
 def _suits(shape: Shape) -> list[dict[str, Any]]:
@@ -89,7 +89,7 @@ class SvmClassifier(Supervised[SvmClassifierParams]):
 
         def reference(x: Matrix) -> Array:
             margins = copy(estimator).set_params(decision_function_shape="ovo").decision_function(x)
-            # Rounding decides who gets the vote of a drawn duel.
+            # Rounding decides who gets the vote of a tied pair.
             is_clear = (abs(margins).reshape(x.shape[0], -1) > 1e-9).all(axis=1, keepdims=True)
             return np.where(is_clear, special.softmax(sharpness * _scores(estimator, x), axis=1), np.nan)
 
@@ -141,7 +141,7 @@ def _classifier_summary(estimator: Any, examples: Examples) -> dict[str, Any]:
 
 
 class SvmRegressor(Supervised[SvmRegressorParams]):
-    """A smooth curve through a tube around the standardised target. Slow beyond some 20,000 rows."""
+    """Support vector regression on the standardised target, ignoring small errors. Slow beyond some 20,000 rows."""
 
     family = "regressor"
     name = "svm"

@@ -9,6 +9,7 @@ from scipy import sparse
 from app.errors import InvalidInput
 from app.libraries import Deferred
 from app.limits import Limits
+from app.messages import tr
 from app.ml.algorithms._reference import from_library_neighbors
 from app.ml.arrays import Array, dense, row_chunks
 from app.ml.frozen.neighbors import Neighbors
@@ -49,14 +50,18 @@ class Tsne(Unsupervised[TsneParams]):
 
     def check(self, params: TsneParams, n_rows: int, limits: Limits) -> None:
         if "perplexity" in params.model_fields_set and params.perplexity >= n_rows:
-            detail = f"`perplexity` is {params.perplexity:g}, but must be below the number of rows ({n_rows})."
+            detail = tr(
+                "`perplexity` is {perplexity:g}, but must be below the number of rows ({n_rows}).",
+                perplexity=params.perplexity,
+                n_rows=n_rows,
+            )
             raise InvalidInput(detail, pointer="/params/perplexity")
-        require_pairwise_rows("tsne", n_rows, limits, "use pca")
+        require_pairwise_rows("tsne", n_rows, limits, tr("use pca"))
 
         def bytes_for(rows: int) -> float:
             return rows * min(3 * params.perplexity, rows) * _BYTES_PER_NEIGHBOR
 
-        require_memory("tsne", n_rows, bytes_for, limits, "lower `perplexity`")
+        require_memory("tsne", n_rows, bytes_for, limits, tr("lower `perplexity`"))
 
     def fit(self, params: TsneParams, data: Examples) -> Fitted:
         require_spread(data)
@@ -88,7 +93,7 @@ class Tsne(Unsupervised[TsneParams]):
 
 
 def _dense_and_moderate(data: Examples) -> Array:
-    """The library holds distances in float32. A shift and a common scale change nothing else in the map."""
+    """Returns dense rows in a range that suits the library's float32. A shift and a common scale keep the map."""
     x = data.x
     if sparse.issparse(x) and min(x.shape) > _SPARSE_REDUCED_TO:
         x = decomposition.PCA(_SPARSE_REDUCED_TO, random_state=data.seed).fit_transform(x)
@@ -99,7 +104,7 @@ def _dense_and_moderate(data: Examples) -> Array:
 
 
 def _divergence_of_copies(data: Examples, coordinates: Array) -> float:
-    """The library leaves rows that share a place out of the map's total similarity, so its divergence is too low."""
+    """Corrects the library's divergence, which leaves rows at the same position out of the total similarity."""
     rows, freedom = data.sample(_TRUST_ROWS), coordinates.shape[1] - 1
     together, apart = -len(rows), 0.0
     for chunk in row_chunks(len(rows), data.n_rows):
@@ -110,7 +115,7 @@ def _divergence_of_copies(data: Examples, coordinates: Array) -> float:
 
 
 def _trustworthiness(data: Examples, coordinates: Array) -> float | None:
-    """1 if the rows that are near on the map are near in the data too."""
+    """Returns the trustworthiness: 1 if the rows that are near on the map are near in the data too."""
     rows = data.sample(_TRUST_ROWS)
     x, k = data.x[rows], min(_NEIGHBORS, (len(rows) - 1) // 2)
     x = x if sparse.issparse(x) else x - x[0]

@@ -1,4 +1,4 @@
-"""Which columns a model learns from."""
+"""Chooses the columns that a model learns from."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, shown
+from app.messages import Message, joined, tr
 from app.ml.description import Ignored
 from app.ml.features.feature import Feature, describe_feature, is_ticked
 from app.tables.table import Table
@@ -22,9 +23,9 @@ _TINY_TABLE = 10
 
 
 def choose_features(
-    table: Table, named: Sequence[str] | None, exclude: Sequence[str], reserved: Mapping[str, str]
+    table: Table, named: Sequence[str] | None, exclude: Sequence[str], reserved: Mapping[str, Message]
 ) -> tuple[list[Feature], list[Ignored]]:
-    """`reserved` gives the reason why a column is no feature unless it is named."""
+    """Returns the features and the ignored columns. A `reserved` column is ignored, for its reason, unless named."""
     check_columns(table, named, exclude)
     if named is not None:
         return [describe_feature(table, name) for name in named], []
@@ -37,13 +38,19 @@ def choose_features(
         reasons |= identifiers
     ignored = [Ignored(name=name, reason=reason) for name, reason in reasons.items() if reason]
     if len(ignored) == len(offered):
-        left_out = "".join(f" {shown(each.name)} is left out ({each.reason})." for each in ignored[:5])
-        detail = f"No column is left to learn from.{left_out} A column named in `features` is always used."
+        left_out = why_left_out(ignored[:5])
+        detail = joined(
+            [tr("No column is left to learn from."), left_out, tr("A column named in `features` is always used.")]
+        )
         raise InvalidInput(detail, code="no_features", pointer="/features")
     return [describe_feature(table, name) for name in offered if not reasons[name]], ignored
 
 
-def why_useless(table: Table, name: str) -> str | None:
+def why_left_out(ignored: Sequence[Ignored]) -> Message:
+    return joined(tr("{name} is left out ({reason}).", name=shown(each.name), reason=each.reason) for each in ignored)
+
+
+def why_useless(table: Table, name: str) -> Message | None:
     return _constant(table, name) or identifier_reason(table, name)
 
 
@@ -54,33 +61,39 @@ def check_columns(table: Table, named: Sequence[str] | None, exclude: Sequence[s
     seen = set(exclude)
     for position, name in enumerate(named or ()):
         if name in seen:
-            where = "in both `features` and `exclude`" if name in exclude else "in `features` twice"
-            raise InvalidInput(f"Column {shown(name)} is {where}.", pointer=f"/features/{position}")
+            detail = (
+                tr("Column {name} is in both `features` and `exclude`.", name=shown(name))
+                if name in exclude
+                else tr("Column {name} is in `features` twice.", name=shown(name))
+            )
+            raise InvalidInput(detail, pointer=f"/features/{position}")
         seen.add(name)
 
 
-def _constant(table: Table, name: str) -> str | None:
+def _constant(table: Table, name: str) -> Message | None:
     column = table.values(name)
     if column.null_count() == len(column):
-        return "constant: it has no values"
-    # A mark in some rows and a gap in the others is information, but a number's gaps are filled with that number.
+        return tr("constant: it has no values")
+    # A mark in some rows and none in the others is information, but missing numbers are filled with that number.
     values = column.drop_nulls() if table.types[name] in ("number", "datetime") else column
     is_constant = values.head(50).n_unique() == 1 and values.n_unique() == 1
     if not is_constant or (column.dtype == pl.Int64 and is_ticked(column.cast(pl.Float64).to_numpy())):
         return None
-    return "constant: it has one value" + " apart from its gaps" * column.has_nulls()
+    return (
+        tr("constant: it has one value apart from its gaps") if column.has_nulls() else tr("constant: it has one value")
+    )
 
 
-def identifier_reason(table: Table, name: str) -> str | None:
+def identifier_reason(table: Table, name: str) -> Message | None:
     values = table.values(name).drop_nulls()
     if table.types[name] == "category":
         differs = len(values) > 1 and values.n_unique() > _NEARLY_EVERY_ROW * len(values)
-        return "identifier: it differs in nearly every row" if differs else None
+        return tr("identifier: it differs in nearly every row") if differs else None
     if values.dtype != pl.Int64:
         return None
     if _is_named_like_an_id(name, values) and values.n_unique() == len(values):
-        return "identifier: whole numbers that never repeat, under a name like an id's"
-    return "identifier: a row counter" if _UNNAMED.fullmatch(name) and _counts_rows(table, name, values) else None
+        return tr("identifier: whole numbers that never repeat, under a name like an id's")
+    return tr("identifier: a row counter") if _UNNAMED.fullmatch(name) and _counts_rows(table, name, values) else None
 
 
 def _is_named_like_an_id(name: str, values: pl.Series) -> bool:

@@ -1,4 +1,4 @@
-"""Fitted preprocessing: from a model's inputs to the matrix that its algorithm sees."""
+"""Fitted preprocessing: from feature values to the matrix that an algorithm sees."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -73,7 +73,7 @@ class Vocabulary(Stored):
 
 
 class Encoder(Stored):
-    """The matrix has the numbers and date parts first, then each category's levels, then each text's terms."""
+    """Builds the matrix: numbers and date parts first, then each category's levels, then each text's terms."""
 
     features: list[Feature] = Field(min_length=1)
     dates: list[tuple[int, DatePart]]
@@ -146,7 +146,7 @@ class Encoder(Stored):
         return x
 
     def coefficients(self, weights: Array, intercept: float) -> tuple[dict[str, float], float]:
-        """A linear function of the matrix, as one of the data in its own units."""
+        """Converts the weights and intercept of a linear function of the matrix to the data's own units."""
         own = weights.copy()
         own[: self.n_numeric] /= self.scale
         named: dict[str, float] = {}
@@ -180,7 +180,7 @@ class Encoder(Stored):
 
     @cached_property
     def _level_lookup(self) -> tuple[Array, Array, int]:
-        """All categories in one table: each one's feature, first entry and count of codes; the table; its width."""
+        """One lookup table for all categories: each one's feature, offset and size; the table; its width."""
         layout, lookup, n_codes, width = [], [np.zeros(0, np.int32)], 0, 0
         for at, levels in zip(self._level_features, self.levels, strict=True):
             layout.append((at, n_codes, len(levels.slots)))
@@ -199,7 +199,7 @@ def _scale_numbers(numbers: Array, scaling: Array, x: Array) -> None:
 
 @compiled_for("void(float64[:, :], int32[:, ::1], int32[::1], int32[:, ::1])")
 def _find_levels(values: Array, layout: Array, lookup: Array, hot: Array) -> None:
-    """Each category's one-hot column, or -1 for none."""
+    """Fills `hot` with each category's one-hot column, or -1 for none."""
     for row in range(hot.shape[0]):
         for category in range(hot.shape[1]):
             code = values[row, layout[category, 0]]
@@ -219,7 +219,7 @@ def numeric_positions(features: Sequence[Feature]) -> Array:
 
 
 def date_parts(features: Sequence[Feature], values: Array) -> list[tuple[int, DatePart]]:
-    """The parts that come round again in these rows.
+    """Returns the date parts whose cycle repeats within these rows.
 
     Within one year the month is just the trend once more. A model would lean on it, and fail in January.
     """

@@ -1,4 +1,4 @@
-"""What a model remembers of each column that it reads."""
+"""The type, levels and range of a column that a model reads."""
 
 import re
 from functools import cached_property
@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, shown
+from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.stored import Stored
 from app.tables.table import ColumnType, Table
 from app.tables.values.convert import clean_text, convert, is_missing_word
 
-# A category's cell is held as a code: one of these two, or FIRST_LEVEL plus its place in `levels`.
+# A category's cell is held as a code: one of these two, or FIRST_LEVEL plus its index in `levels`.
 MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
 LARGEST_NUMBER = 1e100
 """Squares and sums of anything larger would overflow."""
@@ -24,7 +25,7 @@ class Feature(Stored):
     name: str
     type: ColumnType
     levels: list[str] = []  # noqa: RUF012
-    """Of a category or boolean, sorted."""
+    """The sorted values of a category or boolean."""
     span: tuple[float, float] | None = None
     """The least and greatest value of a number, or of a datetime in days since 1970."""
     whole: bool = False
@@ -56,7 +57,7 @@ class Feature(Stored):
         return moment_text(value) if self.type == "datetime" else f"{value:.12g}"
 
     def code_of(self, value: str | None, was_number: bool = False) -> int:
-        """A level is recognised in another letter case or with other zeros (7 for 007), unless two would fit."""
+        """Returns a value's code. Another letter case or other zeros (7 for 007) also match, if only one level fits."""
         if was_number and value is not None:
             return self._loose_codes.get(_loose(value), UNSEEN)
         if value is None or value in self.codes:
@@ -74,20 +75,20 @@ def _loose(level: str) -> str:
 
 
 def is_ticked(values: Array) -> bool:
-    """Whether a number column is 1 in some rows and blank in many, as a spreadsheet's ticks are. Blank is then 0."""
+    """Returns whether a number column is 1 or blank, like ticks in a spreadsheet. Blank then means 0."""
     is_missing = np.isnan(values)
     return bool(max(1, len(values) / 20) < is_missing.sum() < len(values) and (values[~is_missing] == 1).all())
 
 
 def as_floats(column: pl.Series) -> pl.Series:
-    """A number, or a datetime as days since 1970."""
+    """Converts numbers to floats, and datetimes to days since 1970."""
     if column.dtype.is_temporal():
         return column.cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6
     return column.cast(pl.Float64)
 
 
 def moment_text(days: float) -> str:
-    """Days since 1970 in ISO 8601, to the second, and without a time if that is midnight."""
+    """Formats days since 1970 in ISO 8601, to the second, and without a time if that is midnight."""
     moment = np.datetime64(round(days * 86_400), "s")
     return str(moment).removesuffix("T00:00:00")
 
@@ -106,7 +107,13 @@ def describe_feature(table: Table, name: str) -> Feature:
     values = as_floats(column).to_numpy()
     span = float(values.min()), float(values.max())
     if max(map(abs, span)) > LARGEST_NUMBER:
-        raise InvalidInput(f"Column {shown(name)} holds numbers beyond ±{LARGEST_NUMBER:g}. Scale it down first.")
+        raise InvalidInput(
+            tr(
+                "Column {name} holds numbers beyond ±{largest_number:g}. Scale it down first.",
+                name=shown(name),
+                largest_number=LARGEST_NUMBER,
+            )
+        )
     middle = float(np.partition(values, len(values) // 2)[len(values) // 2])
     return Feature(
         name=name,

@@ -1,4 +1,4 @@
-"""Fitting the preprocessing, on the rows of one fold or of the whole table."""
+"""Fits the preprocessing, on the rows of one fold or of the whole table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from app.errors import InvalidInput, OverLimit
+from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.features.encoder import Encoder, Levels, Vocabulary, date_parts, numeric_block, numeric_positions
 from app.ml.features.feature import FIRST_LEVEL, MISSING, Feature, is_ticked
@@ -45,15 +46,21 @@ def fit_encoder(features: Sequence[Feature], feature_values: FeatureValues, reci
     n_indicators = sum(len(each.names) for each in levels) + sum(len(each.terms) for each in vocabularies)
     width = len(fill) + n_indicators
     if width == 0:
-        raise InvalidInput("The features hold nothing to learn from: no word or item occurs in more than one row.")
+        raise InvalidInput(tr("The features hold nothing to learn from: no word or item occurs in more than one row."))
     dense_bytes = len(feature_values) * width * 8
     is_large = n_indicators > _SPARSE_FROM_COLUMNS or (n_indicators > len(fill) and dense_bytes > recipe.max_bytes / 4)
     is_sparse = recipe.takes_sparse and is_large
     if not is_sparse and dense_bytes > recipe.max_bytes:
         raise OverLimit(
-            f"{len(feature_values):,} rows of {width:,} encoded columns need {dense_bytes:,} bytes, over the limit "
-            f"max_training_bytes ({recipe.max_bytes:,}). {recipe.max_bytes // (width * 8):,} rows would fit: "
-            "take a sample, or fewer features."
+            tr(
+                "{n_rows:,} rows of {width:,} encoded columns need {dense_bytes:,} bytes, over the limit "
+                "max_training_bytes ({max_bytes:,}). {most:,} rows would fit: take a sample, or fewer features.",
+                n_rows=len(feature_values),
+                width=width,
+                dense_bytes=dense_bytes,
+                max_bytes=recipe.max_bytes,
+                most=recipe.max_bytes // (width * 8),
+            )
         )
     return Encoder(
         features=list(features),
@@ -68,7 +75,7 @@ def fit_encoder(features: Sequence[Feature], feature_values: FeatureValues, reci
 
 
 def _fit_number(column: Array, scale: Scale) -> tuple[float, float, float]:
-    """The fill, offset and scale."""
+    """Returns the fill value, offset and scale of a numeric column."""
     column = np.ascontiguousarray(column)
     is_missing = np.isnan(column)
     fill = 0.0 if is_ticked(column) else _median(column[~is_missing] if is_missing.any() else column)
@@ -82,7 +89,7 @@ def _fit_number(column: Array, scale: Scale) -> tuple[float, float, float]:
 
 
 def _median(values: Array) -> float:
-    """NumPy's own asks for three places at once, which loses the vectorised selection and takes thrice as long."""
+    """Returns the median. NumPy's selects three indices at once, is not vectorised, and takes three times as long."""
     if len(values) == 0:
         return 0.0
     middle = len(values) // 2
@@ -114,7 +121,7 @@ def _fit_terms(feature: Feature, bag: Bag, most: int) -> Vocabulary:
     n_rows = bag.counts.shape[0]
     rows_with = np.bincount(bag.counts.indices, minlength=len(bag.terms))
     candidates = np.flatnonzero(rows_with >= (1 if n_rows <= _SINGLE_TERMS_KEPT_UP_TO_ROWS else 2)).tolist()
-    # In the order of the alphabet first, so that rows outside the fold have no say in which terms stay.
+    # In the order of the alphabet first, so that rows outside the fold have no influence on which terms stay.
     ordered = np.array(sorted(candidates, key=bag.terms.__getitem__), np.intp)
     kept = ordered[np.sort(np.argsort(-rows_with[ordered], kind="stable")[:most])]
     idf = np.log((1 + n_rows) / (1 + rows_with[kept])) + 1 if feature.type == "text" else None

@@ -1,4 +1,4 @@
-"""Rows as numbers, checked against a model's features but not yet preprocessed."""
+"""Reads rows into feature values, which are checked against a model's features but not yet encoded."""
 
 import re
 import struct
@@ -16,6 +16,7 @@ from pydantic import FailFast, StrictFloat, TypeAdapter
 
 from app.compiled import compiled_for
 from app.errors import InvalidInput, listed, shown
+from app.messages import joined, tr, trn
 from app.ml.arrays import Array
 from app.ml.features.feature import LARGEST_NUMBER, MISSING, UNSEEN, Feature, as_floats
 from app.ml.features.rows import JsonRows, RawRows
@@ -30,13 +31,13 @@ _WHOLE_CELLS = {int, type(None)}
 _TRUTHS = {True: "true", False: "false", None: None}
 _ISO_DATE = re.compile("[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
 _FAR_OUTSIDE = 0.5
-"""As a share of the range seen in training."""
+"""How far outside a value gets a warning, as a share of the range seen in training."""
 
 
 @dataclass(slots=True)
 class FeatureValues:
     values: Array
-    """A column per feature: a number (NaN for a gap), days since 1970, or a level's code. Unused for bags."""
+    """A column per feature: a number (NaN if missing), days since 1970, or a level's code. Unused for bags."""
     bags: dict[int, Bag]
     """The text and items features, by position."""
 
@@ -48,7 +49,7 @@ class FeatureValues:
 
 
 class FeatureReader:
-    """Plain JSON cells are taken as they are. Any other column is converted just as it would be in a file."""
+    """Reads rows for a model. Plain JSON cells are taken as they are; others are converted as in a file."""
 
     def __init__(self, features: Sequence[Feature]) -> None:
         self.features = features
@@ -74,7 +75,7 @@ class FeatureReader:
         return feature_values, notices
 
     def _at_once(self, cells: Sequence[Sequence[Any]]) -> Array | None:
-        """If every cell is a number, a known level or a gap."""
+        """Reads all cells in one pass, or returns None unless each is a number, a known level or missing."""
         if not self._may_be_plain:
             return None
         flat: list[Any] = reduce(iadd, cells, [])
@@ -86,7 +87,7 @@ class FeatureReader:
         if not _PLAIN_NUMBERS.isinstance_python(flat):
             return None
         values = np.empty((len(cells), width))
-        try:  # In under half of NumPy's time, but it takes no gap.
+        try:  # In under half of NumPy's time, but it takes no null.
             struct.Struct(f"{len(flat)}d").pack_into(values.data, 0, *flat)
         except struct.error:
             values.ravel()[:] = flat
@@ -108,17 +109,33 @@ class FeatureReader:
     def _far_outside(self, values: Array, far: Array, position: int) -> Notice:
         feature, rows = self.features[position], np.flatnonzero(far[:, position])
         row = rows[abs(values[rows, position]).argmax()]
-        found = f"Column {shown(feature.name)} is {feature.spelled(values[row, position])} in row {row}"
+        name, value = shown(feature.name), feature.spelled(values[row, position])
         if abs(values[row, position]) > LARGEST_NUMBER or feature.span is None:
-            raise InvalidInput(f"{found}, which is too large to compute with.")
-        others = f" So are {len(rows) - 1:,} more rows." if len(rows) > 1 else ""
-        detail = f"{found}, far outside {' to '.join(map(feature.spelled, feature.span))} as seen in training.{others}"
-        return Notice(code="out_of_range", detail=detail)
+            raise InvalidInput(
+                tr(
+                    "Column {name} is {value} in row {row}, which is too large to compute with.",
+                    name=name,
+                    value=value,
+                    row=row,
+                )
+            )
+        low, high = map(feature.spelled, feature.span)
+        detail = tr(
+            "Column {name} is {value} in row {row}, far outside {low} to {high} as seen in training.",
+            name=name,
+            value=value,
+            row=row,
+            low=low,
+            high=high,
+        )
+        n_others = len(rows) - 1
+        others = trn("So is {n} more row.", "So are {n:,} more rows.", n_others) if n_others else None
+        return Notice(code="out_of_range", detail=joined([detail, others]))
 
 
 @compiled_for("boolean(float64[:, :], float64[:, ::1])")
 def _all_within(values: Array, bounds: Array) -> bool:
-    """Gaps pass."""
+    """Returns whether every value that is not missing lies within its column's bounds."""
     for row in range(values.shape[0]):
         for column in range(values.shape[1]):
             if values[row, column] < bounds[0, column] or values[row, column] > bounds[1, column]:
@@ -142,7 +159,7 @@ def _plain_days(cell: Any) -> int | None:
 
 
 def _plain_codes(feature: Feature, cells: Sequence[Any]) -> list[int] | None:
-    """If every cell is a level that the model knows, or a gap."""
+    """Returns the cells' codes, or None unless each is a known level or missing."""
     try:
         return list(map(feature.codes.__getitem__, cells))
     except (KeyError, TypeError):
@@ -166,20 +183,25 @@ def _codes(feature: Feature, rows: RawRows, cells: Sequence[Any], notices: list[
     if rows.were_typed and column.has_nulls():
         notices += _lost_levels(feature, codes)
     if unseen := [value for value, code in codes.items() if code == UNSEEN]:
-        detail = (
-            f"Column {shown(feature.name)} has values that training never saw: {listed(unseen, 5)}. "
-            f"They count as none of the known ones ({listed(feature.levels, 5)})."
+        detail = tr(
+            "Column {name} has values that training never saw: {unseen}. They count as none of the known ones "
+            "({levels}).",
+            name=shown(feature.name),
+            unseen=listed(unseen, 5),
+            levels=listed(feature.levels, 5),
         )
         notices.append(Notice(code="unseen_category", detail=detail))
     return column.replace_strict(codes, default=MISSING, return_dtype=pl.Int32).to_numpy()
 
 
 def _lost_levels(feature: Feature, present: Collection[str]) -> list[Notice]:
-    """A small upload may not show that its NA is Namibia, and then it was stored as a gap."""
+    """Warns of levels like NA (Namibia), which a small upload may have stored as missing values."""
     lost = [level for level in feature.levels if level not in present and is_missing_word(level)]
-    detail = (
-        f"Column {shown(feature.name)} has gaps, which in its file may have been {listed(lost)}, a value that the "
-        "model knows. Send that file itself, and it is read as the model's own was."
+    detail = tr(
+        "Column {name} has gaps, which in its file may have been {lost}, a value that the model knows. "
+        "Send that file itself, and it is read as the model's own was.",
+        name=shown(feature.name),
+        lost=listed(lost),
     )
     return [Notice(code="gap_or_level", detail=detail)] if lost else []
 

@@ -1,4 +1,4 @@
-"""The rows that a model is asked about, as they were sent: in JSON, as a tensor, or as a table."""
+"""The rows to predict, as they were sent: in JSON, as a tensor, or as a table."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, listed, nearest, shown, suggestion
+from app.messages import joined, tr
 from app.ml.arrays import Array
 from app.tables.output import to_records
 from app.tables.reading.inline import series_from_json
@@ -34,14 +35,14 @@ class RawRows(ABC):
 
     @abstractmethod
     def column(self, name: str) -> pl.Series:
-        """As it was sent. Refuses a column that the rows lack."""
+        """Returns a column as it was sent. Refuses one that the rows lack."""
 
     def cells(self, names: Sequence[str]) -> Sequence[Sequence[Any]]:
         """Each row's values for `names`, if the rows are Python objects."""
         return ()
 
     def numbers(self) -> Array | None:
-        """All the values, if they came as one array of numbers."""
+        """Returns all the values, if they came as one array of numbers."""
         return None
 
     def typed(self, name: str, kind: ColumnType, day_first: bool | None = None) -> pl.Series:
@@ -79,14 +80,16 @@ class TableRows(RawRows):
             return self.table.get_column(name)
         alike = [other for other in self.names() if other.casefold() == name.casefold()]
         if len(alike) != 1:
-            detail = f"The rows have no column {shown(name)}. They have {listed(self.names())}."
+            detail = tr(
+                "The rows have no column {name}. They have {names}.", name=shown(name), names=listed(self.names())
+            )
             raise InvalidInput(detail, code="missing_column")
         return self.table.get_column(alike[0]).alias(name)
 
 
 @dataclass
 class ArrayRows(RawRows):
-    """Numbers or booleans in the order of a model's features, with NaN for a gap."""
+    """Numbers or booleans in the order of a model's features, with NaN for a missing value."""
 
     values: Array
     order: list[str]
@@ -121,7 +124,7 @@ class JsonRows(RawRows):
         return series_from_json(name, self._values(name))
 
     def records(self, names: Sequence[str]) -> list[dict[str, Any]]:
-        """Exactly as they were sent."""
+        """Returns the rows exactly as they were sent."""
         return [dict(zip(names, values, strict=True)) for values in zip(*map(self._values, names), strict=True)]
 
     @cached_property
@@ -133,12 +136,12 @@ class JsonRows(RawRows):
             return [cells[0] for cells in self.cells([name])]
         rows = [row if type(row) is dict else {} for row in self.rows]
         if not any(name in row for row in rows):
-            detail = f"The rows have no key {shown(name)}. {suggestion(name, self.names())}"
+            detail = tr("The rows have no key {name}. {hint}", name=shown(name), hint=suggestion(name, self.names()))
             raise InvalidInput(detail, code="missing_column")
         return [row.get(name) for row in rows]
 
     def cells(self, names: Sequence[str]) -> Sequence[Sequence[Any]]:
-        """`names` are all in `order`."""
+        """Returns each row's values for `names`, which are all in `order`."""
         if not self.rows:
             return []
         kinds = set(map(type, self.rows))
@@ -163,9 +166,22 @@ class JsonRows(RawRows):
             return row
         if type(row) is list and len(row) == len(self.order):
             return dict(zip(self.order, row, strict=True))
-        found = f"has {len(row)} values" if type(row) is list else f"is {shown(row)}"
+        found = (
+            tr("Row {position} has {n_values} values.", position=position, n_values=len(row))
+            if type(row) is list
+            else tr("Row {position} is {row}.", position=position, row=shown(row))
+        )
         raise InvalidInput(
-            f"Row {position} {found}. A row is an object, or an array of {len(self.order)}: {listed(self.order)}.",
+            joined(
+                [
+                    found,
+                    tr(
+                        "A row is an object, or an array of {n_columns}: {columns}.",
+                        n_columns=len(self.order),
+                        columns=listed(self.order),
+                    ),
+                ]
+            ),
             pointer=f"/rows/{position}",
         )
 
@@ -174,6 +190,14 @@ def _missing_key(rows: Sequence[dict[str, Any]], names: Sequence[str]) -> Invali
     position, row = next((at, row) for at, row in enumerate(rows) if not row.keys() >= set(names))
     missing = [name for name in names if name not in row]
     misspelt = nearest(missing[0], row.keys() - set(names))
-    hint = f" Is {shown(misspelt)} meant for {shown(missing[0])}?" if misspelt else ""
-    detail = f"Row {position} has no {listed(missing)}. Send null for a value that is not known.{hint}"
-    return InvalidInput(detail, code="missing_column", pointer=f"/rows/{position}")
+    hint = (
+        tr("Is {misspelt} meant for {missing}?", misspelt=shown(misspelt), missing=shown(missing[0]))
+        if misspelt
+        else ""
+    )
+    detail = tr(
+        "Row {position} has no {missing}. Send null for a value that is not known.",
+        position=position,
+        missing=listed(missing),
+    )
+    return InvalidInput(joined([detail, hint]), code="missing_column", pointer=f"/rows/{position}")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from app.messages import tr
 from app.ml.features.feature import Feature, moment_text
 
 _MOST_CHOICES = 1_000
@@ -11,7 +12,7 @@ _MOST_CHOICES = 1_000
 def row_schema(features: Sequence[Feature]) -> dict[str, Any]:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "description": "One row to predict. Send null for a value that is not known.",
+        "description": tr("One row to predict. Send null for a value that is not known."),
         "type": "object",
         "properties": {feature.name: {"title": feature.name, **_property(feature)} for feature in features},
         "required": [feature.name for feature in features],
@@ -34,5 +35,5 @@ def _property(feature: Feature) -> dict[str, Any]:
 
 
 def _example(feature: Feature) -> Any:
-    """Typical of each column on its own, so that it is nobody's row. Text is left empty for the same reason."""
+    """Returns the column's typical value, so that the example is no real person's row. Text is left empty."""
     return {"text": "", "items": []}.get(feature.type, feature.typical)

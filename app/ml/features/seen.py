@@ -24,7 +24,7 @@ class RowHashes(Stored):
     columns: dict[str, tuple[ColumnType, bool | None]] = Field(min_length=1)
     """Each one's type and date order."""
     hashes: Hashes
-    """Of every training row, sorted."""
+    """The sorted hashes of the training rows."""
     by_chance: float = Field(ge=0, le=1)
     """How often a new row would equal one of them: as often as they equal each other, unless those are copies."""
 
@@ -89,9 +89,9 @@ def _hash_cells(column: pl.Series) -> Array:
     if isinstance(column.dtype, pl.List):
         column = column.list.sort().list.join("\x1f")
     if column.dtype != pl.String:
-        # Adding zero makes -0.0 into 0.0; no cell is infinite, so that can stand for a gap.
+        # Adding zero makes -0.0 into 0.0; no cell is infinite, so that can stand for a null.
         return np.asarray(as_floats(column).fill_null(np.inf).to_numpy() + 0.0).view(np.uint64)
-    # A gap is null in a dataset, but may still be "?" or "NA" in a file that is sent for scoring.
+    # A missing value is null in a dataset, but may still be "?" or "NA" in a file that is sent for scoring.
     short = column.filter(column.str.len_bytes() <= 8).unique()
     missing_words = [word for word in short.filter(~short.str.contains(r"\d{2}")) if is_missing_word(word)]
     column = (

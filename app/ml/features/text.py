@@ -19,7 +19,7 @@ _TERM = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[{_COMBINING_MARKS}]
 
 
 def terms_of(text: str | None) -> list[str]:
-    """Words; where words are not spaced, characters and their pairs, which needs no dictionary."""
+    """Splits text into words, or into characters and their pairs in scripts without spaces."""
     terms: list[str] = []
     for run, word in _TERM.findall(normalized("NFKC", text or "").casefold()):
         if run:

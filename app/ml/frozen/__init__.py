@@ -1,4 +1,4 @@
-"""Fitted estimators as plain arrays: all that is kept, exported and served. A new form is one new file here."""
+"""Fitted estimators as plain arrays, which are stored, exported and served. A new kind is one new file here."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""What every frozen form offers."""
+"""The base class of frozen estimators, and their link functions."""
 
 from abc import abstractmethod
 from typing import Any, ClassVar, Literal
@@ -66,7 +66,7 @@ class FrozenEstimator(Stored):
 
 
 def linked(scores: Array, link: Link) -> Array:
-    """May overwrite `scores`."""
+    """Applies a link function to raw scores, which it may overwrite."""
     if link == "identity":
         return scores
     if link == "exp":
@@ -79,7 +79,7 @@ def linked(scores: Array, link: Link) -> Array:
 
 @compiled_for("void(float64[:, :], float64)")
 def softmax(scores: Array, sharpness: float) -> None:
-    """In place. NumPy would take five passes, and is slow along short rows."""
+    """Applies the softmax to each row in place. NumPy would take five passes, and is slow along short rows."""
     for row in range(scores.shape[0]):
         highest, total = -np.inf, 0.0
         for column in range(scores.shape[1]):
@@ -93,5 +93,5 @@ def softmax(scores: Array, sharpness: float) -> None:
 
 
 def link_for(n_classes: int) -> Link:
-    """scikit-learn gives two classes one score, and more classes one each. No classes means regression."""
+    """Returns the link for a number of classes, or 0 for regression. scikit-learn gives two classes one score."""
     return "identity" if n_classes == 0 else "logistic" if n_classes == 2 else "softmax"

@@ -1,4 +1,4 @@
-"""The nearest of a few centres."""
+"""Assigns a row to the nearest of a few centres."""
 
 from typing import Literal, Self
 
@@ -16,7 +16,7 @@ scipy_distance = Deferred("scipy.spatial.distance")
 
 
 class Centres(FrozenEstimator):
-    """Answers with the centre's number. Of equally near ones the first wins."""
+    """Predicts the index of the nearest centre. Of equally near ones the first wins."""
 
     kind: Literal["centres"] = "centres"
     centres: FloatRows

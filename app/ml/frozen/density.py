@@ -1,4 +1,4 @@
-"""Answers from how densely the training rows lie around a row."""
+"""Estimators based on the density of the training rows around a row."""
 
 from typing import Literal, Self
 
@@ -15,7 +15,7 @@ _ROUNDING = 1e-12
 
 
 class CorePoints(FrozenEstimator):
-    """The cluster of the nearest core point within `eps`, else -1."""
+    """Predicts the cluster of the nearest core point within `eps`, or else -1."""
 
     kind: Literal["core_points"] = "core_points"
     neighbors: Neighbors | None
@@ -49,7 +49,7 @@ class CorePoints(FrozenEstimator):
 
 
 class LocalDensity(FrozenEstimator):
-    """The local outlier factor: how many times denser a row's neighbours lie than the row itself."""
+    """Predicts the local outlier factor: the density of a row's neighbours divided by the row's own."""
 
     kind: Literal["local_density"] = "local_density"
     neighbors: Neighbors
@@ -80,5 +80,5 @@ class LocalDensity(FrozenEstimator):
 
 
 def mean_reach(distances: Array, radii: Array) -> Array:
-    """One over a row's density. A neighbour counts as no nearer than its own kth neighbour is to it."""
+    """Returns the mean reachability distance, which is the inverse of a row's local density."""
     return np.asarray(np.maximum(distances, radii).mean(axis=-1))

@@ -49,7 +49,7 @@ class KernelMachine(FrozenEstimator):
         return decisions
 
     def decisions(self, x: Matrix) -> Array:
-        """The predicted value, or a score per class."""
+        """Returns the predicted value, or a score per class."""
         if x.shape[0] * len(self.duals) <= CHUNK_CELLS:
             return self._decide(self._similarities(x))
         chunks = row_chunks(x.shape[0], len(self.duals))
@@ -88,7 +88,7 @@ class KernelMachine(FrozenEstimator):
 
     @cached_property
     def _signed(self) -> tuple[Array, Array]:
-        """Two classes get a score each: the decision against the second, and for it."""
+        """The duals and intercepts. With two classes they get a negated copy, so that each class has a score."""
         signs = np.array([[1.0] if self.sharpness is None else [-1.0, 1.0]])
         return self.duals * signs, self.intercepts * signs
 
@@ -100,7 +100,7 @@ class KernelMachine(FrozenEstimator):
 
     @cached_property
     def _prepared(self) -> tuple[Array | None, Matrix, Array]:
-        """Far from the origin, a distance computed from products loses its digits, so RBF vectors are centred."""
+        """The centre, transposed vectors and norms. RBF vectors are centred, as products lose digits far from zero."""
         if not isinstance(self.vectors, np.ndarray):
             return None, self.vectors.T.tocsr(), squared_norms(self.vectors)
         centre = self.vectors.mean(axis=0, keepdims=True) if self.kernel == "rbf" and len(self.vectors) else None
@@ -122,7 +122,7 @@ def _rbf_exponents_directly(x: Array, by_column: Array, gamma: float, exponents:
 
 @compiled_for("void(float64[:, :], float64[:], float64[:], float64)")
 def _rbf_exponents(products: Array, norms: Array, own_norms: Array, gamma: float) -> None:
-    """In place of the products."""
+    """Overwrites dot products with the exponents of the RBF kernel."""
     for row in range(products.shape[0]):
         for vector in range(products.shape[1]):
             exponent = 2 * products[row, vector] - norms[vector] - own_norms[row]
@@ -131,7 +131,7 @@ def _rbf_exponents(products: Array, norms: Array, own_norms: Array, gamma: float
 
 @compiled_for("void(float64[:, :], float64[:, ::1], float64[::1], int32[::1], float64[:, ::1])")
 def _vote(similarities: Array, duals: Array, intercepts: Array, class_starts: Array, scores: Array) -> None:
-    """Every two classes meet in a duel. Votes decide, and the summed margins break their ties."""
+    """Scores classes by one-against-one votes. The summed margins break ties."""
     n_classes = scores.shape[1]
     against, margins = np.empty((n_classes, n_classes - 1)), np.empty(n_classes)
     for row in range(scores.shape[0]):

@@ -1,4 +1,4 @@
-"""Weighted sums."""
+"""Linear models."""
 
 from typing import Literal, Self
 

@@ -1,4 +1,4 @@
-"""Answers from the nearest training rows."""
+"""Predicts from the nearest training rows."""
 
 from functools import cached_property
 from typing import Literal, Self
@@ -15,7 +15,7 @@ from app.ml.stored import FloatRows, Indices, Points, require
 
 
 class Neighbors(FrozenEstimator):
-    """The mean of the neighbours' values. Class shares are the mean of one-hot rows."""
+    """Predicts the mean of the neighbours' values. Class probabilities are the mean of one-hot rows."""
 
     kind: Literal["neighbors"] = "neighbors"
     points: Points

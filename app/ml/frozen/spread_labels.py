@@ -1,4 +1,4 @@
-"""Answers from the class shares that labels left on the training rows as they spread."""
+"""Predicts from the class shares that label spreading gave the training rows."""
 
 from functools import cached_property
 from typing import Literal, Self
@@ -20,7 +20,7 @@ _UNREACHED_WEIGHT = 1e-100
 
 
 class SpreadLabels(Neighbors):
-    """The mean over the nearest points, or with `gamma` over all of them by a bell curve of their distance."""
+    """Averages over the nearest points, or with `gamma` over all points, weighted by an RBF kernel."""
 
     kind: Literal["spread_labels"] = "spread_labels"  # type: ignore[assignment]
     is_reached: Flags
@@ -36,7 +36,7 @@ class SpreadLabels(Neighbors):
     def predict(self, x: Matrix) -> Array:
         if self.gamma is None:
             return super().predict(x)
-        # As a softmax, the weights of a distant row do not all vanish: its nearest point has the say.
+        # As a softmax, the weights of a distant row do not all vanish: its nearest point decides.
         chunks = (squared_distances(x[rows], self.points) for rows in row_chunks(x.shape[0], len(self.values)))
         weights = (
             special.softmax(np.log(self._point_weights) - self.gamma * (each - each.min(axis=1)[:, None]), axis=1)

@@ -114,7 +114,7 @@ class Trees(FrozenEstimator):
         return Explainer(lambda x: [{"path": conditions(dense(x[row : row + 1])[0])} for row in range(x.shape[0])])
 
     def _path(self, row: Array) -> list[tuple[int, bool]]:
-        """The splits that a row passes in the first tree, and whether it goes left at each."""
+        """Returns the splits that a row passes in the first tree, and whether it goes left at each."""
         steps, node = [], int(self.roots[0])
         while self.columns[node] != LEAF:
             goes_left = bool(row[self.columns[node]] <= self.thresholds[node])
@@ -125,7 +125,7 @@ class Trees(FrozenEstimator):
 
 @compiled_inline
 def _step(x: Array, row: int, node: Any, nodes: tuple[Array, Array, Array, Array]) -> Any:
-    """The next node, or a leaf itself. By arithmetic, since the processor would guess a branch wrong half the time.
+    """Returns the next node, or a leaf itself. It has no branch, which the processor would often mispredict.
 
     Unsigned indices spare numba a test for negative ones.
     """

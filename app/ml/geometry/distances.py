@@ -1,4 +1,4 @@
-"""The five distances. Each is a Minkowski distance between points that were first put in the right space."""
+"""The five distances. Each is computed as a Minkowski distance between transformed points."""
 
 from typing import Literal
 
@@ -8,6 +8,7 @@ from scipy import sparse
 
 from app.errors import InvalidInput
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.arrays import Array, Matrix
 from app.ml.stored import Stored
 
@@ -25,7 +26,7 @@ class Space(Stored):
 
     @property
     def power(self) -> float:
-        """Of the Minkowski distance between embedded points."""
+        """The exponent of the Minkowski distance between embedded points."""
         return {"manhattan": 1.0, "minkowski": self.p}.get(self.metric, 2.0)
 
     def embed(self, x: Matrix, is_query: bool = False) -> Matrix:
@@ -50,12 +51,21 @@ def squared_norms(x: Matrix) -> Array:
 
 def _on_unit_sphere(x: Matrix) -> Array:
     if x.shape[1] != 2:
-        raise InvalidInput(f"haversine needs two numbers, latitude and then longitude; there are {x.shape[1]}.")
-    for name, degrees, low, high in (("latitude", x[:, 0], -90, 90), ("longitude", x[:, 1], -180, 360)):
+        raise InvalidInput(
+            tr("haversine needs two numbers, latitude and then longitude; there are {n_columns}.", n_columns=x.shape[1])
+        )
+    for name, degrees, low, high in ((tr("latitude"), x[:, 0], -90, 90), (tr("longitude"), x[:, 1], -180, 360)):
         if len(outside := degrees[(degrees < low) | (degrees > high)]):
+            value = outside[0]
             raise InvalidInput(
-                f"The {name} {outside[0]:g} is outside {low} to {high}. "
-                "haversine takes latitude first and longitude second, in degrees."
+                tr(
+                    "The {name} {value:g} is outside {low} to {high}. haversine takes latitude first and longitude "
+                    "second, in degrees.",
+                    name=name,
+                    value=value,
+                    low=low,
+                    high=high,
+                )
             )
     latitude, longitude = np.radians(x[:, 0]), np.radians(x[:, 1] % 360)
     across = np.cos(latitude)
@@ -63,7 +73,7 @@ def _on_unit_sphere(x: Matrix) -> Array:
 
 
 def _directions(x: Matrix, is_query: bool) -> Matrix:
-    """A row of zeros has no direction. It gets an axis of its own, and so distance 1 from all, as in scikit-learn."""
+    """Normalises rows. A row of zeros gets an axis of its own, and so distance 1 from all, as in scikit-learn."""
     norms = np.sqrt(squared_norms(x))
     own_axes = np.zeros((len(norms), 2))
     own_axes[:, int(is_query)] = norms == 0

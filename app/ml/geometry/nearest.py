@@ -8,6 +8,7 @@ from scipy import sparse
 from app.compiled import compiled
 from app.errors import InvalidInput
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.geometry.distances import Space, squared_norms
 
@@ -28,7 +29,9 @@ class NearestIndex:
         n_points, width = self._points.shape
         if sparse.issparse(points):
             if space.power not in (1, 2):
-                raise InvalidInput("With text or very many categories, the minkowski distance takes only p = 1 or 2.")
+                raise InvalidInput(
+                    tr("With text or very many categories, the minkowski distance takes only p = 1 or 2.")
+                )
         elif width <= _TREE_UP_TO_COLUMNS and n_points >= _TREE_FROM_POINTS:
             self._in_tree = _first_copies(self._points, k)
             self._tree = spatial.KDTree(self._points[self._in_tree])
@@ -38,7 +41,7 @@ class NearestIndex:
             self._norms = squared_norms(self._centred)
 
     def query(self, x: Matrix) -> tuple[Array, Array]:
-        """Distances and indices, a row of k per query, nearest first."""
+        """Returns the distances and indices of each query's k nearest points, nearest first."""
         x = self._space.embed(x, is_query=True)
         distances, indices = np.full((x.shape[0], self._k), np.inf), np.zeros((x.shape[0], self._k), np.intp)
         if self._tree is not None:
@@ -65,7 +68,7 @@ class NearestIndex:
         _measure_nearest(np.ascontiguousarray(x), self._points, power, products, norms, own_norms, distances, indices)
 
     def _walk_tree(self, tree: Any, x: Array, distances: Array, indices: Array) -> None:
-        """Asks for more and more neighbours, until the last of them is clearly farther than the kth."""
+        """Queries the tree for ever more neighbours, until the last is clearly farther than the kth."""
         pending, wanted = np.arange(len(x)), self._k + 1
         while len(pending):
             wanted = min(wanted, tree.n)
@@ -83,7 +86,7 @@ class NearestIndex:
 
 
 def _first_copies(points: Array, k: int) -> Array:
-    """A point's later copies can never be among the k nearest, and would only make ties expensive."""
+    """Returns the first k copies of each point. Later ones are never among the k nearest, and make ties slow."""
     order = np.lexsort(points.T)
     starts_run = np.concatenate([[True], (points[order[1:]] != points[order[:-1]]).any(axis=1)])
     positions = np.arange(len(order))
@@ -113,7 +116,7 @@ def _keep_nearest(found: Array, distances: Array, indices: Array) -> None:
 def _measure_nearest(
     x: Array, points: Array, p: float, products: Array, norms: Array, own: Array, distances: Array, indices: Array
 ) -> None:
-    """For p = 2, a matrix product rules out most points. It is not exact, so the rest are measured directly."""
+    """Finds the nearest points by a scan. For p = 2, an inexact matrix product first rules out most of them."""
     for row in range(x.shape[0]):
         bound = np.inf
         for index in range(points.shape[0]):

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from app.errors import InvalidInput
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.arrays import Array, Matrix, dense, row_chunks
 from app.ml.geometry.distances import Space, squared_norms
 
@@ -18,11 +19,11 @@ _EXACT_UP_TO_COLUMNS = 64
 
 
 class Pairs:
-    """Of one set of points. A row is at distance 0 from itself, even if cosine finds no direction in it."""
+    """Distances within one set of points. A row is at distance 0 from itself, even a row of zeros under cosine."""
 
     def __init__(self, x: Matrix, space: Space) -> None:
         if sparse.issparse(x) and space.power not in (1, 2):
-            raise InvalidInput("With text or very many categories, the minkowski distance takes only p = 1 or 2.")
+            raise InvalidInput(tr("With text or very many categories, the minkowski distance takes only p = 1 or 2."))
         self.n_rows: int = x.shape[0]
         self._space, self._points = space, space.embed(x)
         self._queries = space.embed(x, is_query=True)
@@ -33,7 +34,7 @@ class Pairs:
         self._norms = squared_norms(self._points), squared_norms(self._queries)
 
     def blocks(self, rows: Array | None = None) -> Iterator[tuple[Array, Array]]:
-        """Some of `rows`, and their distances to every row."""
+        """Yields `rows` a block at a time, with their distances to every row."""
         rows = np.arange(self.n_rows) if rows is None else rows
         for chunk in row_chunks(len(rows), self.n_rows):
             found = self._measure(rows[chunk], 0)
@@ -41,7 +42,7 @@ class Pairs:
             yield rows[chunk], found
 
     def condensed(self) -> Array:
-        """In the order of SciPy's `pdist`."""
+        """Returns all distances in the order of SciPy's `pdist`."""
         distances, filled = np.empty(self.n_rows * (self.n_rows - 1) // 2), 0
         for chunk in row_chunks(self.n_rows, self.n_rows, 2**20):
             for turn, line in enumerate(self._measure(chunk, chunk.start), 1):
@@ -50,7 +51,7 @@ class Pairs:
         return distances
 
     def _measure(self, rows: Array | slice, first: int) -> Array:
-        """From `rows` to the rows from `first` on."""
+        """Returns the distances from `rows` to the rows from `first` on."""
         queries, points = self._queries[rows], self._points[first:] if first else self._points
         if self._by_products:
             sizes = self._norms[1][rows, None] + self._norms[0][first:]
@@ -66,12 +67,12 @@ class Pairs:
 
 
 def count_distinct(x: Matrix, enough: int) -> int:
-    """The number of different rows, counted no further than `enough`."""
+    """Counts the distinct rows, up to `enough`."""
     return len(distinct_rows(x, enough))
 
 
 def distinct_rows(x: Matrix, enough: int) -> list[int]:
-    """A row for each different point, up to `enough` of them."""
+    """Returns the index of one row for each distinct point, up to `enough` of them."""
     seen: dict[bytes, int] = {}
     for chunk in row_chunks(x.shape[0], x.shape[1], 2**16):
         # Adding zero turns -0.0 into 0.0.
@@ -83,5 +84,9 @@ def distinct_rows(x: Matrix, enough: int) -> list[int]:
 
 
 def too_many_clusters(n_clusters: int, n_distinct: int, pointer: str = "/params/n_clusters") -> InvalidInput:
-    detail = f"`n_clusters` is {n_clusters:,}, but can be {n_distinct:,} at most: there are no more distinct points."
+    detail = tr(
+        "`n_clusters` is {n_clusters:,}, but can be {n_distinct:,} at most: there are no more distinct points.",
+        n_clusters=n_clusters,
+        n_distinct=n_distinct,
+    )
     return InvalidInput(detail, code="too_many_clusters", pointer=pointer)

@@ -9,11 +9,11 @@ import polars as pl
 from scipy import sparse
 
 from app.errors import InvalidInput, listed
+from app.messages import tr, trn
 from app.ml.arrays import Array, Matrix
 from app.ml.stored import Stored
 from app.schema import Notice
 from app.tables.table import Table
-from app.tables.values.cells import counted
 from app.tables.values.convert import converted
 
 Role = Literal["items", "flag", "value"]
@@ -47,12 +47,19 @@ class LongLayout(Stored):
         keys = table.values(self.basket, "/basket")
         cells = table.values(self.item, "/item")
         if self.basket == self.item or isinstance(keys.dtype, pl.List):
-            raise InvalidInput("`basket` must name a column of single values, and `item` another.", pointer="/basket")
+            raise InvalidInput(
+                tr("`basket` must name a column of single values, and `item` another."), pointer="/basket"
+            )
         cells, known = cells.filter(keys.is_not_null()), keys.drop_nulls()
         ids = known.unique(maintain_order=True)
         owners = known.replace_strict(ids, np.arange(len(ids)), return_dtype=pl.Int32).to_numpy()
         rows, items = _cells(self.item, cells, "items" if isinstance(cells.dtype, pl.List) else "value")
-        detail = f"Left out for having no {listed([self.basket])}: {counted(keys.null_count(), 'row')}."
+        detail = trn(
+            "Left out for having no {name}: {n} row.",
+            "Left out for having no {name}: {n:,} rows.",
+            keys.null_count(),
+            name=listed([self.basket]),
+        )
         warnings = [Notice(code="rows_without_basket", detail=detail)] if keys.has_nulls() else []
         return Baskets(*_joined([_coded(owners[rows], items, "")], len(ids)), ids.alias(self.basket), warnings)
 
@@ -81,7 +88,7 @@ class RowLayout(Stored):
 
 Layout = LongLayout | RowLayout
 _Part = tuple[Array, Array, list[str]]
-"""Pairs of a basket and a place among the names, and those names."""
+"""Pairs of a basket and an index into the names, and those names."""
 
 
 def is_flag(values: pl.Series) -> bool:
@@ -93,7 +100,7 @@ def _flags(name: str, values: pl.Series) -> pl.Series:
 
 
 def _cells(name: str, values: pl.Series, role: Role) -> tuple[Array, pl.Series]:
-    """Every item as text, and the row that it stands in."""
+    """Returns the row of every item, and the item as text."""
     if role != "items":
         texts = converted(name, values, "category").values
         return texts.is_not_null().arg_true().to_numpy(), texts.drop_nulls()
@@ -110,7 +117,7 @@ def _coded(rows: Array, items: pl.Series, prefix: str) -> _Part:
 
 
 def _joined(parts: Sequence[_Part], n_baskets: int) -> tuple[list[str], Matrix]:
-    """An item that a basket repeats counts once."""
+    """Merges the parts into item names and a basket-by-item matrix. A repeated item counts once."""
     items = sorted({name for _, _, names in parts for name in names})
     indices = {name: index for index, name in enumerate(items)}
     rows = np.concatenate([rows for rows, _, _ in parts], dtype=np.int32)

@@ -38,14 +38,14 @@ class Rulesets(Family[RulesetRequest]):
     def train(
         self, request: RulesetRequest, table: Table, limits: Limits, report: Callable[[Progress], None]
     ) -> Trained:
-        report(Progress(done=0, total=2, stage="reading the baskets"))
+        report(Progress(done=0, total=2, stage=tr("reading the baskets")))
         layout, description = self._plan(request, table)
         baskets = layout.read(table)
-        report(Progress(done=1, total=2, stage="mining"))
+        report(Progress(done=1, total=2, stage=tr("mining")))
         rules = self.algorithms[request.algorithm].mine(request.params, baskets, limits)
         advice = hints(rules, int(np.diff(baskets.holds.indptr).max()), request.params)
         description.warnings += baskets.warnings + advice
-        description.progress = Progress(done=2, total=2, stage="done")
+        description.progress = Progress(done=2, total=2, stage=tr("done"))
         frequent = set(rules.itemsets.items)
         model = Ruleset(
             description=description,

@@ -17,7 +17,7 @@ MOST_ITEMS_IN_A_SET = 60
 
 
 class Itemsets(Stored):
-    """The first ones are the single items, in the order of `items`."""
+    """Frequent itemsets. The first ones are the single items, in the order of `items`."""
 
     n_baskets: int = Field(ge=1, lt=2**31)
     items: list[str]
@@ -46,11 +46,11 @@ class Itemsets(Stored):
 
     @cached_property
     def alphabetical(self) -> Array:
-        """Each item's place in the order of the names."""
+        """Each item's rank in the order of the names."""
         return np.argsort(sorted(range(len(self.items)), key=self.items.__getitem__)).astype(np.int32)
 
     def members(self, nodes: Array) -> tuple[Array, Array]:
-        """The items of these itemsets in a row, as places in the order of the names; and where each set starts."""
+        """Returns the alphabetical ranks of these itemsets' items, concatenated, and where each set starts."""
         starts = np.concatenate([[0], np.cumsum(self.lengths[nodes], dtype=np.int64)])
         return _members(nodes.astype(np.int32), starts, self.parents, self.lasts, self.alphabetical), starts
 
@@ -60,7 +60,7 @@ class Itemsets(Stored):
         return [names[starts[at] : starts[at + 1]] for at in range(len(nodes))]
 
     def as_lists(self) -> pl.Series:
-        """All of them. As an Enum, an item takes a few bytes however long its name is."""
+        """Returns every itemset as a list. As an Enum, an item takes a few bytes however long its name is."""
         nodes = np.arange(len(self), dtype=np.int32)
         names = pl.Series(self._sorted_items, dtype=pl.Enum(self._sorted_items))
         pairs = pl.DataFrame({"set": np.repeat(nodes, self.lengths), "item": names.gather(self.members(nodes)[0])})
@@ -72,7 +72,7 @@ class Itemsets(Stored):
 
 
 def grouped(keys: Array, n_keys: int) -> tuple[Array, Array]:
-    """Positions in the order of their keys, and where each key's begin."""
+    """Returns the positions sorted by key, and where each key's positions start."""
     starts = np.concatenate([[0], np.cumsum(np.bincount(keys, minlength=n_keys))])
     return np.argsort(keys, kind="stable").astype(np.int32), starts
 
@@ -100,6 +100,6 @@ def _members(nodes: Array, starts: Array, parents: Array, lasts: Array, ranks: A
 
 
 def least_count(min_support: float, n_baskets: int) -> int:
-    """A quotient is rounded once, so 7 / 25 is the very float 0.28. The product 0.28 * 25 is over 7."""
+    """Returns the least count with this support. It divides, since 7 / 25 is the float 0.28 but 0.28 * 25 is over 7."""
     near = math.floor(min_support * n_baskets)
     return next(count for count in range(max(1, near - 1), near + 3) if count / n_baskets >= min_support)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, listed, shown
+from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.features.feature import FIRST_LEVEL, UNSEEN, Feature
 from app.ml.model import FrozenModel
@@ -42,11 +43,15 @@ class Ruleset(FrozenModel):
         return Recommender(self.rules)
 
     def recommend(self, names: list[str], starts: Array, indices: Array, limit: int) -> Offers:
-        """The baskets lie in a row in `places`, which point into `names`."""
+        """Recommends for baskets. `indices` point into `names`, and `starts` says where each basket's begin."""
         codes = np.array([self._known.code_of(name) for name in names], np.int64)
         items = np.where(codes < FIRST_LEVEL + len(self.rules.itemsets.items), codes - FIRST_LEVEL, -1)
         unknown = [names[at] for at in np.flatnonzero(codes == UNSEEN).tolist()]
-        detail = f"Items that were in no training basket played no part ({len(unknown):,}): {listed(unknown)}."
+        detail = tr(
+            "Items that were in no training basket played no part ({n_unknown:,}): {unknown}.",
+            n_unknown=len(unknown),
+            unknown=listed(unknown),
+        )
         warnings = [Notice(code="unknown_items", detail=detail)] if unknown else []
         return Offers(*self.recommender.best_rules(starts, items[indices], limit), warnings)
 
@@ -80,7 +85,7 @@ class Ruleset(FrozenModel):
         if kind == "rules":
             return self.results()
         if kind != "itemsets":
-            raise InvalidInput(f"`of` is {shown(kind)}. A ruleset lists its 'rules' or its 'itemsets'.")
+            raise InvalidInput(tr("`of` is {kind}. A ruleset lists its 'rules' or its 'itemsets'.", kind=shown(kind)))
         itemsets = self.rules.itemsets
         order = descending_order(itemsets.counts, -itemsets.lengths)
         counts, items = itemsets.counts[order], itemsets.as_lists().gather(order)
@@ -90,7 +95,7 @@ class Ruleset(FrozenModel):
         items = self._known.levels
         return {
             "$schema": "https://json-schema.org/draft/2020-12/schema",
-            "description": "One basket to recommend for.",
+            "description": tr("One basket to recommend for."),
             "type": "array",
             "items": {"type": "string"} | ({"enum": sorted(items)} if 0 < len(items) <= _MOST_CHOICES else {}),
             "examples": self.rules.itemsets.names(self.rules.antecedents[:1]) or [[]],
@@ -102,5 +107,5 @@ class Ruleset(FrozenModel):
 
     @cached_property
     def _known(self) -> Feature:
-        """Items are recognised as a category's levels are."""
+        """The known items as a category, so that they are matched as levels are."""
         return Feature(name="items", type="category", levels=self.rules.itemsets.items + self.rare_items)

@@ -1,4 +1,4 @@
-"""For each basket, the most confident rule that leads to each item it lacks."""
+"""Finds, for each basket, the most confident rule that leads to each item it lacks."""
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Recommender:
         """The most steps that one basket can take."""
 
     def best_rules(self, starts: Array, items: Array, limit: int) -> tuple[Array, Array]:
-        """The rules for all baskets in a row, and how many each has. An item below 0 is in no rule."""
+        """Returns all baskets' rules, concatenated, and how many each has. An item below 0 is in no rule."""
         starts, items, width = starts.astype(np.int64), items.astype(np.int32), max(1, min(limit, self._n_offered))
         chosen, sizes = [np.zeros(0, np.int32)], [np.zeros(0, np.int64)]
         for rows in row_chunks(len(starts) - 1, width):
@@ -53,7 +53,7 @@ _Groups = tuple[Array, Array, Array]
 
 @compiled
 def _recommend(starts: Array, items: Array, children: _Groups, offers: _Groups, best: Array, out: Array) -> None:
-    """`best` holds, for each item, the lowest rank of a rule that offers it to the basket at hand."""
+    """Fills `out` with each basket's best ranks. `best` is scratch space for each item's lowest rank."""
     pending, touched = np.empty(len(best) + len(children[1]), np.int32), np.empty_like(best)
     for basket in range(len(out)):
         n_touched = 0

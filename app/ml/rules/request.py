@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from app.messages import tr
 from app.ml.rules.baskets import LongLayout
 from app.ml.rules.rules import RuleParams
 from app.ml.training.request import TrainingRequest
@@ -23,7 +24,7 @@ class LongColumns(Input):
     @model_validator(mode="after")
     def _go_together(self) -> Self:
         if (self.basket is None) != (self.item is None):
-            raise ValueError("a long table needs both `basket` and `item`")
+            raise ValueError(tr("a long table needs both `basket` and `item`"))
         return self
 
 
@@ -36,5 +37,7 @@ class RulesetRequest(LongColumns, TrainingRequest):
     @model_validator(mode="after")
     def _has_one_layout(self) -> Self:
         if self.long_layout and (self.features or self.exclude):
-            raise ValueError("a long table is read by `basket` and `item` alone: leave out `features` and `exclude`")
+            raise ValueError(
+                tr("a long table is read by `basket` and `item` alone: leave out `features` and `exclude`")
+            )
         return self

@@ -1,4 +1,4 @@
-"""Rules: the ways to split a frequent itemset in two that are confident enough."""
+"""Derives rules: the splits of a frequent itemset in two that are confident enough."""
 
 from typing import Self
 
@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from app.compiled import compiled, compiled_inline
 from app.errors import OverLimit
+from app.messages import joined, tr
 from app.ml.arrays import Array, within
 from app.ml.rules.itemsets import MOST_ITEMS_IN_A_SET, Itemsets
 from app.ml.stored import Indices, Stored, require
@@ -26,15 +27,15 @@ class RuleParams(Input):
     min_lift: float | None = Field(None, ge=0)
     """Confidence over the consequent's own support. Above 1, the antecedent makes the consequent likelier."""
     max_length: int | None = Field(None, ge=1, le=10**9)
-    """Items in an itemset, and so on both sides of a rule together."""
+    """The most items in an itemset, and so on both sides of a rule together."""
     max_consequent: int | None = Field(1, ge=1, le=10**9)
-    """Items in a consequent. Null for any number."""
+    """The most items in a consequent. Null for any number."""
     prune_redundant: bool = False
     """Drop a rule if a part of its antecedent gives the same consequent with at least its confidence."""
 
 
 class Rules(Stored):
-    """Each side is a place among the itemsets."""
+    """Association rules. Each side is an index into the itemsets."""
 
     itemsets: Itemsets
     antecedents: Indices
@@ -53,7 +54,7 @@ class Rules(Stored):
         return len(self.counts)
 
     def measures(self, rules: Array | slice = slice(None)) -> dict[str, Array]:
-        """Each is one division of whole numbers, so that it equals a threshold whenever the fraction does."""
+        """Returns support, confidence, lift and count. Each ratio is one division, so it can equal a threshold."""
         counts, n_baskets = self.counts[rules].astype(np.int64), self.itemsets.n_baskets
         given, wanted = (self.itemsets.counts[side[rules]] for side in (self.antecedents, self.consequents))
         lift = counts * n_baskets / (given.astype(np.int64) * wanted)
@@ -61,13 +62,13 @@ class Rules(Stored):
 
 
 def descending_order(*keys: Array) -> Array:
-    """Positions by the first key, then the next, each from the largest down. Full ties keep their order."""
+    """Returns the positions sorted by each key in turn, largest first. Full ties keep their order."""
     frame = pl.DataFrame({str(at): key for at, key in enumerate(keys)})
     return frame.select(pl.arg_sort_by(frame.columns, descending=True, maintain_order=True)).to_series().to_numpy()
 
 
 def rules_of(itemsets: Itemsets, params: RuleParams, max_rules: int) -> Rules:
-    """By falling lift; then the more confident, the commoner and the shorter first."""
+    """Returns the rules by descending lift, then confidence, then count, with shorter ones first."""
     found = unordered_rules(itemsets, params, max_rules)
     measures = found.measures()
     order = descending_order(
@@ -88,13 +89,15 @@ def unordered_rules(itemsets: Itemsets, params: RuleParams, max_rules: int) -> R
     widest = params.max_consequent or MOST_ITEMS_IN_A_SET
     size = _split(tree, parents, itemsets.lengths, itemsets.n_baskets, floors, widest, params.prune_redundant, found)
     if size == _TOO_MANY:
-        options = ["raise `min_support` or `min_confidence`", "lower `max_length`"]
-        options += ["lower `max_consequent`"] * (widest > 1) + ["set `prune_redundant`"] * (not params.prune_redundant)
-        raise OverLimit(
-            f"The {len(itemsets):,} itemsets give too many rules to weigh or keep: the limit max_rules is "
-            f"{max_rules:,}. You can {', or '.join(options)}.",
-            pointer="/params/min_support",
+        options = [tr("Raise `min_support` or `min_confidence`, or lower `max_length`.")]
+        options += [tr("A lower `max_consequent` also gives fewer.")] * (widest > 1)
+        options += [tr("Setting `prune_redundant` also gives fewer.")] * (not params.prune_redundant)
+        detail = tr(
+            "The {n_itemsets:,} itemsets give too many rules to weigh or keep: the limit max_rules is {max_rules:,}.",
+            n_itemsets=len(itemsets),
+            max_rules=max_rules,
         )
+        raise OverLimit(joined([detail, *options]), pointer="/params/min_support")
     antecedents, consequents, counts = found[:, :size]
     return Rules(itemsets=itemsets, antecedents=antecedents, consequents=consequents, counts=counts)
 

@@ -1,10 +1,11 @@
-"""What a ruleset says of itself: its sizes, its strongest rules in words, and hints if it has none or too many."""
+"""The summary of a ruleset: its sizes, its strongest rules in words, and hints if it has none or too many."""
 
 import math
 from typing import Any
 
 import numpy as np
 
+from app.messages import Message, joined, tr
 from app.ml.rules.itemsets import least_count
 from app.ml.rules.rules import RuleParams, Rules
 from app.schema import Notice
@@ -30,49 +31,71 @@ def summary_of(rules: Rules, n_items: int, params: RuleParams) -> dict[str, Any]
     }
 
 
-def _in_words(rules: Rules) -> list[str]:
+def _in_words(rules: Rules) -> list[Message]:
     top = slice(_SHOWN)
     sides = (rules.itemsets.names(side[top]) for side in (rules.antecedents, rules.consequents))
     return [
-        f"{' + '.join(given)} → {' + '.join(wanted)}: in {count:,} of {round(count / confidence):,} baskets "
-        f"({confidence:.0%}), {lift:.2f} times as often as in all baskets"
+        tr(
+            "{antecedent} → {consequent}: in {count:,} of {n_baskets:,} baskets ({confidence:.0%}), "
+            "{lift:.2f} times as often as in all baskets",
+            antecedent=" + ".join(given),
+            consequent=" + ".join(wanted),
+            count=count,
+            n_baskets=round(count / confidence),
+            confidence=confidence,
+            lift=lift,
+        )
         for given, wanted, _, confidence, lift, count in zip(*sides, *rules.measures(top).values(), strict=True)
     ]
 
 
 def hints(rules: Rules, largest_basket: int, params: RuleParams) -> list[Notice]:
     if len(rules) > _MANY_RULES and not params.prune_redundant:
-        detail = (
-            f"{len(rules):,} rules are more than anyone can read. `prune_redundant` drops those that say no more than "
-            "a shorter one; a higher `min_support` or a lower `max_length` leaves fewer still."
+        detail = tr(
+            "{n_rules:,} rules are more than anyone can read. `prune_redundant` drops those that say no more "
+            "than a shorter one; a higher `min_support` or a lower `max_length` leaves fewer still.",
+            n_rules=len(rules),
         )
         return [Notice(code="many_rules", detail=detail)]
     if len(rules):
         return []
-    return [Notice(code="no_rules", detail=f"No rule was found. {_hint(rules, largest_basket, params)}")]
+    return [Notice(code="no_rules", detail=joined([tr("No rule was found."), _hint(rules, largest_basket, params)]))]
 
 
-def _hint(rules: Rules, largest_basket: int, params: RuleParams) -> str:
+def _hint(rules: Rules, largest_basket: int, params: RuleParams) -> Message:
     itemsets = rules.itemsets
     if largest_basket < 2:
-        return (
-            "No basket holds two items, so no `min_support` would give one. For a table with a row per item, name "
-            "`basket` and `item`; for a file with a basket per line, upload it with layout=baskets."
+        return tr(
+            "No basket holds two items, so no `min_support` would give one. For a table with a row per item, "
+            "name `basket` and `item`; for a file with a basket per line, upload it with layout=baskets."
         )
     if params.max_length == 1:
-        return "A rule needs two items: raise `max_length`."
+        return tr("A rule needs two items: raise `max_length`.")
     longer = slice(len(itemsets.items), None)
     if len(itemsets) == len(itemsets.items):
-        needed = f"{least_count(params.min_support, itemsets.n_baskets):,} of the {itemsets.n_baskets:,} baskets"
-        return f"No two items are together in {needed}: lower `min_support` ({params.min_support:g})."
+        min_count = least_count(params.min_support, itemsets.n_baskets)
+        return tr(
+            "No two items are together in {min_count:,} of the {n_baskets:,} baskets: lower `min_support` "
+            "({min_support:g}).",
+            min_count=min_count,
+            n_baskets=itemsets.n_baskets,
+            min_support=params.min_support,
+        )
     reached = (itemsets.counts[longer] / itemsets.counts[itemsets.parents[longer]]).max()
     if reached >= params.min_confidence:
-        return (
-            f"Some are confident enough, but none reaches `min_lift` ({params.min_lift:g}): lower it, or `min_support`."
+        return tr(
+            "Some are confident enough, but none reaches `min_lift` ({min_lift:g}): lower it, or `min_support`.",
+            min_lift=params.min_lift,
         )
     scale = 10 ** (1 - math.floor(math.log10(reached)))
-    also = ", and `min_lift` with it" if params.min_lift else ""
-    return (
-        f"Lower `min_confidence` from {params.min_confidence:g} to {math.floor(reached * scale) / scale:g} or less"
-        f"{also}. A lower `min_support` would admit rarer rules, which are often more confident."
+    current, lower = params.min_confidence, math.floor(reached * scale) / scale
+    hint = (
+        tr(
+            "Lower `min_confidence` from {current:g} to {lower:g} or less, and `min_lift` with it.",
+            current=current,
+            lower=lower,
+        )
+        if params.min_lift
+        else tr("Lower `min_confidence` from {current:g} to {lower:g} or less.", current=current, lower=lower)
     )
+    return joined([hint, tr("A lower `min_support` would admit rarer rules, which are often more confident.")])

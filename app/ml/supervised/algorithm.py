@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field
 
 from app.errors import InvalidInput, listed, shown
+from app.messages import tr
 from app.ml.arrays import Array, Matrix
 from app.ml.features.encoder import Encoder
 from app.ml.features.feature import Feature
@@ -26,7 +27,7 @@ ClassWeight = Annotated[
 
 @dataclass(frozen=True)
 class Shape:
-    """What `auto` knows of a table."""
+    """The size and feature types of a table, by which `auto` chooses its trials."""
 
     n_rows: int
     features: Sequence[Feature]
@@ -49,9 +50,9 @@ class Shape:
 class Examples:
     x: Matrix
     y: Array
-    """Numbers, or places in `classes`."""
+    """Numbers, or indices into `classes`."""
     classes: Sequence[Scalar]
-    """Those among these rows. Empty for regression."""
+    """The classes among these rows. Empty for regression."""
     all_classes: Sequence[Scalar]
     rows: Array
     """Each example's index in the dataset."""
@@ -83,11 +84,15 @@ class Examples:
         return replace(self, x=encoder.transform(self.feature_values), encoder=encoder)
 
     def arguments(self, params: Input, without: Sequence[str] = ()) -> dict[str, Any]:
-        """The parameters as scikit-learn takes them, which knows the classes by their places."""
+        """Returns the parameters as scikit-learn takes them, with classes as indices."""
         arguments = params.model_dump(exclude=set(without))
         if isinstance(weights := arguments.get("class_weight"), dict):
             if unknown := weights.keys() - map(label_text, self.all_classes):
-                detail = f"`class_weight` names {shown(min(unknown))}, but the classes are {listed(self.all_classes)}."
+                detail = tr(
+                    "`class_weight` names {unknown}, but the classes are {all_classes}.",
+                    unknown=shown(min(unknown)),
+                    all_classes=listed(self.all_classes),
+                )
                 raise InvalidInput(detail, pointer="/params/class_weight")
             arguments["class_weight"] = {at: weights.get(label_text(each), 1.0) for at, each in enumerate(self.classes)}
         return arguments
@@ -100,7 +105,7 @@ class Examples:
 class Fitted:
     frozen: FrozenEstimator
     params: Input
-    """As they were used, with any default that had to adapt."""
+    """The parameters as they were used, with any default that had to adapt."""
     reference: Callable[[Matrix], Array]
     """The library's outputs for what `frozen.predict` takes. `frozen` must reproduce those that are not NaN."""
     summary: Callable[[], dict[str, Any]] = dict
@@ -117,5 +122,5 @@ class Supervised(Algorithm[Params]):
     def fit(self, params: Params, examples: Examples) -> Fitted: ...
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        """The parameters that `auto` should try on such a table."""
+        """Returns the parameters that `auto` should try on such a table."""
         return []

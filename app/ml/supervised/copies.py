@@ -22,7 +22,7 @@ class Copies:
 
 
 def find_copies(table: Table, used: Sequence[str], rows: Array, seed: int) -> Copies | None:
-    """`used` names the features and, last, the target."""
+    """Finds duplicate rows, if there are more than chance would give. `used` names the features, then the target."""
     source, random = TableRows.of(table), np.random.default_rng(seed)
     *features, target = (hash_column(source, name, table.types[name], None) for name in used)
     by_features = reduce(mixed, features)

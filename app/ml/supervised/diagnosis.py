@@ -1,10 +1,11 @@
-"""Whether a score means what it seems to: over- and underfitting, and features that give the target away."""
+"""Diagnoses overfitting, underfitting, and features that leak the target."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from app.errors import shown
+from app.messages import Message, tr
 from app.ml.arrays import Array
 from app.ml.description import Diagnosis
 from app.ml.features.feature import Feature
@@ -18,21 +19,25 @@ _WIDE_GAP = 0.15
 _LEAK_ROWS = range(20, 20_001)
 _LEAK_ERROR = 0.01
 
-_ADVICE: dict[Diagnosis | None, str] = {
-    "good_fit": "It has learned something, and does about as well on new rows as on those it learned from.",
+_ADVICE: dict[Diagnosis | None, Message] = {
+    "good_fit": tr("It has learned something, and does about as well on new rows as on those it learned from."),
     "overfitting": (
-        "It does much better on the rows it learned from than on new ones, so go by `test`. "
-        "More rows, or a simpler or more strongly regularised model, would narrow the gap."
+        tr(
+            "It does much better on the rows it learned from than on new ones, so go by `test`. More rows, or "
+            "a simpler or more strongly regularised model, would narrow the gap."
+        )
     ),
     "underfitting": (
-        "It hardly beats the baseline, even on the rows it learned from. "
-        "Try a more flexible algorithm, or features that say more about the target."
+        tr(
+            "It hardly beats the baseline, even on the rows it learned from. Try a more flexible algorithm, or "
+            "features that say more about the target."
+        )
     ),
-    None: "It was not validated, so how it does on new rows is unknown.",
+    None: tr("It was not validated, so how it does on new rows is unknown."),
 }
 
 
-def diagnose(train: Metrics, test: Metrics | None) -> tuple[Diagnosis | None, str]:
+def diagnose(train: Metrics, test: Metrics | None) -> tuple[Diagnosis | None, Message]:
     diagnosis: Diagnosis | None = None
     if _skill(train) < _LITTLE_SKILL:
         diagnosis = "underfitting"
@@ -42,7 +47,7 @@ def diagnose(train: Metrics, test: Metrics | None) -> tuple[Diagnosis | None, st
 
 
 def _skill(metrics: Metrics) -> float:
-    """0 for a constant guess and 1 for no error: R², or Cohen's kappa, which unequal classes do not inflate."""
+    """Returns R², or Cohen's kappa, which unequal classes do not inflate. A constant scores 0 and no error scores 1."""
     if not isinstance(metrics, ClassificationMetrics):
         return metrics.r2 if metrics.r2 is not None else float(metrics.mse == 0)
     shares = np.array(metrics.confusion_matrix) / metrics.n_rows
@@ -53,7 +58,7 @@ def _skill(metrics: Metrics) -> float:
 def target_leaks(
     features: Sequence[Feature], feature_values: FeatureValues, target: Target, rows: Array, seed: int
 ) -> list[Notice]:
-    """Sorted by a feature that gives the target away, each row has nearly the target of the row before it."""
+    """Warns of features that leak the target: sorted by one, each row has nearly the previous row's target."""
     rows = np.random.default_rng(seed).permutation(rows)[: _LEAK_ROWS[-1]]
     y = target.y[rows]
     if len(rows) not in _LEAK_ROWS or y.min() == y.max():
@@ -64,16 +69,17 @@ def target_leaks(
             position not in feature_values.bags
             and _error_of_order(feature_values.values[rows, position], y, feature, target) < _LEAK_ERROR
         ):
-            detail = (
-                f"Column {shown(feature.name)} alone gives the target away. If it is not known at the time of "
-                "predicting, the scores are too good: put it in `exclude`."
+            detail = tr(
+                "Column {name} alone gives the target away. If it is not known at the time of predicting, the "
+                "scores are too good: put it in `exclude`.",
+                name=shown(feature.name),
             )
             notices.append(Notice(code="target_leak", detail=detail))
     return notices[:10]
 
 
 def _error_of_order(values: Array, y: Array, feature: Feature, target: Target) -> float:
-    """The error of guessing each row's target from its neighbour, as a share of that for a random order."""
+    """Returns the error of guessing each row's target from its neighbour, relative to a random order."""
     order = np.argsort(values, kind="stable")
     errors = np.diff(y[order]).astype(float) ** 2
     by_chance = 2 * y.var()

@@ -73,7 +73,7 @@ class _Supervised(Family[Request]):
 
     def train(self, request: Request, table: Table, limits: Limits, report: Callable[[Progress], None]) -> Trained:
         pool = FitPool(report, table.frame.height * table.frame.width, limits.max_training_bytes)
-        pool.begin("preparing")
+        pool.begin(tr("preparing"))
         plan = self._plan(request, table, limits)
         reader = FeatureReader(plan.features)
         task = Task(request, plan.features, reader.read(TableRows.of(table))[0], plan.target, limits.max_training_bytes)
@@ -88,7 +88,7 @@ class _Supervised(Family[Request]):
         )
         outcome = Training(chooser, scheme, plan.labelled).run(self._threshold(request))
 
-        pool.begin("summarising")
+        pool.begin(tr("summarising"))
         leaks = target_leaks(plan.features, task.feature_values, plan.target, plan.labelled, request.seed)
         description = plan.description.model_copy(
             update={
@@ -108,10 +108,16 @@ class _Supervised(Family[Request]):
     def _plan(self, request: Request, table: Table, limits: Limits) -> _Plan:
         is_labelled = table.values(request.target, "/target").is_not_null()
         if is_labelled.sum() < 2:
-            detail = f"Training needs two or more rows with a {shown(request.target)}; there are {is_labelled.sum()}."
+            detail = tr(
+                "Training needs two or more rows with a {target}; there are {n_rows}.",
+                target=shown(request.target),
+                n_rows=is_labelled.sum(),
+            )
             raise InvalidInput(detail, pointer="/target")
         if request.target in (request.features or ()):
-            raise InvalidInput(f"The target {shown(request.target)} cannot be a feature too.", pointer="/features")
+            raise InvalidInput(
+                tr("The target {target} cannot be a feature too.", target=shown(request.target)), pointer="/features"
+            )
         target, labelled = self._target(request, table, limits), np.flatnonzero(is_labelled.to_numpy())
         algorithm = self.algorithms[request.algorithm]
         uses_unlabelled = isinstance(algorithm, Supervised) and algorithm.learns_from_unlabelled
@@ -121,11 +127,15 @@ class _Supervised(Family[Request]):
             replace(table, frame=table.frame.filter(is_labelled)) if n_left_out else table,
             request.features,
             [*request.exclude, request.target],
-            {group_by: "it groups the rows for validation"} if group_by else {},
+            {group_by: tr("it groups the rows for validation")} if group_by else {},
         )
         shape = Shape(len(labelled), features, len(target.classes))
         candidates = candidates_of(request, self.algorithms, shape, limits.max_search_trials)
-        left_out = f"{n_left_out:,} rows have no {shown(request.target)}, and were left out."
+        left_out = tr(
+            "{n_left_out:,} rows have no {target}, and were left out.",
+            n_left_out=n_left_out,
+            target=shown(request.target),
+        )
         description = Description(
             family=self.name,
             algorithm=request.algorithm,
@@ -174,7 +184,7 @@ class _Supervised(Family[Request]):
 
 
 def _results(task: Task, outcome: Outcome) -> dict[str, Any]:
-    """A row's outputs from when it was held out, if it ever was."""
+    """Returns the stored results. A row that was ever held out has its outputs from that time."""
     parts = [outcome.train] if outcome.test is None else [outcome.test, outcome.train]
     unlabelled = np.flatnonzero(task.target.y == UNLABELLED)
     if outcome.candidate.algorithm.learns_from_unlabelled and len(unlabelled):
@@ -200,7 +210,11 @@ class Classifiers(_Supervised[ClassifierRequest]):
     def _target(self, request: ClassifierRequest, table: Table, limits: Limits) -> Target:
         target = Classes.of(table, request.target, request.positive, limits.max_classes)
         if request.threshold is not None and target.positive is None:
-            detail = f"`threshold` needs two classes, and {shown(request.target)} has {len(target.classes)}."
+            detail = tr(
+                "`threshold` needs two classes, and {target} has {n_classes}.",
+                target=shown(request.target),
+                n_classes=len(target.classes),
+            )
             raise InvalidInput(detail, pointer="/threshold")
         return target
 

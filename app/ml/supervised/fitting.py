@@ -38,7 +38,7 @@ class Pipeline:
 
 @dataclass(frozen=True)
 class Task:
-    """What all fits of one training share."""
+    """The data and options that all fits of one training share."""
 
     request: SupervisedRequest
     features: Sequence[Feature]

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import model_validator
 
 from app.errors import InvalidInput, listed, shown
+from app.messages import tr
 from app.ml.arrays import Array, within
 from app.ml.explain import explain
 from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN, Feature
@@ -51,7 +52,11 @@ class SupervisedModel(TableModel):
         among = np.ones(len(rows), bool) if among is None else among
         metrics = self._score(rows, feature_values, among, options, warnings)
         if n_unlabelled := int(among.sum()) - metrics.n_rows:
-            detail = f"{n_unlabelled:,} rows have no {shown(self.target)}, and were left out."
+            detail = tr(
+                "{n_unlabelled:,} rows have no {target}, and were left out.",
+                n_unlabelled=n_unlabelled,
+                target=shown(self.target),
+            )
             warnings.append(Notice(code="rows_without_target", detail=detail))
         return metrics, warnings
 
@@ -70,7 +75,9 @@ class SupervisedModel(TableModel):
 
     def _scorable(self, is_labelled: Array) -> Array:
         if not is_labelled.any():
-            raise InvalidInput(f"No row has a value for the target {shown(self.target)}, so nothing can be scored.")
+            raise InvalidInput(
+                tr("No row has a value for the target {target}, so nothing can be scored.", target=shown(self.target))
+            )
         return np.flatnonzero(is_labelled)
 
     def _result_frame(self, actual: Any, prediction: Any) -> pl.DataFrame:
@@ -118,7 +125,7 @@ class Regressor(SupervisedModel):
 
 class Classifier(SupervisedModel):
     present: Indices
-    """The classes that the form answers for: all, unless the rows it was fitted on lacked some."""
+    """The classes that the estimator predicts: all, unless the rows it was fitted on lacked some."""
 
     @model_validator(mode="after")
     def _classes_agree(self) -> Self:
@@ -179,7 +186,7 @@ class Classifier(SupervisedModel):
 
     def _threshold(self, options: PredictOptions) -> float | None:
         if options.threshold is not None and self._positive is None:
-            detail = f"`threshold` needs two classes, and this model has {len(self.classes)}."
+            detail = tr("`threshold` needs two classes, and this model has {n_classes}.", n_classes=len(self.classes))
             raise InvalidInput(detail, pointer="/threshold")
         return self.description.threshold if options.threshold is None else options.threshold
 
@@ -196,13 +203,15 @@ class Classifier(SupervisedModel):
         probabilities = self._probabilities(feature_values.take(scored))
         predicted = decide(probabilities, self._positive, self._threshold(options))
         if new:
-            detail = f"The target holds classes that the model does not know, and so cannot predict: {listed(new)}."
+            detail = tr(
+                "The target holds classes that the model does not know, and so cannot predict: {new}.", new=listed(new)
+            )
             warnings.append(Notice(code="unseen_class", detail=detail))
         probabilities = np.pad(probabilities, ((0, 0), (0, len(new))))
         return classification_metrics(actual[scored], predicted, [*self.classes, *new], self._positive, probabilities)
 
     def _actual(self, rows: RawRows) -> tuple[Array, list[Scalar]]:
-        """Each row's place among the classes, and the classes that are new. Those come after the known ones."""
+        """Returns each row's class index, and the classes that are new. Their indices follow the known ones."""
         kind = type(self.classes[0])
         column = rows.typed(self.target, "boolean" if kind is bool else "category" if kind is str else "number")
         known = Feature(name=self.target, type="category", levels=class_texts(self.classes))
@@ -210,7 +219,12 @@ class Classifier(SupervisedModel):
         codes = dict(zip(labels, map(known.code_of, class_texts(labels)), strict=True))
         new = [label for label, code in codes.items() if code == UNSEEN]
         if len(new) > max(20, len(self.classes)):
-            detail = f"The target {shown(self.target)} holds {len(new):,} values that are not classes: {listed(new)}."
+            detail = tr(
+                "The target {target} holds {n_new:,} values that are not classes: {new}.",
+                target=shown(self.target),
+                n_new=len(new),
+                new=listed(new),
+            )
             raise InvalidInput(detail)
         indices = {label: UNLABELLED if code == MISSING else code - FIRST_LEVEL for label, code in codes.items()}
         indices |= {label: index for index, label in enumerate(new, len(self.classes))}

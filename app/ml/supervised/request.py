@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from app.messages import tr
 from app.ml.metrics import ClassificationFigure, RegressionFigure
 from app.ml.training.request import Probability, TableRequest
 from app.schema import Input, Scalar
@@ -19,9 +20,9 @@ class Validation(Input):
     """After a holdout, fit the served model on all rows."""
     folds: Folds = 5
     group_by: str | None = None
-    """Rows that share this column's value stay on one side."""
+    """Rows that share this column's value are never split between training and testing."""
     order_by: str | None = None
-    """Rows are tested only by a model that learned from earlier ones."""
+    """Orders the rows by this column, and tests each only with a model trained on earlier ones."""
 
     @property
     def requested_method(self) -> Literal["holdout", "cv", "none"] | None:
@@ -32,9 +33,16 @@ class Validation(Input):
     def _fits_the_method(self) -> Self:
         for field, method in {"test_size": "holdout", "refit": "holdout", "folds": "cv"}.items():
             if field in self.model_fields_set and self.requested_method != method:
-                raise ValueError(f"`{field}` belongs to the method '{method}', not '{self.requested_method}'")
+                raise ValueError(
+                    tr(
+                        "`{field}` belongs to the method '{method}', not '{requested_method}'",
+                        field=field,
+                        method=method,
+                        requested_method=self.requested_method,
+                    )
+                )
         if self.group_by is not None and self.order_by is not None:
-            raise ValueError("give `group_by` or `order_by`, not both")
+            raise ValueError(tr("give `group_by` or `order_by`, not both"))
         return self
 
 
@@ -71,9 +79,9 @@ class MinPrecision(Input):
 class ClassifierRequest(SupervisedRequest):
     search: ClassifierSearch | None = None
     positive: Scalar | None = None
-    """Of two classes, the one that precision, recall and thresholds speak of: 1 or true, else the last."""
+    """Of two classes, the one that precision, recall and thresholds refer to. If left out: 1 or true, else the last."""
     threshold: Probability | MinRecall | MinPrecision | None = None
-    """Predict `positive` from this probability on, or from the one that meets a target on out-of-fold rows."""
+    """The least probability at which `positive` is predicted, or a recall or precision to meet on held-out rows."""
 
 
 class RegressorRequest(SupervisedRequest):

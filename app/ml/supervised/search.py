@@ -1,4 +1,4 @@
-"""Choosing among candidates, by cross-validation inside the rows that may teach."""
+"""Chooses among candidates, by cross-validation inside the training rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from app.errors import InvalidInput
+from app.messages import Message, tr
 from app.ml.arrays import Array
 from app.ml.description import Choice, SearchReport, Trial
 from app.ml.metrics import LOWER_IS_BETTER
@@ -28,13 +29,15 @@ def candidates_of(
     algorithm, grid = algorithms[request.algorithm], request.search.grid if request.search else {}
     if not isinstance(algorithm, Supervised):
         if grid:
-            raise InvalidInput("A grid holds one algorithm's parameters: name the `algorithm`.", pointer="/search/grid")
+            raise InvalidInput(
+                tr("A grid holds one algorithm's parameters: name the `algorithm`."), pointer="/search/grid"
+            )
         offered = [each for each in algorithms.values() if isinstance(each, Supervised)]
         # The first best trial wins, so the simplest go first.
         offered.sort(key=lambda each: each.complexity)
         return [Candidate(each, each.params(**params)) for each in offered for params in each.auto_trials(shape)]
     if request.search and not grid:
-        raise InvalidInput('`search` needs a `grid`, like {"max_depth": [2, 4, 8]}.', pointer="/search/grid")
+        raise InvalidInput(tr('`search` needs a `grid`, like {{"max_depth": [2, 4, 8]}}.'), pointer="/search/grid")
     return [Candidate(algorithm, params) for params in combinations(request.params, grid, max_trials)]
 
 
@@ -53,7 +56,7 @@ class Chooser:
     def n_fits(self) -> int:
         return len(self.candidates) * self.search.folds if self.search else 0
 
-    def choose(self, rows: Array, stage: str, reported: bool = False) -> tuple[Candidate, SearchReport | None]:
+    def choose(self, rows: Array, stage: Message, reported: bool = False) -> tuple[Candidate, SearchReport | None]:
         if self.search is None:
             return self.candidates[0], None
         metric, splits = self.search.metric, self._splits(self.search, rows)
@@ -73,7 +76,9 @@ class Chooser:
         # A fold where the metric is undefined for all says nothing. A trial where it alone is undefined has failed.
         defined = ~np.isnan(found[:, :, 0]).all(axis=0)
         if not defined.any():
-            detail = f"The metric {metric} is undefined in every fold: there are too few rows. Choose another."
+            detail = tr(
+                "The metric {metric} is undefined in every fold: there are too few rows. Choose another.", metric=metric
+            )
             raise InvalidInput(detail, pointer="/search/metric")
         means = np.nan_to_num(found[:, defined], nan=np.inf if metric in LOWER_IS_BETTER else 0).mean(axis=1)
         merits = means[:, 0] * (-1 if metric in LOWER_IS_BETTER else 1)
@@ -89,7 +94,9 @@ class Chooser:
         rows = self._sample(rows, self.most_rows or len(rows))
         most = self.splitter.most_folds(rows)
         if "folds" in search.model_fields_set and search.folds > most:
-            detail = f"`search.folds` is {search.folds}, but the training rows allow {most} at most."
+            detail = tr(
+                "`search.folds` is {folds}, but the training rows allow {most} at most.", folds=search.folds, most=most
+            )
             raise InvalidInput(detail, pointer="/search/folds")
         return self.splitter.folds(rows, min(search.folds, most)) if self.splitter.n_units(rows) > 1 else []
 

@@ -1,4 +1,4 @@
-"""Dividing rows into those that teach and those that test. On plain tables the splits are scikit-learn's."""
+"""Splits rows into training and test rows. On plain tables the splits are scikit-learn's."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,7 +15,7 @@ Split = tuple[Array, Array]
 
 @dataclass(frozen=True)
 class Splitter:
-    """Its arrays have an entry for every row of the table, and splits are indices into that table."""
+    """Makes splits, as indices into the table. Its arrays have an entry for every row of the table."""
 
     seed: int
     strata: Array | None = None
@@ -23,7 +23,7 @@ class Splitter:
     order: Array | None = None
 
     def n_units(self, rows: Array) -> int:
-        """How many parts the rows can be divided into at most."""
+        """Counts the rows, groups or moments that a split cannot divide further."""
         keys = self.groups if self.order is None else self.order
         return len(rows) if keys is None else len(np.unique(keys[rows]))
 
@@ -68,7 +68,7 @@ class Splitter:
         return train, test
 
     def _units(self, rows: Array) -> tuple[Array, Array | None]:
-        """A row that stands for each group, and each row's place among those."""
+        """Returns one row of each group, and the index of each row's group."""
         if self.groups is None:
             return rows, None
         _, first, unit_of_row = np.unique(self.groups[rows], return_index=True, return_inverse=True)
@@ -83,7 +83,7 @@ class Splitter:
 
     @staticmethod
     def _in_order(order: Array, rows: Array, shares: Array) -> list[Split]:
-        """Each block tests what came before it. A cut never falls between rows of the same moment."""
+        """Splits by time: each block is tested after training on the rows before it. Equal moments stay together."""
         rows = rows[np.argsort(order[rows], kind="stable")]
         possible = np.flatnonzero(np.diff(order[rows])) + 1
         wanted = np.searchsorted(possible, np.floor(shares * len(rows) + 1e-9), side="right") - 1

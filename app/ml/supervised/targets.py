@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, OverLimit, listed, shown
+from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.features.feature import LARGEST_NUMBER
 from app.ml.metrics import Metrics, classification_metrics, label_text, positive_class, regression_metrics
@@ -17,12 +18,12 @@ from app.tables.values.convert import convert
 
 UNLABELLED = -1
 _MANY_CLASSES = 20
-_USE_A_REGRESSOR = "To predict a number, use /v1/regressors."
+_USE_A_REGRESSOR = tr("To predict a number, use /v1/regressors.")
 
 
 class Target(ABC):
     y: Array
-    """For every row of the table: the number (NaN if it has none), or the class's place (UNLABELLED if it has none)."""
+    """For every row of the table: the number (NaN if it has none), or the class's index (UNLABELLED if it has none)."""
     classes: Sequence[Scalar] = ()
     positive: int | None = None
 
@@ -31,7 +32,7 @@ class Target(ABC):
 
     @abstractmethod
     def baseline(self, rows: Array) -> Array:
-        """The output for every row of a model that learns from `rows` and has no features."""
+        """Returns the constant output of a model that is trained on `rows` without features."""
 
     @abstractmethod
     def score(self, rows: Array, outputs: Array, threshold: float | None = None) -> Metrics: ...
@@ -51,10 +52,20 @@ class Numbers(Target):
                 .to_numpy()
             )
         except InvalidInput as error:
-            detail = f"A regressor predicts numbers. {error.detail} To predict a category, use /v1/classifiers."
+            detail = tr(
+                "A regressor predicts numbers. {detail} To predict a category, use /v1/classifiers.",
+                detail=error.detail,
+            )
             raise InvalidInput(detail, pointer="/target") from None
         if (abs(y) > LARGEST_NUMBER).any():
-            raise InvalidInput(f"The target {shown(name)} holds numbers beyond ±{LARGEST_NUMBER:g}.", pointer="/target")
+            raise InvalidInput(
+                tr(
+                    "The target {name} holds numbers beyond ±{largest_number:g}.",
+                    name=shown(name),
+                    largest_number=LARGEST_NUMBER,
+                ),
+                pointer="/target",
+            )
         return cls(y)
 
     def baseline(self, rows: Array) -> Array:
@@ -75,31 +86,59 @@ class Classes(Target):
         column, kind = table.values(name), table.types[name]
         if kind in ("datetime", "items"):
             raise InvalidInput(
-                f"The target {shown(name)} is of type {kind}, which holds no classes.", pointer="/target"
+                tr("The target {name} is of type {kind}, which holds no classes.", name=shown(name), kind=kind),
+                pointer="/target",
             )
         if name in table.quoted:
             column = convert(column, "category")
         labels = column.drop_nulls().unique().sort()
         n_labelled = len(column) - column.null_count()
-        advice = _USE_A_REGRESSOR if kind == "number" else "Group them with `recode` first."
-        found = f"The target {shown(name)} has {len(labels):,} different values in {n_labelled:,} rows"
+        advice = _USE_A_REGRESSOR if kind == "number" else tr("Group them with `recode` first.")
+        found = tr(
+            "The target {name} has {n_labels:,} different values in {n_labelled:,} rows",
+            name=shown(name),
+            n_labels=len(labels),
+            n_labelled=n_labelled,
+        )
         if len(labels) < 2:
-            detail = f"The target {shown(name)} has one class only, {listed(labels)}. A classifier needs two or more."
+            detail = tr(
+                "The target {name} has one class only, {labels}. A classifier needs two or more.",
+                name=shown(name),
+                labels=listed(labels),
+            )
             raise InvalidInput(detail, pointer="/target")
         if len(labels) > _MANY_CLASSES and (len(labels) > n_labelled / 2 or column.dtype == pl.Float64):
-            raise InvalidInput(f"{found}, so they are not classes. {advice}", pointer="/target")
+            raise InvalidInput(
+                tr("{found}, so they are not classes. {advice}", found=found, advice=advice), pointer="/target"
+            )
         if len(labels) > max_classes:
-            raise OverLimit(f"{found}, over the limit max_classes ({max_classes:,}). {advice}", pointer="/target")
+            raise OverLimit(
+                tr(
+                    "{found}, over the limit max_classes ({max_classes:,}). {advice}",
+                    found=found,
+                    max_classes=max_classes,
+                    advice=advice,
+                ),
+                pointer="/target",
+            )
         y = (column.rank("dense").cast(pl.Int64) - 1).fill_null(UNLABELLED).to_numpy()
         return cls(y, labels.to_list(), positive_class(labels.to_list(), positive))
 
     def warnings(self, name: str) -> list[Notice]:
         if len(self.classes) > _MANY_CLASSES and type(self.classes[0]) is int:
-            detail = f"Each of the {len(self.classes)} numbers in {shown(name)} counts as a class. {_USE_A_REGRESSOR}"
+            detail = tr(
+                "Each of the {n_classes} numbers in {name} counts as a class. {advice}",
+                n_classes=len(self.classes),
+                name=shown(name),
+                advice=_USE_A_REGRESSOR,
+            )
             return [Notice(code="many_classes", detail=detail)]
         counts = np.bincount(self.y[self.y != UNLABELLED])
         single = [self.classes[index] for index in np.flatnonzero(counts == 1).tolist()]
-        detail = f"These classes have one row each, which is too few to both learn and test them: {listed(single)}."
+        detail = tr(
+            "These classes have one row each, which is too few to both learn and test them: {single}.",
+            single=listed(single),
+        )
         return [Notice(code="rare_classes", detail=detail)] if single else []
 
     def baseline(self, rows: Array) -> Array:
@@ -111,14 +150,14 @@ class Classes(Target):
 
 
 def decide(probabilities: Array, positive: int | None, threshold: float | None) -> Array:
-    """Each row's class: the likeliest, unless a threshold says otherwise."""
+    """Returns each row's class index: the likeliest, unless a threshold is given."""
     if threshold is None or positive is None:
         return np.asarray(probabilities.argmax(axis=1))
     return np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
 
 
 def spread(outputs: Array, present: Array, n_classes: int) -> Array:
-    """Probabilities of the classes that a fit has met, among all classes."""
+    """Widens probabilities of the `present` classes to all classes, with zeros for the others."""
     if len(present) == n_classes:
         return outputs
     full = np.zeros((len(outputs), n_classes))

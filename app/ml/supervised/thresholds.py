@@ -1,8 +1,9 @@
-"""From the probability of the positive class to a decision."""
+"""Finds and reports thresholds on the probability of the positive class."""
 
 import numpy as np
 
 from app.errors import InvalidInput
+from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.description import TradeOff
 from app.ml.metrics import classification_metrics
@@ -13,9 +14,9 @@ _FEWEST_SELECTED = 50
 
 
 def threshold_meeting(goal: MinRecall | MinPrecision, is_positive: Array, probabilities: Array) -> float:
-    """The highest threshold with the recall asked for, or the one with most recall at the precision asked for."""
+    """Returns the highest threshold with the required recall, or the most recall at the required precision."""
     if not is_positive.any():
-        raise InvalidInput("No held-out row is positive, so no `threshold` can be found.", pointer="/threshold")
+        raise InvalidInput(tr("No held-out row is positive, so no `threshold` can be found."), pointer="/threshold")
     order = np.argsort(-probabilities, kind="stable")
     # Rows of equal probability are selected together, so only the last of each run is a possible cut.
     cuts = np.flatnonzero(np.diff(probabilities[order], append=-1))
@@ -25,9 +26,14 @@ def threshold_meeting(goal: MinRecall | MinPrecision, is_positive: Array, probab
     # The precision of a handful of rows is luck, and would not hold on new ones.
     precision = np.where(cuts + 1 >= min(_FEWEST_SELECTED, hits[-1] // 4), hits / (cuts + 1), 0)
     if precision.max() < goal.min_precision:
+        best = np.floor(precision.max() * 1000) / 1000
         raise InvalidInput(
-            f"No threshold gives min_precision {goal.min_precision:g} on held-out rows; the most is "
-            f"{np.floor(precision.max() * 1000) / 1000:g}. Ask for less, or train a better model.",
+            tr(
+                "No threshold gives min_precision {min_precision:g} on held-out rows; the most is {best:g}. Ask "
+                "for less, or train a better model.",
+                min_precision=goal.min_precision,
+                best=best,
+            ),
             code="threshold_unreachable",
             pointer="/threshold/min_precision",
         )
@@ -37,9 +43,10 @@ def threshold_meeting(goal: MinRecall | MinPrecision, is_positive: Array, probab
 def threshold_warnings(threshold: float, probabilities: Array) -> list[Notice]:
     if (probabilities < threshold).any():
         return []
-    detail = (
-        f"At the threshold {threshold:.3g} every row is predicted positive. "
-        "An algorithm with finer probabilities, such as logistic, can meet a recall with fewer."
+    detail = tr(
+        "At the threshold {threshold:.3g} every row is predicted positive. An algorithm with finer "
+        "probabilities, such as logistic, can meet a recall with fewer.",
+        threshold=threshold,
     )
     return [Notice(code="threshold_selects_all", detail=detail)]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.errors import InvalidInput
+from app.messages import Message, tr
 from app.ml.arrays import Array
 from app.ml.description import ModelEvaluation, SearchReport
 from app.ml.metrics import Metrics
@@ -59,18 +60,18 @@ class Training:
         threshold_fits = _THRESHOLD_FOLDS * (finds_threshold and not outer)
         self._pool.expect((len(outer) + 1) * (self._chooser.n_fits + 1) + refits + threshold_fits)
 
-        # Each outer fold chooses for itself, so that its test rows have no say.
-        fold_choices = [self._chooser.choose(train, "validating the choice")[0] for train, _ in outer]
-        held_out = self._held_out("validating", fold_choices, outer)
-        candidate, search = self._chooser.choose(train_rows, "choosing", reported=True)
+        # Each outer fold chooses for itself, so that its test rows have no influence.
+        fold_choices = [self._chooser.choose(train, tr("validating the choice"))[0] for train, _ in outer]
+        held_out = self._held_out(tr("validating"), fold_choices, outer)
+        candidate, search = self._chooser.choose(train_rows, tr("choosing"), reported=True)
         if isinstance(wanted, MinRecall | MinPrecision):
             wanted = self._threshold(wanted, held_out or self._out_of_fold(candidate, train_rows))
         fitted_on = [train_rows, self._rows] if refits else [train_rows]
         pipelines = self._pool.each(
-            "fitting", lambda rows, threads: self._task.fit(candidate, rows, threads), fitted_on
+            tr("fitting"), lambda rows, threads: self._task.fit(candidate, rows, threads), fitted_on
         )
 
-        self._pool.begin("scoring")
+        self._pool.begin(tr("scoring"))
         train = self._scored(pipelines[0], train_rows)
         test = self._scored(pipelines[0], splits[0][1]) if method == "holdout" else held_out
         evaluation = self._evaluation(train, test, wanted)
@@ -81,7 +82,7 @@ class Training:
     def _scored(self, pipeline: Pipeline, rows: Array) -> Scored:
         return Scored(rows, self._task.raw_scores(pipeline, rows))
 
-    def _held_out(self, stage: str, candidates: list[Candidate], splits: list[Split]) -> Scored | None:
+    def _held_out(self, stage: Message, candidates: list[Candidate], splits: list[Split]) -> Scored | None:
         def run(fold: tuple[Candidate, Split], threads: int) -> Scored:
             candidate, (train, test) = fold
             return self._scored(self._task.fit(candidate, train, threads), test)
@@ -94,11 +95,11 @@ class Training:
         splitter = self._scheme.splitter
         n_folds = min(_THRESHOLD_FOLDS, splitter.most_folds(rows))
         splits = splitter.folds(rows, n_folds) if splitter.n_units(rows) > 1 else []
-        return self._held_out("finding the threshold", [candidate] * len(splits), splits)
+        return self._held_out(tr("finding the threshold"), [candidate] * len(splits), splits)
 
     def _threshold(self, goal: MinRecall | MinPrecision, held_out: Scored | None) -> float:
         if held_out is None:
-            raise InvalidInput("There are too few rows to find a `threshold` on.", pointer="/threshold")
+            raise InvalidInput(tr("There are too few rows to find a `threshold` on."), pointer="/threshold")
         return threshold_meeting(goal, *self._positives(held_out))
 
     def _positives(self, scored: Scored) -> tuple[Array, Array]:
@@ -131,5 +132,5 @@ class Training:
 
 
 def _of_a_constant(metrics: Metrics) -> Metrics:
-    """A constant ranks no row above another. Pooled, the folds' slightly different constants would seem to."""
+    """Sets a baseline's ROC AUC to 0.5. Pooled, the folds' slightly different constants would seem to rank rows."""
     return metrics if getattr(metrics, "roc_auc", None) is None else metrics.model_copy(update={"roc_auc": 0.5})

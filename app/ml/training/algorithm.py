@@ -1,4 +1,4 @@
-"""What an algorithm declares, what it is given to learn from, and what it gives back."""
+"""The base class of algorithms, and the parameter types that they share."""
 
 from abc import ABC
 from typing import Annotated, ClassVar, Generic, Literal, TypeVar
@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 from pydantic import Field
 
 from app.errors import InvalidInput
+from app.messages import Message, tr
 from app.ml.features.fit import Recipe, Scale
 from app.ml.geometry.distances import Metric, Space
 from app.schema import Input, Notice
@@ -30,14 +31,14 @@ class DistanceParams(Input):
 
 
 class Algorithm(ABC, Generic[Params]):
-    """Its docstring is its description for users."""
+    """The base class of algorithms. A subclass's docstring is its description for users."""
 
     family: ClassVar[str]
     name: ClassVar[str]
     params: type[Params]
     takes_sparse: ClassVar[bool] = True
     most_terms: ClassVar[int] = 20_000
-    """Of each text feature."""
+    """The most terms that are kept of each text feature."""
     needs_scaling: ClassVar[bool] = True
 
     @property
@@ -49,19 +50,31 @@ class Algorithm(ABC, Generic[Params]):
         if scale == "auto":
             scale = "standard" if self.needs_scaling and metric not in ("cosine", "haversine") else "none"
         if metric == "haversine" and scale != "none":
-            raise InvalidInput("haversine needs degrees, so they cannot be scaled.", pointer="/preprocess/scale")
+            raise InvalidInput(tr("haversine needs degrees, so they cannot be scaled."), pointer="/preprocess/scale")
         return Recipe(scale, self.takes_sparse, self.most_terms, max_bytes)
 
 
-def at_most(params: Params, name: str, most: int, because: str) -> Params:
-    """A default that cannot work on a small table adapts. A value that the user gave is refused."""
+def at_most(params: Params, name: str, most: int, because: Message) -> Params:
+    """Lowers a parameter's default to `most`. A higher value that the user gave is refused."""
     if (value := getattr(params, name)) <= most:
         return params
     if name in params.model_fields_set:
-        raise InvalidInput(f"`{name}` is {value}, but can be {most} at most: {because}.", pointer=f"/params/{name}")
+        raise InvalidInput(
+            tr(
+                "`{name}` is {value}, but can be {most} at most: {because}.",
+                name=name,
+                value=value,
+                most=most,
+                because=because,
+            ),
+            pointer=f"/params/{name}",
+        )
     return params.model_copy(update={name: most})
 
 
 def convergence_warnings(n_iter: int, max_iter: int) -> list[Notice]:
-    detail = f"The solver stopped at max_iter ({max_iter:,}) before it converged. A higher one may fit better."
+    detail = tr(
+        "The solver stopped at max_iter ({max_iter:,}) before it converged. A higher one may fit better.",
+        max_iter=max_iter,
+    )
     return [Notice(code="not_converged", detail=detail)] if n_iter >= max_iter else []

@@ -1,4 +1,4 @@
-"""What a family of models must offer: its request, quick checks, a training, and its frozen model."""
+"""The base class of model families: a request, quick checks, a training, and a frozen model."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from app.errors import InvalidInput
 from app.limits import Limits
-from app.messages import Message
+from app.messages import Message, tr
 from app.ml.arrays import Array
 from app.ml.description import Description, Progress
 from app.ml.model import FrozenModel
@@ -26,7 +26,7 @@ Request = TypeVar("Request", bound=TrainingRequest)
 class Trained:
     model: FrozenModel
     verify: Callable[[Any], None]
-    """Is given the model after saving and loading, and raises if its answers are not the library's."""
+    """Takes the model after saving and loading, and raises if its outputs differ from the library's."""
 
 
 class Family(ABC, Generic[Request]):
@@ -54,11 +54,11 @@ class Family(ABC, Generic[Request]):
 
     @abstractmethod
     def plan(self, request: Request, table: Table, limits: Limits) -> Description:
-        """Refuses what can be refused before any fit, and describes the model as far as it is known."""
+        """Describes the model as far as it is known before fitting, and refuses a request that cannot work."""
 
     @abstractmethod
     def train(self, request: Request, table: Table, limits: Limits, report: Callable[[Progress], None]) -> Trained:
-        """Runs in a worker. The model's description is complete but for `status` and `dataset`."""
+        """Trains a model, in a worker. Its description is complete except for `status` and `dataset`."""
 
     @cached_property
     def request_type(self) -> Any:
@@ -71,15 +71,17 @@ class Family(ABC, Generic[Request]):
 
 
 def how_trained(request: TrainingRequest) -> dict[str, Any]:
-    """What is needed to repeat a training on another dataset."""
+    """Returns the options that are needed to repeat a training on another dataset."""
     return request.model_dump(exclude_unset=True, exclude={"name", "dataset"})
 
 
 def require_agreement(frozen: Array, library: Array, spread: float = 1.0) -> None:
-    """A frozen model that differs from its estimator is never served. NaN in `library` marks a row as exempt."""
+    """Refuses a frozen model that differs from the library's outputs. NaN in `library` exempts a row."""
     if (abs(frozen - library) > 1e-6 * spread + 1e-9 * abs(library)).any():
         raise InvalidInput(
-            "The fit is numerically unstable: its stored form does not give the estimator's answers. "
-            "Scale the features, or choose milder parameters.",
+            tr(
+                "The fit is numerically unstable: the stored model does not give the estimator's predictions. "
+                "Scale the features, or choose milder parameters."
+            ),
             code="unstable_fit",
         )

@@ -9,6 +9,7 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 from app.libraries import Deferred
+from app.messages import Message, tr
 from app.ml.description import Progress
 
 joblib = Deferred("joblib")
@@ -40,14 +41,14 @@ class FitPool:
     def expect(self, steps: int) -> None:
         self._total += steps
 
-    def begin(self, stage: str) -> None:
+    def begin(self, stage: Message) -> None:
         self._report(Progress(done=min(self._done, self._total - 1), total=self._total, stage=stage))
 
     def finished(self) -> Progress:
-        return Progress(done=self._total, total=self._total, stage="done")
+        return Progress(done=self._total, total=self._total, stage=tr("done"))
 
-    def each(self, stage: str, step: Callable[[Item, int], Result], items: Sequence[Item]) -> list[Result]:
-        """`step` is given an item and the number of threads that it may use."""
+    def each(self, stage: Message, step: Callable[[Item, int], Result], items: Sequence[Item]) -> list[Result]:
+        """Runs `step` on each item, in parallel where that pays. It is also given how many threads it may use."""
         self.begin(stage)
 
         def counted(item: Item, threads: int = 1) -> Result:

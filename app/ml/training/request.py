@@ -1,4 +1,4 @@
-"""What a user can ask of a training. Each family joins these with its algorithms' parameters."""
+"""The fields that training requests share. Each family adds its algorithms' parameters."""
 
 from typing import Annotated, Literal
 
@@ -12,9 +12,9 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 class TrainingRequest(Input):
     name: Name | None = None
-    """Moves to this model once it is ready."""
+    """A name for the model. If another model has it, it moves to this one once this one is ready."""
     dataset: str | InlineTable
-    """An id, a name, or the table itself."""
+    """A dataset's id or name, or an inline table."""
     algorithm: str
     params: Input
     seed: Seed = 0

@@ -14,7 +14,7 @@ from app.schema import FieldError, Input
 
 
 def typed_by_algorithm(base: type[Input], algorithms: Mapping[str, Algorithm[Any]], default: str, title: str) -> Any:
-    """A subclass of `base` per algorithm. `title` ends their names in OpenAPI."""
+    """Builds a union with a subclass of `base` per algorithm. `title` ends their names in OpenAPI."""
 
     def variant(algorithm: Algorithm[Any]) -> Any:
         name: Any = Literal[algorithm.name]

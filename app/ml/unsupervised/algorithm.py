@@ -1,4 +1,4 @@
-"""What an algorithm that needs no target is given, and what it gives back."""
+"""The interface of an unsupervised algorithm: what it is fitted on, and what it returns."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from app.errors import InvalidInput
 from app.limits import Limits
+from app.messages import tr
 from app.ml.arrays import Array, Matrix
 from app.ml.features.encoder import Encoder
 from app.ml.frozen.base import FrozenEstimator
@@ -51,7 +52,7 @@ class Examples:
         return all(feature.type in ("text", "items") for feature in self.encoder.features)
 
     def sample(self, most: int) -> Array:
-        """Rows in their order: all of them, or `most` at random."""
+        """Returns sorted row indices: all of them, or `most` at random."""
         if self.n_rows <= most:
             return np.arange(self.n_rows)
         return np.sort(np.random.default_rng(self.seed).choice(self.n_rows, most, replace=False))
@@ -68,17 +69,17 @@ class Examples:
 class Fitted:
     frozen: FrozenEstimator
     params: Input
-    """As they were used, with whatever was left to be chosen."""
+    """The parameters as they were used, with whatever was left to be chosen."""
     values: Array
     """For each training row: its cluster, its coordinates or its score."""
     reference: Callable[[Matrix], Array]
-    """The library's own answers, which the form must reproduce. NaN where the two may differ."""
+    """The library's outputs for what `frozen.predict` takes. `frozen` must reproduce those that are not NaN."""
     summary: dict[str, Any] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
     centres: Array | None = None
-    """Of a clusterer that has its own, which are then not the means of its clusters."""
+    """A clusterer's own centres, which are then not the means of its clusters."""
     merges: Array | None = None
-    """Of a clusterer whose tree can be cut again."""
+    """A clusterer's tree, if it can be cut again."""
 
 
 class Unsupervised(Algorithm[Params]):
@@ -92,11 +93,11 @@ class Unsupervised(Algorithm[Params]):
         """Refuses what the number of rows rules out, before the training is queued."""
 
     def default_trials(self, params: Params, data: Examples) -> list[Params]:
-        """What to choose among, if `params` leaves something open."""
+        """Returns the parameters to search among, if `params` leaves one open."""
         return []
 
     def points_needed(self, params: Params) -> int:
-        """How many different rows a sample must hold for a trial of `params`."""
+        """Returns how many distinct rows a sample must hold for a trial of `params`."""
         return 1
 
 
@@ -105,7 +106,7 @@ def space_of(params: Input) -> Space:
 
 
 def with_text_metric(params: Measuring, data: Examples) -> Measuring:
-    """Texts are alike by the terms they share. By Euclid, one with no known term would be the nearest to all."""
+    """Makes cosine the default for text. By Euclidean distance, a text with no known term is nearest to all."""
     if data.is_only_text and not params.model_fields_set & {"metric", "p"}:
         return params.model_copy(update={"metric": "cosine"})
     return params
@@ -113,19 +114,26 @@ def with_text_metric(params: Measuring, data: Examples) -> Measuring:
 
 def require_spread(data: Examples) -> None:
     if count_distinct(data.x, 2) < 2:
-        raise InvalidInput("All rows are identical in their features, so there is nothing to map.", pointer="/features")
+        raise InvalidInput(
+            tr("All rows are identical in their features, so there is nothing to map."), pointer="/features"
+        )
 
 
 def listed_rows(name: str, rows: Array, warnings: list[Notice]) -> list[Any]:
-    """A table for a summary, cut short with a warning if it would swamp the reply."""
+    """Converts an array for a summary, and cuts it short with a warning if it is too large for a reply."""
     most = max(1, MOST_LISTED_NUMBERS // max(1, rows[:1].size))
     if len(rows) > most:
-        warnings.append(Notice(code="summary_cut", detail=f"`{name}` lists the first {most:,} of {len(rows):,}."))
+        warnings.append(
+            Notice(
+                code="summary_cut",
+                detail=tr("`{name}` lists the first {most:,} of {n_rows:,}.", name=name, most=most, n_rows=len(rows)),
+            )
+        )
     return list(rows[:most].tolist())
 
 
 def anomaly_summary(scores: Array, contamination: float | str, auto_threshold: float) -> dict[str, Any]:
-    """A score above the threshold is an anomaly, so rows that tie with it are not."""
+    """Returns the threshold and the number of anomalies, which are the rows that score strictly above it."""
     threshold = (
         auto_threshold if isinstance(contamination, str) else float(-np.percentile(-scores, 100 * contamination))
     )

@@ -12,7 +12,7 @@ _ROUNDING = 1e-13
 
 
 def is_tree(merges: Array, n_rows: int) -> bool:
-    """Each node is merged once, and after it was made."""
+    """Returns whether each node is merged exactly once, and after it was made."""
     if merges.shape != (n_rows - 1, 4):
         return False
     nodes = merges[:, :2]
@@ -21,17 +21,17 @@ def is_tree(merges: Array, n_rows: int) -> bool:
 
 
 def count_leaves_apart(merges: Array) -> int:
-    """The most clusters that a cut can give without parting identical rows."""
+    """Returns the most clusters that a cut can give without separating identical rows."""
     return int((merges[:, 2] > _ROUNDING * merges[:, 2].max()).sum()) + 1
 
 
 def clusters_below(merges: Array, distance_threshold: float) -> int:
-    """As in scikit-learn, a merge at exactly the threshold is not made. Identical rows always merge."""
+    """Counts the clusters at a threshold. As in scikit-learn, a merge at exactly that height is not made."""
     return min(int((merges[:, 2] >= distance_threshold).sum()) + 1, count_leaves_apart(merges))
 
 
 def cut(merges: Array, n_clusters: int) -> Array:
-    """Each row's cluster. They are numbered in the order of their first rows."""
+    """Returns each row's cluster. Clusters are numbered in the order of their first rows."""
     n_rows = len(merges) + 1
     children = merges[: n_rows - n_clusters, :2].astype(np.int32).ravel()
     parents = n_rows + np.arange(len(children), dtype=np.int32) // 2

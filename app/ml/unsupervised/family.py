@@ -45,7 +45,7 @@ class _Unsupervised(Family[Request]):
 
     @abstractmethod
     def _results(self, fitted: Fitted) -> dict[str, Any]:
-        """The model's own fields."""
+        """Returns the fields that only this family's models have."""
 
     def _summary(self, fitted: Fitted, data: Examples, table: Table, warnings: list[Notice]) -> dict[str, Any]:
         return fitted.summary
@@ -59,7 +59,7 @@ class _Unsupervised(Family[Request]):
     def train(self, request: Request, table: Table, limits: Limits, report: Callable[[Progress], None]) -> Trained:
         pool = FitPool(report, table.frame.height * table.frame.width, limits.max_training_bytes)
         pool.expect(1)
-        pool.begin("preparing")
+        pool.begin(tr("preparing"))
         algorithm, (description, features) = self.algorithms[request.algorithm], self._plan(request, table, limits)
         feature_values = FeatureReader(features).read(TableRows.of(table))[0]
         recipe = recipe_for(algorithm, request, features, feature_values, limits.max_training_bytes)
@@ -71,10 +71,10 @@ class _Unsupervised(Family[Request]):
             data = replace(data, without_position=without_position)
         params, search = self._chosen(request, data, pool)
         (fitted,) = pool.each(
-            "fitting", lambda each, cores: algorithm.fit(each, replace(data, threads=cores)), [params]
+            tr("fitting"), lambda each, cores: algorithm.fit(each, replace(data, threads=cores)), [params]
         )
 
-        pool.begin("summarising")
+        pool.begin(tr("summarising"))
         warnings += fitted.warnings
         summary = self._summary(fitted, data, table, warnings)
         outcome = {"params": fitted.params.model_dump(), "preprocess": {"scale": recipe.scale}, "search": search}
@@ -123,7 +123,7 @@ class _Unsupervised(Family[Request]):
 
 
 def _with_shuffled_cells(feature_values: FeatureValues, seed: int) -> FeatureValues:
-    """Every second row has its cells dealt from other rows, so that the check also meets rows that are new."""
+    """Gives every second row cells from other rows, so that the final check also covers new rows."""
     values = feature_values.values.copy()
     values[::2] = np.random.default_rng(seed).permuted(values, axis=0)[::2]
     return FeatureValues(values, feature_values.bags)
@@ -141,7 +141,7 @@ class Clusterers(_Unsupervised[ClustererRequest]):
         if request.search is None:
             return []
         if request.search.grid.keys() & {"metric", "p"}:
-            detail = "Silhouettes under different metrics cannot be compared: put `metric` and `p` in `params`."
+            detail = tr("Silhouettes under different metrics cannot be compared: put `metric` and `p` in `params`.")
             raise InvalidInput(detail, pointer="/search/grid")
         return combinations(request.params, request.search.grid, limits.max_search_trials)
 

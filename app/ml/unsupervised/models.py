@@ -7,6 +7,7 @@ import polars as pl
 from pydantic import model_validator
 
 from app.errors import InvalidInput
+from app.messages import tr
 from app.ml.arrays import Array, within
 from app.ml.explain import explain
 from app.ml.features.reader import FeatureValues
@@ -74,9 +75,14 @@ class Clusterer(UnsupervisedModel):
         return self._with_rows(cluster=pl.Series(self.labels, dtype=pl.Int64).replace(NOISE, None))
 
     def cut(self, n_clusters: int | None, distance_threshold: float | None) -> Reply:
-        """The training rows' clusters at another height of the same tree."""
+        """Returns the training rows' clusters at another height of the same tree."""
         if self.merges is None:
-            raise InvalidInput(f"A {self.description.algorithm} model has no tree to cut. Train a hierarchical one.")
+            raise InvalidInput(
+                tr(
+                    "A {algorithm} model has no tree to cut. Train a hierarchical one.",
+                    algorithm=self.description.algorithm,
+                )
+            )
         n_clusters = n_clusters or dendrogram.clusters_below(self.merges, distance_threshold or 0)
         if n_clusters > (most := dendrogram.count_leaves_apart(self.merges)):
             raise too_many_clusters(n_clusters, most, "/n_clusters")

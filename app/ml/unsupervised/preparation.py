@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from app.errors import InvalidInput, shown
+from app.messages import tr
 from app.ml.description import Ignored
 from app.ml.features.choice import choose_features
 from app.ml.features.encoder import Encoder, date_parts, numeric_block, numeric_positions
@@ -24,13 +25,19 @@ _SCALED_FROM_RATIO = 5
 
 def features_of(request: TableRequest, table: Table) -> tuple[list[Feature], list[Ignored]]:
     if table.frame.height < 2:
-        raise InvalidInput(f"Training needs two or more rows; there are {table.frame.height}.", pointer="/dataset")
-    reserved = {table.label: "the table's label: learning without labels leaves it out"} if table.label else {}
+        raise InvalidInput(
+            tr("Training needs two or more rows; there are {height}.", height=table.frame.height), pointer="/dataset"
+        )
+    reserved = {table.label: tr("the table's label: learning without labels leaves it out")} if table.label else {}
     features, ignored = choose_features(table, request.features, request.exclude, reserved)
     for feature in features:
         if feature.span and 0 < feature.span[1] - feature.span[0] < 1 / LARGEST_NUMBER:
             # Squared, such differences can round to 0, and all rows would pass for one.
-            detail = f"Column {shown(feature.name)} varies by less than {1 / LARGEST_NUMBER:g}. Scale it up first."
+            detail = tr(
+                "Column {name} varies by less than {least:g}. Scale it up first.",
+                name=shown(feature.name),
+                least=1 / LARGEST_NUMBER,
+            )
             raise InvalidInput(detail, pointer="/features")
     if space_of(request.params).metric != "haversine":
         return features, ignored

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from app.messages import tr
 from app.ml.arrays import Array, Matrix
 from app.ml.description import Choice, SearchReport, Trial
 from app.ml.geometry.distances import squared_norms
@@ -30,7 +31,7 @@ class _Tried:
 def choose(
     algorithm: Unsupervised[Any], candidates: Sequence[Input], data: Examples, pool: FitPool
 ) -> tuple[Input, SearchReport]:
-    """The first candidate with the best score, in which a noise row counts as a silhouette of 0."""
+    """Returns the first candidate with the best silhouette, in which a noise row counts as 0."""
     sample = _sample_for(algorithm, candidates, data)
 
     def attempt(params: Input, threads: int) -> _Tried:
@@ -44,7 +45,7 @@ def choose(
         batch = candidates[start : start + _SCORED_TOGETHER]
         # Fits that need much memory take turns. Those on a sample can run side by side.
         groups = [batch] if algorithm.tried_on_rows else [[each] for each in batch]
-        tried = [each for group in groups for each in pool.each("comparing clusterings", attempt, group)]
+        tried = [each for group in groups for each in pool.each(tr("comparing clusterings"), attempt, group)]
         scores = silhouettes(sample, space_of(tried[0].params), [each.labels for each in tried])
         for each, silhouette in zip(tried, scores, strict=True):
             score = None if silhouette is None else silhouette * float((each.labels != NOISE).mean())
@@ -56,7 +57,7 @@ def choose(
 
 
 def _sample_for(algorithm: Unsupervised[Any], candidates: Sequence[Input], data: Examples) -> Examples:
-    """Where a few points make up most rows, a random sample can hold fewer than a trial needs."""
+    """Samples the rows for the trials, adding distinct points if a random sample holds too few."""
     rows, needed = data.sample(algorithm.tried_on_rows or data.n_rows), max(map(algorithm.points_needed, candidates))
     if len(rows) < data.n_rows and count_distinct(data.x[rows], needed) < needed:
         rows = np.union1d(rows, distinct_rows(data.x, needed))

@@ -1,4 +1,4 @@
-"""How well clusters stand apart."""
+"""Silhouette scores, which measure how well clusters are separated."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ def silhouettes(data: Examples, space: Space, clusterings: Sequence[Array]) -> l
 
 
 def _of_missed_clusters(labels: Array, sample: Array) -> Array:
-    """A sample that holds one cluster only would have no silhouette, so it gets a row of another."""
+    """Returns rows of other clusters if the sample holds only one, and so would have no silhouette."""
     seen = np.unique(labels[sample])
     return np.flatnonzero(~np.isin(labels, [NOISE, *seen]))[: 2 if (seen != NOISE).sum() < 2 else 0]
 
@@ -45,7 +45,7 @@ class _Tally:
         self._members = sparse.csr_array((np.ones(len(rows)), (indices, rows)), shape=(len(self.sizes), len(labels)))
 
     def add(self, rows: Array, distances: Array) -> None:
-        """`distances` has a column for each of `rows`."""
+        """Adds the silhouettes of `rows`. `distances` has a column for each of them."""
         own, columns = self._indices[rows], np.arange(len(rows))
         sums = self._members @ distances
         inside = sums[own, columns] / np.maximum(self.sizes[own] - 1, 1)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from app.messages import tr
 from app.ml.unsupervised.algorithm import NOISE, Examples, Fitted, listed_rows, space_of
 from app.ml.unsupervised.globe import positions_of
 from app.ml.unsupervised.profiles import Profiler
@@ -27,7 +28,11 @@ def cluster_summary(fitted: Fitted, data: Examples, table: Table, warnings: list
     profiler = Profiler(table, [feature.name for feature in data.encoder.features], labels, sizes)
     profiles = profiler.profiles(on_globe)
     if len(profiles) < len(sizes):
-        detail = f"`profiles` describes the largest {len(profiles):,} of {len(sizes):,} clusters."
+        detail = tr(
+            "`profiles` describes the largest {n_profiles:,} of {n_clusters:,} clusters.",
+            n_profiles=len(profiles),
+            n_clusters=len(sizes),
+        )
         warnings.append(Notice(code="summary_cut", detail=detail))
     return {
         "n_clusters": len(sizes),

@@ -40,7 +40,7 @@ def is_filler(term: str) -> bool:
 
 
 def topical(bag: Bag) -> Bag:
-    """Without the fillers, which make all rows alike, unless there is nothing else."""
+    """Removes stop words, which make all rows alike, unless there is nothing else."""
     kept = [at for at, term in enumerate(bag.terms) if not is_filler(term)]
     return Bag([bag.terms[at] for at in kept], bag.counts[:, kept]) if kept else bag
 
@@ -71,7 +71,7 @@ def _is_readable(term: str) -> bool:
 
 
 def _words(terms: Sequence[str], text: str) -> list[str]:
-    """Pairs of characters are all that is known of Chinese. Each is grown into the word that it is part of."""
+    """Returns the terms to show. A pair of Chinese characters is first extended to the word that it is part of."""
     words: list[str] = []
     for term in terms:
         if not _UNSPACED.match(term):

@@ -1,4 +1,4 @@
-"""Centres as users see them: over the number features, in the data's own units."""
+"""Converts rows of the matrix back to the number features, in the data's own units."""
 
 import numpy as np
 from scipy import sparse
@@ -8,7 +8,7 @@ from app.ml.features.encoder import Encoder
 
 
 def number_columns(encoder: Encoder) -> list[int]:
-    """Where the number features are in the matrix."""
+    """Returns the indices of the number features' columns in the matrix."""
     owners = encoder.owners[: encoder.n_numeric].tolist()
     return [column for column, owner in enumerate(owners) if encoder.features[owner].type == "number"]
 

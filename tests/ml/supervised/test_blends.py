@@ -19,7 +19,7 @@ from app.ml.supervised.algorithm import Supervised
 from app.ml.supervised.blending import FittedMember, blended, fit_member
 from app.schema import Input
 from app.services.plots.of_models import model_pictures
-from app.services.plots.pictures import Chosen, spec_of
+from app.services.plots.pictures import PlotOptions, spec_of
 from tests.support.training import NO_VALIDATION, ask, numbered, saved, table_of, trained
 from tests.system.fuzz.forging import forged
 
@@ -104,7 +104,7 @@ def test_text_is_ranked_and_explained_as_one_feature():
 def test_has_the_pictures_of_a_classifier(file):
     pictures = model_pictures(load_model(file), SimpleNamespace())
     assert {each.kind for each in pictures} >= {"confusion_matrix", "roc", "decision_boundary", "importances"}
-    assert all("vega" in spec_of(pictures, each.kind, Chosen())["$schema"] for each in pictures)
+    assert all("vega" in spec_of(pictures, each.kind, PlotOptions())["$schema"] for each in pictures)
 
 
 def test_a_blend_that_differs_from_its_libraries_is_not_served(monkeypatch):
