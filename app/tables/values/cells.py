@@ -130,7 +130,3 @@ def misfit_rows(cells: pl.Series, values: pl.Series) -> pl.Series:
         return pl.Series(dtype=pl.UInt32)
     rows = (values.is_null() & cells.is_not_null()).arg_true()
     return rows.filter(~cells.gather(rows).str.to_lowercase().is_in(list(_MISSING_AMONG_NUMBERS)))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
