@@ -160,15 +160,16 @@ def _plain_days(cell: Any) -> int | None:
 
 def _plain_codes(feature: Feature, cells: Sequence[Any]) -> list[int] | None:
     """Returns the cells' codes, or None unless each is a known level or missing."""
+    known = feature.codes
     try:
-        return list(map(feature.codes.__getitem__, cells))
+        return [known[cell] for cell in cells]
     except (KeyError, TypeError):
         pass
     if feature.type == "boolean" and _BOOLEAN_CELLS.issuperset(map(type, cells)):
         codes = [feature.codes.get(_TRUTHS[cell], UNSEEN) for cell in cells]
     elif feature.type == "category" and _WHOLE_CELLS.issuperset(map(type, cells)):
-        known = {cell: feature.code_of(None if cell is None else str(cell), was_number=True) for cell in set(cells)}
-        codes = [known[cell] for cell in cells]
+        by_cell = {cell: feature.code_of(None if cell is None else str(cell), was_number=True) for cell in set(cells)}
+        codes = [by_cell[cell] for cell in cells]
     else:
         return None
     return None if UNSEEN in codes else codes

@@ -54,7 +54,7 @@ class FrozenEstimator(Stored):
 
     def predict_values(self, encoder: Encoder, feature_values: FeatureValues) -> Array:
         """Encodes and predicts one or more rows, a chunk at a time."""
-        n_rows, cells = len(feature_values), min(encoder.width, 256) if encoder.is_sparse else encoder.width
+        n_rows, cells = len(feature_values.values), min(encoder.width, 256) if encoder.is_sparse else encoder.width
         if n_rows * cells <= CHUNK_CELLS:
             return self.predict(self.encode(encoder, feature_values))
         chunks = (self.encode(encoder, feature_values.take(rows)) for rows in row_chunks(n_rows, cells))
