@@ -25,7 +25,7 @@ def serve(**options: Any) -> None:
     # Imported here so that --help answers at once.
     from app.api.application import Application
     from app.api.middleware.access import is_loopback
-    from app.api.server import GatheringProtocol
+    from app.api.server import HttpProtocol
     from app.storage.store import agree, open_database
 
     try:
@@ -51,11 +51,12 @@ def serve(**options: Any) -> None:
         Application(settings, database),
         host=settings.host,
         port=settings.port,
-        http=GatheringProtocol,
+        http=HttpProtocol,
         log_config=None,
         log_level="info",
         access_log=False,  # The app logs requests itself.
         server_header=False,
+        proxy_headers=False,  # The app reads them where they matter.
         # Longer than clients and proxies keep a connection, or one would now and then be closed just as it is reused.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,

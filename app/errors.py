@@ -13,7 +13,7 @@ class LearndError(Exception):
 
     code = "error"
 
-    def __init__(self, detail: str, *, code: str | None = None, pointer: str | None = None) -> None:
+    def __init__(self, detail: Message, *, code: str | None = None, pointer: str | None = None) -> None:
         super().__init__(detail)
         self.detail = detail
         self.code = code or self.code

@@ -10,7 +10,7 @@ import pytest
 from babel.messages.pofile import read_po
 
 from app import messages
-from app.api.middleware.language import preferred_language
+from app.api.http.language import preferred_language
 from app.errors import InvalidInput
 from app.messages import CATALOGUES, Message, dump_messages, joined, restore_messages, tr, translate, trn
 from app.schema import Notice

@@ -1,15 +1,17 @@
 """The ASGI application: its routers, the middleware around them, and its lifespan."""
 
 import gc
+import os
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 from fastapi import APIRouter, FastAPI
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 import app as package
 from app.api.document import completed
@@ -19,7 +21,6 @@ from app.api.http.state import State
 from app.api.middleware.access import Access, allowed_origins
 from app.api.middleware.body_limit import BodyLimit
 from app.api.middleware.idempotency import Idempotency
-from app.api.middleware.language import Language
 from app.api.middleware.observer import Observer
 from app.api.predicting import baskets, batches, rows
 from app.api.predicting.fast_path import FastPath
@@ -88,13 +89,15 @@ class Application(FastAPI):
 def _with_middleware(app: ASGIApp, routers: list[APIRouter], settings: Settings) -> ASGIApp:
     """Wraps FastAPI from the inside out. All of it is outside FastAPI's own layers, which the fast path skips."""
     prediction_routes = PredictionRoutes(routers)
+    # Only a redirect needs the scheme that a proxy forwards, so predictions are spared this.
+    app = cast(ASGIApp, ProxyHeadersMiddleware(cast(Any, app), os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")))
     app = FastPath(app, routers)
     app = Idempotency(app, prediction_routes)
     app = BodyLimit(app, settings.max_body_bytes)
     app = Access(app, settings, prediction_routes)
     if origins := allowed_origins(settings):
         app = CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=_EXPOSED)
-    return Language(Observer(app, settings.access_log))
+    return Observer(app, settings.access_log)
 
 
 def _tune_interpreter() -> None:

@@ -1,6 +1,7 @@
-"""uvicorn's HTTP protocol, with one write to the socket for a reply's head and body together.
+"""uvicorn's HTTP protocol, with less work for each request.
 
-uvicorn makes two, each of which wakes the client. That costs as much as a prediction's arithmetic.
+uvicorn writes a reply's head and body to the socket apart, which wakes the client twice, and it sets and cancels a
+keep-alive timer for every request. Each of these costs as much as a prediction's arithmetic.
 """
 
 import asyncio
@@ -34,13 +35,41 @@ class _Gathering:
         return getattr(self.direct, name)
 
 
-class GatheringProtocol(HttpToolsProtocol):
+class HttpProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._gathering = _Gathering(transport, self.loop)
         self.transport = cast(asyncio.Transport, self._gathering)
+        self._idle_since: float | None = None
+        self._idle_timer = self.loop.call_later(self.timeout_keep_alive, self._close_if_idle)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._idle_timer.cancel()
+        super().connection_lost(exc)
 
     def handle_websocket_upgrade(self) -> None:
+        self._idle_timer.cancel()
         self._gathering.flush()
         self.transport = self._gathering.direct
         super().handle_websocket_upgrade()
+
+    def on_response_complete(self) -> None:
+        self.server_state.total_requests += 1
+        if self.transport.is_closing():
+            return
+        self.flow.resume_reading()
+        if self.pipeline:
+            self._start_asgi_task(*self.pipeline.pop())
+        else:
+            self._idle_since = self.loop.time()
+
+    def _unset_keepalive_if_required(self) -> None:
+        """uvicorn calls this whenever data arrives."""
+        self._idle_since = None
+
+    def _close_if_idle(self) -> None:
+        idle_seconds = 0 if self._idle_since is None else self.loop.time() - self._idle_since
+        if idle_seconds >= self.timeout_keep_alive:
+            self.transport.close()
+        else:
+            self._idle_timer = self.loop.call_later(self.timeout_keep_alive - idle_seconds, self._close_if_idle)

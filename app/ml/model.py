@@ -130,7 +130,7 @@ class TableModel(FrozenModel):
 def raw_scores(encoder: Encoder, estimator: FrozenEstimator, feature_values: FeatureValues) -> Array:
     """Returns the estimator's outputs, and refuses any that is not finite. Validation and serving both use it."""
     outputs = estimator.predict_values(encoder, feature_values)
-    if np.count_nonzero(np.isfinite(outputs)) < outputs.size:
+    if 0 in np.isfinite(outputs).tobytes():  # On one row, a third of the time of `all`.
         row = int(np.isfinite(outputs).all(axis=1).argmin())
         raise InvalidInput(tr("Row {row} has no finite answer: its numbers are too large for this model.", row=row))
     return outputs

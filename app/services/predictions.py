@@ -66,11 +66,12 @@ def is_quick(loaded: LoadedModel, query: PredictionQuery, n_bytes: int) -> bool:
 
 
 def predict(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Reply:
-    model, keep = table_model(loaded), list(dict.fromkeys(query.keep or ()))
+    model, keep = table_model(loaded), list(dict.fromkeys(query.keep)) if query.keep else ()
     rows, warnings = _read_rows(model, query.source, sources)
     _check_json_reply(len(rows), model.n_answers + len(keep), sources.limits)
     reply = {"model": loaded.id, **model.predict(rows, query.options)}
-    reply["warnings"][:0] = warnings
+    if warnings:
+        reply["warnings"][:0] = warnings
     if keep:
         reply["kept"] = rows.records(keep)
     return reply

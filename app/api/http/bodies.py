@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from codecs import BOM_UTF8
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import orjson
@@ -13,6 +14,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from app.api.http.problems import invalid_request
+from app.api.http.state import state_of
 from app.errors import InvalidInput, NotJson, listed
 from app.limits import Limits
 from app.messages import joined, tr
@@ -57,11 +59,12 @@ def validated(model: type[Model], given: Any) -> Model:
 
 
 def media_type(request: Request) -> str:
-    return media_type_of(request.headers.get("content-type", ""))
+    return media_type_of(state_of(request.scope)["headers"].get(b"content-type", b""))
 
 
-def media_type_of(content_type: str) -> str:
-    return content_type.partition(";")[0].strip().lower()
+@lru_cache(64)
+def media_type_of(content_type: bytes) -> str:
+    return content_type.decode("latin-1").partition(";")[0].strip().lower()
 
 
 def is_json(data: bytes, kind: str) -> bool:

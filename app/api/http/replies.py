@@ -1,5 +1,6 @@
 """Strict JSON and CSV replies."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 from fastapi import Request, Response
 from pydantic import BaseModel
 
+from app.api.http.state import state_of
 from app.messages import ENGLISH, language, translate
 from app.tables.output import to_csv
 
@@ -15,7 +17,6 @@ _SLICE_ITEMS = 1_000
 _ENGLISH = orjson.OPT_SERIALIZE_NUMPY
 _TRANSLATING = _ENGLISH | orjson.OPT_PASSTHROUGH_SUBCLASS
 
-CSV_HEADERS = {"x-content-type-options": "nosniff"}
 CSV_REPLY: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 
@@ -59,12 +60,13 @@ def to_json_in_slices(content: dict[str, Any]) -> bytes:
 
 
 def wants_csv(request: Request) -> bool:
-    return accepts_csv(request.headers.get("accept", ""))
+    return accepts_csv(state_of(request.scope)["headers"].get(b"accept", b""))
 
 
-def accepts_csv(accept: str) -> bool:
-    return "text/csv" in accept.lower()
+@lru_cache(64)
+def accepts_csv(accept: bytes) -> bool:
+    return b"text/csv" in accept.lower()
 
 
 def csv_reply(frame: pl.DataFrame) -> Response:
-    return Response(to_csv(frame), media_type="text/csv", headers=CSV_HEADERS)
+    return Response(to_csv(frame), media_type="text/csv", headers={"x-content-type-options": "nosniff"})

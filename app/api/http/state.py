@@ -1,6 +1,7 @@
 """The typed content of `scope["state"]`."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import NotRequired, TypedDict
 
 from starlette.requests import HTTPConnection
@@ -14,6 +15,8 @@ class State(TypedDict):
     """Each request gets its own copy of what the application's lifespan yields."""
 
     services: Services
+    headers: NotRequired[dict[bytes, bytes]]
+    """The request's headers by lower-case name. The outermost middleware sets them, for all that follows."""
     has_predict_key: NotRequired[bool]
     """Whether the caller has only the predict key."""
     key_is_valid: NotRequired[Callable[[str], bool]]
@@ -22,9 +25,8 @@ class State(TypedDict):
     """The code of the problem document that was sent, for the log."""
 
 
-def state_of(scope: Scope) -> State:
-    state: State = scope["state"]
-    return state
+state_of: Callable[[Scope], State] = itemgetter("state")
+"""Returns a request's state. It is called often enough for a Python function to show."""
 
 
 def limits_of(connection: HTTPConnection) -> Limits:

@@ -1,5 +1,6 @@
 """Admits callers with a key or, if none is set, programs on this machine but not the pages in its browser."""
 
+from collections.abc import Awaitable
 from functools import lru_cache
 from hmac import compare_digest
 from ipaddress import ip_address
@@ -26,6 +27,12 @@ def is_loopback(host: str) -> bool:
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
+@lru_cache(64)
+def _names_loopback(host_header: str) -> bool:
+    name, _, port = host_header.rpartition(":")
+    return is_loopback(name if name and port.isdigit() else host_header)
+
+
 def allowed_origins(settings: Settings) -> list[str]:
     return [origin.strip().rstrip("/") for origin in settings.cors_origins.split(",") if origin.strip()]
 
@@ -37,13 +44,13 @@ class Access:
             key.encode() if key else None for key in (settings.api_key, settings.predict_key)
         )
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope["type"] != "lifespan" and scope["path"] not in _OPEN_PATHS and not scope["path"].startswith(ASSETS):
             try:
-                self._admit(scope, dict(scope["headers"]))
+                self._admit(scope, state_of(scope)["headers"])
             except LearndError as error:
-                return await problem_of(error)(scope, receive, send)
-        return await self._app(scope, receive, send)
+                return problem_of(error)(scope, receive, send)
+        return self._app(scope, receive, send)
 
     def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
@@ -69,8 +76,7 @@ class Access:
                 tr("This request comes from another machine or through a proxy. Set LEARND_API_KEY to serve it.")
             )
         host = headers.get(b"host", b"localhost").decode("latin-1")
-        name, _, port = host.rpartition(":")
-        if not is_loopback(name if name and port.isdigit() else host):
+        if not _names_loopback(host):
             raise Forbidden(
                 tr("The host {host} is not this machine's loopback. Set LEARND_API_KEY to serve it.", host=shown(host))
             )

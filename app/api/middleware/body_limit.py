@@ -2,10 +2,12 @@
 
 import asyncio
 import zlib
+from collections.abc import Awaitable
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.http.problems import Refusal, problem_of
+from app.api.http.state import state_of
 from app.errors import NotJson, TooLarge, shown
 from app.messages import tr
 
@@ -19,20 +21,20 @@ class BodyLimit:
     def __init__(self, app: ASGIApp, max_bytes: int) -> None:
         self._app, self._max_bytes = app, max_bytes
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        headers = dict(scope["headers"])
+            return self._app(scope, receive, send)
+        headers = state_of(scope)["headers"]
         if int(headers.get(b"content-length", 0)) > self._max_bytes:
-            return await problem_of(self._too_large())(scope, receive, send)
+            return problem_of(self._too_large())(scope, receive, send)
         if (coding := headers.get(b"content-encoding", b"identity").lower()) in (b"gzip", b"deflate"):
             receive = self._counted(_Unpacking(self._counted(receive)))
         elif coding != b"identity":
             detail = tr("The Content-Encoding {coding} is not gzip or deflate.", coding=shown(coding.decode("latin-1")))
-            return await Refusal(415, detail, "unknown_encoding")(scope, receive, send)
+            return Refusal(415, detail, "unknown_encoding")(scope, receive, send)
         elif b"transfer-encoding" in headers:
             receive = self._counted(receive)
-        return await self._app(scope, receive, send)
+        return self._app(scope, receive, send)
 
     def _counted(self, receive: Receive) -> Receive:
         received = 0

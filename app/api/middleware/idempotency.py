@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import logging
+from collections.abc import Awaitable
 from weakref import WeakValueDictionary
 
 from starlette.datastructures import Headers
@@ -26,13 +27,16 @@ class Idempotency:
         self._app, self._prediction_routes = app, prediction_routes
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        state = state_of(scope)
         # The predict key changes nothing, and must not be able to fill the store with replies.
-        if scope.get("method") == "POST" and not state_of(scope).get("has_predict_key"):
-            for name, value in scope["headers"]:
-                if name == b"idempotency-key" and value:
-                    return await self._keyed(scope, receive, send)
-        return await self._app(scope, receive, send)
+        if (
+            scope.get("method") == "POST"
+            and state["headers"].get(b"idempotency-key")
+            and not state.get("has_predict_key")
+        ):
+            return self._keyed(scope, receive, send)
+        return self._app(scope, receive, send)
 
     async def _keyed(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)

@@ -1,4 +1,4 @@
-"""Gives each request an id, times it for the metrics, logs it, and turns a crash into a 500."""
+"""Gives each request an id and a language, times it for the metrics, logs it, and turns a crash into a 500."""
 
 import asyncio
 import itertools
@@ -9,11 +9,12 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.api.http.language import preferred_language
 from app.api.http.problems import Refusal
 from app.api.http.state import state_of
 from app.api.middleware.prometheus import count_request
 from app.logs import fields, request_id
-from app.messages import tr
+from app.messages import language, tr
 
 _log = logging.getLogger("app.requests")
 _USABLE_ID = re.compile(rb"[\w.:=+/-]{1,128}")
@@ -27,10 +28,15 @@ class Observer:
         self._id_prefix, self._numbers = secrets.token_hex(6).encode(), itertools.count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        headers = state_of(scope)["headers"] = dict(scope["headers"])
+        if language.get() != (wanted := preferred_language(headers.get(b"accept-language", b""))):
+            language.set(wanted)
+        if scope["type"] == "websocket":
             return await self._app(scope, receive, send)
         started, status = perf_counter(), 0
-        own_id = dict(scope["headers"]).get(b"x-request-id")
+        own_id = headers.get(b"x-request-id")
         if own_id is None or not _USABLE_ID.fullmatch(own_id):
             own_id = b"%s-%x" % (self._id_prefix, next(self._numbers))
         request_id.set(own_id.decode())

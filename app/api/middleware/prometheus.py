@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from http import HTTPMethod
 
 from prometheus_client import PROCESS_COLLECTOR, Histogram, disable_created_metrics, generate_latest
@@ -24,9 +25,12 @@ _DURATIONS = Histogram(
 
 def count_request(scope: Scope, status: int, seconds: float) -> None:
     method, route = scope["method"], scope.get("route")
-    _DURATIONS.labels(method if method in _METHODS else "other", route.path if route else "none", status).observe(
-        seconds
-    )
+    _series(method if method in _METHODS else "other", route.path if route else "none", status).observe(seconds)
+
+
+@cache
+def _series(method: str, route: str, status: int) -> Histogram:
+    return _DURATIONS.labels(method, route, status)
 
 
 def metrics_text(stats: Stats) -> bytes:

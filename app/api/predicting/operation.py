@@ -21,8 +21,8 @@ class Call(NamedTuple):
     media_type: str
     query_string: bytes
     wants_csv: bool
-    accept_encoding: str
-    json_length: str
+    accept_encoding: bytes
+    json_length: bytes
     """The header Inference-Header-Content-Length of /v2."""
     has_predict_key: bool
     limits: Limits
@@ -30,8 +30,7 @@ class Call(NamedTuple):
 
 class Rendered(NamedTuple):
     body: bytes
-    media_type: str = "application/json"
-    headers: Sequence[tuple[str, str]] = ()
+    headers: Sequence[tuple[bytes, bytes]] = ((b"content-type", b"application/json"),)
 
 
 class Operation(ABC, Generic[Query, Result]):

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from app.api.http.paging import Page, PagingDep
 from app.api.http.routing import ServicesDep, new_router
+from app.messages import Message
 from app.schema import Output
 from app.services.plots import Format, Subject
 from app.services.plots.pictures import Option, PlotOptions
@@ -20,7 +21,7 @@ _HEADERS = {"content-security-policy": "default-src 'none'; sandbox", "x-content
 
 class PlotItem(Output):
     kind: str = Field(examples=["scatter"])
-    title: str = Field(examples=["Scatter plot"])
+    title: Message = Field(examples=["Scatter plot"])
     options: list[Option]
     """The query parameters that this picture takes."""
 

@@ -1,5 +1,6 @@
 """Linear models."""
 
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -24,12 +25,17 @@ class Linear(FrozenEstimator):
         return self
 
     def predict(self, x: Matrix) -> Array:
-        return linked(x.dot(self.weights) + self.bias, self.link)
+        return linked(x.dot(self.weights) + self._bias_row, self.link)
 
     def accepts(self, width: int) -> bool:
         return len(self.weights) == width
 
-    @property
+    @cached_property
+    def _bias_row(self) -> Array:
+        """The bias as a row, which NumPy adds to one row of scores without broadcasting."""
+        return self.bias[None]
+
+    @cached_property
     def cost(self) -> int:
         return self.weights.size
 

@@ -132,3 +132,8 @@ def test_replies_arrive_whole_and_in_order_also_when_the_connection_then_closes(
         connection.sendall(("\r\n".join(asked) + "connection: close\r\n\r\n").encode())
         bodies = [reply.partition(b"\r\n\r\n")[2] for reply in replies.read().split(b"HTTP/1.1 200 OK")[1:]]
     assert [next(iter(json.loads(body))) for body in bodies] == ["status", "openapi", "name"]
+
+
+def test_a_redirect_keeps_the_scheme_that_a_proxy_forwards(api):
+    reply = api.http.get("/v1/models/", headers={"x-forwarded-proto": "https"})
+    assert reply.headers["location"].startswith("https://")

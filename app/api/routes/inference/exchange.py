@@ -22,7 +22,7 @@ from app.services.sources import Sources
 
 _HARMLESS_PARAMETERS = {"content_type", "headers", "priority", "timeout"}
 _NO_PARAMETERS = InferenceParameters()
-_WINDOW_BITS = {"gzip": zlib.MAX_WBITS | 16, "deflate": zlib.MAX_WBITS}
+_WINDOW_BITS = {b"gzip": zlib.MAX_WBITS | 16, b"deflate": zlib.MAX_WBITS}
 
 
 class InferenceQuery(NamedTuple):
@@ -49,28 +49,31 @@ class Infer(Operation[InferenceQuery, Reply]):
 
     def render(self, result: Reply, query: InferenceQuery, call: Call) -> Rendered:
         head, binary = _head_and_tensors(result, query)
-        body, media_type, headers = to_json(head), "application/json", []
+        body, headers = to_json(head), [(b"content-type", b"application/json")]
         if binary:
-            headers.append(("inference-header-content-length", str(len(body))))
-            body, media_type = b"".join([body, *binary]), "application/octet-stream"
+            headers = [
+                (b"content-type", b"application/octet-stream"),
+                (b"inference-header-content-length", b"%d" % len(body)),
+            ]
+            body = b"".join([body, *binary])
         # Most clients offer several codings unasked, and are served sooner without. Triton's names the one it wants.
         if call.accept_encoding in _WINDOW_BITS:
-            headers.append(("content-encoding", call.accept_encoding))
+            headers.append((b"content-encoding", call.accept_encoding))
             body = zlib.compress(body, 1, _WINDOW_BITS[call.accept_encoding])
-        return Rendered(body, media_type, headers)
+        return Rendered(body, headers)
 
     def is_quick(self, query: InferenceQuery, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
         return predictions.is_quick(loaded, query.rows, n_bytes)
 
 
-def _json_length(body: bytes, length: str) -> int:
+def _json_length(body: bytes, length: bytes) -> int:
     if not length:
         return len(body)
-    if not (length.isdecimal() and len(length) < 20 and 0 < int(length) <= len(body)):
+    if not (length.isdigit() and len(length) < 20 and 0 < int(length) <= len(body)):
         raise InvalidInput(
             tr(
                 "Inference-Header-Content-Length is {length}, in a body of {n_bytes:,} bytes.",
-                length=shown(length),
+                length=shown(length.decode("latin-1")),
                 n_bytes=len(body),
             )
         )
