@@ -69,6 +69,10 @@ class ModelEvaluation(Output):
     method: Literal["holdout", "cv", "none"]
     folds: int | None = None
     test_size: float | None = None
+    group_by: str | None = None
+    """The column whose rows were kept on one side of each split."""
+    order_by: str | None = None
+    """The column by which only later rows were tested."""
     train: Metrics
     """The scores on the training rows."""
     test: Metrics | None

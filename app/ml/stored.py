@@ -26,7 +26,8 @@ from app.ml.arrays import Array, Matrix, within
 from app.schema import FailingFast
 from app.tables.reading.json_text import checked_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 is format 2 without the fields that have defaults, so it needs no migration."""
 _DOCUMENT_LIMITS = Limits(max_json_depth=100)
 """Not the server's own, so that a stored model opens whatever those are set to."""
 

@@ -122,6 +122,8 @@ class Training:
             method=scheme.method,
             folds=len(splits) if scheme.method == "cv" else None,
             test_size=self._task.request.validation.test_size if scheme.method == "holdout" else None,
+            group_by=scheme.group_by,
+            order_by=scheme.order_by,
             train=on_train,
             test=on_test,
             baseline=_of_a_constant(target.score(baseline.rows, baseline.outputs)),

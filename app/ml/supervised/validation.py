@@ -29,6 +29,8 @@ class Scheme:
     splits: list[Split]
     has_copies: bool
     warnings: list[Notice]
+    group_by: str | None = None
+    order_by: str | None = None
 
 
 def choose_validation(

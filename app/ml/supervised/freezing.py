@@ -1,0 +1,66 @@
+"""Turns the outcome of a supervised training into the model that is stored."""
+
+from typing import Any
+
+import numpy as np
+
+from app.ml.description import Description
+from app.ml.explain import permutation_importances
+from app.ml.features.seen import SeenRows
+from app.ml.model import raw_scores
+from app.ml.supervised.fitting import Task
+from app.ml.supervised.models import SupervisedModel
+from app.ml.supervised.targets import UNLABELLED
+from app.ml.supervised.training import Outcome, Scored
+from app.ml.training.family import Trained, how_trained, require_agreement
+from app.tables.table import Table
+
+_SAMPLE_ROWS = 500
+
+
+def freeze(
+    kind: type[SupervisedModel], task: Task, outcome: Outcome, description: Description, table: Table, seen: SeenRows
+) -> Trained:
+    encoder, fitted, seed = outcome.served.encoder, outcome.served.fitted, task.request.seed
+    learned_from = (
+        len(task.feature_values) if outcome.candidate.algorithm.learns_from_unlabelled else outcome.served_rows
+    )
+    sample = task.feature_values.take(np.random.default_rng(seed).permutation(learned_from)[:_SAMPLE_ROWS])
+    summary = fitted.summary()
+    if "importances" not in summary:
+        summary["importances"] = permutation_importances(fitted.frozen, encoder, sample, seed)
+    model = kind(
+        description=description,
+        summary=summary,
+        request=how_trained(task.request),
+        encoder=encoder,
+        form=fitted.frozen,
+        source_columns=table.types,
+        average=outcome.served.average,
+        seen=seen,
+        **_results(task, outcome),
+        **({"present": outcome.served.present} if task.target.classes else {}),
+    )
+
+    def verify(loaded: SupervisedModel) -> None:
+        spread = 1.0 if task.target.classes else float(np.nanstd(task.target.y)) or 1.0
+        expected = fitted.reference(fitted.frozen.encode(encoder, sample))
+        require_agreement(raw_scores(loaded.encoder, loaded.form, sample), expected, spread)
+
+    return Trained(model, verify)
+
+
+def _results(task: Task, outcome: Outcome) -> dict[str, Any]:
+    """Returns the stored results. A row that was ever held out has its outputs from that time."""
+    parts = [outcome.train] if outcome.test is None else [outcome.test, outcome.train]
+    unlabelled = np.flatnonzero(task.target.y == UNLABELLED)
+    if outcome.candidate.algorithm.learns_from_unlabelled and len(unlabelled):
+        parts.append(Scored(unlabelled, task.raw_scores(outcome.served, unlabelled)))
+    scored = Scored.pooled(parts)
+    rows, first = np.unique(scored.rows, return_index=True)
+    return {
+        "result_rows": rows,
+        "result_actual": task.target.y[rows],
+        "result_outputs": scored.outputs[first],
+        "result_is_test": first < (0 if outcome.test is None else len(outcome.test.rows)),
+    }

@@ -1,0 +1,101 @@
+"""Decides what a supervised training uses: its rows, features, candidates and validation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from app.errors import InvalidInput, shown
+from app.limits import Limits
+from app.messages import tr
+from app.ml.arrays import Array
+from app.ml.description import Description, FeatureName
+from app.ml.features.choice import choose_features
+from app.ml.features.feature import Feature
+from app.ml.supervised.algorithm import Shape, Supervised
+from app.ml.supervised.fitting import Candidate
+from app.ml.supervised.request import (
+    SupervisedRequest,
+)
+from app.ml.supervised.search import candidates_of
+from app.ml.supervised.targets import Target
+from app.ml.supervised.validation import Scheme, choose_validation
+from app.ml.training.algorithm import Algorithm
+from app.schema import Notice
+from app.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Plan:
+    description: Description
+    features: list[Feature]
+    target: Target
+    labelled: Array
+    candidates: list[Candidate]
+
+
+def check_target(request: SupervisedRequest, table: Table) -> None:
+    is_labelled = table.values(request.target, "/target").is_not_null()
+    if is_labelled.sum() < 2:
+        detail = tr(
+            "Training needs two or more rows with a {target}; there are {n_rows}.",
+            target=shown(request.target),
+            n_rows=is_labelled.sum(),
+        )
+        raise InvalidInput(detail, pointer="/target")
+    if request.target in (request.features or ()):
+        raise InvalidInput(
+            tr("The target {target} cannot be a feature too.", target=shown(request.target)), pointer="/features"
+        )
+
+
+def make_plan(
+    family: str,
+    algorithms: Mapping[str, Algorithm[Any]],
+    request: SupervisedRequest,
+    table: Table,
+    target: Target,
+    limits: Limits,
+) -> Plan:
+    is_labelled = table.values(request.target).is_not_null()
+    labelled = np.flatnonzero(is_labelled.to_numpy())
+    algorithm = algorithms[request.algorithm]
+    uses_unlabelled = isinstance(algorithm, Supervised) and algorithm.learns_from_unlabelled
+    n_left_out = 0 if uses_unlabelled else table.frame.height - len(labelled)
+    group_by = request.validation.group_by
+    features, ignored = choose_features(
+        replace(table, frame=table.frame.filter(is_labelled)) if n_left_out else table,
+        request.features,
+        [*request.exclude, request.target],
+        {group_by: tr("it groups the rows for validation")} if group_by else {},
+    )
+    shape = Shape(len(labelled), features, len(target.classes))
+    candidates = candidates_of(request, algorithms, shape, limits.max_search_trials)
+    left_out = tr(
+        "{n_left_out:,} rows have no {target}, and were left out.",
+        n_left_out=n_left_out,
+        target=shown(request.target),
+    )
+    description = Description(
+        family=family,
+        algorithm=request.algorithm,
+        params=request.params.model_dump(),
+        n_rows=table.frame.height - n_left_out,
+        target=request.target,
+        features=[FeatureName(name=feature.name, type=feature.type) for feature in features],
+        ignored=ignored,
+        preprocess=request.preprocess.model_dump(),
+        seed=request.seed,
+        classes=list(target.classes) or None,
+        positive=None if target.positive is None else target.classes[target.positive],
+        warnings=[Notice(code="rows_without_target", detail=left_out)] * bool(n_left_out)
+        + target.warnings(request.target),
+    )
+    return Plan(description, features, target, labelled, candidates)
+
+
+def plan_validation(plan: Plan, request: SupervisedRequest, table: Table, searches: bool) -> Scheme:
+    used = [*(feature.name for feature in plan.features), request.target]
+    scheme = choose_validation(request.validation, table, used, plan.target, plan.labelled, request.seed, searches)
+    return replace(scheme, group_by=request.validation.group_by, order_by=request.validation.order_by)
