@@ -46,14 +46,16 @@ class ForkServer:
         self._running = process, ours
         return ours
 
-    def fork(self, descriptors: Sequence[int]) -> None:
-        """Asks for a process that runs `worker.work(*descriptors)`, and does not wait for it."""
+    def fork(self, descriptors: Sequence[int]) -> subprocess.Popen[bytes]:
+        """Asks for a process that runs `worker.work(*descriptors)`, without waiting. Returns the one that was asked."""
         with self._lock:
             try:
                 socket.send_fds(self.start(), [b"."], descriptors)
             except ConnectionError:
                 self.close()
                 socket.send_fds(self.start(), [b"."], descriptors)
+            assert self._running
+            return self._running[0]
 
     def close(self) -> None:
         with self._lock:

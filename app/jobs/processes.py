@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
+from multiprocessing.connection import wait as readable
 from typing import Any, Protocol
 
 import psutil
@@ -20,6 +21,7 @@ from app.jobs.fork_server import ForkServer
 from app.messages import tr
 
 POLL_SECONDS = 0.05
+_LONGEST_START_SECONDS = 60
 
 
 class Cancelled(Exception):
@@ -104,13 +106,15 @@ class _Worker:
         watched, lifeline = os.pipe()
         held.callback(os.close, lifeline)
         held.callback(self._stop)
-        with theirs, open(watched, "rb"):
+        self._their_socket = held.enter_context(theirs)
+        with open(watched, "rb"):
             pipes = [each.fileno() for each in arguments if isinstance(each, Connection)]
-            fork_server.fork([watched, theirs.fileno(), *pipes])
+            self._parent = fork_server.fork([watched, theirs.fileno(), *pipes])
         self._channel = ours.makefile("rwb")
 
     def ask(self, function: Callable[..., Any], arguments: Sequence[Any], report: Callable[[Any], None]) -> Any:
         with self._channel as channel:
+            self._hold_until_started()
             pid = pickle.load(channel)
             with suppress(psutil.NoSuchProcess):
                 self.process = psutil.Process(pid)
@@ -123,6 +127,14 @@ class _Worker:
                 if kind == "error":
                     raise logged(value)
                 report(value)
+
+    def _hold_until_started(self) -> None:
+        """Keeps the worker's end open until its pid arrives. macOS may flush a socket that only a message refers to."""
+        deadline = time.monotonic() + _LONGEST_START_SECONDS
+        with self._their_socket:
+            while self._parent.poll() is None and time.monotonic() < deadline:
+                if readable([self._socket], POLL_SECONDS):
+                    return
 
     def _stop(self) -> None:
         with suppress(OSError):  # Ends `ask`, wherever it waits.
