@@ -12,6 +12,7 @@ from app.limits import Limits
 from app.messages import tr
 from app.tables.values.convert import as_text
 from app.tables.values.numbers import finite
+from app.tables.values.zones import iso_text
 
 _FORMULA_START = r"'*[=+\-@\t\r＝＋－＠]"
 _FORMULA = f"^({_FORMULA_START})"
@@ -43,7 +44,7 @@ def _json_ready(values: pl.Series) -> pl.Series:
     if values.dtype.is_float():
         return finite(values)
     if values.dtype == pl.Datetime:
-        return values.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+        return iso_text(values)
     if isinstance(values.dtype, pl.List) and values.dtype.inner.is_float():
         return values.list.eval(pl.when(pl.element().is_finite()).then(pl.element()))
     return values.cast(pl.String) if values.dtype.is_temporal() else values

@@ -9,7 +9,8 @@ import polars as pl
 
 from app.schema import Output, Scalar
 from app.tables.table import Column, ColumnType, Table, each_column
-from app.tables.values.cells import SHORT_COLUMN, cell_text
+from app.tables.values.cells import SHORT_COLUMN
+from app.tables.values.convert import as_text
 from app.tables.values.numbers import magnitude
 
 _N_TOP_VALUES = 10
@@ -51,7 +52,8 @@ def _profile(column: Column) -> ColumnProfile:
     elif column.type == "number" and len(values):
         stats = {"min": values.min(), "max": values.max(), **mean_and_std(values, ddof=1)}
     elif column.type == "datetime" and len(values):
-        stats = {"min": cell_text(values.min()), "max": cell_text(values.max())}
+        first, last = as_text(values.gather([values.arg_min() or 0, values.arg_max() or 0]))
+        stats = {"min": first, "max": last}
     if "distinct" not in stats:
         stats["distinct"] = _count_distinct(values)
     return ColumnProfile(name=column.name, type=column.type, missing=column.values.null_count(), **stats)

@@ -9,7 +9,8 @@ import polars as pl
 from app.errors import InvalidInput, shown, suggestion
 from app.messages import tr
 from app.tables.values.cells import cell_text, clean_text, is_missing_word
-from app.tables.values.convert import converted, natural_type
+from app.tables.values.convert import as_text, converted, natural_type, written_times
+from app.tables.values.zones import NAIVE, zone_of
 
 _SHORT_INTEGER = re.compile("-?[0-9]{1,15}")
 
@@ -55,7 +56,7 @@ def sorted_rows(frame: pl.DataFrame, by: Sequence[str]) -> pl.Series:
 
 
 def comparable(name: str, values: pl.Series, given: object, day_first: bool | None = None) -> Any:
-    """Converts a user's value to the column's type. Returns None for a missing value."""
+    """Converts a user's value to the column's type, or a date to ISO text. Returns None for a missing value."""
     text, kind = clean_text(cell_text(given)), natural_type(values)
     if kind is None or values.dtype in (pl.Categorical, pl.Enum, pl.Null):
         return text or None
@@ -64,7 +65,8 @@ def comparable(name: str, values: pl.Series, given: object, day_first: bool | No
     if kind == "number" and _SHORT_INTEGER.fullmatch(text):  # A list of ids may be long, and Polars slow to start.
         return int(text)
     try:
-        return converted(name, pl.Series([text]), kind, day_first=day_first).values.item()
+        value = converted(name, pl.Series([text]), kind, day_first=day_first).values
+        return (as_text(value) if kind == "datetime" else value).item()
     except InvalidInput:
         examples = {"datetime": tr("dates, written like 2024-01-31"), "boolean": tr("true or false")}
         detail = tr(
@@ -79,8 +81,8 @@ def comparable(name: str, values: pl.Series, given: object, day_first: bool | No
 def in_common_dtype(values: pl.Series, given: Sequence[Any]) -> tuple[pl.Series, pl.Series]:
     """Casts a column and values from `comparable` to one dtype that holds both without loss."""
     if values.dtype.is_temporal():
-        moments = pl.Series([cell_text(value) for value in given], dtype=pl.String)
-        return values.cast(pl.Datetime("us")), converted("", moments, "datetime").values.cast(pl.Datetime("us"))
+        moments = written_times(pl.Series(given, dtype=pl.String)).in_zone(zone_of(values))
+        return values.cast(NAIVE) if values.dtype == pl.Date else values, moments
     if values.dtype.is_integer():
         values = values.cast(pl.Float64 if any(isinstance(value, float) for value in given) else pl.Int64)
     elif not values.dtype.is_float() and values.dtype != pl.Boolean:

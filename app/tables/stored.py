@@ -8,9 +8,10 @@ import polars as pl
 from app.errors import Conflict
 from app.messages import tr
 from app.tables.table import Table
+from app.tables.values.zones import UNMARKED_UTC
 
 _KEY = "learnd"
-_FORMAT = 1
+_FORMAT = 2
 
 
 def table_to_bytes(table: Table) -> bytes:
@@ -33,5 +34,7 @@ def table_from_bytes(data: bytes) -> Table:
     if metadata["format"] > _FORMAT:
         raise Conflict(tr("This dataset was stored by a later version of learnd. Upgrade to read it."))
     frame = pl.read_parquet(BytesIO(data))
+    if metadata["format"] == 1:
+        frame = frame.with_columns(pl.selectors.datetime().dt.replace_time_zone(UNMARKED_UTC))
     frame.columns = list(metadata["types"])
     return Table(frame, metadata["types"], metadata["label"], frozenset(metadata["quoted"]), metadata["day_first"])

@@ -38,7 +38,7 @@ class Table:
     | category | String, or Int64 where a typed source gave whole numbers and the user declared a category |
     | text | String |
     | boolean | Boolean |
-    | datetime | Date, or Datetime("us") with no zone |
+    | datetime | Date, or Datetime("us"), with a zone if the times were written in one |
     | items | List(String), without repeats |
 
     Polars reads a name like `*` or `^x$` in `pl.col` as a pattern, so users' columns are reached through `column`.

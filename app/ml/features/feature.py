@@ -2,23 +2,33 @@
 
 import re
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
+from pydantic import AfterValidator
 
 from app.errors import InvalidInput, shown
 from app.messages import tr
 from app.ml.arrays import Array
-from app.ml.stored import Stored
+from app.ml.stored import Stored, require
 from app.tables.table import ColumnType, Table
 from app.tables.values.convert import clean_text, convert, is_missing_word
+from app.tables.values.zones import AS_WRITTEN, clocks_of, is_zone, zone_of
 
 # A category's cell is held as a code: one of these two, or FIRST_LEVEL plus its index in `levels`.
 MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
 LARGEST_NUMBER = 1e100
 """Squares and sums of anything larger would overflow."""
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+
+
+def _checked_zone(zone: str) -> str:
+    require(zone in ("UTC", AS_WRITTEN) or is_zone(zone), "a time zone is unknown")
+    return zone
+
+
+Zone = Annotated[str, AfterValidator(_checked_zone)]
 
 
 class Feature(Stored):
@@ -33,6 +43,8 @@ class Feature(Stored):
     day_first: bool | None = None
     typical: Any = None
     """The median or the commonest value, as JSON."""
+    zone: Zone = "UTC"
+    """The zone on whose clock a datetime is read."""
 
     @property
     def is_numeric(self) -> bool:
@@ -81,9 +93,9 @@ def is_ticked(values: Array) -> bool:
 
 
 def as_floats(column: pl.Series) -> pl.Series:
-    """Converts numbers to floats, and datetimes to days since 1970."""
+    """Converts numbers to floats, and datetimes to days since 1970 on their own clock."""
     if column.dtype.is_temporal():
-        return column.cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6
+        return clocks_of(column).cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6
     return column.cast(pl.Float64)
 
 
@@ -119,7 +131,8 @@ def describe_feature(table: Table, name: str) -> Feature:
         name=name,
         type=kind,
         span=span,
-        whole=column.dtype in (pl.Int64, pl.Date),
+        whole=column.dtype == pl.Int64 or (kind == "datetime" and not (values % 1).any()),
+        zone=zone_of(column),
         day_first=table.day_first.get(name),
         typical=moment_text(middle) if kind == "datetime" else int(middle) if column.dtype == pl.Int64 else middle,
     )

@@ -149,7 +149,7 @@ def _numbers(feature: Feature, rows: RawRows, cells: Sequence[Any], _notices: li
     if cells and feature.type == "datetime":
         with suppress(TypeError, ValueError):
             return list(map(_plain_days, cells))
-    return as_floats(rows.typed(feature.name, feature.type, feature.day_first)).to_numpy()
+    return as_floats(rows.typed(feature.name, feature.type, feature.day_first, feature.zone)).to_numpy()
 
 
 def _plain_days(cell: Any) -> int | None:

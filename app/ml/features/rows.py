@@ -17,7 +17,7 @@ from app.ml.arrays import Array
 from app.tables.output import to_records
 from app.tables.reading.inline import series_from_json
 from app.tables.table import ColumnType, Table
-from app.tables.values.convert import convert
+from app.tables.values.convert import convert, written_times
 
 
 class RawRows(ABC):
@@ -45,11 +45,14 @@ class RawRows(ABC):
         """Returns all the values, if they came as one array of numbers."""
         return None
 
-    def typed(self, name: str, kind: ColumnType, day_first: bool | None = None) -> pl.Series:
+    def typed(self, name: str, kind: ColumnType, day_first: bool | None = None, zone: str = "UTC") -> pl.Series:
+        """Returns a column as `kind`. Datetimes are what a clock in `zone` shows."""
         if self.were_typed and kind == "number" and self.column(name).dtype.is_numeric():
             return self.column(name).alias("")
         order = day_first if self.day_first is None else self.day_first
-        return convert(self.column(name), kind, decimal=self.decimal, day_first=order).alias("")
+        if kind == "datetime":
+            return written_times(self.column(name), order).clocks_in(zone)
+        return convert(self.column(name), kind, decimal=self.decimal).alias("")
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         return pl.DataFrame([self.column(name) for name in dict.fromkeys(names)])

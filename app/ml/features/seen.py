@@ -11,11 +11,12 @@ from pydantic import Field
 from app.compiled import compiled
 from app.errors import InvalidInput
 from app.ml.arrays import Array
-from app.ml.features.feature import as_floats
+from app.ml.features.feature import Zone, as_floats
 from app.ml.features.rows import RawRows, TableRows
 from app.ml.stored import Hashes, Stored
 from app.tables.table import ColumnType, Table
 from app.tables.values.convert import is_missing_word
+from app.tables.values.zones import zone_of
 
 _FEW_BY_CHANCE = 0.05
 
@@ -23,6 +24,8 @@ _FEW_BY_CHANCE = 0.05
 class RowHashes(Stored):
     columns: dict[str, tuple[ColumnType, bool | None]] = Field(min_length=1)
     """Each one's type and date order."""
+    zones: dict[str, Zone] = {}  # noqa: RUF012
+    """The zone of each datetime column. UTC if it is not listed."""
     hashes: Hashes
     """The sorted hashes of the training rows."""
     by_chance: float = Field(ge=0, le=1)
@@ -31,13 +34,15 @@ class RowHashes(Stored):
     @classmethod
     def of(cls, table: Table, names: Iterable[str], rows: Array, has_copies: bool) -> "RowHashes":
         columns = {name: (table.types[name], table.day_first.get(name)) for name in names}
-        hashes = np.sort(_hash_rows(TableRows.of(table), columns)[rows])
+        zones = {name: zone_of(table.values(name)) for name in columns if table.types[name] == "datetime"}
+        hashes = np.sort(_hash_rows(TableRows.of(table), columns, zones)[rows])
         n_single = (np.unique(hashes, return_counts=True)[1] == 1).sum()
-        return cls(columns=columns, hashes=hashes, by_chance=0 if has_copies else 1 - n_single / len(hashes))
+        by_chance = 0 if has_copies else 1 - n_single / len(hashes)
+        return cls(columns=columns, zones=zones, hashes=hashes, by_chance=by_chance)
 
     def holds(self, rows: RawRows, among: Array) -> Array:
         """Those of `among` that equal a training row, or none if no more do than chance would give."""
-        hashes, chance = _hash_rows(rows, self.columns)[among], self.by_chance
+        hashes, chance = _hash_rows(rows, self.columns, self.zones)[among], self.by_chance
         order = np.argsort(hashes, kind="stable")
         ordered = hashes[order]
         times = np.searchsorted(self.hashes, ordered, side="right") - np.searchsorted(self.hashes, ordered)
@@ -73,16 +78,17 @@ class SeenRows(Stored):
         return seen
 
 
-def hash_column(rows: RawRows, name: str, kind: ColumnType, day_first: bool | None) -> Array:
-    return _scrambled(_hash_cells(rows.typed(name, kind, day_first)))
+def hash_column(rows: RawRows, name: str, kind: ColumnType, day_first: bool | None, zone: str = "UTC") -> Array:
+    return _scrambled(_hash_cells(rows.typed(name, kind, day_first, zone)))
 
 
 def mixed(first: Array, second: Array) -> Array:
     return np.asarray(_scrambled(first) ^ second)
 
 
-def _hash_rows(rows: RawRows, columns: Mapping[str, tuple[ColumnType, bool | None]]) -> Array:
-    return reduce(mixed, (hash_column(rows, name, *read_as) for name, read_as in columns.items()))
+def _hash_rows(rows: RawRows, columns: Mapping[str, tuple[ColumnType, bool | None]], zones: Mapping[str, str]) -> Array:
+    hashes = (hash_column(rows, name, *read_as, zones.get(name, "UTC")) for name, read_as in columns.items())
+    return reduce(mixed, hashes)
 
 
 def _hash_cells(column: pl.Series) -> Array:

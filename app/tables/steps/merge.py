@@ -13,10 +13,11 @@ from app.schema import Notice
 from app.tables.reading.compression import check_unpacked
 from app.tables.reading.options import Reading, abridged
 from app.tables.table import Column, Table, check_size, text_bytes, unused_name
-from app.tables.values.convert import as_text
+from app.tables.values.convert import as_text, lost_zones_warnings
 from app.tables.values.labels import are_region_codes
 from app.tables.values.numbers import narrowed
 from app.tables.values.wording import joined_with_and
+from app.tables.values.zones import AS_WRITTEN, Times, zone_of
 
 How = Literal["append", "inner", "left"]
 
@@ -65,7 +66,13 @@ def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:
 
     orders = {part.day_first for part in non_empty} - {None}
     quoted = kind == "number" and all(part.quoted for part in non_empty)
-    values = narrowed(pl.concat([fitted(part.values) for part in parts]))
+    if kind == "datetime" and len(dtypes) > 1:
+        times = Times.concat([Times.of(part.values if part.values.count() else fitted(part.values)) for part in parts])
+        zones = {zone_of(part.values) for part in non_empty} - {AS_WRITTEN}
+        values = times.in_zone(zones.pop()) if len(zones) == 1 else times.zoned()
+        notices += lost_zones_warnings(first.name, times, values)
+    else:
+        values = narrowed(pl.concat([fitted(part.values) for part in parts]))
     return Column(first.name, kind, values, quoted, orders.pop() if len(orders) == 1 and kind == "datetime" else None)
 
 
@@ -107,7 +114,10 @@ def _lost_region_warnings(column: Column, tables: Sequence[Table]) -> list[Notic
 def _keys(left: Table, right: Table, on: Sequence[str], notices: list[Notice]) -> tuple[pl.DataFrame, pl.DataFrame]:
     keys = {}
     for position, name in enumerate(on):
-        column = _stacked([table.described(name, "/on") for table in (left, right)], notices)
+        sides = [table.described(name, "/on") for table in (left, right)]
+        if all(zone_of(side.values) != AS_WRITTEN for side in sides):  # The same instant matches in any zone.
+            sides = [replace(side, values=side.values.dt.convert_time_zone("UTC")) for side in sides]
+        column = _stacked(sides, notices)
         if column.type == "items":
             detail = tr("Column {name} holds items, which cannot be a key.", name=shown(name))
             raise InvalidInput(detail, pointer="/on")

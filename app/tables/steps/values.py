@@ -19,11 +19,12 @@ from app.tables.selection import comparable, in_common_dtype
 from app.tables.steps.base import BaseStep, Context, Names, NewName, number_column, with_columns
 from app.tables.table import Column, ColumnType, Table, text_bytes
 from app.tables.values.cells import cell_text, clean_text, null_where
-from app.tables.values.convert import as_text, converted, natural_type
+from app.tables.values.convert import as_text, converted, natural_type, written_times
 from app.tables.values.dates import as_date_if_midnight
 from app.tables.values.infer import ColumnTyper
 from app.tables.values.numbers import DecimalMark, finite, magnitude, narrowed
 from app.tables.values.wording import at_rows
+from app.tables.values.zones import zone_of
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
@@ -54,7 +55,8 @@ class Recode(BaseStep):
         }
         for_missing = new.pop(None, None)
         values, old = in_common_dtype(column.values, list(new))
-        if absent := old.filter(~old.is_in(values.implode())).to_list():
+        unused = old.filter(~old.is_in(values.implode()))
+        if absent := (as_text(unused) if column.type == "datetime" else unused).to_list():
             detail = tr("Column {name} has no {values} to recode.", name=shown(self.column), values=listed(absent))
             context.warn("unused_values", detail)
         # Each row gets an index into the replacements: those listed, the default, and the one for missing values.
@@ -80,7 +82,8 @@ def _combined(column: Column, new: pl.Series, kept: pl.Series | None) -> Column:
     if not new.count():
         return replace(column, values=narrowed(kept))
     if column.type == "datetime" and new.dtype == pl.String:
-        new = converted(column.name, new, "datetime", day_first=column.day_first).values
+        times = written_times(new.alias(column.name), column.day_first)
+        new = as_date_if_midnight(times.in_zone(zone_of(kept)))
     if natural_type(new) == natural_type(kept) is not None:
         values = pl.select(pl.coalesce(pl.lit(new), pl.lit(kept))).to_series().alias("")
         values = narrowed(values)
@@ -106,7 +109,7 @@ class Fill(BaseStep):
             raise InvalidInput(detail, code="bad_value")
         values, fillers = in_common_dtype(values, [filler])
         check_unpacked(text_bytes(fillers) * values.null_count(), context.limits)
-        values = values.fill_null(fillers.item())
+        values = values.fill_null(fillers)
         values = as_date_if_midnight(values) if column.type == "datetime" else narrowed(values)
         return with_columns(table, replace(column, values=values))
 

@@ -4,6 +4,7 @@ import polars as pl
 
 from app.errors import InvalidInput, shown
 from app.messages import Message, tr
+from app.schema import Notice
 from app.tables.table import Column, ColumnType
 from app.tables.values.cells import (
     LARGEST_EXACT,
@@ -18,6 +19,7 @@ from app.tables.values.cells import (
 from app.tables.values.dates import Dates, as_date_if_midnight, read_dates, within_calendar
 from app.tables.values.numbers import finite, narrowed, read_numbers
 from app.tables.values.wording import at_row
+from app.tables.values.zones import AS_WRITTEN, Times, iso_text, zone_of
 
 __all__ = ["clean_text", "convert", "is_missing_word"]
 
@@ -77,11 +79,27 @@ def _parsed(name: str, cells: pl.Series, to: ColumnType, decimal: str, day_first
         return Column(name, to, read_numbers(cells, decimal).values)
     if to == "boolean":
         return Column(name, to, map_distinct(cells, lambda text: _TRUTH.get(text.lower()), pl.Boolean()))
+    dates = _parsed_dates(name, cells, day_first)
+    return Column(name, to, dates.times.zoned(), day_first=dates.day_first)
+
+
+def written_times(series: pl.Series, day_first: bool | None = None) -> Times:
+    """Converts the series to dates or times, each with its own offset. A value that does not fit is refused."""
+    if series.dtype != pl.String:
+        return Times.of(converted(series.name, series, "datetime", day_first=day_first).values)
+    cells = as_text(series.alias(""))
+    dates = _parsed_dates(series.name, cells, day_first)
+    if len(rows := misfit_rows(cells, dates.values)):
+        raise _bad_value(series.name, rows[0], cells[rows[0]], _EXPECTED["datetime"])
+    return dates.times
+
+
+def _parsed_dates(name: str, cells: pl.Series, day_first: bool | None) -> Dates:
     # 20240131 is a number unless a date is asked for.
     dates = read_dates(cells.str.replace(r"^([12][0-9]{3})([01][0-9])([0-3][0-9])$", "$1-$2-$3"), day_first)
     if problem := date_order_problem(name, cells, dates):
         raise InvalidInput(problem, code="ambiguous_dates")
-    return Column(name, to, dates.values, day_first=dates.day_first)
+    return dates
 
 
 def date_order_problem(name: str, cells: pl.Series, dates: Dates) -> Message | None:
@@ -103,6 +121,18 @@ def date_order_problem(name: str, cells: pl.Series, dates: Dates) -> Message | N
             example=at_row(row, cells[row]),
         )
     return None
+
+
+def lost_zones_warnings(name: str, times: Times, values: pl.Series) -> list[Notice]:
+    """Warns if `values`, which were made from `times`, could not keep their offsets."""
+    if times.offsets is None or not times.offsets.count() or zone_of(values) != AS_WRITTEN:
+        return []
+    detail = tr(
+        "Column {name} has times in several zones. Each keeps its clock as written, and loses its offset. "
+        "To compare them as instants, write them all in UTC.",
+        name=shown(name),
+    )
+    return [Notice(code="mixed_zones", detail=detail)]
 
 
 def canonical(name: str, series: pl.Series) -> pl.Series:
@@ -139,8 +169,6 @@ def _canonical_time(name: str, values: pl.Series) -> pl.Series:
     if values.dtype == pl.Duration:
         return values.dt.total_microseconds() / 1e6
     if isinstance(values.dtype, pl.Datetime):
-        if values.dtype.time_zone:
-            values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         values = values.dt.cast_time_unit("us")
     if within_calendar(values).count() < values.count():
         detail = tr("Column {name} has a date outside the years 1 to 9999.", name=shown(name))
@@ -163,7 +191,7 @@ def as_text(values: pl.Series) -> pl.Series:
         whole = null_where(values, (values % 1 != 0) | (values.abs() > LARGEST_EXACT)).cast(pl.Int64).cast(pl.String)
         return whole.fill_null(values.cast(pl.String))
     if isinstance(values.dtype, pl.Datetime):
-        return values.dt.to_string("%Y-%m-%dT%H:%M:%S%.f").str.strip_suffix("T00:00:00")
+        return iso_text(values).str.strip_suffix("T00:00:00")
     if isinstance(values.dtype, pl.List):
         return values.cast(pl.List(pl.String)).list.join(ITEM_SEPARATOR)
     return clean_cells(values) if values.dtype == pl.String else values.cast(pl.String)

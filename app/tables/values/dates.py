@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from app.tables.values.cells import half_width, map_distinct
+from app.tables.values.zones import AS_WRITTEN, Times, zone_of
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for n in (3, 4, len(name))}
@@ -29,7 +30,7 @@ _TIME = r"(?i)(?:T|,? +|日)((?:[上下]午 ?)?\d\d?[:：时時点]\d.*)$"
 _CLOCK = re.compile(
     r"(?P<early_half>[上下]午)? ?(?P<hour>\d\d?)[:时時点](?P<minute>[0-5]?\d)"
     r"(?:[:分](?P<second>[0-5]?\d(?:[.,]\d+)?)秒?|分)? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[01]?\d)(?::?(?P<zone_minute>[0-5]\d))?)?",
+    r" ?(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[01]?\d)(?::?(?P<zone_minute>[0-5]\d))?)?)",
     re.ASCII,
 )
 _ISO_FORMATS = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M"}
@@ -58,7 +59,7 @@ def parse_day(text: str, day_first: bool) -> date | None:
 
 
 def _parse_clock(text: str) -> int | None:
-    """Parses a time of day into microseconds from midnight. A time with a zone is moved to UTC."""
+    """Parses a time of day into microseconds from midnight."""
     match = _CLOCK.fullmatch(half_width(text).lower())
     if not match:
         return None
@@ -67,9 +68,17 @@ def _parse_clock(text: str) -> int | None:
         return None
     if half:
         hour = hour % 12 + 12 * (half in ("pm", "下午"))
-    zone = int(match["zone_hour"] or 0) * 60 + int(match["zone_minute"] or 0)
-    minutes = hour * 60 + int(match["minute"]) + (zone if match["sign"] == "-" else -zone)
+    minutes = hour * 60 + int(match["minute"])
     return minutes * 60_000_000 + round(float((match["second"] or "0").replace(",", ".")) * 1e6)
+
+
+def _parse_offset(text: str) -> int | None:
+    """Parses the zone of a time of day into minutes ahead of UTC."""
+    match = _CLOCK.fullmatch(half_width(text).lower())
+    if not match or not match["zone"]:
+        return None
+    minutes = int(match["zone_hour"] or 0) * 60 + int(match["zone_minute"] or 0)
+    return -minutes if match["sign"] == "-" else minutes
 
 
 def is_date(text: str) -> bool:
@@ -81,6 +90,7 @@ def is_date(text: str) -> bool:
 
 class Dates(NamedTuple):
     values: pl.Series
+    """As the clock was written, with no zone."""
     day_first: bool | None = None
     """None if no value was written with its year last."""
     ambiguous_row: int | None = None
@@ -89,6 +99,11 @@ class Dates(NamedTuple):
     """A row that is a date only in the other order."""
     short_year_row: int | None = None
     """A row like 24/03/05, when the whole column would also read with the year first."""
+    offsets: pl.Series | None = None
+
+    @property
+    def times(self) -> Times:
+        return Times(self.values, self.offsets)
 
 
 def read_dates(cells: pl.Series, day_first: bool | None) -> Dates:
@@ -100,9 +115,11 @@ def read_dates(cells: pl.Series, day_first: bool | None) -> Dates:
     dates = _read_days(days, day_first)
     if not clocks.count():
         return dates
-    offsets = map_distinct(clocks.fill_null("0:00"), _parse_clock, pl.Int64())
-    values = (dates.values.cast(_MICROSECONDS).cast(pl.Int64) + offsets).cast(_MICROSECONDS)
-    return dates._replace(values=as_date_if_midnight(within_calendar(values)))
+    since_midnight = map_distinct(clocks.fill_null("0:00"), _parse_clock, pl.Int64())
+    values = (dates.values.cast(_MICROSECONDS).cast(pl.Int64) + since_midnight).cast(_MICROSECONDS)
+    has_zones = clocks.str.contains("(?i)[-+zt－＋]").any()
+    offsets = map_distinct(clocks, _parse_offset, pl.Int64()) if has_zones else None
+    return dates._replace(values=as_date_if_midnight(within_calendar(values)), offsets=offsets)
 
 
 def _read_iso(cells: pl.Series) -> pl.Series | None:
@@ -154,8 +171,8 @@ def within_calendar(values: pl.Series) -> pl.Series:
 
 
 def as_date_if_midnight(values: pl.Series) -> pl.Series:
-    """Casts datetimes to Date if every time is midnight."""
-    if values.dtype == pl.Date:
+    """Casts datetimes to Date if every time is midnight, and has no zone."""
+    if values.dtype == pl.Date or zone_of(values) != AS_WRITTEN:
         return values
     days = values.cast(pl.Date)
     return days if (days.cast(_MICROSECONDS) == values).all() else values

@@ -22,7 +22,15 @@ from app.tables.values.cells import (
     misfit_rows,
     spread_sample,
 )
-from app.tables.values.convert import BOOLEAN_WORDS, as_items, canonical, converted, date_order_problem, natural_type
+from app.tables.values.convert import (
+    BOOLEAN_WORDS,
+    as_items,
+    canonical,
+    converted,
+    date_order_problem,
+    lost_zones_warnings,
+    natural_type,
+)
 from app.tables.values.dates import is_date, read_dates
 from app.tables.values.labels import read_labels, without_missing_words
 from app.tables.values.numbers import (
@@ -37,6 +45,7 @@ from app.tables.values.numbers import (
     read_numbers,
 )
 from app.tables.values.wording import at_row, at_rows, joined_with_and
+from app.tables.values.zones import NAIVE
 
 # 007, an account number too long for a float, a telephone number.
 _CODE = r"^(?:[0０][0-9０-９]+|[0-9]{16,}|\+[0-9]{10,})$"
@@ -70,6 +79,9 @@ class ColumnTyper:
         column = converted(
             self.name, values, to, decimal=mark, day_first=self.day_first, misfits_missing=misfits_missing
         )
+        if values.dtype == pl.String and column.values.dtype == NAIVE:
+            times = read_dates(clean_cells(values), self.day_first).times
+            self.notices += lost_zones_warnings(self.name, times, column.values)
         if to in ("category", "text"):
             return replace(column, values=without_missing_words(column.values, column.values.drop_nulls().unique()))
         return column
@@ -251,7 +263,9 @@ class ColumnTyper:
                 date=str(dates.values[row]),
             )
             self._warn("two_digit_years", detail)
-        return Column(self.name, "datetime", dates.values, day_first=dates.day_first)
+        values = dates.times.zoned()
+        self.notices += lost_zones_warnings(self.name, dates.times, values)
+        return Column(self.name, "datetime", values, day_first=dates.day_first)
 
     def _accepts_misfits(self, cells: pl.Series, values: pl.Series, kind: Message) -> bool:
         """Whether so few cells failed to parse that they can be read as missing. Warns of them either way."""
