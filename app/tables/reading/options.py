@@ -61,7 +61,7 @@ class ReadOptions(Input):
 class ReadAs(Output):
     """How the data was read. Fields that do not apply to its format are null."""
 
-    format: Literal["csv", "xlsx", "xls", "parquet", "json", "jsonl"]
+    format: Literal["csv", "xlsx", "xlsb", "xls", "ods", "parquet", "json", "jsonl"]
     """The file format. `csv` stands for all delimited text."""
     encoding: str | None = None
     delimiter: str | None = None

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import psutil
 from pydantic import BaseModel
@@ -25,7 +25,7 @@ from app.tables.table import text_bytes
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_WORKBOOKS: dict[bytes, Literal["xlsx", "xls"]] = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def is_binary(data: bytes) -> bool:
@@ -56,9 +56,9 @@ def _as(kind: type[Model], given: Model) -> Model:
 def _read(data: bytes, options: ReadOptions, limits: Limits, expected: Expected, _report: object) -> Reading:
     os.environ["RUST_BACKTRACE"] = "0"  # It takes seconds to make, and a damaged file is no fault to trace.
     _cap_memory(limits.max_reading_bytes)
-    kind = _WORKBOOKS.get(data[:4])
-    with _refusing(tr("an Excel workbook") if kind else "Parquet", limits):
-        source = read_workbook(data, kind, options, limits, expected) if kind else read_parquet(data, limits)
+    is_workbook = data.startswith(_WORKBOOKS)
+    with _refusing(tr("a workbook") if is_workbook else "Parquet", limits):
+        source = read_workbook(data, options, limits, expected) if is_workbook else read_parquet(data, limits)
         # Both formats can store a text once for any number of cells.
         check_unpacked(sum(map(text_bytes, source.columns)), limits)
         return assemble(source, options, options.column_types(), expected)

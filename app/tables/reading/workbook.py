@@ -1,9 +1,10 @@
-"""Reads a sheet of an Excel workbook."""
+"""Reads a sheet of a workbook: XLSX, XLSB, XLS or ODS."""
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from itertools import islice, zip_longest
 from typing import Literal
@@ -12,27 +13,47 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTyp
 
 from app.errors import InvalidInput, listed, shown, suggestion
 from app.limits import Limits
-from app.messages import tr
+from app.messages import joined, tr, trn
 from app.schema import Notice
 from app.tables.reading.assemble import Expected, Source
-from app.tables.reading.compression import check_unpacked
 from app.tables.reading.grid import basket_source, collect, empty_file, plan_table, table_source
 from app.tables.reading.options import ReadAs, ReadOptions
 from app.tables.reading.records import Record
+from app.tables.reading.workbook_archive import Archive, Position, part_name
 from app.tables.table import check_size
 from app.tables.values.cells import cell_text, clean_text
 from app.tables.values.numbers import find_decimal_mark
 
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
+WorkbookKind = Literal["xlsx", "xlsb", "xls", "ods"]
+# An XLS formula record whose result is empty text and whose flags are clear, as libraries write it.
+_XLS_UNCALCULATED = re.compile(rb"\x06\0.{8}\x03\0{5}\xff\xff[\0-\x03]\0{5}", re.DOTALL)
 
 
-def read_workbook(
-    data: bytes, kind: Literal["xlsx", "xls"], options: ReadOptions, limits: Limits, expected: Expected
-) -> Source:
-    if kind == "xlsx":
-        _check_archive(data, limits)
+def workbook_kind(data: bytes) -> WorkbookKind:
+    """Tells the kind of a file that starts as a workbook does. Refuses any other ZIP archive."""
+    if not data.startswith(b"PK"):
+        return "xls"
+    with zipfile.ZipFile(BytesIO(data)) as archive:
+        paths = archive.namelist()
+    parts = {part_name(path).rpartition("/")[2] for path in paths}
+    if "content.xml" in parts:
+        return "ods"
+    if "workbook.bin" in parts:
+        return "xlsb"
+    if "workbook.xml" in parts or (".rels" in parts and parts.isdisjoint({"document.xml", "presentation.xml"})):
+        return "xlsx"
+    detail = tr("The file is a ZIP archive of {names}. Send the table as CSV or XLSX.", names=listed(paths, 3))
+    raise InvalidInput(detail, code="unreadable_file")
+
+
+def read_workbook(data: bytes, options: ReadOptions, limits: Limits, expected: Expected) -> Source:
+    kind = workbook_kind(data)
+    archive = None if kind == "xls" else Archive(data, limits)
     with CalamineWorkbook.from_filelike(BytesIO(data)) as book:
-        sheet, notices = _choose_sheet(book, options.sheet)
+        sheet, notices = _choose_sheet(book, options.sheet, kind)
+    uncalculated = archive.uncalculated(sheet.name) if archive and kind == "xlsx" else set()
+    if uncalculated or (archive.has_uncalculated_ods_cells() if archive else _XLS_UNCALCULATED.search(data)):
+        notices.append(_uncalculated_warning(uncalculated))
     check_size(0, sheet.width, limits)
     if (sheet.height - 1) * sheet.width > limits.max_cells:
         check_size(sheet.height, sheet.width, limits)
@@ -41,51 +62,32 @@ def read_workbook(
     texts = ([clean_text(c) for c in cells if isinstance(c, str)] for cells in islice(zip_longest(*first_rows), 200))
     decimal = find_decimal_mark(texts, options.decimal)
     read_as = ReadAs(format=kind, sheet=sheet.name)
+    records = partial(_records, sheet, None if kind == "ods" else sheet.merged_cell_ranges, uncalculated)
     if options.layout == "baskets":
-        source = basket_source(_records(sheet, "."), read_as, options, limits)
+        source = basket_source(records("."), read_as, options, limits)
     else:
-        plan = plan_table(_records(sheet, decimal.mark), options, limits, expected)
-        source = table_source(plan, collect(_records(sheet, decimal.mark), plan, limits), read_as, options, expected)
+        plan = plan_table(records(decimal.mark), options, limits, expected)
+        source = table_source(plan, collect(records(decimal.mark), plan, limits), read_as, options, expected)
     source.notices += notices
     source.decimal = replace(decimal, fixed=True)
     return source
 
 
-def _check_archive(data: bytes, limits: Limits) -> None:
-    with zipfile.ZipFile(BytesIO(data)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            names = listed(archive.namelist(), 3)
-            detail = tr("The file is a ZIP archive of {names}. Send the table as CSV or XLSX.", names=names)
-            raise InvalidInput(detail, code="unreadable_file")
-        check_unpacked(sum(entry.file_size for entry in archive.infolist()), limits)
-        for entry in archive.infolist():
-            if entry.filename.endswith(".xml") and "sheet" in entry.filename.lower():
-                _check_area(archive, entry, limits)
+def _uncalculated_warning(cells: Collection[Position]) -> Notice:
+    if cells:
+        cause = trn(
+            "{n:,} formula, on line {line}, was saved without its value and was read as missing.",
+            "{n:,} formulas, first on line {line}, were saved without their values and were read as missing.",
+            len(cells),
+            line=min(cells)[0] + 1,
+        )
+    else:
+        cause = tr("Some formulas were saved without their values and were read as missing.")
+    advice = tr("Open the workbook in a spreadsheet program, recalculate it and save it again.")
+    return Notice(code="uncalculated_formulas", detail=joined([cause, advice]))
 
 
-def _check_area(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, limits: Limits) -> None:
-    """Refuses a sheet whose cells span too large an area.
-
-    Calamine allocates the whole rectangle around the cells, so one far-off cell could exhaust the memory.
-    """
-    last_row = last_column = 0
-    with archive.open(entry) as sheet:
-        overlap = b""
-        while chunk := sheet.read(2**18):
-            if cells := _FILLED_CELL.findall(overlap + chunk):
-                letters, rows = map(set, zip(*cells, strict=True))
-                last_row = max(last_row, *map(int, rows))
-                last_column = max(last_column, *map(_column_number, letters))
-            overlap = chunk[-500:]
-            if last_row * last_column > limits.max_cells + limits.max_columns:
-                check_size(last_row, last_column, limits)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters.upper())))
-
-
-def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[Notice]]:
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None, kind: WorkbookKind) -> tuple[CalamineSheet, list[Notice]]:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if wanted is not None:
         names = {str(position): sheet.name for position, sheet in enumerate(sheets, 1)}
@@ -98,7 +100,7 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineS
     else:
         visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     chosen, filled = None, []
-    for sheet in (book.get_sheet_by_name(name, load_merged_cells=True) for name in visible):
+    for sheet in (book.get_sheet_by_name(name, load_merged_cells=kind != "ods") for name in visible):
         if sheet.height:
             filled.append(sheet.name)
             if chosen is None or (
@@ -120,17 +122,24 @@ def _looks_like_notes(sheet: CalamineSheet) -> bool:
     return sheet.height < 2 or (sheet.width < 2 and sheet.height < 30)
 
 
-def _records(sheet: CalamineSheet, decimal: str) -> Iterator[Record]:
+def _records(
+    sheet: CalamineSheet,
+    merged: Sequence[tuple[Position, Position]] | None,
+    uncalculated: Collection[Position],
+    decimal: str,
+) -> Iterator[Record]:
     """Yields the sheet's rows as text. A cell that is merged downwards gives its value to every row that it spans."""
     left = (sheet.start or (0, 0))[1]
     merges: dict[int, list[tuple[int, int]]] = {}
-    for (top, column), (bottom, right) in sheet.merged_cell_ranges or ():
+    for (top, column), (bottom, right) in merged or ():
         if column == right and 0 <= column - left < sheet.width:
             merges.setdefault(top, []).append((column - left, bottom))
     spanning: dict[int, tuple[str, int]] = {}
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for index, row in enumerate(rows):
         cells = [cell.value if isinstance(cell, CellError) else cell_text(cell, decimal) for cell in row]
+        if uncalculated:
+            cells = ["" if (index, column) in uncalculated else cell for column, cell in enumerate(cells, left)]
         spanning = {column: span for column, span in spanning.items() if index <= span[1]}
         for column, (text, _) in spanning.items():
             cells[column] = cells[column] or text
