@@ -20,8 +20,6 @@ _MAX_ROWS = 10_000
 _MAX_NUMBERS = 1_000_000
 """In the explanations of one request to an unsupervised model."""
 _MAX_COST = 5e10
-_IMPORTANCE_ROWS = (10, 500)
-_IMPORTANCE_COST = 2e9
 _ORDERS = 2
 
 _Mixer = Callable[[Any, int, Array], Any]
@@ -96,31 +94,3 @@ def _typical_row_mixer(encoder: Encoder) -> _Mixer:
         return FeatureValues(np.where(masks, feature_values.values[row], typical.values), bags)
 
     return mix
-
-
-def shares_by_feature(encoder: Encoder, by_column: Array) -> dict[str, float]:
-    """Sums the importances of the matrix's columns by feature, as shares of their total."""
-    return _shares(encoder, np.bincount(encoder.owners, by_column, len(encoder.features)))
-
-
-def permutation_importances(
-    estimator: FrozenEstimator, encoder: Encoder, sample: FeatureValues, seed: int
-) -> dict[str, float]:
-    """Measures how far the outputs move when one feature's values are shuffled among the rows."""
-    n_features = len(encoder.features)
-    affordable = _IMPORTANCE_COST / (n_features * (estimator.cost + 20 * encoder.width))
-    sample = sample.take(slice(int(np.clip(affordable, *_IMPORTANCE_ROWS))))
-    shuffled = sample.take(np.random.default_rng(seed).permutation(len(sample)))
-    before, moves = estimator.predict_values(encoder, sample), np.zeros(n_features)
-    for at in range(n_features):
-        changed = FeatureValues(
-            sample.values.copy(), sample.bags | ({at: shuffled.bags[at]} if at in sample.bags else {})
-        )
-        changed.values[:, at] = shuffled.values[:, at]
-        moves[at] = ((estimator.predict_values(encoder, changed) - before) ** 2).sum()
-    return _shares(encoder, np.nan_to_num(moves))
-
-
-def _shares(encoder: Encoder, weights: Array) -> dict[str, float]:
-    shares = weights / (weights.sum() or 1)
-    return {encoder.features[at].name: float(shares[at]) for at in np.argsort(-shares, kind="stable")}

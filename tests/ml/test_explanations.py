@@ -44,7 +44,7 @@ def test_a_trees_rules_nodes_and_path():
     root = model.summary["tree"][0]
     assert (root["condition"], root["n_rows"], root["impurity"]) == ("pay <= 5", 6, approx(4 / 9))
     assert model.summary["tree"][root["right"]]["prediction"] == 0
-    assert model.summary["importances"] == approx({"pay": 0.5, "house": 0.5})
+    assert model.summary["split_gains"] == approx({"pay": 0.5, "house": 0.5})
     assert ask(model, [["n", 7]], explain=True)["explanations"] == [{"path": ["pay > 5"]}]
 
 

@@ -12,9 +12,9 @@ from app.ml.algorithms._float32_trees import Float32View
 from app.ml.algorithms._standard_target import StandardTarget
 from app.ml.algorithms._tree_summary import shown_thresholds, tree_summary
 from app.ml.arrays import Array, Matrix
-from app.ml.explain import shares_by_feature
 from app.ml.frozen.trees import Nodes, Trees
 from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Supervised
+from app.ml.supervised.importances import shares_by_feature
 from app.ml.training.algorithm import Count, NonNegative, Params, Share
 from app.schema import Input
 
@@ -96,8 +96,8 @@ class _DecisionTree(Supervised[Params]):
         def summary() -> dict[str, Any]:
             sizes, impurities = estimator.tree_.n_node_samples, growth.impurities(estimator)
             described = tree_summary(nodes, shown, sizes, impurities, examples.encoder, examples.classes)
-            importances = shares_by_feature(examples.encoder, estimator.feature_importances_)
-            return described | {"depth": int(estimator.get_depth()), "importances": importances}
+            gains = shares_by_feature(examples.encoder, estimator.feature_importances_)
+            return described | {"depth": int(estimator.get_depth()), "split_gains": gains}
 
         frozen = Trees.of([nodes], bias=0 * nodes.values[0], shown_thresholds=shown)
         return Fitted(frozen, params, growth.reference(estimator), summary)

@@ -7,10 +7,10 @@ from pydantic import Field, model_validator
 
 from app.libraries import Deferred
 from app.messages import tr
-from app.ml.explain import shares_by_feature
 from app.ml.frozen.base import Link, link_for
 from app.ml.frozen.trees import Nodes, Trees
 from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
+from app.ml.supervised.importances import shares_by_feature
 from app.ml.training.algorithm import Count, NonNegative, Positive, Share
 from app.schema import Input
 
@@ -71,7 +71,7 @@ class _Boosting(Supervised[Params]):
         def summary() -> dict[str, Any]:
             splits = np.concatenate([tree[tree["is_leaf"] == 0] for tree in trees])
             gains = np.bincount(splits["feature_idx"], splits["gain"], examples.encoder.width)
-            return {"importances": shares_by_feature(examples.encoder, gains), "n_iter": int(estimator.n_iter_)}
+            return {"split_gains": shares_by_feature(examples.encoder, gains), "n_iter": int(estimator.n_iter_)}
 
         return Fitted(frozen, params, examples.reference(estimator), summary)
 

@@ -7,9 +7,9 @@ from pydantic import Field
 from app.libraries import Deferred
 from app.messages import tr
 from app.ml.algorithms.decision_tree import ClassCriterion, Growth, GrowthParams, MaxFeatures, NumberCriterion
-from app.ml.explain import shares_by_feature
 from app.ml.frozen.trees import Trees
 from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
+from app.ml.supervised.importances import shares_by_feature
 from app.ml.training.algorithm import Count, Params, Share, at_most
 
 ensemble = Deferred("sklearn.ensemble")
@@ -52,7 +52,7 @@ class _Forest(Supervised[Params]):
             Trees.of(nodes, bias=0 * nodes[0].values[0], divisor=len(nodes)),
             params,
             growth.reference(forest),
-            lambda: {"importances": shares_by_feature(examples.encoder, forest.feature_importances_)},
+            lambda: {"split_gains": shares_by_feature(examples.encoder, forest.feature_importances_)},
         )
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:

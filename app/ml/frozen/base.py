@@ -1,7 +1,7 @@
 """The base class of frozen estimators, and their link functions."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from app.ml.arrays import CHUNK_CELLS, Array, Matrix, row_chunks
 from app.ml.features.encoder import Encoder
 from app.ml.features.reader import FeatureValues
 from app.ml.frozen.explainer import ExplainContext, Explainer
+from app.ml.frozen.steps import Steps
 from app.ml.stored import Stored
 
 Link = Literal["identity", "exp", "logistic", "softmax"]
@@ -17,6 +18,14 @@ Link = Literal["identity", "exp", "logistic", "softmax"]
 _COST_OF_A_COLUMN = 30
 _AGAINST_ZERO = np.array([[0.0, 1.0]])
 """The logistic function of a score is its softmax beside a zero."""
+
+
+class Part(NamedTuple):
+    """An estimator that takes a matrix, and its weight in a model's outputs."""
+
+    weight: float
+    encoder: Encoder
+    estimator: "FrozenEstimator"
 
 
 class FrozenEstimator(Stored):
@@ -43,6 +52,20 @@ class FrozenEstimator(Stored):
     def explainer(self, context: ExplainContext) -> Explainer | None:
         """Returns the estimator's own way to explain such outputs. Without one, quantities get Shapley values."""
         return None
+
+    def parts(self, encoder: Encoder) -> list[Part]:
+        """Returns the estimators whose weighted outputs add up to this one's. Override it unless `takes_matrix`."""
+        return [Part(1.0, encoder, self)]
+
+    def predict_steps(self, steps: Steps) -> Array:
+        """Returns the outputs of every state of every row. Overrides save time by updating only what a step changes."""
+        states = np.arange(np.prod(steps.shape))
+        outputs = [self.predict(steps.matrix(states[each])) for each in row_chunks(len(states), len(steps.columns))]
+        return np.concatenate(outputs).reshape(*steps.shape, -1)
+
+    def cost_of_steps(self, n_steps: int, n_columns: int) -> int:
+        """The approximate cost of `predict_steps` for one row."""
+        return (n_steps + 1) * (self.cost + 10 * n_columns)
 
     def fits(self, encoder: Encoder) -> bool:
         """Returns whether the estimator can serve in a model with this encoder."""

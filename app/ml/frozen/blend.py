@@ -11,7 +11,7 @@ from app.ml.arrays import Array
 from app.ml.features.encoder import Encoder
 from app.ml.features.reader import FeatureValues
 from app.ml.frozen import AnyEstimator
-from app.ml.frozen.base import FrozenEstimator
+from app.ml.frozen.base import FrozenEstimator, Part
 from app.ml.stored import Stored, require
 
 _MAX_MEMBERS = 100
@@ -55,6 +55,13 @@ class Blend(FrozenEstimator):
             weight += member.weight
         # Rounding can carry the sum of the weights past 1, and a probability with it.
         return np.asarray(total / weight)
+
+    def parts(self, encoder: Encoder) -> list[Part]:
+        return [
+            part._replace(weight=member.weight * part.weight)
+            for member in self.members
+            for part in member.estimator.parts(member.encoder)
+        ]
 
     def accepts(self, width: int) -> bool:
         return False

@@ -8,6 +8,7 @@ from pydantic import model_validator
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.frozen.base import FrozenEstimator, linked
 from app.ml.frozen.linear import Linear
+from app.ml.frozen.steps import Steps
 from app.ml.stored import FloatRows, require
 
 
@@ -33,6 +34,18 @@ class Gaussian(FrozenEstimator):
         for label, (mean, variance) in enumerate(zip(self.means, self.variances, strict=True)):
             scores[:, label] -= 0.5 * (((numbers - mean) ** 2 / variance).sum(axis=1) + np.log(variance).sum())
         return linked(scores, "softmax")
+
+    def predict_steps(self, steps: Steps) -> Array:
+        scores = self.counted.predict_steps(steps).reshape(-1, len(self.means))
+        numeric = steps.columns[steps.columns < self.means.shape[1]]
+        for label, (mean, variance) in enumerate(zip(self.means, self.variances, strict=True)):
+            scores[:, label] -= 0.5 * np.log(variance).sum()
+            if len(numeric):
+                scores[:, label] -= 0.5 * steps.squared_distances(mean[numeric], variance[numeric])
+        return linked(scores, "softmax").reshape(*steps.shape, -1)
+
+    def cost_of_steps(self, n_steps: int, n_columns: int) -> int:
+        return self.counted.cost_of_steps(n_steps, n_columns) + 40 * self.means.size
 
     def accepts(self, width: int) -> bool:
         return self.counted.accepts(width) and self.means.shape[1] <= width

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from app.compiled import compiled_for
 from app.ml.arrays import CHUNK_CELLS, Array, Matrix, dense, row_chunks, within
 from app.ml.frozen.base import FrozenEstimator, softmax
+from app.ml.frozen.steps import Steps
 from app.ml.geometry.distances import squared_norms
 from app.ml.stored import FloatRows, Floats, Indices, Points, require
 
@@ -43,10 +44,24 @@ class KernelMachine(FrozenEstimator):
         return self
 
     def predict(self, x: Matrix) -> Array:
-        decisions = self.decisions(x)
-        if self.sharpness is not None:
-            softmax(decisions, self.sharpness)
-        return decisions
+        return self._outputs(self.decisions(x))
+
+    def predict_steps(self, steps: Steps) -> Array:
+        centre, transposed, _ = self._prepared
+        if steps.encoder.is_sparse or not isinstance(transposed, np.ndarray):
+            return super().predict_steps(steps)
+        origin = np.zeros(len(steps.columns)) if centre is None else centre[0]
+        weights = np.ascontiguousarray(transposed)
+        decisions = [
+            self._decide(self._of_products(chunk.dot(weights, origin), chunk.squared_distances(origin)))
+            for chunk in steps.chunks(len(self.duals))
+        ]
+        return self._outputs(np.concatenate(decisions)).reshape(*steps.shape, -1)
+
+    def cost_of_steps(self, n_steps: int, n_columns: int) -> int:
+        if not isinstance(self.vectors, np.ndarray):
+            return super().cost_of_steps(n_steps, n_columns)
+        return 2 * self.vectors.size + (n_steps + 1) * (18 * len(self.duals) + 2 * self.duals.size + 100)
 
     def decisions(self, x: Matrix) -> Array:
         """Returns the predicted value, or a score per class."""
@@ -62,6 +77,11 @@ class KernelMachine(FrozenEstimator):
     def cost(self) -> int:
         return int(self.vectors.size + 30 * self.vectors.shape[0] + self.duals.size + 10 * len(self.intercepts))
 
+    def _outputs(self, decisions: Array) -> Array:
+        if self.sharpness is not None:
+            softmax(decisions, self.sharpness)
+        return decisions
+
     def _decide(self, similarities: Array) -> Array:
         if self.class_starts is None:
             duals, intercepts = self._signed
@@ -75,13 +95,16 @@ class KernelMachine(FrozenEstimator):
             exponents = np.empty((x.shape[0], len(self.duals)))
             _rbf_exponents_directly(np.ascontiguousarray(dense(x)), self._by_column, self.gamma, exponents)
             return np.exp(exponents, out=exponents)
-        centre, transposed, norms = self._prepared
+        centre, transposed, _ = self._prepared
         x = x if centre is None else x - centre
-        products = dense(x @ transposed)
+        return self._of_products(dense(x @ transposed), squared_norms(x))
+
+    def _of_products(self, products: Array, own_norms: Array) -> Array:
+        """Converts rows' dot products with the vectors to similarities."""
         if self.kernel == "linear":
             return products
         if self.kernel == "rbf":
-            _rbf_exponents(products, norms, squared_norms(x), self.gamma)
+            _rbf_exponents(products, self._prepared[2], own_norms, self.gamma)
             return np.exp(products, out=products)
         scores = self.gamma * products + self.coef0
         return np.asarray(scores**self.degree if self.kernel == "poly" else np.tanh(scores))

@@ -9,6 +9,7 @@ from pydantic import model_validator
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.frozen.base import FrozenEstimator, Link, linked
 from app.ml.frozen.explainer import ExplainContext, Explainer, Explanation
+from app.ml.frozen.steps import Steps
 from app.ml.stored import FloatRows, Floats, require
 
 
@@ -26,6 +27,12 @@ class Linear(FrozenEstimator):
 
     def predict(self, x: Matrix) -> Array:
         return linked(x.dot(self.weights) + self._bias_row, self.link)
+
+    def predict_steps(self, steps: Steps) -> Array:
+        return linked(steps.dot(self.weights) + self._bias_row, self.link).reshape(*steps.shape, -1)
+
+    def cost_of_steps(self, n_steps: int, n_columns: int) -> int:
+        return 10 * n_columns + (len(self.bias) + 1) * (n_columns + 30 * n_steps)
 
     def accepts(self, width: int) -> bool:
         return len(self.weights) == width

@@ -8,14 +8,20 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.compiled import compiled, compiled_inline
+from app.compiled import compiled, compiled_for, compiled_inline
 from app.ml.arrays import Array, Matrix, dense, row_chunks, within
 from app.ml.frozen.base import FrozenEstimator, Link, linked
 from app.ml.frozen.explainer import ExplainContext, Explainer
+from app.ml.frozen.steps import Steps, accumulate
 from app.ml.stored import FloatRows, Floats, Indices, require
 
 LEAF = -1
 _BLOCK_ROWS = 1024
+
+_Nodes = tuple[Array, Array, Array, Array]
+"""`columns`, `thresholds`, `left` and `right`."""
+_Rows = tuple[Array, Array, Array]
+"""`start`, `end` and `step_of` of some `Steps`."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,25 @@ class Trees(FrozenEstimator):
         _add_leaves(np.ascontiguousarray(x), *nodes, self.leaves, self.divisor, self.bias, sums)
         return linked(sums, self.link)
 
+    def predict_steps(self, steps: Steps) -> Array:
+        start, end, step_of, columns = steps.start, steps.end, steps.step_of, self.columns
+        if len(steps.columns) < steps.encoder.width:
+            # One more column, of zeros, stands for all that were left out. LEAF is the last index.
+            indices = np.append(np.full(steps.encoder.width, len(steps.columns)), LEAF).astype(np.int32)
+            indices[steps.columns] = np.arange(len(steps.columns))
+            start, end, step_of = (np.pad(each, ((0, 0), (0, 1))) for each in (start, end, step_of))
+            columns = indices[columns]
+        sums = np.zeros((*steps.shape, len(self.bias)))
+        rows = (np.ascontiguousarray(start), np.ascontiguousarray(end), np.ascontiguousarray(step_of))
+        nodes = (columns, self.thresholds, self.left, self.right)
+        _add_leaves_of_steps(rows, steps.is_cumulative, self.roots, nodes, self.leaves, sums)
+        scores = sums.reshape(-1, len(self.bias)) / self.divisor + self.bias
+        return linked(scores, self.link).reshape(*steps.shape, -1)
+
+    def cost_of_steps(self, n_steps: int, n_columns: int) -> int:
+        depth = (len(self.columns) // len(self.roots)).bit_length()
+        return self.cost * min(n_steps + 1, depth) + 30 * n_steps * (len(self.bias) + 1)
+
     def accepts(self, width: int) -> bool:
         return bool(self.columns.max() < width)
 
@@ -124,7 +149,7 @@ class Trees(FrozenEstimator):
 
 
 @compiled_inline
-def _step(x: Array, row: int, node: Any, nodes: tuple[Array, Array, Array, Array]) -> Any:
+def _step(x: Array, row: int, node: Any, nodes: _Nodes) -> Any:
     """Returns the next node, or a leaf itself. It has no branch, which the processor would often mispredict.
 
     Unsigned indices spare numba a test for negative ones.
@@ -169,3 +194,81 @@ def _add_leaves(
     for row in range(sums.shape[0]):
         for score in range(sums.shape[1]):
             sums[row, score] = sums[row, score] / divisor + bias[score]
+
+
+@compiled_inline
+def _add_leaf(leaves: Array, leaf: int, sign: float, sums: Array, row: int, state: int, tree: int) -> None:
+    score = tree % sums.shape[2] if leaves.shape[1] == 1 and sums.shape[2] > 1 else 0
+    for value in range(leaves.shape[1]):
+        sums[np.uintp(row), np.uintp(state), np.uintp(score + value)] += sign * leaves[np.uintp(leaf), value]
+
+
+@compiled_inline
+def _follow_cumulative(
+    rows: _Rows, row: int, root: int, nodes: _Nodes, leaves: Array, tree: int, stack: Array, sums: Array
+) -> None:
+    """Sends all states of a row down a tree as one range, which divides where the start and the end part ways."""
+    (start, end, step_of), (columns, _, left, _) = rows, nodes
+    node, first, last, n_waiting = np.uint32(root), 0, sums.shape[1] - 1, 0
+    while True:
+        while columns[node] != LEAF:
+            step = step_of[np.uintp(row), np.uint32(columns[node])]
+            before, after = _step(start, row, node, nodes), _step(end, row, node, nodes)
+            # Written without a branch: the entry counts only if the range divides.
+            divides = (before != after) & (first <= step) & (step < last)
+            stack[n_waiting, 0], stack[n_waiting, 1] = after, last
+            n_waiting += divides
+            last = step if divides else last
+            node = after if step < first else before
+        _add_leaf(leaves, left[node], 1.0, sums, row, first, tree)
+        if n_waiting == 0:
+            return
+        n_waiting, first = n_waiting - 1, last + 1
+        _add_leaf(leaves, left[node], -1.0, sums, row, first, tree)
+        node, last = np.uint32(stack[n_waiting, 0]), stack[n_waiting, 1]
+
+
+@compiled_inline
+def _follow_each(
+    rows: _Rows, row: int, root: int, nodes: _Nodes, leaves: Array, tree: int, stack: Array, sums: Array
+) -> None:
+    """Sends a row down a tree, and then each state that leaves its path."""
+    (start, end, step_of), (columns, _, left, _) = rows, nodes
+    node, n_waiting = np.uint32(root), 0
+    while columns[node] != LEAF:
+        step = step_of[np.uintp(row), np.uint32(columns[node])]
+        before, after = _step(start, row, node, nodes), _step(end, row, node, nodes)
+        parts = before != after
+        for earlier in range(n_waiting):
+            parts &= stack[earlier, 1] != step
+        stack[n_waiting, 0], stack[n_waiting, 1] = after, step
+        n_waiting += parts
+        node = before
+    own_leaf = left[node]
+    _add_leaf(leaves, own_leaf, 1.0, sums, row, 0, tree)
+    for waiting in range(n_waiting):
+        node, step = np.uint32(stack[waiting, 0]), stack[waiting, 1]
+        while columns[node] != LEAF:
+            is_changed = step_of[np.uintp(row), np.uint32(columns[node])] == step
+            node = _step(end, row, node, nodes) if is_changed else _step(start, row, node, nodes)
+        _add_leaf(leaves, left[node], 1.0, sums, row, step + 1, tree)
+        _add_leaf(leaves, own_leaf, -1.0, sums, row, step + 1, tree)
+
+
+@compiled_for(
+    "void(Tuple((float64[:, ::1], float64[:, ::1], int32[:, ::1])), boolean, int32[::1], "
+    "Tuple((int32[::1], float64[::1], int32[::1], int32[::1])), float64[:, ::1], float64[:, :, ::1])"
+)
+def _add_leaves_of_steps(
+    rows: _Rows, is_cumulative: bool, roots: Array, nodes: _Nodes, leaves: Array, sums: Array
+) -> None:
+    # Each step waits at most once.
+    stack = np.zeros((sums.shape[1], 2), np.int64)
+    for tree in range(len(roots)):
+        for row in range(sums.shape[0]):
+            if is_cumulative:
+                _follow_cumulative(rows, row, roots[tree], nodes, leaves, tree, stack, sums)
+            else:
+                _follow_each(rows, row, roots[tree], nodes, leaves, tree, stack, sums)
+    for row in range(sums.shape[0]):
+        accumulate(sums, row, is_cumulative)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from app.ml.description import Description
-from app.ml.explain import permutation_importances
 from app.ml.features.seen import SeenRows
 from app.ml.model import raw_scores
 from app.ml.supervised.fitting import Task
@@ -26,12 +25,9 @@ def freeze(
         len(task.feature_values) if outcome.candidate.algorithm.learns_from_unlabelled else outcome.served_rows
     )
     sample = task.feature_values.take(np.random.default_rng(seed).permutation(learned_from)[:_SAMPLE_ROWS])
-    summary = fitted.summary()
-    if "importances" not in summary:
-        summary["importances"] = permutation_importances(fitted.frozen, encoder, sample, seed)
     model = kind(
         description=description,
-        summary=summary,
+        summary=fitted.summary() | outcome.importances.summary(encoder),
         request=how_trained(task.request),
         encoder=encoder,
         form=fitted.frozen,

@@ -11,6 +11,7 @@ from app.ml.description import ModelEvaluation, SearchReport
 from app.ml.metrics import Metrics
 from app.ml.supervised.diagnosis import diagnose
 from app.ml.supervised.fitting import Candidate, Pipeline
+from app.ml.supervised.importances import ImportanceMeter
 from app.ml.supervised.request import MinPrecision, MinRecall
 from app.ml.supervised.search import Chooser
 from app.ml.supervised.splits import Split
@@ -43,6 +44,7 @@ class Outcome:
     evaluation: ModelEvaluation
     train: Scored
     test: Scored | None
+    importances: ImportanceMeter
     warnings: list[Notice]
 
 
@@ -50,6 +52,7 @@ class Training:
     def __init__(self, chooser: Chooser, scheme: Scheme, rows: Array) -> None:
         self._chooser, self._scheme, self._rows = chooser, scheme, rows
         self._task, self._pool = chooser.task, chooser.pool
+        self._importances = ImportanceMeter(self._task, scheme, rows)
 
     def run(self, wanted: Threshold) -> Outcome:
         method, splits = self._scheme.method, self._scheme.splits
@@ -72,20 +75,36 @@ class Training:
         )
 
         self._pool.begin(tr("scoring"))
+        if not outer:
+            self._importances.measure(pipelines[0], self._importances.splits[0])
         train = self._scored(pipelines[0], train_rows)
         test = self._scored(pipelines[0], splits[0][1]) if method == "holdout" else held_out
         evaluation = self._evaluation(train, test, wanted)
         warnings = [] if wanted is None else threshold_warnings(wanted, self._positives(test or train)[1])
         warnings += pipelines[-1].fitted.warnings
-        return Outcome(candidate, pipelines[-1], fitted_on[-1], search, wanted, evaluation, train, test, warnings)
+        return Outcome(
+            candidate,
+            pipelines[-1],
+            fitted_on[-1],
+            search,
+            wanted,
+            evaluation,
+            train,
+            test,
+            self._importances,
+            warnings,
+        )
 
     def _scored(self, pipeline: Pipeline, rows: Array) -> Scored:
         return Scored(rows, self._task.raw_scores(pipeline, rows))
 
     def _held_out(self, stage: Message, candidates: list[Candidate], splits: list[Split]) -> Scored | None:
         def run(fold: tuple[Candidate, Split], threads: int) -> Scored:
-            candidate, (train, test) = fold
-            return self._scored(self._task.fit(candidate, train, threads), test)
+            candidate, split = fold
+            pipeline = self._task.fit(candidate, split[0], threads)
+            if splits is self._scheme.splits:
+                self._importances.measure(pipeline, split)
+            return self._scored(pipeline, split[1])
 
         return (
             Scored.pooled(self._pool.each(stage, run, list(zip(candidates, splits, strict=True)))) if splits else None

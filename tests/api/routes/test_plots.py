@@ -107,7 +107,9 @@ def test_a_tree_and_its_search(api):
     assert boxes[0][0] == f"{NAMES[tree.tree_.feature[0]]} ≤\u00a0{tree.tree_.threshold[0]:.3g}?"
     assert sorted(int(lines[-1].split()[0]) for lines in boxes) == sorted(tree.tree_.n_node_samples)
     shares = layer(api.get(f"{path}/importances"), "bars").set_index("name").value
-    assert shares[NAMES].tolist() == approx(tree.feature_importances_)
+    summary = api.get(path.removesuffix("/plots"))["summary"]
+    assert shares.to_dict() == approx(summary["importances"])
+    assert [summary["split_gains"][name] for name in NAMES] == approx(tree.feature_importances_)
 
 
 def test_a_deep_tree_is_cut_and_says_so(api):

@@ -1,0 +1,158 @@
+"""Permutation importances: the loss that each feature adds when its values come from other rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.ml.arrays import Array, row_chunks
+from app.ml.features.encoder import Encoder
+from app.ml.frozen.base import Part
+from app.ml.frozen.steps import Steps, narrowed
+from app.ml.supervised.fitting import Pipeline, Task
+from app.ml.supervised.splits import Split
+from app.ml.supervised.targets import Target
+from app.ml.supervised.validation import Scheme
+
+_TRIALS = (250, 4_000)
+"""The least and the most rows to shuffle in one training, repeats included."""
+_MOST_REPEATS = 30
+_MOST_CELLS = 4_000_000
+_FREE_COST = 4e6
+"""A small share of what any training costs, however small its table."""
+_SHARE_OF_PREDICTING = {"trees": 2.0, "layers": 3.0}
+"""The budget, in predictions of the training rows. These kinds are far slower to fit than to use."""
+_USUAL_SHARE = 0.3
+_CHUNK_CELLS = 2**18
+_SPARSE_CHUNK_ROWS = 64
+_SMOOTHING = 0.02
+"""The weight of the classes' shares in a probability, without which one probability of 0 would decide the log loss."""
+_LEAST_GROUPS = 20
+_ROUNDING, _LARGEST_LOSS = 1e-12, 1e100
+
+
+class _AddedLoss(NamedTuple):
+    """What shuffling added to a model's loss. Each trial is a row, with values from one other row."""
+
+    rows: Array
+    weights: Array
+    """The number of scored rows that each trial stands for."""
+    by_feature: Array
+
+
+class ImportanceMeter:
+    """Measures each split's model while it is at hand, so that none has to be kept."""
+
+    def __init__(self, task: Task, scheme: Scheme, rows: Array) -> None:
+        self._task, self._groups, self._is_held_out = task, scheme.splitter.groups, bool(scheme.splits)
+        self.splits = scheme.splits or [(rows, rows)]
+        self._by_first_row: dict[int, _AddedLoss] = {}
+
+    @np.errstate(all="ignore")
+    def measure(self, pipeline: Pipeline, split: Split) -> None:
+        """Shuffles each feature in the test rows of one of `splits`. `pipeline` was fitted on its training rows."""
+        task, (train, test) = self._task, split
+        random = np.random.default_rng([task.request.seed, test[0]])
+        parts = pipeline.fitted.frozen.parts(pipeline.encoder)
+        n_trials = _affordable_trials(parts, len(train), len(task.features), len(self.splits))
+        rows, weights = _draw(task.target, test, min(n_trials, _MOST_REPEATS * len(test)), random)
+        # Values come from the training rows too: within one period or one group a column may hardly vary.
+        pool = np.concatenate([train, test]) if self._is_held_out else train
+        donors = random.permutation(np.resize(random.choice(pool, min(len(rows), len(pool)), replace=False), len(rows)))
+        outputs = sum(part.weight * _shuffled_outputs(task, part, pipeline.present, rows, donors) for part in parts)
+        losses = _losses(task.target, np.asarray(outputs), rows, pool)
+        added = np.nan_to_num(losses[:, 1:] - losses[:, :1], posinf=0, neginf=0).clip(-_LARGEST_LOSS, _LARGEST_LOSS)
+        self._by_first_row[int(test[0])] = _AddedLoss(rows, weights, added)
+
+    @np.errstate(all="ignore")
+    def summary(self, encoder: Encoder) -> dict[str, Any]:
+        """Returns each feature's share of the added loss. An addition that is negative or within chance counts as 0."""
+        measured = [self._by_first_row[row] for row in sorted(self._by_first_row)]
+        rows, weights, added = map(np.concatenate, zip(*measured, strict=True))
+        units = self._units(rows)
+        mean, z_score = _mean_and_z_score(added, weights, units)
+        # A few huge errors would hide a steady effect. For a useless feature, the signed roots also average 0.
+        robust_z_score = _mean_and_z_score(np.copysign(np.sqrt(abs(added)), added), weights, units)[1]
+        # Among many features, some reach two standard errors by chance.
+        needed = max(2.0, np.sqrt(2 * np.log(added.shape[1])) - 0.25)
+        counts = (mean > _ROUNDING) & (np.fmax(z_score, robust_z_score) >= needed)
+        return {
+            "importances": _shares(encoder, np.where(counts, mean, 0)),
+            "importances_on": "test" if self._is_held_out else "train",
+        }
+
+    def _units(self, rows: Array) -> Array:
+        """Labels the trials so that those with different labels are independent."""
+        if not self._is_held_out:
+            # The training rows are no sample of other rows: only the shuffling is left to chance.
+            return np.arange(len(rows))
+        is_grouped = self._groups is not None and len(np.unique(self._groups[rows])) >= _LEAST_GROUPS
+        return self._groups[rows] if self._groups is not None and is_grouped else rows
+
+
+def shares_by_feature(encoder: Encoder, by_column: Array) -> dict[str, float]:
+    """Sums a figure of the matrix's columns by feature, as shares of the total."""
+    return _shares(encoder, np.bincount(encoder.owners, by_column, len(encoder.features)))
+
+
+def _affordable_trials(parts: list[Part], n_train: int, n_features: int, n_splits: int) -> int:
+    budget, cost = _FREE_COST / n_splits, 0
+    for _, encoder, estimator in parts:
+        budget += _SHARE_OF_PREDICTING.get(estimator.kind, _USUAL_SHARE) * n_train * estimator.cost_with(encoder)
+        cost += estimator.cost_of_steps(n_features, encoder.width) + 40 * encoder.width + 100 * n_features
+    least, most = _TRIALS
+    return int(np.ceil(max(least, min(n_splits * budget / cost, most, _MOST_CELLS / n_features)) / n_splits))
+
+
+def _draw(target: Target, rows: Array, n_trials: int, random: np.random.Generator) -> tuple[Array, Array]:
+    """Draws rows as evenly as possible, but those of rare classes more often. Their weights make up for that."""
+    rows, chances = random.permutation(rows), np.ones(len(rows))
+    if target.classes:
+        rows = rows[np.argsort(target.y[rows], kind="stable")]
+        chances = np.bincount(target.y[rows])[target.y[rows]] ** -0.5
+    expected = chances * n_trials / chances.sum()
+    drawn = np.searchsorted(expected.cumsum(), np.arange(n_trials) + random.random()).clip(max=len(rows) - 1)
+    return rows[drawn], 1 / expected[drawn]
+
+
+def _shuffled_outputs(task: Task, part: Part, present: Array, rows: Array, donors: Array) -> Array:
+    """Returns each trial's prediction, or its true class's probability: as it is, then with each feature shuffled."""
+    _, encoder, estimator = part
+    n_features, found = len(encoder.features), []
+    cells = _CHUNK_CELLS // _SPARSE_CHUNK_ROWS if encoder.is_sparse else encoder.width
+    both = encoder.transform(task.feature_values.take(np.concatenate([rows, donors])))
+    own, donated = both[: len(rows)], both[len(rows) :]
+    for chunk in row_chunks(len(rows), max(cells, n_features * len(present)), _CHUNK_CELLS):
+        columns, (start, end) = narrowed(encoder, own[chunk], donated[chunk])
+        step_of = np.tile(encoder.owners[columns].astype(np.int32), (len(start), 1))
+        outputs = estimator.predict_steps(Steps(encoder, columns, start, end, step_of, n_features, False))
+        if task.target.classes:
+            actual = task.target.y[rows[chunk]]
+            at = np.searchsorted(present, actual).clip(max=len(present) - 1)
+            found.append(outputs[np.arange(len(at)), :, at] * (present[at] == actual)[:, None])
+        else:
+            found.append(outputs[:, :, 0])
+    return np.concatenate(found)
+
+
+def _losses(target: Target, outputs: Array, rows: Array, all_rows: Array) -> Array:
+    """Returns the log loss, or the squared error in variances of the target."""
+    if target.classes:
+        shares = target.baseline(all_rows)[target.y[rows], None]
+        return np.asarray(-np.log((1 - _SMOOTHING) * outputs + _SMOOTHING * shares))
+    spread = np.nanstd(target.y) or np.inf
+    return np.asarray(((outputs - target.y[rows, None]) / spread) ** 2)
+
+
+def _mean_and_z_score(values: Array, weights: Array, units: Array) -> tuple[Array, Array]:
+    """Returns each column's weighted mean, also in standard errors. Trials of one unit are not independent."""
+    order = np.argsort(units, kind="stable")
+    starts = np.unique(units[order], return_index=True)[1]
+    mean = weights @ values / weights.sum()
+    deviations = np.add.reduceat(((values - mean) * weights[:, None])[order], starts)
+    variance = np.einsum("uf,uf->f", deviations, deviations) * len(starts) / max(1, len(starts) - 1)
+    return mean, mean * weights.sum() / np.sqrt(variance)
+
+
+def _shares(encoder: Encoder, weights: Array) -> dict[str, float]:
+    shares = weights / (weights.sum() or 1)
+    return {encoder.features[at].name: float(shares[at]) for at in np.argsort(-shares, kind="stable")}
