@@ -81,7 +81,7 @@ class ModelEvaluation(Output):
     """The scores of always predicting the commonest class, or the mean."""
     diagnosis: Diagnosis | None
     advice: Message
-    """The diagnosis in plain words."""
+    """How it does against the baseline, and the diagnosis, in plain words."""
     thresholds: list[TradeOff] | None = None
     """With two classes, the scores at each threshold on held-out rows."""
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from app.errors import InvalidInput
 from app.limits import Limits
-from app.messages import tr
+from app.messages import joined, tr
 from app.ml import stored
 from app.ml.description import Progress
 from app.ml.families import FAMILIES, load_model
@@ -18,6 +18,8 @@ from app.ml.training.pool import native_threads
 from app.schema import Notice
 from app.tables.table import Table
 from app.validation import message_of
+
+NOT_PROMOTED = "not_promoted"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Job:
     warnings: list[Notice]
     """From reading an inline table."""
     limits: Limits
+    replaces: bytes | None = None
+    """The saved model whose name the new one takes, unless it gets the warning NOT_PROMOTED."""
 
 
 def train(job: Job, report: Callable[[Progress], None]) -> bytes:
@@ -51,6 +55,10 @@ def train(job: Job, report: Callable[[Progress], None]) -> bytes:
         description = trained.model.description
         description.status, description.dataset = "ready", job.dataset_id
         description.warnings[:0] = job.warnings
+        if job.replaces is not None and (reason := trained.reason_to_keep(load_model(job.replaces))):
+            kept = tr("The name stays with the old model.")
+            remedy = tr("To move it all the same, PATCH this model with that `name`.")
+            description.warnings.append(Notice(code=NOT_PROMOTED, detail=joined([kept, reason, remedy])))
         saved = stored.save(trained.model)
         trained.verify(load_model(saved))
     return saved

@@ -17,6 +17,11 @@ ClassificationFigure = Literal["accuracy", "error_rate", "precision", "recall", 
 RegressionFigure = Literal["mse", "rmse", "mae", "r2"]
 LOWER_IS_BETTER = frozenset({"error_rate", "log_loss", "mse", "rmse", "mae"})
 
+_YES = {"yes", "y", "t", "positive", "pos", "+", "ja", "oui", "si", "sí", "sim"}
+_YES |= {"是", "有", "真", "阳性", "陽性", "はい"}
+_NO = {"no", "n", "f", "false", "0", "negative", "neg", "-", "nein", "nee", "non", "não", "いいえ"}
+_NO |= {"否", "不", "不是", "无", "無", "没有", "沒有", "假", "阴性", "陰性"}
+
 
 class ClassFigures(Output):
     label: Scalar
@@ -63,12 +68,14 @@ def label_text(label: Scalar) -> str:
     return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
 
 
-def positive_class(classes: Sequence[Scalar], wanted: Scalar | None) -> int | None:
-    """Returns the index of the positive class: `wanted`, or 1 or true, or the last. None with over two classes."""
+def positive_class(classes: Sequence[Scalar], wanted: Scalar | None, counts: Sequence[int] = ()) -> int | None:
+    """Returns the index of the positive class, or None with over two classes. `counts` are the classes' sizes.
+
+    It is `wanted`; or 1, true or the yes of a yes/no pair; or the rarer class; or the last.
+    """
     texts = [label_text(label) for label in classes]
     if wanted is None:
-        usual = (index for index, text in enumerate(texts) if text in ("1", "true"))
-        return next(usual, len(texts) - 1) if len(texts) <= 2 else None
+        return _usual_positive([text.casefold() for text in texts], counts) if len(texts) <= 2 else None
     if len(texts) > 2:
         raise InvalidInput(
             tr("`positive` needs two classes, and there are {n_classes}.", n_classes=len(texts)), pointer="/positive"
@@ -81,6 +88,13 @@ def positive_class(classes: Sequence[Scalar], wanted: Scalar | None) -> int | No
         )
         raise InvalidInput(detail, pointer="/positive")
     return texts.index(label_text(wanted))
+
+
+def _usual_positive(words: list[str], counts: Sequence[int]) -> int:
+    for index, word in enumerate(words):
+        if word in ("1", "true") or (word in _YES and words[index - 1] in _NO):
+            return index
+    return 0 if len(counts) == 2 and counts[0] < counts[1] else len(words) - 1
 
 
 def label_metrics(
@@ -110,7 +124,8 @@ def label_metrics(
         classes.append(type(classes[0])(1))
     indices = {label: index for index, label in enumerate(classes)}
     coded = np.array([indices[label] for label in labels]).reshape(2, -1)
-    return classification_metrics(coded[0], coded[1], classes, positive_class(classes, positive))
+    counts = np.bincount(coded[0], minlength=len(classes)).tolist()
+    return classification_metrics(coded[0], coded[1], classes, positive_class(classes, positive, counts))
 
 
 def classification_metrics(

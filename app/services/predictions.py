@@ -32,6 +32,10 @@ _ROWS_ALIKE = Notice(
         "Many training rows are alike and have no id, so `n_seen` is an estimate. Compare on rows known to be new."
     ),
 )
+_POSITIVES_DIFFER = Notice(
+    code="positives_differ",
+    detail=tr("The models differ in `positive`, so compare precision, recall and F1 in `per_class`."),
+)
 
 
 Source = list[Any] | RawRows | str | InlineTable | File
@@ -135,6 +139,7 @@ class PredictionService:
         for entry, model, (rows, warnings) in zip(entries, models, sent, strict=True):
             metrics, found = model.evaluate(rows, PredictOptions(), among=~seen)
             found += [] if model.seen.is_certain else [_ROWS_ALIKE]
+            found += [_POSITIVES_DIFFER] * (len({each.description.positive for each in models}) > 1)
             scores = {"metrics": metrics, "n_rows": metrics.n_rows, "n_seen": int(seen.sum())}
             items.append({"model": entry.id, "name": entry.name, **scores, "warnings": warnings + found})
         return items
@@ -214,8 +219,7 @@ def _names_by_position(model: TableModel, order: list[str], width: int) -> list[
 
 
 def _job(model: SupervisedModel) -> str:
-    positive = model.description.positive
-    return f"{model.description.family} of {model.target}" + ("" if positive is None else f" = {positive}")
+    return f"{model.description.family} of {model.target}"
 
 
 def _supervised(loaded: LoadedModel) -> SupervisedModel:

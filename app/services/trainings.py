@@ -16,8 +16,8 @@ from app.jobs.runners import Runner
 from app.messages import tr
 from app.ml.description import Failure, Progress
 from app.ml.families import FAMILIES, load_model
-from app.ml.job import Job, train
-from app.ml.model import TableModel
+from app.ml.job import NOT_PROMOTED, Job, train
+from app.ml.model import FrozenModel, TableModel
 from app.ml.training.family import how_trained
 from app.ml.training.request import TrainingRequest
 from app.services.datasets import DatasetService
@@ -31,6 +31,15 @@ from app.tables.reading.inline import InlineTable
 _STOPPED = tr("The training was stopped: its model was deleted, or the server is ending.")
 _INTERRUPTED = Failure(code="interrupted", detail=tr("The server stopped during this training. Train again."))
 _RETRY_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class _Repeated:
+    """The model that a retraining repeats."""
+
+    model: FrozenModel
+    saved: bytes | None
+    """Its file, if the new model is to be compared with it before taking its name."""
 
 
 @dataclass(eq=False)
@@ -66,9 +75,9 @@ class TrainingService:
         queued = [training.job is not None for training in list(self._unfinished.values())]
         return sum(queued), len(queued) - sum(queued)
 
-    async def train(self, family: str, request: TrainingRequest, wait_s: float) -> Record:
+    async def train(self, family: str, request: TrainingRequest, wait_s: float, old: _Repeated | None = None) -> Record:
         """Trains, and describes the model once it is ready or after `wait_s`. An earlier failure leaves no model."""
-        training = await asyncio.to_thread(self._submit, family, request)
+        training = await asyncio.to_thread(self._submit, family, request, old)
         await asyncio.wait([asyncio.wrap_future(training.outcome)], timeout=wait_s)
         if training.outcome.done() and (error := training.outcome.result()):
             if error.code != "cancelled":
@@ -98,7 +107,9 @@ class TrainingService:
                     reference=shown(reference),
                 )
             ) from None
-        return await self.train(family, request, wait_s)
+        is_compared = promote and FAMILIES[family].has_target
+        saved = await asyncio.to_thread(self._models.registry.payload, entry) if is_compared else None
+        return await self.train(family, request, wait_s, _Repeated(model, saved))
 
     def delete(self, reference: str) -> None:
         """Deletes a model, and stops its training if that is still going on."""
@@ -116,7 +127,7 @@ class TrainingService:
         self.stop_all()
         self._queue.shutdown()
 
-    def _submit(self, family: str, request: TrainingRequest) -> _Training:
+    def _submit(self, family: str, request: TrainingRequest, old: _Repeated | None) -> _Training:
         limits = self._limits
         if (timeout_s := request.timeout_s or limits.max_training_seconds) > limits.max_training_seconds:
             detail = tr(
@@ -133,8 +144,10 @@ class TrainingService:
             )
         try:
             dataset_id, table, warnings = self._datasets.given(request.dataset)
+            if old is not None:
+                request = FAMILIES[family].repeating(request, old.model, table)
             plan = FAMILIES[family].plan(request, table, limits)
-            job = Job(family, how_trained(request), table, dataset_id, warnings, limits)
+            job = Job(family, how_trained(request), table, dataset_id, warnings, limits, old.saved if old else None)
             entry = self._models.registry.add(record_of(plan, request.name, dataset=dataset_id))
         except BaseException:
             self._queue_slots.release()
@@ -162,7 +175,8 @@ class TrainingService:
             report(Progress(stage=tr("starting")))
             saved = self._runner.run(train, [job], report, training.timeout_s, training.over)
             model = load_model(saved)
-            record, name = record_of(model.description), entry.record["pending_name"]
+            is_held_back = any(warning.code == NOT_PROMOTED for warning in model.description.warnings)
+            record, name = record_of(model.description), None if is_held_back else entry.record["pending_name"]
             _retry_while_unavailable(training, lambda: registry.replace(entry, record, saved, model, name))
             self._end(training, "ready", None)
         except (Cancelled, NotFound):

@@ -61,7 +61,7 @@ class Scores(Answer):
 class RetrainRequest(Input):
     dataset: str | InlineTable
     promote: bool = False
-    """Move the model's name to the new one, once that is ready."""
+    """Move the model's name to the new one, once that is ready, unless it has no skill or is clearly worse."""
 
 
 class CompareRequest(Input):

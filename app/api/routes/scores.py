@@ -49,7 +49,7 @@ class LabelPairs(_Pairs):
     y_true: list[Scalar]
     y_pred: list[Scalar]
     positive: Scalar | None = None
-    """Of two classes, the one that precision, recall and F1 speak of: 1 or true, else the last."""
+    """Of two classes, the one that precision, recall and F1 refer to: 1, true or yes, else the rarer in `y_true`."""
 
 
 class NumberPairs(_Pairs):

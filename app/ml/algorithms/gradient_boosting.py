@@ -78,7 +78,13 @@ class _Boosting(Supervised[Params]):
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
         """Skips tables of a few hundred rows, where it is slow in nested folds and no better than a forest."""
         suits = shape.n_rows > 500 and shape.n_classes <= 30 and not shape.is_only_text
-        return [{}] if suits and (not shape.has_text or shape.n_rows <= 200_000) else []
+        if not suits or (shape.has_text and shape.n_rows > 200_000):
+            return []
+        if not shape.by_log_loss:
+            return [{}]
+        # On a few thousand rows the default trees are overconfident.
+        mild = {"max_leaf_nodes": 8, "max_iter": 60, "l2_regularization": 1.0}
+        return [mild] if shape.n_rows <= 2_000 else [mild, {}]
 
 
 def _adapted(params: Params, examples: Examples) -> Params:

@@ -50,7 +50,8 @@ class _Knn(Supervised[KnnParams]):
         return Fitted(frozen, params, lambda x: _reference(params, examples, x))
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        return [{}] if shape.n_rows <= 5_000 and not shape.has_text else []
+        """Not by log loss: a few neighbours often give the true class no probability at all."""
+        return [{}] if shape.n_rows <= 5_000 and not shape.has_text and not shape.by_log_loss else []
 
 
 def _reference(params: KnnParams, examples: Examples, x: Matrix) -> Array:

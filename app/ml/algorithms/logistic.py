@@ -94,4 +94,5 @@ class Logistic(Supervised[LogisticParams]):
         return Fitted(frozen, params.model_copy(update=used), estimator.predict_proba, summary, warnings)
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        return [{}, {"C": 10.0}] if shape.has_text else [{}]
+        # On few rows the default penalty leaves the probabilities too timid.
+        return [{}, {"C": 10.0}] if shape.has_text or (shape.by_log_loss and shape.n_rows <= 500) else [{}]

@@ -62,6 +62,9 @@ class _Forest(Supervised[Params]):
         is_wide = not shape.n_classes and (shape.has_text or shape.cells > 20_000)
         # Nested folds fit it 30 times, and on few rows the second 50 trees add little but their overhead.
         trial: dict[str, Any] = {"n_estimators": 50} if shape.n_rows <= 500 else {}
+        if shape.by_log_loss and shape.n_rows >= 100:
+            # Leaves of one row make all trees agree too often.
+            trial["min_samples_leaf"] = 3
         return [trial | {"max_features": "sqrt"} if is_wide else trial]
 
 

@@ -32,6 +32,8 @@ class Shape:
     n_rows: int
     features: Sequence[Feature]
     n_classes: int
+    by_log_loss: bool = False
+    """Whether trials are judged by log loss, under which one confident mistake outweighs many right answers."""
 
     @property
     def has_text(self) -> bool:

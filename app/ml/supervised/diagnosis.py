@@ -1,95 +1,202 @@
-"""Diagnoses overfitting, underfitting, and features that leak the target."""
+"""Judges a model against the baseline and against its own training rows, and says so in words."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from app.errors import shown
-from app.messages import Message, tr
-from app.ml.arrays import Array
+from app.messages import Message, joined, tr
 from app.ml.description import Diagnosis
-from app.ml.features.feature import Feature
-from app.ml.features.reader import FeatureValues
 from app.ml.metrics import ClassificationMetrics, Metrics
+from app.ml.supervised.scored import Scored
+from app.ml.supervised.skill import is_beyond_chance, ranking_gains, squared_errors
 from app.ml.supervised.targets import Target
+from app.ml.supervised.validation import Scheme
 from app.schema import Notice
 
-_LITTLE_SKILL = 0.15
-_WIDE_GAP = 0.15
-_LEAK_ROWS = range(20, 20_001)
-_LEAK_ERROR = 0.01
+_LITTLE_R2 = 0.15
+_LITTLE_AUC = 0.6
+_WIDE_AUC_GAP = 0.075
+_WIDE_ERROR_GAP = 0.15
+"""In squared error, as a share of the baseline's."""
+_MANY_TIMES_THE_RMSE = 1.5
+_WIDE_RMSE_GAP = 0.1
+"""As a share of the baseline's RMSE."""
 
-_ADVICE: dict[Diagnosis | None, Message] = {
-    "good_fit": tr("It has learned something, and does about as well on new rows as on those it learned from."),
-    "overfitting": (
-        tr(
-            "It does much better on the rows it learned from than on new ones, so go by `test`. More rows, or "
-            "a simpler or more strongly regularised model, would narrow the gap."
+
+@dataclass(frozen=True)
+class Performance:
+    """How a model does on some rows, beside the baseline on the same rows."""
+
+    metrics: Metrics
+    error: float
+    """The mean squared error, or the Brier score."""
+    baseline_error: float
+    auc: float | None
+    """Unlike any error, it depends neither on how rare a class is nor on `class_weight`."""
+
+    @classmethod
+    def of(cls, target: Target, metrics: Metrics, scored: Scored, baseline: Scored) -> "Performance":
+        gains = ranking_gains(target, scored)
+        error, baseline_error = (float(squared_errors(target, each).mean()) for each in (scored, baseline))
+        return cls(metrics, error, baseline_error, None if gains is None else 0.5 + float(gains.sum()))
+
+    @property
+    def is_weak(self) -> bool:
+        return self.error >= (1 - _LITTLE_R2) * self.baseline_error if self.auc is None else self.auc < _LITTLE_AUC
+
+    @property
+    def is_ahead(self) -> bool:
+        return self.error < self.baseline_error if self.auc is None else self.auc > 0.5
+
+
+@dataclass(frozen=True)
+class Verdict:
+    diagnosis: Diagnosis | None
+    advice: Message
+    warnings: list[Notice]
+
+
+def has_skill(target: Target, scheme: Scheme, test: Scored, baseline: Scored) -> bool:
+    """Returns whether held-out outputs beat the baseline's beyond chance: in ROC AUC, or else in squared error."""
+    gains = ranking_gains(target, test)
+    if gains is None:
+        gains = squared_errors(target, baseline) - squared_errors(target, test)
+    elif scheme.splitter.order is not None and gains.sum() > 0:
+        # Across periods even a constant ranks rows, by following a drift in the share of each class.
+        folds = [test.among(rows) for _, rows in scheme.splits]
+        ranked = [(fold.rows, own * len(own)) for fold in folds if (own := ranking_gains(target, fold)) is not None]
+        if ranked:
+            rows, gains = map(np.concatenate, zip(*ranked, strict=True))
+            return is_beyond_chance(gains, rows, scheme.splitter)
+    return is_beyond_chance(gains, test.rows, scheme.splitter)
+
+
+def diagnose(
+    train: Performance, test: Performance | None, baseline: Metrics, is_skilled: bool, is_auto: bool
+) -> Verdict:
+    if test is None:
+        unknown = tr("It was not validated, so how it does on new rows is unknown.")
+        advice = joined([unknown, _on_training_rows(train), _remedy_for_weakness(is_auto) if train.is_weak else None])
+        return Verdict("underfitting" if train.is_weak else None, advice, [])
+    diagnosis = _diagnosis(train, test, is_skilled)
+    lead = _against_baseline(test, baseline)
+    if is_skilled:
+        parts = [lead, *_decisions(test.metrics, baseline), _on_training_rows(train), _remedy(diagnosis, is_auto)]
+        return Verdict(diagnosis, joined(parts), [])
+    finding = (
+        tr("On this many rows, that lead could be chance.")
+        if test.is_ahead
+        else tr("So it does no better than the baseline, and should not be used.")
+    )
+    remedy = _remedy_for_weakness(is_auto) if train.is_weak else tr("It needs more rows, or features that say more.")
+    warning = joined([tr("The model does not beat the baseline beyond chance."), lead])
+    advice = joined([lead, finding, _on_training_rows(train), remedy])
+    return Verdict(diagnosis, advice, [Notice(code="no_skill", detail=warning)])
+
+
+def _diagnosis(train: Performance, test: Performance, is_skilled: bool) -> Diagnosis | None:
+    if train.is_weak:
+        return "underfitting"
+    if _has_wide_gap(train, test):
+        return "overfitting"
+    if is_skilled:
+        return "good_fit"
+    return "underfitting" if test.is_weak else None
+
+
+def _has_wide_gap(train: Performance, test: Performance) -> bool:
+    if isinstance(test.metrics, ClassificationMetrics):
+        if train.auc is not None and test.auc is not None and train.auc - test.auc > _WIDE_AUC_GAP:
+            return True
+        # Each against its own baseline, since the share of a rare class differs between the two sets of rows.
+        on_train, on_test = (each.error / max(each.error, each.baseline_error, 1e-12) for each in (train, test))
+        return on_test - on_train > _WIDE_ERROR_GAP
+    on_train, on_test, of_baseline = (error**0.5 for error in (train.error, test.error, test.baseline_error))
+    is_many_times = on_test > _MANY_TIMES_THE_RMSE * on_train and on_test - on_train > _WIDE_RMSE_GAP * of_baseline
+    return is_many_times or test.error - train.error > _WIDE_ERROR_GAP * test.baseline_error
+
+
+def _against_baseline(test: Performance, baseline: Metrics) -> Message:
+    if not isinstance(test.metrics, ClassificationMetrics) or not isinstance(baseline, ClassificationMetrics):
+        return tr(
+            "On new rows its RMSE is {rmse}, against {baseline} for always predicting the mean.",
+            rmse=figure(test.error**0.5),
+            baseline=figure(test.baseline_error**0.5),
         )
-    ),
-    "underfitting": (
-        tr(
-            "It hardly beats the baseline, even on the rows it learned from. Try a more flexible algorithm, or "
-            "features that say more about the target."
-        )
-    ),
-    None: tr("It was not validated, so how it does on new rows is unknown."),
-}
+    accuracy = tr(
+        "On new rows its accuracy is {accuracy:.1%}, against {baseline:.1%} for always predicting the commonest class.",
+        accuracy=test.metrics.accuracy,
+        baseline=baseline.accuracy,
+    )
+    if test.auc is None:
+        return accuracy
+    if test.metrics.positive is None:
+        ranking = tr("Its ROC AUC, weighted by class size, is {auc:.2f}, against 0.50 for the baseline.", auc=test.auc)
+        return joined([accuracy, ranking])
+    return tr(
+        "On new rows its ROC AUC is {auc:.2f}, against 0.50 for always predicting the commonest class, and its "
+        "accuracy is {accuracy:.1%}, against {baseline:.1%}.",
+        auc=test.auc,
+        accuracy=test.metrics.accuracy,
+        baseline=baseline.accuracy,
+    )
 
 
-def diagnose(train: Metrics, test: Metrics | None) -> tuple[Diagnosis | None, Message]:
-    diagnosis: Diagnosis | None = None
-    if _skill(train) < _LITTLE_SKILL:
-        diagnosis = "underfitting"
-    elif test is not None:
-        diagnosis = "overfitting" if _skill(train) - _skill(test) > _WIDE_GAP else "good_fit"
-    return diagnosis, _ADVICE[diagnosis]
-
-
-def _skill(metrics: Metrics) -> float:
-    """Returns R², or Cohen's kappa, which unequal classes do not inflate. A constant scores 0 and no error scores 1."""
-    if not isinstance(metrics, ClassificationMetrics):
-        return metrics.r2 if metrics.r2 is not None else float(metrics.mse == 0)
-    shares = np.array(metrics.confusion_matrix) / metrics.n_rows
-    by_chance = float(shares.sum(axis=0) @ shares.sum(axis=1))
-    return 1 - metrics.error_rate / (1 - by_chance) if by_chance < 1 else 1.0
-
-
-def target_leaks(
-    features: Sequence[Feature], feature_values: FeatureValues, target: Target, rows: Array, seed: int
-) -> list[Notice]:
-    """Warns of features that leak the target: sorted by one, each row has nearly the previous row's target."""
-    rows = np.random.default_rng(seed).permutation(rows)[: _LEAK_ROWS[-1]]
-    y = target.y[rows]
-    if len(rows) not in _LEAK_ROWS or y.min() == y.max():
+def _decisions(test: Metrics, baseline: Metrics) -> list[Message]:
+    """Says what a good ranking does not show: how much of the positive class is found, and poor probabilities."""
+    if not isinstance(test, ClassificationMetrics) or not isinstance(baseline, ClassificationMetrics):
         return []
-    notices = []
-    for position, feature in enumerate(features):
-        if (
-            position not in feature_values.bags
-            and _error_of_order(feature_values.values[rows, position], y, feature, target) < _LEAK_ERROR
-        ):
-            detail = tr(
-                "Column {name} alone gives the target away. If it is not known at the time of predicting, the "
-                "scores are too good: put it in `exclude`.",
-                name=shown(feature.name),
-            )
-            notices.append(Notice(code="target_leak", detail=detail))
-    return notices[:10]
+    sentences = []
+    if test.positive is not None and test.recall == 0:
+        sentences.append(tr("It finds none of the rows of class {label}.", label=shown(test.positive)))
+    elif test.positive is not None and test.recall is not None:
+        found = tr(
+            "It finds {recall:.1%} of the rows of class {label}, and is right in {precision:.1%} of the rows that it "
+            "gives that class.",
+            label=shown(test.positive),
+            recall=test.recall,
+            precision=test.precision,
+        )
+        sentences.append(found)
+    if test.log_loss is not None and baseline.log_loss is not None and test.log_loss > baseline.log_loss:
+        unreliable = tr(
+            "Its log loss is {log_loss}, worse than the baseline's {baseline}, so do not take its probabilities at "
+            "face value.",
+            log_loss=figure(test.log_loss),
+            baseline=figure(baseline.log_loss),
+        )
+        sentences.append(unreliable)
+    return sentences
 
 
-def _error_of_order(values: Array, y: Array, feature: Feature, target: Target) -> float:
-    """Returns the error of guessing each row's target from its neighbour, relative to a random order."""
-    order = np.argsort(values, kind="stable")
-    errors = np.diff(y[order]).astype(float) ** 2
-    by_chance = 2 * y.var()
-    if target.classes:
-        errors, by_chance = np.sign(errors), 1 - ((np.bincount(y) / len(y)) ** 2).sum()
-    within_value = np.diff(np.nan_to_num(values[order], nan=1e300)) == 0
-    if within_value.mean() >= 0.75:
-        return float(errors[within_value].mean() / by_chance)
-    if not feature.is_numeric:
-        return 1.0
-    # Even a perfect order must pass from each class to the next once.
-    unavoidable = len(np.unique(y)) - 1 if target.classes and np.bincount(y)[y].min() >= 5 else 0
-    return float((errors.sum() - unavoidable) / len(errors) / by_chance)
+def _on_training_rows(train: Performance) -> Message:
+    if not isinstance(train.metrics, ClassificationMetrics):
+        return tr("On the rows it learned from, its RMSE is {rmse}.", rmse=figure(train.error**0.5))
+    return tr(
+        "On the rows it learned from, its ROC AUC is {auc:.2f} and its accuracy {accuracy:.1%}.",
+        auc=0.5 if train.auc is None else train.auc,
+        accuracy=train.metrics.accuracy,
+    )
+
+
+def _remedy(diagnosis: Diagnosis | None, is_auto: bool) -> Message | None:
+    if diagnosis == "overfitting":
+        return tr(
+            "It fits those much more closely than new ones, so go by `test`. More rows, or a simpler or more "
+            "strongly regularised model, would narrow the gap."
+        )
+    return _remedy_for_weakness(is_auto) if diagnosis == "underfitting" else None
+
+
+def _remedy_for_weakness(is_auto: bool) -> Message:
+    if is_auto:
+        return tr("Even there it explains little: look for features that say more about the target.")
+    return tr(
+        "Even there it explains little: try a more flexible algorithm, or features that say more about the target."
+    )
+
+
+def figure(value: float) -> str:
+    """Formats a score for a sentence: 0.123, 12.3 or 29,000."""
+    return f"{value:,.0f}" if 100 <= value < 1e15 else f"{value:.3g}"

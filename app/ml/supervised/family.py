@@ -2,6 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import ClassVar, TypeVar
 
 from app.errors import InvalidInput, shown
@@ -11,21 +13,17 @@ from app.ml.description import Description, Progress
 from app.ml.features.reader import FeatureReader
 from app.ml.features.rows import TableRows
 from app.ml.features.seen import SeenRows
-from app.ml.supervised.diagnosis import target_leaks
+from app.ml.metrics import label_text
+from app.ml.model import FrozenModel
 from app.ml.supervised.fitting import Task
 from app.ml.supervised.freezing import freeze
+from app.ml.supervised.leaks import target_leaks
 from app.ml.supervised.models import Classifier, Regressor, SupervisedModel
 from app.ml.supervised.plan import Plan, check_target, make_plan, plan_validation
-from app.ml.supervised.request import (
-    ClassifierRequest,
-    ClassifierSearch,
-    RegressorRequest,
-    RegressorSearch,
-    Search,
-    SupervisedRequest,
-)
+from app.ml.supervised.promotion import reason_to_keep
+from app.ml.supervised.request import ClassifierRequest, RegressorRequest, Search, SupervisedRequest
 from app.ml.supervised.search import Chooser
-from app.ml.supervised.targets import Classes, Numbers, Target
+from app.ml.supervised.targets import Classes, Numbers, Target, class_texts
 from app.ml.supervised.training import Threshold, Training
 from app.ml.training.family import Family, Trained
 from app.ml.training.pool import FitPool
@@ -41,12 +39,14 @@ class _Supervised(Family[Request]):
     allows_predict_key = True
     default_algorithm = "auto"
     model: ClassVar[type[SupervisedModel]]
-    default_search: ClassVar[Search]
+    auto_metric: ClassVar[str]
+    grid_metric: ClassVar[str]
+    """What `auto` and a named algorithm's search choose by, unless `search.metric` is given."""
 
     @abstractmethod
     def _target(self, request: Request, table: Table, limits: Limits) -> Target: ...
 
-    def _threshold(self, request: Request) -> Threshold:
+    def _threshold(self, request: Request, target: Target) -> Threshold:
         return None
 
     def plan(self, request: Request, table: Table, limits: Limits) -> Description:
@@ -59,16 +59,17 @@ class _Supervised(Family[Request]):
         reader = FeatureReader(plan.features)
         task = Task(request, plan.features, reader.read(TableRows.of(table))[0], plan.target, limits.max_training_bytes)
         is_auto = plan.candidates[0].algorithm.name != request.algorithm
-        search = request.search or (self.default_search if is_auto else None)
+        search = request.search or (Search() if is_auto else None)
         used = [*reader.names, request.target]
         scheme = plan_validation(plan, request, table, bool(search))
-        chooser = Chooser(
-            task, plan.candidates, search, scheme.splitter, pool, _AUTO_CHOOSES_ON_ROWS if is_auto else None
-        )
-        outcome = Training(chooser, scheme, plan.labelled).run(self._threshold(request))
+        metric, most_rows = (self.auto_metric, _AUTO_CHOOSES_ON_ROWS) if is_auto else (self.grid_metric, None)
+        chooser = Chooser(task, plan.candidates, search, metric, scheme.splitter, pool, most_rows)
+        outcome = Training(chooser, scheme, plan.labelled).run(self._threshold(request, plan.target))
 
         pool.begin(tr("summarising"))
-        leaks = target_leaks(plan.features, task.feature_values, plan.target, plan.labelled, request.seed)
+        leaks = target_leaks(
+            plan.features, task.feature_values, plan.target, plan.labelled, request.seed, scheme.order_by
+        )
         description = plan.description.model_copy(
             update={
                 "algorithm": outcome.candidate.algorithm.name,
@@ -82,7 +83,10 @@ class _Supervised(Family[Request]):
             }
         )
         seen = SeenRows.of(table, used, outcome.served_rows, scheme.has_copies)
-        return freeze(self.model, task, outcome, description, table, seen)
+        trained = freeze(self.model, task, outcome, description, table, seen)
+        return replace(
+            trained, reason_to_keep=partial(reason_to_keep, table=table, task=task, scheme=scheme, outcome=outcome)
+        )
 
     def _plan(self, request: Request, table: Table, limits: Limits) -> Plan:
         check_target(request, table)
@@ -95,7 +99,15 @@ class Classifiers(_Supervised[ClassifierRequest]):
     pictures = ("classification", "search")
     model = Classifier
     request = ClassifierRequest
-    default_search = ClassifierSearch()
+    auto_metric, grid_metric = "log_loss", "accuracy"
+
+    def repeating(self, request: ClassifierRequest, old: FrozenModel, table: Table) -> ClassifierRequest:
+        """Keeps the old model's positive class, though the other may be the rarer by now."""
+        labels, positive = table.values(request.target, "/target").drop_nulls().unique(), old.description.positive
+        if len(labels) > 2:
+            return request.model_copy(update={"positive": None})
+        is_present = positive is not None and label_text(positive) in class_texts(labels.to_list())
+        return request.model_copy(update={"positive": positive}) if is_present else request
 
     def _target(self, request: ClassifierRequest, table: Table, limits: Limits) -> Target:
         target = Classes.of(table, request.target, request.positive, limits.max_classes)
@@ -108,8 +120,9 @@ class Classifiers(_Supervised[ClassifierRequest]):
             raise InvalidInput(detail, pointer="/threshold")
         return target
 
-    def _threshold(self, request: ClassifierRequest) -> Threshold:
-        return request.threshold
+    def _threshold(self, request: ClassifierRequest, target: Target) -> Threshold:
+        is_left_to_auto = request.threshold is None and request.algorithm == "auto"
+        return "best_f1" if is_left_to_auto and target.is_positive_rare else request.threshold
 
 
 class Regressors(_Supervised[RegressorRequest]):
@@ -118,7 +131,7 @@ class Regressors(_Supervised[RegressorRequest]):
     pictures = ("regression", "search")
     model = Regressor
     request = RegressorRequest
-    default_search = RegressorSearch()
+    auto_metric = grid_metric = "mse"
 
     def _target(self, request: RegressorRequest, table: Table, limits: Limits) -> Target:
         return Numbers.of(table, request.target)

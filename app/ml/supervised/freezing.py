@@ -9,8 +9,9 @@ from app.ml.features.seen import SeenRows
 from app.ml.model import raw_scores
 from app.ml.supervised.fitting import Task
 from app.ml.supervised.models import SupervisedModel
+from app.ml.supervised.scored import Scored
 from app.ml.supervised.targets import UNLABELLED
-from app.ml.supervised.training import Outcome, Scored
+from app.ml.supervised.training import Outcome
 from app.ml.training.family import Trained, how_trained, require_agreement
 from app.tables.table import Table
 
@@ -59,4 +60,5 @@ def _results(task: Task, outcome: Outcome) -> dict[str, Any]:
         "result_actual": task.target.y[rows],
         "result_outputs": scored.outputs[first],
         "result_is_test": first < (0 if outcome.test is None else len(outcome.test.rows)),
+        **({} if outcome.row_thresholds is None else {"result_thresholds": outcome.row_thresholds[rows]}),
     }

@@ -126,12 +126,16 @@ class Regressor(SupervisedModel):
 class Classifier(SupervisedModel):
     present: Indices
     """The classes that the estimator predicts: all, unless the rows it was fitted on lacked some."""
+    result_thresholds: Floats | None = None
+    """The threshold of each result, where the validation's folds found their own."""
 
     @model_validator(mode="after")
     def _classes_agree(self) -> Self:
         n_classes = len(self.classes)
         require(n_classes >= 2 and self.result_outputs.shape[1] == n_classes, "classes differ")
         require(within(self.present, n_classes) and within(self.result_actual, n_classes, UNLABELLED), "classes differ")
+        thresholds = self.result_thresholds
+        require(thresholds is None or len(thresholds) == len(self.result_rows), "results differ in length")
         return self
 
     @cached_property
@@ -170,7 +174,8 @@ class Classifier(SupervisedModel):
     def results(self) -> pl.DataFrame:
         labels = pl.Series(self.classes)
         actual = labels.gather(pl.Series(self.result_actual.astype(np.int64)).replace(UNLABELLED, None))
-        prediction = labels.gather(decide(self.result_outputs, self._positive, self.description.threshold))
+        threshold = self.description.threshold if self.result_thresholds is None else self.result_thresholds
+        prediction = labels.gather(decide(self.result_outputs, self._positive, threshold))
         return self._result_frame(actual, prediction).with_columns(
             (actual == prediction).alias("correct"), pl.Series("probabilities", self.result_outputs).arr.to_list()
         )

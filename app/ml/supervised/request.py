@@ -50,11 +50,12 @@ class Search(Input):
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     """Values to try for each parameter. With `auto` there is none."""
     folds: Folds = 5
-    metric: str
+    metric: str | None = None
 
 
 class ClassifierSearch(Search):
-    metric: ClassificationFigure = "accuracy"
+    metric: ClassificationFigure | None = None
+    """If left out: `log_loss` with `auto`, and `accuracy` with a named algorithm."""
 
 
 class RegressorSearch(Search):
@@ -79,9 +80,13 @@ class MinPrecision(Input):
 class ClassifierRequest(SupervisedRequest):
     search: ClassifierSearch | None = None
     positive: Scalar | None = None
-    """Of two classes, the one that precision, recall and thresholds refer to. If left out: 1 or true, else the last."""
+    """Of two classes, the one that precision, recall and thresholds refer to: 1, true or yes, else the rarer."""
     threshold: Probability | MinRecall | MinPrecision | None = None
-    """The least probability at which `positive` is predicted, or a recall or precision to meet on held-out rows."""
+    """The least probability at which `positive` is predicted, or a recall or precision to meet on held-out rows.
+
+    If left out, the likeliest class is predicted; but where `positive` is under 20% of the rows, `auto` takes the
+    threshold with the best F1.
+    """
 
 
 class RegressorRequest(SupervisedRequest):

@@ -1,7 +1,7 @@
 """Chooses among candidates, by cross-validation inside the training rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -15,6 +15,7 @@ from app.ml.metrics import LOWER_IS_BETTER
 from app.ml.supervised.algorithm import Shape, Supervised
 from app.ml.supervised.fitting import Candidate, Task
 from app.ml.supervised.request import Search, SupervisedRequest
+from app.ml.supervised.scored import Scored
 from app.ml.supervised.splits import Split, Splitter
 from app.ml.training.algorithm import Algorithm
 from app.ml.training.grid import combinations
@@ -32,6 +33,8 @@ def candidates_of(
             raise InvalidInput(
                 tr("A grid holds one algorithm's parameters: name the `algorithm`."), pointer="/search/grid"
             )
+        metric = request.search.metric if request.search else None
+        shape = replace(shape, by_log_loss=shape.n_classes > 0 and metric in (None, "log_loss"))
         offered = [each for each in algorithms.values() if isinstance(each, Supervised)]
         # The first best trial wins, so the simplest go first.
         offered.sort(key=lambda each: each.complexity)
@@ -42,11 +45,20 @@ def candidates_of(
 
 
 @dataclass(frozen=True)
+class Chosen:
+    candidate: Candidate
+    report: SearchReport | None = None
+    out_of_fold: Scored | None = None
+    """Its outputs in the search's folds, if a threshold is to be found on them and the search used all rows."""
+
+
+@dataclass(frozen=True)
 class Chooser:
     task: Task
     candidates: Sequence[Candidate]
     search: Search | None
     """None if there is nothing to choose."""
+    default_metric: str
     splitter: Splitter
     pool: FitPool
     most_rows: int | None
@@ -56,23 +68,25 @@ class Chooser:
     def n_fits(self) -> int:
         return len(self.candidates) * self.search.folds if self.search else 0
 
-    def choose(self, rows: Array, stage: Message, reported: bool = False) -> tuple[Candidate, SearchReport | None]:
-        if self.search is None:
-            return self.candidates[0], None
-        metric, splits = self.search.metric, self._splits(self.search, rows)
-        if not splits:
-            return self.candidates[0], None
+    def samples(self, rows: Array) -> bool:
+        return self.most_rows is not None and len(rows) > self.most_rows
 
-        def run(trial: tuple[Candidate, Split], threads: int) -> list[float | None]:
+    def choose(self, rows: Array, stage: Message, reported: bool = False) -> Chosen:
+        if self.search is None or not (splits := self._splits(self.search, rows)):
+            return Chosen(self.candidates[0])
+        metric, target = self.search.metric or self.default_metric, self.task.target
+        keeps_outputs = target.is_positive_rare and self.most_rows is not None and not self.samples(rows)
+
+        def run(trial: tuple[Candidate, Split], threads: int) -> tuple[list[float | None], Scored | None]:
             candidate, (train, test) = trial
             pipeline = self.task.fit(candidate, train, threads)
-            scored = [test, self._sample(train, _TRAIN_SCORE_ROWS)] if reported else [test]
-            return [
-                getattr(self.task.target.score(each, self.task.raw_scores(pipeline, each)), metric) for each in scored
-            ]
+            asked = [test, self._sample(train, _TRAIN_SCORE_ROWS)] if reported else [test]
+            scored = [Scored(each, self.task.raw_scores(pipeline, each)) for each in asked]
+            scores = [getattr(target.score(each.rows, each.outputs), metric) for each in scored]
+            return scores, scored[0] if keeps_outputs else None
 
-        found = np.array(self.pool.each(stage, run, list(product(self.candidates, splits))), float)
-        found = found.reshape(len(self.candidates), len(splits), -1)
+        results = self.pool.each(stage, run, list(product(self.candidates, splits)))
+        found = np.array([scores for scores, _ in results], float).reshape(len(self.candidates), len(splits), -1)
         # A fold where the metric is undefined for all says nothing. A trial where it alone is undefined has failed.
         defined = ~np.isnan(found[:, :, 0]).all(axis=0)
         if not defined.any():
@@ -88,7 +102,8 @@ class Chooser:
             for each, scores in zip(self.candidates, means.tolist(), strict=True)
         ]
         report = SearchReport(metric=metric, folds=len(splits), best=_choice(self.candidates[best]), trials=trials)
-        return self.candidates[best], report if reported else None
+        kept = [scored for _, scored in results[best * len(splits) :][: len(splits)] if scored]
+        return Chosen(self.candidates[best], report if reported else None, Scored.pooled(kept) if kept else None)
 
     def _splits(self, search: Search, rows: Array) -> list[Split]:
         rows = self._sample(rows, self.most_rows or len(rows))

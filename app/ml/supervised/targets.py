@@ -18,6 +18,7 @@ from app.tables.values.convert import convert
 
 UNLABELLED = -1
 _MANY_CLASSES = 20
+_RARE = 0.2
 _USE_A_REGRESSOR = tr("To predict a number, use /v1/regressors.")
 
 
@@ -27,6 +28,10 @@ class Target(ABC):
     classes: Sequence[Scalar] = ()
     positive: int | None = None
 
+    @property
+    def is_positive_rare(self) -> bool:
+        return False
+
     def warnings(self, name: str) -> list[Notice]:
         return []
 
@@ -35,7 +40,7 @@ class Target(ABC):
         """Returns the constant output of a model that is trained on `rows` without features."""
 
     @abstractmethod
-    def score(self, rows: Array, outputs: Array, threshold: float | None = None) -> Metrics: ...
+    def score(self, rows: Array, outputs: Array, threshold: float | Array | None = None) -> Metrics: ...
 
 
 @dataclass
@@ -71,7 +76,7 @@ class Numbers(Target):
     def baseline(self, rows: Array) -> Array:
         return np.array([self.y[rows].mean()])
 
-    def score(self, rows: Array, outputs: Array, threshold: float | None = None) -> Metrics:
+    def score(self, rows: Array, outputs: Array, threshold: float | Array | None = None) -> Metrics:
         return regression_metrics(self.y[rows], outputs[:, 0])
 
 
@@ -122,7 +127,12 @@ class Classes(Target):
                 pointer="/target",
             )
         y = (column.rank("dense").cast(pl.Int64) - 1).fill_null(UNLABELLED).to_numpy()
-        return cls(y, labels.to_list(), positive_class(labels.to_list(), positive))
+        counts = np.bincount(y[y != UNLABELLED]).tolist()
+        return cls(y, labels.to_list(), positive_class(labels.to_list(), positive, counts))
+
+    @property
+    def is_positive_rare(self) -> bool:
+        return self.positive is not None and bool(np.mean(self.y[self.y != UNLABELLED] == self.positive) < _RARE)
 
     def warnings(self, name: str) -> list[Notice]:
         if len(self.classes) > _MANY_CLASSES and type(self.classes[0]) is int:
@@ -144,13 +154,13 @@ class Classes(Target):
     def baseline(self, rows: Array) -> Array:
         return np.bincount(self.y[rows], minlength=len(self.classes)) / len(rows)
 
-    def score(self, rows: Array, outputs: Array, threshold: float | None = None) -> Metrics:
+    def score(self, rows: Array, outputs: Array, threshold: float | Array | None = None) -> Metrics:
         predicted = decide(outputs, self.positive, threshold)
         return classification_metrics(self.y[rows], predicted, self.classes, self.positive, outputs)
 
 
-def decide(probabilities: Array, positive: int | None, threshold: float | None) -> Array:
-    """Returns each row's class index: the likeliest, unless a threshold is given."""
+def decide(probabilities: Array, positive: int | None, threshold: float | Array | None) -> Array:
+    """Returns each row's class index: the likeliest, unless a threshold is given, for all rows or for each."""
     if threshold is None or positive is None:
         return np.asarray(probabilities.argmax(axis=1))
     return np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)

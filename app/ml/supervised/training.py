@@ -1,6 +1,7 @@
 """A supervised training from start to end: validate, choose, fit, score."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -9,29 +10,27 @@ from app.messages import Message, tr
 from app.ml.arrays import Array
 from app.ml.description import ModelEvaluation, SearchReport
 from app.ml.metrics import Metrics
-from app.ml.supervised.diagnosis import diagnose
+from app.ml.supervised.diagnosis import Performance, diagnose, has_skill
 from app.ml.supervised.fitting import Candidate, Pipeline
 from app.ml.supervised.importances import ImportanceMeter
 from app.ml.supervised.request import MinPrecision, MinRecall
-from app.ml.supervised.search import Chooser
+from app.ml.supervised.scored import Scored
+from app.ml.supervised.search import Chooser, Chosen
 from app.ml.supervised.splits import Split
-from app.ml.supervised.thresholds import threshold_meeting, threshold_warnings, trade_offs
+from app.ml.supervised.targets import decide
+from app.ml.supervised.thresholds import (
+    best_f1_threshold,
+    missed_warnings,
+    threshold_meeting,
+    threshold_warnings,
+    trade_offs,
+)
 from app.ml.supervised.validation import Scheme
 from app.schema import Notice
 
-Threshold = float | MinRecall | MinPrecision | None
+Threshold = float | MinRecall | MinPrecision | Literal["best_f1"] | None
 
 _THRESHOLD_FOLDS = 5
-
-
-@dataclass(frozen=True)
-class Scored:
-    rows: Array
-    outputs: Array
-
-    @classmethod
-    def pooled(cls, parts: list["Scored"]) -> "Scored":
-        return cls(np.concatenate([part.rows for part in parts]), np.concatenate([part.outputs for part in parts]))
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class Outcome:
     served_rows: Array
     search: SearchReport | None
     threshold: float | None
+    row_thresholds: Array | None
+    """For every row of the table, the threshold that it was scored at, if the folds found their own."""
     evaluation: ModelEvaluation
     train: Scored
     test: Scored | None
@@ -59,16 +60,22 @@ class Training:
         train_rows = splits[0][0] if method == "holdout" else self._rows
         refits = method == "holdout" and self._task.request.validation.refit
         outer = splits if method == "cv" else []
-        finds_threshold = isinstance(wanted, MinRecall | MinPrecision)
-        threshold_fits = _THRESHOLD_FOLDS * (finds_threshold and not outer)
-        self._pool.expect((len(outer) + 1) * (self._chooser.n_fits + 1) + refits + threshold_fits)
+        has_goal = isinstance(wanted, MinRecall | MinPrecision)
+        needs_folds = (has_goal and not outer) or (wanted == "best_f1" and self._chooser.samples(train_rows))
+        self._pool.expect((len(outer) + 1) * (self._chooser.n_fits + 1) + refits + _THRESHOLD_FOLDS * needs_folds)
 
         # Each outer fold chooses for itself, so that its test rows have no influence.
-        fold_choices = [self._chooser.choose(train, tr("validating the choice"))[0] for train, _ in outer]
-        held_out = self._held_out(tr("validating"), fold_choices, outer)
-        candidate, search = self._chooser.choose(train_rows, tr("choosing"), reported=True)
+        fold_choices = [self._chooser.choose(train, tr("validating the choice")) for train, _ in outer]
+        held_out = self._held_out(tr("validating"), [each.candidate for each in fold_choices], outer)
+        chosen = self._chooser.choose(train_rows, tr("choosing"), reported=True)
+        candidate, row_thresholds = chosen.candidate, None
         if isinstance(wanted, MinRecall | MinPrecision):
-            wanted = self._threshold(wanted, held_out or self._out_of_fold(candidate, train_rows))
+            threshold: float | None = self._threshold(wanted, held_out or self._out_of_fold(candidate, train_rows))
+        elif wanted == "best_f1":
+            threshold = self._best_f1(chosen, train_rows)
+            row_thresholds = self._fold_thresholds(threshold, fold_choices, outer)
+        else:
+            threshold = wanted
         fitted_on = [train_rows, self._rows] if refits else [train_rows]
         pipelines = self._pool.each(
             tr("fitting"), lambda rows, threads: self._task.fit(candidate, rows, threads), fitted_on
@@ -79,20 +86,20 @@ class Training:
             self._importances.measure(pipelines[0], self._importances.splits[0])
         train = self._scored(pipelines[0], train_rows)
         test = self._scored(pipelines[0], splits[0][1]) if method == "holdout" else held_out
-        evaluation = self._evaluation(train, test, wanted)
-        warnings = [] if wanted is None else threshold_warnings(wanted, self._positives(test or train)[1])
-        warnings += pipelines[-1].fitted.warnings
+        evaluation, warnings = self._evaluation(train, test, threshold, row_thresholds)
+        warnings += self._threshold_warnings(threshold, test or train) + pipelines[-1].fitted.warnings
         return Outcome(
-            candidate,
-            pipelines[-1],
-            fitted_on[-1],
-            search,
-            wanted,
-            evaluation,
-            train,
-            test,
-            self._importances,
-            warnings,
+            candidate=candidate,
+            served=pipelines[-1],
+            served_rows=fitted_on[-1],
+            search=chosen.report,
+            threshold=threshold,
+            row_thresholds=row_thresholds,
+            evaluation=evaluation,
+            train=train,
+            test=test,
+            importances=self._importances,
+            warnings=warnings,
         )
 
     def _scored(self, pipeline: Pipeline, rows: Array) -> Scored:
@@ -121,35 +128,67 @@ class Training:
             raise InvalidInput(tr("There are too few rows to find a `threshold` on."), pointer="/threshold")
         return threshold_meeting(goal, *self._positives(held_out))
 
+    def _best_f1(self, chosen: Chosen, rows: Array) -> float | None:
+        held_out = chosen.out_of_fold or self._out_of_fold(chosen.candidate, rows)
+        return best_f1_threshold(*self._positives(held_out)) if held_out else None
+
+    def _fold_thresholds(self, threshold: float | None, choices: list[Chosen], folds: list[Split]) -> Array | None:
+        """Finds each fold's threshold on its training rows. The best one for its test rows would flatter their F1."""
+        if threshold is None or not folds:
+            return None
+        thresholds = np.full(len(self._task.target.y), threshold)
+        for chosen, (train, test) in zip(choices, folds, strict=True):
+            thresholds[test] = self._best_f1(chosen, train) or 0.5
+        return thresholds
+
+    def _threshold_warnings(self, threshold: float | None, scored: Scored) -> list[Notice]:
+        target = self._task.target
+        if threshold is not None:
+            return threshold_warnings(threshold, self._positives(scored)[1])
+        if target.positive is None or not target.is_positive_rare:
+            return []
+        is_positive, probabilities = self._positives(scored)
+        n_found = int((decide(scored.outputs, target.positive, None)[is_positive] == target.positive).sum())
+        return missed_warnings(target.classes[target.positive], is_positive, probabilities, n_found)
+
     def _positives(self, scored: Scored) -> tuple[Array, Array]:
         target = self._task.target
         return target.y[scored.rows] == target.positive, scored.outputs[:, target.positive]
 
-    def _evaluation(self, train: Scored, test: Scored | None, threshold: float | None) -> ModelEvaluation:
+    def _baseline(self, splits: list[Split]) -> Scored:
+        constant = self._task.target.baseline
+        return Scored.pooled([Scored(new, np.tile(constant(old), (len(new), 1))) for old, new in splits])
+
+    def _evaluation(
+        self, train: Scored, test: Scored | None, threshold: float | None, row_thresholds: Array | None
+    ) -> tuple[ModelEvaluation, list[Notice]]:
         target, scheme = self._task.target, self._scheme
         splits = scheme.splits or [(self._rows, self._rows)]
-        baseline = Scored.pooled([Scored(new, np.tile(target.baseline(old), (len(new), 1))) for old, new in splits])
+        baseline = self._baseline(splits)
+        of_baseline = _of_a_constant(target.score(baseline.rows, baseline.outputs))
 
-        def scores(cut: float | None) -> tuple[Metrics, Metrics | None]:
-            on_test = target.score(test.rows, test.outputs, cut) if test else None
-            return target.score(train.rows, train.outputs, cut), on_test
+        def performance(scored: Scored, constant: Scored, cut: float | Array | None) -> Performance:
+            return Performance.of(target, target.score(scored.rows, scored.outputs, cut), scored, constant)
 
-        on_train, on_test = scores(threshold)
-        # A threshold trades one kind of error for the other, and says nothing about the fit.
-        diagnosis, advice = diagnose(on_train, on_test) if threshold is None else diagnose(*scores(None))
-        return ModelEvaluation(
+        on_train, on_test = performance(train, self._baseline([(train.rows, train.rows)]), threshold), None
+        if test:
+            on_test = performance(test, baseline, threshold if row_thresholds is None else row_thresholds[test.rows])
+        is_skilled = test is not None and has_skill(target, scheme, test, baseline)
+        verdict = diagnose(on_train, on_test, of_baseline, is_skilled, self._task.request.algorithm == "auto")
+        evaluation = ModelEvaluation(
             method=scheme.method,
             folds=len(splits) if scheme.method == "cv" else None,
             test_size=self._task.request.validation.test_size if scheme.method == "holdout" else None,
             group_by=scheme.group_by,
             order_by=scheme.order_by,
-            train=on_train,
-            test=on_test,
-            baseline=_of_a_constant(target.score(baseline.rows, baseline.outputs)),
-            diagnosis=diagnosis,
-            advice=advice,
+            train=on_train.metrics,
+            test=on_test.metrics if on_test else None,
+            baseline=of_baseline,
+            diagnosis=verdict.diagnosis,
+            advice=verdict.advice,
             thresholds=trade_offs(*self._positives(test), threshold) if test and target.positive is not None else None,
         )
+        return evaluation, verdict.warnings
 
 
 def _of_a_constant(metrics: Metrics) -> Metrics:

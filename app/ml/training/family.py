@@ -27,6 +27,8 @@ class Trained:
     model: FrozenModel
     verify: Callable[[Any], None]
     """Takes the model after saving and loading, and raises if its outputs differ from the library's."""
+    reason_to_keep: Callable[[Any], Message | None] = lambda old: None
+    """Takes the model that this one is to replace, and returns why that should keep its name, if it should."""
 
 
 class Family(ABC, Generic[Request]):
@@ -59,6 +61,10 @@ class Family(ABC, Generic[Request]):
     @abstractmethod
     def train(self, request: Request, table: Table, limits: Limits, report: Callable[[Progress], None]) -> Trained:
         """Trains a model, in a worker. Its description is complete except for `status` and `dataset`."""
+
+    def repeating(self, request: Request, old: FrozenModel, table: Table) -> Request:
+        """Returns a retraining's request, with any default that must stay as it was for the old model."""
+        return request
 
     @cached_property
     def request_type(self) -> Any:

@@ -100,7 +100,7 @@ def test_a_date_far_from_those_of_training_draws_a_warning():
 )
 def test_a_doubtful_target_draws_a_warning(y, code):
     model = trained("classifier", table_of({"x": RANDOM.normal(size=60), "y": y}), "decision_tree")
-    assert codes(model.description.warnings) == [code]
+    assert codes(model.description.warnings) == [code, "no_skill"]
 
 
 def test_a_date_to_predict_is_read_in_the_order_of_its_training_column():

@@ -1,0 +1,132 @@
+"""Finds features that give the target away, in all rows or in some."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from app.errors import shown
+from app.libraries import Deferred
+from app.messages import Message, joined, tr
+from app.ml.arrays import Array
+from app.ml.features.feature import MISSING, Feature
+from app.ml.features.reader import FeatureValues
+from app.ml.supervised.targets import Target
+from app.schema import Notice
+
+special = Deferred("scipy.special")
+
+_LEAK_ROWS = range(20, 20_001)
+_LEAK_ERROR = 0.01
+_MOST_WARNINGS = 10
+
+_EXCEPTIONS = 0.02
+"""The share of the marked rows that may have another class."""
+_LEAST_COVERED = 0.1
+"""The share of a class that must be marked."""
+_BY_CHANCE = 1e-6
+_SMALL_CLASS = 0.4
+_MOST_COLUMNS_WITH_PURE_LEVELS = 2
+
+_REMEDY = tr("If it is not known at the time of predicting, the scores are too good: put it in `exclude`.")
+
+
+class _Marked(NamedTuple):
+    """Rows that a feature tells apart, and that nearly all have the class `label`."""
+
+    label: int
+    n_rows: int
+    n_of_label: int
+
+
+def target_leaks(
+    features: Sequence[Feature],
+    feature_values: FeatureValues,
+    target: Target,
+    rows: Array,
+    seed: int,
+    order_by: str | None,
+) -> list[Notice]:
+    """Warns of features that leak the target. The column that orders a series follows the target by nature."""
+    rows = np.random.default_rng(seed).permutation(rows)[: _LEAK_ROWS[-1]]
+    y = target.y[rows]
+    if len(rows) not in _LEAK_ROWS or y.min() == y.max():
+        return []
+    found: list[Message] = []
+    by_levels: list[Message] = []
+    for position, feature in enumerate(features):
+        if feature.name == order_by:
+            continue
+        if (bag := feature_values.bags.get(position)) is not None:
+            values = np.where(np.diff(bag.counts.indptr)[rows] > 0, 1.0, np.nan)
+        else:
+            values = feature_values.values[rows, position]
+        is_missing = values == MISSING if feature.has_levels else np.isnan(values)
+        if _error_of_order(values, y, feature, target) < _LEAK_ERROR:
+            found.append(tr("Column {name} alone gives the target away.", name=shown(feature.name)))
+        elif not target.classes:
+            continue
+        elif marked := _marked(is_missing, y) or _marked(~is_missing, y) or _by_unusual_values(values, y):
+            found.append(_partial_leak(feature, target, marked))
+        elif feature.has_levels and target.positive is not None and (marked := _by_levels(values.astype(np.intp), y)):
+            by_levels.append(_partial_leak(feature, target, marked))
+    # Where many columns have such levels, the class follows from the features by nature, as a species does.
+    found += by_levels if len(by_levels) <= _MOST_COLUMNS_WITH_PURE_LEVELS else []
+    return [Notice(code="target_leak", detail=joined([each, _REMEDY])) for each in found[:_MOST_WARNINGS]]
+
+
+def _partial_leak(feature: Feature, target: Target, marked: _Marked) -> Message:
+    return tr(
+        "Column {name} gives part of the target away: it singles out {n_rows:,} rows, and {n_of_label:,} of them "
+        "have the class {label}.",
+        name=shown(feature.name),
+        n_rows=marked.n_rows,
+        n_of_label=marked.n_of_label,
+        label=shown(target.classes[marked.label]),
+    )
+
+
+def _marked(is_marked: Array, y: Array) -> _Marked | None:
+    """Returns the marked rows if they are a good part of one class, and purer than its size or chance explains."""
+    if not (n_rows := int(is_marked.sum())):
+        return None
+    label = int(np.bincount(y[is_marked]).argmax())
+    hits, share = int((y[is_marked] == label).sum()), np.mean(y == label)
+    is_pure = n_rows - hits <= min(_EXCEPTIONS, (1 - share) / 20) * n_rows
+    if is_pure and hits >= _LEAST_COVERED * share * len(y) and special.bdtrc(hits - 1, n_rows, share) < _BY_CHANCE:
+        return _Marked(label, n_rows, hits)
+    return None
+
+
+def _by_unusual_values(values: Array, y: Array) -> _Marked | None:
+    """Finds a column that has one value, like "none" or 0, except in rows of one class."""
+    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    marked = _marked(codes != counts.argmax(), y) if len(distinct) > 1 else None
+    # Honest features often rule out the smaller class: nobody who has paid in advance defaults.
+    return marked if marked and np.mean(y == marked.label) <= 0.5 else None
+
+
+def _by_levels(codes: Array, y: Array) -> _Marked | None:
+    """Finds levels that only the smaller of two classes has, among levels that both have."""
+    label = int(np.bincount(y).argmin())
+    share, sizes, hits = np.mean(y == label), np.bincount(codes), np.bincount(codes, y == label)
+    # Each level must be beyond chance by itself, since among many small ones some are always pure.
+    is_pure = (sizes - hits <= _EXCEPTIONS / 2 * sizes) & (share**hits * len(sizes) < 1e-3)
+    return _marked(is_pure[codes], y) if share <= _SMALL_CLASS else None
+
+
+def _error_of_order(values: Array, y: Array, feature: Feature, target: Target) -> float:
+    """Returns the error of guessing each row's target from its neighbour, relative to a random order."""
+    order = np.argsort(values, kind="stable")
+    errors = np.diff(y[order]).astype(float) ** 2
+    by_chance = 2 * y.var()
+    if target.classes:
+        errors, by_chance = np.sign(errors), 1 - ((np.bincount(y) / len(y)) ** 2).sum()
+    within_value = np.diff(np.nan_to_num(values[order], nan=1e300)) == 0
+    if within_value.mean() >= 0.75:
+        return float(errors[within_value].mean() / by_chance)
+    if not feature.is_numeric:
+        return 1.0
+    # Even a perfect order must pass from each class to the next once.
+    unavoidable = len(np.unique(y)) - 1 if target.classes and np.bincount(y)[y].min() >= 5 else 0
+    return float((errors.sum() - unavoidable) / len(errors) / by_chance)
