@@ -1,9 +1,11 @@
 """The decorators that compile hot loops with numba."""
 
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+
+from app.code_cache import CodeCache
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -11,13 +13,19 @@ R = TypeVar("R")
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
     """Compiles to machine code that is cached on disk and releases the GIL. It checks no index: callers must."""
-    return cast(Callable[P, R], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Callable[P, R], _dispatcher(function))
 
 
 def compiled_for(signature: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """As `compiled`, but once and at import, for arrays of any layout: no prediction then waits for the compiler."""
-    decorator = numba.njit(signature, cache=True, nogil=True, error_model="numpy")
-    return cast(Callable[[Callable[P, R]], Callable[P, R]], decorator)
+
+    def decorator(function: Callable[P, R]) -> Callable[P, R]:
+        dispatcher = _dispatcher(function)
+        dispatcher.compile(signature)
+        dispatcher.disable_compile()
+        return cast(Callable[P, R], dispatcher)
+
+    return decorator
 
 
 def compiled_inline(function: Callable[P, R]) -> Callable[P, R]:
@@ -25,5 +33,10 @@ def compiled_inline(function: Callable[P, R]) -> Callable[P, R]:
 
     Inlining them and counting no references doubles the speed of the reinforcement-learning loop.
     """
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "forceinline": True, "_nrt": False}
-    return cast(Callable[P, R], numba.njit(**options)(function))
+    return cast(Callable[P, R], _dispatcher(function, forceinline=True, _nrt=False))
+
+
+def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher._cache = CodeCache(dispatcher)
+    return dispatcher

@@ -1,7 +1,4 @@
-"""Acting and learning, compiled. `_learn_step` is the one update that stepping, training and `learn` share.
-
-It is one file because numba's cache does not notice a change to a function that is called from another file.
-"""
+"""Acting and learning, compiled. `_learn_step` is the one update that stepping, training and `learn` share."""
 
 from typing import Any
 
