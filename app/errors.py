@@ -59,6 +59,10 @@ class NotFound(LearndError):
     code = "not_found"
 
 
+class Gone(LearndError):
+    code = "gone"
+
+
 class Conflict(LearndError):
     code = "conflict"
 

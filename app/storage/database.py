@@ -40,6 +40,10 @@ class Database(ABC):
         """Holds a lock on `key` across all processes."""
         return nullcontext()
 
+    def erase_soon(self) -> None:
+        """Has what was deleted removed from the database's files too, where those are learnd's own."""
+        return
+
     def require_room(self, _connection: Connection, _nbytes: int) -> None:
         """Refuses a change that would store more than fits. A disk needs no check, as it fails the write itself."""
         return

@@ -2,10 +2,12 @@
 
 import logging
 import os
+import re
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 
@@ -33,6 +35,8 @@ _CONNECTION_DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "15000",
 }
+_HOSTS = re.compile(r"\w+://(?:[^@]*@)?([^/?]*)")
+_HOST_AND_PORT = re.compile(r"(?:\[(.+)\]|([^:]*))(?::([0-9]*))?")
 
 
 class Postgres(Database):
@@ -164,11 +168,29 @@ def _parsed(url: str) -> URL:
     # After a second @, part of the password would be taken for the host, and appear in errors.
     if url.startswith(("postgresql://", "postgres://")) and url.count("@") <= 1:
         with suppress(exc.ArgumentError, ValueError):
-            address = make_url(url)
-            return address.set(drivername="postgresql+psycopg", query=_CONNECTION_DEFAULTS | dict(address.query))
+            rest, hosts = _split_hosts(url)
+            address = make_url(rest)
+            query = _CONNECTION_DEFAULTS | hosts | dict(address.query)
+            return address.set(drivername="postgresql+psycopg", query=query)
     raise StorageFailed(
         tr("LEARND_DATABASE_URL must look like postgresql://user:password@host:5432/name, with any other @ as %40.")
     )
+
+
+def _split_hosts(url: str) -> tuple[str, dict[str, str]]:
+    """Turns libpq's list of hosts, or its encoded socket folder, into the options in which SQLAlchemy takes them."""
+    found = _HOSTS.match(url)
+    if not found or not re.search("[,%]", found[1]):
+        return url, {}
+    hosts, ports = [], []
+    for each in found[1].split(","):
+        if not (parts := _HOST_AND_PORT.fullmatch(each)):
+            raise ValueError
+        hosts.append(unquote(parts[1] or parts[2]))
+        ports.append(parts[3] or os.environ.get("PGPORT", "5432"))
+    # Of a primary and its standbys, only the primary will do.
+    options = {"host": ",".join(hosts), "port": ",".join(ports), "target_session_attrs": "read-write"}
+    return url[: found.start(1)] + url[found.end(1) :], options
 
 
 def _require_unicode(connection: Connection) -> None:

@@ -2,7 +2,9 @@
 
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
@@ -18,12 +20,24 @@ from app.storage.rows import Record
 from app.storage.schema import objects
 from app.storage.store import Store
 
-__all__ = ["Entry", "Record", "Registry"]
+__all__ = ["Entry", "Record", "Registry", "noting_objects"]
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _NOUNS = {"dataset": tr("dataset"), "model": tr("model"), "session": tr("session")}
+_found: ContextVar[set[str] | None] = ContextVar("found", default=None)
+
+
+@contextmanager
+def noting_objects() -> Iterator[set[str]]:
+    """Collects the ids of the objects that this context looks up, in any registry."""
+    ids: set[str] = set()
+    token = _found.set(ids)
+    try:
+        yield ids
+    finally:
+        _found.reset(token)
 
 
 class Registry(Generic[T]):
@@ -46,7 +60,10 @@ class Registry(Generic[T]):
         return len(self._by_id)
 
     def find(self, reference: str) -> Entry[T] | None:
-        return self._by_id.get(reference) or self._by_name.get(reference)
+        entry = self._by_id.get(reference) or self._by_name.get(reference)
+        if (found := _found.get()) is not None and entry:
+            found.add(entry.id)
+        return entry
 
     def get(self, reference: str) -> Entry[T]:
         if entry := self.find(reference):
@@ -192,6 +209,7 @@ class Registry(Generic[T]):
 
     def delete(self, entry: Entry[T]) -> None:
         self._change(lambda connection: rows.remove(connection, self._kind, entry.id))
+        self._database.erase_soon()
 
     def _change(self, change: Callable[[Connection], R], first: Callable[[Connection], None] = lambda _: None) -> R:
         """Runs `first` and `change` in one transaction. Other replicas wait only for `change`."""

@@ -1,4 +1,4 @@
-"""The first reply to each `Idempotency-Key`, kept for a day."""
+"""The first reply to each `Idempotency-Key`, kept for a day or until an object that it is about is deleted."""
 
 import time
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ import orjson
 from sqlalchemy import Connection, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from app.errors import Conflict, InvalidInput
+from app.errors import Conflict, Gone, InvalidInput
 from app.messages import tr
 from app.storage import rows
-from app.storage.schema import replies, reply_chunks
+from app.storage.schema import objects, replies, reply_chunks, reply_objects
 from app.storage.store import Store
 
 _KEPT_SECONDS = 24 * 3600
@@ -46,8 +46,11 @@ class Replies:
 
         def change(connection: Connection) -> Reply | Attempt | None:
             now = time.time()
-            connection.execute(delete(replies).where(replies.c.started_at < now - _KEPT_SECONDS))
-            if first := connection.execute(select(replies).filter_by(key=key)).first():
+            is_old = replies.c.started_at < now - _KEPT_SECONDS
+            # As in `rows.remove`, the bulk is not left to the cascade.
+            connection.execute(delete(reply_chunks).where(reply_chunks.c.key.in_(select(replies.c.key).where(is_old))))
+            connection.execute(delete(replies).where(is_old))
+            if first := connection.execute(select(replies).filter_by(key=key).with_for_update()).first():
                 return self._first_reply(connection, first, fingerprint)
             self._database.require_room(connection, _ROW_BYTES)
             connection.execute(insert(replies), {"key": key, "fingerprint": fingerprint, "started_at": now})
@@ -61,8 +64,17 @@ class Replies:
             self._leases.hold(found.lease)
         return found
 
-    def finish(self, attempt: Attempt, reply: Reply) -> None:
+    def finish(self, attempt: Attempt, reply: Reply, object_ids: set[str]) -> None:
+        """Keeps the reply for as long as all of these objects exist."""
+
         def change(connection: Connection) -> None:
+            # The lock makes a deletion by another replica wait, so that it finds this reply.
+            existing = select(objects.c.id).where(objects.c.id.in_(object_ids))
+            if set(connection.scalars(existing.with_for_update(read=True, key_share=True))) != object_ids:
+                connection.execute(update(replies).filter_by(key=attempt.key), {"head": rows.DROPPED_REPLY})
+                return
+            for object_id in object_ids:
+                connection.execute(insert(reply_objects), {"key": attempt.key, "object_id": object_id})
             self._database.require_room(connection, len(reply.body))
             pieces = rows.pieces(reply.body)
             values = {"head": orjson.dumps([reply.status, reply.headers]).decode(), "body": next(pieces, b"")}
@@ -84,6 +96,12 @@ class Replies:
         if first.fingerprint != fingerprint:
             detail = tr("This Idempotency-Key was used for another request. Give each request its own key.")
             raise InvalidInput(detail, code="idempotency_key_reused")
+        if first.head == rows.DROPPED_REPLY:
+            detail = tr(
+                "The first request with this Idempotency-Key succeeded, but its reply was deleted with a dataset, "
+                "model or session. Use a new key to send it again."
+            )
+            raise Gone(detail)
         if first.head is not None:
             status, headers = orjson.loads(first.head)
             body = rows.joined(connection, reply_chunks.c.key, first.key, first.body)

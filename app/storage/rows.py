@@ -8,11 +8,16 @@ import orjson
 from sqlalchemy import Column, Connection, bindparam, delete, insert, select, update
 
 from app.messages import dump_messages, restore_messages
-from app.storage.schema import chunks, held_names, journal, kinds, objects
+from app.storage.schema import chunks, held_names, journal, kinds, objects, replies, reply_chunks, reply_objects
 
 Record = dict[str, Any]
 
+DROPPED_REPLY = "[410,[]]"
+"""The head of a reply about an object that was deleted."""
+
 _CHUNK_BYTES = 16 * 2**20
+# Stands for the objects of a reply that was kept before schema 0003, which did not record them.
+_ANY_OBJECT = "*"
 
 # Built once, because every step of an RL session runs them.
 _OF_KIND = kinds.c.kind == bindparam("of_kind")
@@ -65,7 +70,13 @@ def edit(connection: Connection, kind: str, object_id: str, edition: int, record
 
 def remove(connection: Connection, kind: str, object_id: str) -> None:
     connection.execute(update(kinds).filter_by(kind=kind).values(last_deletion=kinds.c.revision))
+    # Left to the cascade, SQLite would keep a copy of all the content in case the statement fails.
+    clear_content(connection, object_id)
     connection.execute(delete(objects).filter_by(id=object_id))
+    keys = select(reply_objects.c.key).where(reply_objects.c.object_id.in_([object_id, _ANY_OBJECT]))
+    connection.execute(update(replies).where(replies.c.key.in_(keys)).values(head=DROPPED_REPLY, body=None))
+    for table in (reply_chunks, reply_objects):
+        connection.execute(delete(table).where(table.c.key.in_(keys.correlate(None))))
 
 
 def give_name(connection: Connection, kind: str, object_id: str, name: str | None, created_at: str = "") -> None:

@@ -15,7 +15,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-VERSION = "0002"
+VERSION = "0003"
 """The revision of the last migration."""
 
 metadata = MetaData()
@@ -78,6 +78,14 @@ reply_chunks = Table(
     _position(),
     Column("key", String, ForeignKey("replies.key", ondelete="CASCADE"), nullable=False, index=True),
     Column("data", LargeBinary, nullable=False),
+)
+
+# The objects that a reply is about. It is dropped when one of them is deleted.
+reply_objects = Table(
+    "reply_objects",
+    metadata,
+    Column("key", String, ForeignKey("replies.key", ondelete="CASCADE"), primary_key=True),
+    Column("object_id", String, primary_key=True, index=True),
 )
 
 replicas = Table(

@@ -1,15 +1,17 @@
 """An SQLite database that one process has to itself: in the data folder, or in memory."""
 
 import fcntl
+import logging
 import os
 import sqlite3
+import struct
 import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from sqlalchemy import Connection, StaticPool, create_engine, event
 from sqlalchemy.exc import DatabaseError, OperationalError
@@ -17,15 +19,27 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 from app.errors import StorageFailed
 from app.messages import tr
 from app.storage.database import Database
+from app.storage.erasing import erase
 from app.storage.upgrade import upgrade
 
 T = TypeVar("T")
 _Write = tuple[Callable[[Connection], Any], Future[Any]]
 
+FILE_NAME = "learnd.db"
+
 _PAGE_BYTES = 16_384
+_ERASE_AFTER_SECONDS = 2
 # Setting auto_vacuum is a write, which a full disk refuses, and the file remembers it.
 _WHEN_NEW = (f"page_size = {_PAGE_BYTES}", "auto_vacuum = FULL")
-_PRAGMAS = ("journal_mode = WAL", "journal_size_limit = 67108864", "synchronous = FULL", "foreign_keys = ON")
+_PRAGMAS = (
+    "fullfsync = ON",  # On macOS, a plain sync leaves the data in the drive's cache.
+    "journal_mode = WAL",
+    "journal_size_limit = 67108864",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    "secure_delete = ON",
+    "temp_store = MEMORY",  # There may be no other writable folder.
+)
 
 
 class Sqlite(Database):
@@ -33,10 +47,15 @@ class Sqlite(Database):
         """Opens the data folder, making and migrating it as needed."""
         self._lock = threading.Lock()
         self._waiting: deque[_Write] = deque()
+        self._file: int | None = None
+        self._eraser: threading.Timer | None = None
+        path = str(folder / FILE_NAME) if folder else ":memory:"
         with ExitStack() as opened:
             if folder is not None:
                 opened.callback(os.close, _lock_folder(folder))
-            path = str(folder / "learnd.db") if folder else ":memory:"
+                # Open for longer than the connection, since closing any descriptor of a file drops SQLite's locks.
+                self._file = os.open(path, os.O_CREAT | os.O_RDWR, 0o644)
+                opened.callback(os.close, self._file)
             self._engine = create_engine(
                 "sqlite://", creator=lambda: _connect(path), poolclass=StaticPool, hide_parameters=True
             )
@@ -51,6 +70,7 @@ class Sqlite(Database):
                     tr("The database in {folder} cannot be opened: {reason}.", folder=folder, reason=error.orig)
                 ) from None
             self._opened = opened.pop_all()
+        self.erase_soon()  # The last server may have been killed before it could.
 
     def read(self, query: Callable[[Connection], T]) -> T:
         try:
@@ -72,9 +92,40 @@ class Sqlite(Database):
             # A refusal's traceback holds this frame, and through it the refusal: a cycle that would keep the payload.
             del outcome
 
+    def erase_soon(self) -> None:
+        """Erases after a short delay, so that deletions in a row share the work."""
+        with self._lock:
+            if self._file is not None and self._eraser is None:
+                self._eraser = threading.Timer(_ERASE_AFTER_SECONDS, self._erase_or_retry)
+                self._eraser.daemon = True
+                self._eraser.start()
+
     def close(self) -> None:
         with self._lock:
+            self._erase()
+            self._file = None
             self._opened.close()
+
+    def _erase_or_retry(self) -> None:
+        with self._lock:
+            is_done = self._erase()
+        if not is_done:
+            self.erase_soon()
+
+    def _erase(self) -> bool:
+        """Does the erasing that is due. Returns False if it is worth another try."""
+        if self._eraser is None or self._file is None:
+            return True
+        self._eraser.cancel()
+        self._eraser = None
+        try:
+            with self._engine.connect() as connection:
+                return erase(cast(sqlite3.Connection, connection.connection.driver_connection), self._file)
+        except (sqlite3.OperationalError, OSError):  # The disk is full, or another process is writing.
+            return False
+        except (sqlite3.DatabaseError, struct.error) as error:
+            logging.getLogger(__name__).error("Deleted data could not be erased: %s", error)
+            return True
 
     def _apply(self, connection: Connection, batch: list[_Write]) -> list[Any]:
         return [change(connection) for change, _ in batch]

@@ -105,7 +105,7 @@ def test_a_request_that_was_cut_off_is_not_run_again(database):
 def test_a_long_reply_is_kept_in_pieces(database, monkeypatch):
     monkeypatch.setattr(rows, "_CHUNK_BYTES", 4)
     replies, reply = Replies(Store(database, 1)), Reply(201, [("location", "/there")], b"a reply of many pieces")
-    replies.finish(replies.begin("key", "request"), reply)
+    replies.finish(replies.begin("key", "request"), reply, set())
     assert replies.begin("key", "request") == reply
     assert database.read(lambda connection: connection.exec_driver_sql("SELECT body FROM replies").scalar()) == b"a re"
 

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Awaitable
 from weakref import WeakValueDictionary
 
+from python_multipart.multipart import parse_options_header
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -16,6 +17,7 @@ from app.api.http.routing import PredictionRoutes
 from app.api.http.state import state_of
 from app.errors import LearndError, StorageFailed
 from app.storage.database import Unavailable
+from app.storage.registry import noting_objects
 from app.storage.replies import Attempt, Replies, Reply
 
 _POLL_SECONDS = 0.05
@@ -67,8 +69,9 @@ class Idempotency:
         if isinstance(begun, Reply):
             return begun
         try:
-            reply = await self._answer(scope, body, receive)
-            await asyncio.to_thread(_remember, replies, begun, reply)
+            with noting_objects() as used:
+                reply = await self._answer(scope, body, receive)
+            await asyncio.to_thread(_remember, replies, begun, reply, used.copy())
         finally:
             replies.release(begun)
         return reply
@@ -88,10 +91,12 @@ class Idempotency:
         return Reply(sent[0]["status"], headers, b"".join(message.get("body", b"") for message in sent))
 
 
-def _remember(replies: Replies, attempt: Attempt, reply: Reply) -> None:
+def _remember(replies: Replies, attempt: Attempt, reply: Reply, used: set[str]) -> None:
     try:
         if reply.status < 400:
-            replies.finish(attempt, reply)
+            # A reply that describes a new object is that object's own, whatever it was made from.
+            location = dict(reply.headers).get("location") if reply.status < 300 else None
+            replies.finish(attempt, reply, {location.rpartition("/")[2]} if location else used)
         elif b'"code":"outcome_unknown"' not in reply.body:
             replies.forget(attempt)  # A refusal did nothing, so its repeat deserves a new try.
     except LearndError as error:
@@ -102,8 +107,8 @@ def _remember(replies: Replies, attempt: Attempt, reply: Reply) -> None:
 def _fingerprint(scope: Scope, body: bytes) -> str:
     headers = Headers(scope=scope)
     # A client draws a new multipart boundary each time it sends the same file.
-    if boundary := headers.get("content-type", "").partition("boundary=")[2].strip('"'):
-        body = body.replace(boundary.encode(), b"")
+    if boundary := parse_options_header(headers.get("content-type"))[1].get(b"boundary"):
+        body = body.replace(boundary, b"")
     return _digest(scope["path"].encode(), scope["query_string"], headers.get("accept", "").encode(), body)
 
 

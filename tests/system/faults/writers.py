@@ -47,7 +47,10 @@ class Writer:
         """As a careful client does after a restart. Gives the reply to the one that was cut off, if it gets one."""
         if self._answered:
             request, first = self._answered
-            assert self.api.http.post(**request).json() == first
+            if (again := self.api.http.post(**request)).status_code == 410:
+                assert self.api.http.get(f"{request['url']}/{first['id']}").status_code == 404
+            else:
+                assert again.json() == first
         request, self._unanswered = self._unanswered, None
         if request is None:
             return None
