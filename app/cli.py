@@ -5,7 +5,8 @@ import inspect
 import json
 import os
 import secrets
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 import uvicorn
@@ -14,7 +15,13 @@ from pydantic import ValidationError
 from app import __version__
 from app.errors import LearndError
 from app.logs import start_logging
+from app.messages import tr
 from app.settings import Settings
+
+if TYPE_CHECKING:
+    from app.storage.database import Database
+
+_DATA_DIR = Settings.model_fields["data_dir"].default
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -23,29 +30,26 @@ def serve(**options: Any) -> None:
     """Start the service. Every option is also a LEARND_* variable."""
     gc.disable()  # Imports make no garbage, and looking for it would take a fifth of the start.
     # Imported here so that --help answers at once.
-    from app.api.application import Application
-    from app.api.middleware.access import is_loopback
-    from app.api.server import HttpProtocol
-    from app.storage.store import agree, open_database
+    from app.code_cache import fall_back_to
+    from app.storage.store import open_database
 
     try:
         settings = Settings(**options)
     except ValidationError as error:
         faults = (f"--{str(each['loc'][0]).replace('_', '-')}: {each['msg']}" for each in error.errors())
         raise typer.BadParameter("; ".join(faults)) from None
-    needs_key = settings.api_key is None and not is_loopback(settings.host)
     try:
         # Here the reason is one line. From inside uvicorn it would be the end of a traceback.
         database = open_database(settings)
-        if needs_key and database.is_shared:
-            settings.api_key = agree(database, "api-key", secrets.token_urlsafe(32))
-        elif needs_key:
-            settings.api_key = kept_key(settings)
+        if settings.folder and not database.is_shared:
+            fall_back_to(settings.folder / "compiled")  # Before the imports that compile.
+        _make_key_if_needed(settings, database)
     except (LearndError, OSError) as error:
         typer.echo(f"learnd cannot start. {error}", err=True)
         raise typer.Exit(1) from None
-    if needs_key:
-        typer.echo(f"No key was set, so requests need the header\n\n  Authorization: Bearer {settings.api_key}\n")
+    from app.api.application import Application
+    from app.api.server import HttpProtocol
+
     start_logging(settings.log_format, settings.secrets)
     uvicorn.run(
         Application(settings, database),
@@ -57,10 +61,20 @@ def serve(**options: Any) -> None:
         access_log=False,  # The app logs requests itself.
         server_header=False,
         proxy_headers=False,  # The app reads them where they matter.
-        # Longer than clients and proxies keep a connection, or one would now and then be closed just as it is reused.
-        timeout_keep_alive=75,
+        workers=1,  # Whatever WEB_CONCURRENCY says, which many platforms set.
+        timeout_keep_alive=settings.keep_alive_seconds,
         timeout_graceful_shutdown=5,
     )
+
+
+def _make_key_if_needed(settings: Settings, database: "Database") -> None:
+    from app.api.middleware.access import is_loopback
+    from app.storage.store import agree
+
+    if settings.api_key is None and not is_loopback(settings.host):
+        is_shared = database.is_shared
+        settings.api_key = agree(database, "api-key", secrets.token_urlsafe(32)) if is_shared else kept_key(settings)
+        typer.echo(f"No key was set, so requests need the header\n\n  Authorization: Bearer {settings.api_key}\n")
 
 
 def kept_key(settings: Settings) -> str:
@@ -83,6 +97,9 @@ def _options() -> list[inspect.Parameter]:
             help=field.description,
             envvar=f"LEARND_{name.upper()}",
             rich_help_panel="Limits" if name.startswith("max_") else None,
+            # The settings read the port, since its variable may hold an address instead.
+            parser=str if name == "port" else None,
+            metavar="INTEGER" if name == "port" else None,
         )
         annotation = Annotated[field.annotation, option]  # type: ignore[name-defined]
         options.append(
@@ -93,6 +110,24 @@ def _options() -> list[inspect.Parameter]:
 
 serve.__signature__ = inspect.Signature(_options())  # type: ignore[attr-defined]
 cli.command()(serve)
+
+
+@cli.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="The copy. To restore it, put it in an empty folder as learnd.db.")],
+    data_dir: Annotated[Path, typer.Option(envvar="LEARND_DATA_DIR", help="The folder to copy.")] = _DATA_DIR,
+) -> None:
+    """Copy all datasets, models and sessions into one new file. The service may be running."""
+    from app.storage.backup import back_up
+
+    try:
+        if os.environ.get("LEARND_DATABASE_URL"):
+            raise LearndError(tr("With LEARND_DATABASE_URL, everything is in PostgreSQL. Back it up with pg_dump."))
+        back_up(data_dir, file)
+    except (LearndError, OSError) as error:
+        typer.echo(f"No backup was made. {error}", err=True)
+        raise typer.Exit(1) from None
+    typer.echo(f"Wrote {file} ({file.stat().st_size:,} bytes).")
 
 
 @cli.command()

@@ -63,7 +63,7 @@ class CodeCache(NullCache):  # type: ignore[misc]
                 return
 
     def _name(self, signature: Any, codegen: Any) -> tuple[str, str]:
-        """Returns the two parts of a file's name: for the function as it is now, and for its arguments and processor."""
+        """Returns the two parts of a file's name: for the function's version, and for its arguments and processor."""
         version = _digest((numba.__version__, np.__version__, self._dispatcher))
         return f"{self._prefix}{version}", f"-{_digest((signature, codegen.magic_tuple()))}.nbc"
 

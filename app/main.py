@@ -11,4 +11,4 @@ def __getattr__(name: str) -> Application:
         raise AttributeError(name)
     settings = Settings()
     start_logging(settings.log_format, settings.secrets)
-    return Application(settings)
+    return Application(settings, under_any_server=True)

@@ -1,21 +1,31 @@
 """Everything an operator can set. Each field is an option of `learnd serve` and a `LEARND_*` variable."""
 
+import re
 from pathlib import Path
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.limits import Limits
 from app.logs import LogFormat
+from app.messages import tr
+
+_DEFAULT_PORT = 8000
 
 
 class Settings(BaseSettings, Limits):
-    model_config = SettingsConfigDict(env_prefix="LEARND_", env_ignore_empty=True, use_attribute_docstrings=True)
+    model_config = SettingsConfigDict(
+        env_prefix="LEARND_", env_ignore_empty=True, use_attribute_docstrings=True, hide_input_in_errors=True
+    )
 
     host: str = "127.0.0.1"
     """The address to listen on. Any but loopback needs a key, and one is made if none is set."""
-    port: int = Field(8000, ge=0, le=65535)
+    port: int = Field(_DEFAULT_PORT, ge=0, le=65535)
     """The port to listen on."""
+    root_path: str = ""
+    """The path under which a proxy offers the service, such as /ml."""
+    keep_alive_seconds: PositiveInt = 75
+    """How long an idle connection stays open. It must be longer than a proxy in front keeps one."""
     data_dir: Path = Path("learnd-data")
     """The folder that keeps datasets and models."""
     in_memory: bool = False
@@ -36,6 +46,28 @@ class Settings(BaseSettings, Limits):
     """Log a line for every request, and not only for those that are refused or fail."""
     log_format: LogFormat = "auto"
     """`auto` is text on a terminal, and otherwise a JSON object per line."""
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_address(cls, port: object) -> object:
+        """Kubernetes sets LEARND_PORT to tcp://IP:PORT for a Service named learnd, as Docker does for a link."""
+        return _DEFAULT_PORT if str(port).startswith(("tcp://", "udp://", "sctp://")) else port
+
+    @field_validator("root_path")
+    @classmethod
+    def _normalise_root_path(cls, path: str) -> str:
+        path = f"/{path.strip().strip('/')}".rstrip("/")
+        if not re.fullmatch(r"(/\w[\w.~@-]*)*", path):
+            raise ValueError(tr("It must be a plain path, such as /ml."))
+        return path
+
+    @field_validator("api_key", "predict_key", "database_url", "dask_scheduler")
+    @classmethod
+    def _strip(cls, value: str | None) -> str | None:
+        """A secret that comes from a file usually ends in a newline, which no header can hold."""
+        if value and len(value.strip().splitlines()) != 1:
+            raise ValueError(tr("It must be one line that is not blank."))
+        return value.strip() if value else None
 
     @property
     def secrets(self) -> list[str | None]:

@@ -21,13 +21,16 @@ from app.api.http.state import State
 from app.api.middleware.access import Access, allowed_origins
 from app.api.middleware.body_limit import BodyLimit
 from app.api.middleware.idempotency import Idempotency
+from app.api.middleware.lost_body import LostBody
 from app.api.middleware.observer import Observer
+from app.api.middleware.root_path import RootPath
 from app.api.predicting import baskets, batches, rows
 from app.api.predicting.fast_path import FastPath
 from app.api.routes import console, datasets, models, plots, scores, system
 from app.api.routes.inference import exchange
 from app.api.routes.inference import routes as inference
 from app.api.routes.rl import live, sessions
+from app.api.server import raise_open_files_limit
 from app.api.shutdown import on_exit_signal
 from app.ml.families import FAMILIES
 from app.services import Services
@@ -47,11 +50,15 @@ def all_routers() -> list[APIRouter]:
 
 
 class Application(FastAPI):
-    def __init__(self, settings: Settings, database: Database | None = None) -> None:
-        """Takes over `database`. Without one, it opens that of the settings when it starts."""
+    def __init__(self, settings: Settings, database: Database | None = None, under_any_server: bool = False) -> None:
+        """Takes over `database`. Without one, it opens that of the settings when it starts.
+
+        `under_any_server` adds the middleware that `learnd serve` has no need of.
+        """
 
         @asynccontextmanager
         async def lifespan(_app: FastAPI) -> AsyncIterator[State]:
+            raise_open_files_limit()
             services = Services(settings, database or open_database(settings), _RUN_IN_WORKERS)
             _tune_interpreter()
             try:
@@ -75,7 +82,7 @@ class Application(FastAPI):
         routers = all_routers()
         for router in routers:
             self.include_router(router)
-        self._outermost = _with_middleware(super().__call__, routers, settings)
+        self._outermost = _with_middleware(super().__call__, routers, settings, under_any_server)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._outermost(scope, receive, send)
@@ -86,7 +93,7 @@ class Application(FastAPI):
         return self.openapi_schema
 
 
-def _with_middleware(app: ASGIApp, routers: list[APIRouter], settings: Settings) -> ASGIApp:
+def _with_middleware(app: ASGIApp, routers: list[APIRouter], settings: Settings, under_any_server: bool) -> ASGIApp:
     """Wraps FastAPI from the inside out. All of it is outside FastAPI's own layers, which the fast path skips."""
     prediction_routes = PredictionRoutes(routers)
     # Only a redirect needs the scheme that a proxy forwards, so predictions are spared this.
@@ -94,10 +101,13 @@ def _with_middleware(app: ASGIApp, routers: list[APIRouter], settings: Settings)
     app = FastPath(app, routers)
     app = Idempotency(app, prediction_routes)
     app = BodyLimit(app, settings.max_body_bytes)
+    if under_any_server:
+        app = LostBody(app)
     app = Access(app, settings, prediction_routes)
     if origins := allowed_origins(settings):
         app = CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=_EXPOSED)
-    return Observer(app, settings.access_log)
+    app = Observer(app, settings.access_log)
+    return RootPath(app, settings.root_path, routers) if settings.root_path or under_any_server else app
 
 
 def _tune_interpreter() -> None:

@@ -22,9 +22,12 @@ _NICENESS = 10
 
 
 class ForkServer:
-    def __init__(self, preload: Sequence[str], *, low_priority: bool) -> None:
-        """With `low_priority`, it and its workers let predictions have the processor first."""
-        self._options = (list(preload), low_priority)
+    def __init__(self, preload: Sequence[str], *, low_priority: bool, fresh_workers: bool = False) -> None:
+        """With `low_priority`, it and its workers let predictions have the processor first.
+
+        With `fresh_workers`, each worker starts a new interpreter, for libraries that cannot be used after a fork.
+        """
+        self._options = (list(preload), low_priority, fresh_workers)
         self._lock = threading.RLock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
@@ -65,7 +68,7 @@ class ForkServer:
                     process.kill()
 
 
-def serve(descriptor: int, preload: Sequence[str], low_priority: bool) -> None:
+def serve(descriptor: int, preload: Sequence[str], low_priority: bool, fresh_workers: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     die_with(sys.stdin.fileno())
     if low_priority:
@@ -81,9 +84,17 @@ def serve(descriptor: int, preload: Sequence[str], low_priority: bool) -> None:
         if os.fork() == 0:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             requests.close()
+            if fresh_workers:
+                _work_in_new_interpreter(descriptors)
             work(*descriptors)
         for each in descriptors:
             os.close(each)
+
+
+def _work_in_new_interpreter(descriptors: list[int]) -> None:
+    for each in descriptors:
+        os.set_inheritable(each, True)
+    os.execv(sys.executable, [sys.executable, "-P", "-c", f"from app.jobs.worker import work; work(*{descriptors})"])
 
 
 def die_with(lifeline: int) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
@@ -27,6 +28,7 @@ _STATUSES: dict[type[LearndError], int] = {
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.Gone: 410,
     errors.TooLarge: 413,
     errors.Busy: 503,
     errors.StorageFailed: 507,
@@ -123,6 +125,10 @@ def handle_errors(app: FastAPI) -> None:
             )
         reply = Refusal(status, detail, status.name.lower())
         reply.headers.update(error.headers or {})
+        if status == 405:  # Starlette names only the methods of the first route with this path.
+            routes = (each for each in iter_route_contexts(app.routes) if each.methods)
+            allowed = {name for each in routes if each.path_regex.match(request.scope["path"]) for name in each.methods}
+            reply.headers["allow"] = ", ".join(sorted(allowed))
         return reply
 
     @app.exception_handler(Exception)

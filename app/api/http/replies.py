@@ -1,5 +1,6 @@
 """Strict JSON and CSV replies."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +15,7 @@ from app.messages import ENGLISH, language, translate
 from app.tables.output import to_csv
 
 _SLICE_ITEMS = 1_000
+_WEIGHT = re.compile(rb";\s*q\s*=\s*([0-9]*\.?[0-9]+)")
 _ENGLISH = orjson.OPT_SERIALIZE_NUMPY
 _TRANSLATING = _ENGLISH | orjson.OPT_PASSTHROUGH_SUBCLASS
 
@@ -65,7 +67,16 @@ def wants_csv(request: Request) -> bool:
 
 @lru_cache(64)
 def accepts_csv(accept: bytes) -> bool:
-    return b"text/csv" in accept.lower()
+    """Whether the header Accept prefers CSV to JSON. At equal weights, it does if it names CSV."""
+    weights = {
+        each.partition(b";")[0].strip(): float(weight[1]) if (weight := _WEIGHT.search(each)) else 1.0
+        for each in accept.lower().split(b",")
+    }
+    csv, json = (
+        next((weights[name] for name in (*names, b"*/*") if name in weights), 0.0)
+        for names in ((b"text/csv", b"text/*"), (b"application/json", b"application/*"))
+    )
+    return csv > json or (csv == json > 0 and b"text/csv" in weights)
 
 
 def csv_reply(frame: pl.DataFrame) -> Response:

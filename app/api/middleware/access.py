@@ -65,7 +65,7 @@ class Access:
             self._admit_local(scope, headers)
         elif scope["type"] == "websocket" and not key:
             # A browser cannot set a header here, so the route asks for the key in the first message.
-            state_of(scope)["key_is_valid"] = lambda sent: _matches(sent.encode(), self._api_key)
+            state_of(scope)["key_is_valid"] = lambda sent: _matches(sent.strip().encode(), self._api_key)
         else:
             raise Unauthorized(tr("Send the service's key as the header `Authorization: Bearer KEY`."))
 
