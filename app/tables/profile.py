@@ -9,9 +9,10 @@ import polars as pl
 
 from app.schema import Output, Scalar
 from app.tables.table import Column, ColumnType, Table, each_column
-from app.tables.values.cells import SHORT_COLUMN
+from app.tables.values.cells import SHORT_COLUMN, few_levels, without_nulls
 from app.tables.values.convert import as_text
 from app.tables.values.numbers import magnitude
+from app.tables.values.times_of_day import hours_of
 
 _N_TOP_VALUES = 10
 
@@ -43,7 +44,7 @@ def profile(table: Table) -> list[ColumnProfile]:
 
 
 def _profile(column: Column) -> ColumnProfile:
-    values = column.values.drop_nulls() if column.values.has_nulls() else column.values
+    values = without_nulls(column.values)
     stats: dict[str, Any] = {}
     if column.type == "items":
         values = values.filter(values.list.len() > 0).explode()
@@ -51,8 +52,9 @@ def _profile(column: Column) -> ColumnProfile:
         stats = _value_counts(values)
     elif column.type == "number" and len(values):
         stats = {"min": values.min(), "max": values.max(), **mean_and_std(values, ddof=1)}
-    elif column.type == "datetime" and len(values):
-        first, last = as_text(values.gather([values.arg_min() or 0, values.arg_max() or 0]))
+    elif column.type in ("datetime", "time") and len(values):
+        order = hours_of(values) if column.type == "time" else values
+        first, last = as_text(values.gather([order.arg_min() or 0, order.arg_max() or 0]))
         stats = {"min": first, "max": last}
     if "distinct" not in stats:
         stats["distinct"] = _count_distinct(values)
@@ -76,9 +78,8 @@ def mean_and_std(values: pl.Series, ddof: int) -> dict[str, float | None]:
 
 
 def _value_counts(values: pl.Series) -> dict[str, Any]:
-    if len(values) <= SHORT_COLUMN:
-        pairs = list(Counter(values.to_list()).items())
-        distinct = len(pairs)
+    if (few := Counter(values.to_list()) if len(values) <= SHORT_COLUMN else few_levels(values)) is not None:
+        distinct, pairs = len(few), list(few.items())
     else:
         counts = values.to_frame("value").group_by("value").len()
         distinct, pairs = counts.height, counts.top_k(_N_TOP_VALUES, by=["len", "value"], reverse=[False, True]).rows()

@@ -10,6 +10,7 @@ from app.errors import InvalidInput, shown, suggestion
 from app.messages import tr
 from app.tables.values.cells import cell_text, clean_text, is_missing_word
 from app.tables.values.convert import as_text, converted, natural_type, written_times
+from app.tables.values.times_of_day import hours_of, looks_like_time
 from app.tables.values.zones import NAIVE, zone_of
 
 _SHORT_INTEGER = re.compile("-?[0-9]{1,15}")
@@ -44,8 +45,7 @@ def sorted_rows(frame: pl.DataFrame, by: Sequence[str]) -> pl.Series:
         name = key if key in fields else key.removeprefix("-")
         if name not in fields:
             raise _unknown_field(name, fields)
-        values = frame.get_column(name)
-        keys[str(position)] = values.alias("").fill_nan(None) if values.dtype.is_float() else values
+        keys[str(position)] = _sort_key(frame.get_column(name).alias(""))
         descending.append(name != key)
     ordered = (
         pl.DataFrame(keys)
@@ -53,6 +53,14 @@ def sorted_rows(frame: pl.DataFrame, by: Sequence[str]) -> pl.Series:
         .sort(list(keys), descending=descending, nulls_last=True, maintain_order=True)
     )
     return ordered["index"]
+
+
+def _sort_key(values: pl.Series) -> pl.Series:
+    """Returns what a column sorts by. Times of day are held as text, but 9:00 comes before 10:00."""
+    if values.dtype == pl.String and values.count() and looks_like_time(values.drop_nulls()[0]):
+        hours = hours_of(values)
+        return hours if hours.count() == values.count() else values
+    return values.fill_nan(None) if values.dtype.is_float() else values
 
 
 def comparable(name: str, values: pl.Series, given: object, day_first: bool | None = None) -> Any:

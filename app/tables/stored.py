@@ -7,7 +7,7 @@ import polars as pl
 
 from app.errors import Conflict
 from app.messages import tr
-from app.tables.table import Table
+from app.tables.table import Spelling, Table
 from app.tables.values.zones import UNMARKED_UTC
 
 _KEY = "learnd"
@@ -21,6 +21,7 @@ def table_to_bytes(table: Table) -> bytes:
         "label": table.label,
         "quoted": sorted(table.quoted),
         "day_first": table.day_first,
+        "spellings": {name: list(spelling) for name, spelling in table.spellings.items()},
     }
     # Columns are stored by position, so that no name can be taken for a pattern.
     frame = pl.DataFrame({str(position): table.values(name) for position, name in enumerate(table.types)})
@@ -37,4 +38,6 @@ def table_from_bytes(data: bytes) -> Table:
     if metadata["format"] == 1:
         frame = frame.with_columns(pl.selectors.datetime().dt.replace_time_zone(UNMARKED_UTC))
     frame.columns = list(metadata["types"])
-    return Table(frame, metadata["types"], metadata["label"], frozenset(metadata["quoted"]), metadata["day_first"])
+    spellings = {name: Spelling(mark, tuple(codes)) for name, (mark, codes) in metadata.get("spellings", {}).items()}
+    quoted = frozenset(metadata["quoted"])
+    return Table(frame, metadata["types"], metadata["label"], quoted, metadata["day_first"], spellings)

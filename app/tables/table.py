@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self, TypeVar
+from typing import Literal, NamedTuple, Self, TypeVar
 
 import polars as pl
 
@@ -11,10 +11,22 @@ from app.errors import InvalidInput, OverLimit, shown, suggestion
 from app.limits import Limits
 from app.messages import tr
 
-ColumnType = Literal["number", "category", "boolean", "text", "datetime", "items"]
+ColumnType = Literal["number", "category", "boolean", "text", "datetime", "time", "items"]
 T = TypeVar("T")
 _ITEM_BYTES = 16
 _COLUMNS, _ROWS, _CELLS = tr("columns"), tr("rows"), tr("cells")
+
+
+class Spelling(NamedTuple):
+    """How a column's file wrote its values. A model reads the rows that it is asked about in the same way."""
+
+    decimal: str | None = None
+    """The decimal mark, if numbers were parsed from text."""
+    missing: tuple[str, ...] = ()
+    """The codes that stood for a missing value."""
+
+
+_UNKNOWN = Spelling()
 
 
 @dataclass(frozen=True)
@@ -26,6 +38,7 @@ class Column:
     values: pl.Series
     quoted: bool = False
     day_first: bool | None = None
+    spelling: Spelling = _UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,7 @@ class Table:
     | text | String |
     | boolean | Boolean |
     | datetime | Date, or Datetime("us"), with a zone if the times were written in one |
+    | time | String, as it was written: `hours_of` parses it |
     | items | List(String), without repeats |
 
     Polars reads a name like `*` or `^x$` in `pl.col` as a pattern, so users' columns are reached through `column`.
@@ -53,6 +67,7 @@ class Table:
     """Number columns that JSON or Parquet gave as strings. As class labels they are returned as strings."""
     day_first: dict[str, bool] = field(default_factory=dict)
     """The order in which each date column was written, where its spelling had one (31/01/2024)."""
+    spellings: dict[str, Spelling] = field(default_factory=dict)
 
     @classmethod
     def of(cls, columns: Sequence[Column], label: str | None = None) -> Self:
@@ -63,6 +78,7 @@ class Table:
             label if label in types else None,
             frozenset(column.name for column in columns if column.quoted),
             {column.name: column.day_first for column in columns if column.day_first is not None},
+            {column.name: column.spelling for column in columns if column.spelling != _UNKNOWN},
         )
 
     def column(self, name: str, pointer: str | None = None) -> pl.Series:
@@ -77,7 +93,8 @@ class Table:
     def described(self, name: str, pointer: str | None = None) -> Column:
         """Returns a column with its type and metadata."""
         values = self.values(name, pointer)
-        return Column(name, self.types[name], values, name in self.quoted, self.day_first.get(name))
+        spelling = self.spellings.get(name, _UNKNOWN)
+        return Column(name, self.types[name], values, name in self.quoted, self.day_first.get(name), spelling)
 
     def columns(self) -> list[Column]:
         return [self.described(name) for name in self.types]

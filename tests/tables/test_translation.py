@@ -75,7 +75,7 @@ def test_the_warnings_of_an_awkward_file(file, code):
         ("a,b\n1,2\n3,4\n5,6\n", {"limits": Limits(max_rows=2)}),
         (b"\x1f\x8bnot gzip", {}),
         ("[[1, 2], [3]]", {}),
-        ('[{"a": {"b": 1}}]', {}),
+        ('[{"a": [{"b": 1}]}]', {}),
         ('{"rows": [[1]], "baskets": [["x"]]}', {}),
     ],
 )

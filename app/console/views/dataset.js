@@ -21,6 +21,7 @@ function typeField(column) {
     boolean: t("true or false"),
     text: t("text"),
     datetime: t("date"),
+    time: t("time of day"),
     items: t("items"),
   };
   const choices = Object.entries(names).map(([type, name]) => [type === column.type ? undefined : type, name]);

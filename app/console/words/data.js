@@ -33,6 +33,7 @@ export default {
   number: "数值",
   category: "类别",
   "true or false": "真或假",
+  "time of day": "时刻",
   text: "文本",
   date: "日期",
   items: "物品列表",

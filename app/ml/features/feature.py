@@ -1,6 +1,7 @@
 """The type, levels and range of a column that a model reads."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -14,6 +15,7 @@ from app.ml.arrays import Array
 from app.ml.stored import Stored, require
 from app.tables.table import ColumnType, Table
 from app.tables.values.convert import clean_text, convert, is_missing_word
+from app.tables.values.times_of_day import hours_of, time_text
 from app.tables.values.zones import AS_WRITTEN, clocks_of, is_zone, zone_of
 
 # A category's cell is held as a code: one of these two, or FIRST_LEVEL plus its index in `levels`.
@@ -37,7 +39,7 @@ class Feature(Stored):
     levels: list[str] = []  # noqa: RUF012
     """The sorted values of a category or boolean."""
     span: tuple[float, float] | None = None
-    """The least and greatest value of a number, or of a datetime in days since 1970."""
+    """The least and greatest value of a number, of a datetime in days since 1970, or of a time in hours."""
     whole: bool = False
     """Only whole numbers, or only dates without a time."""
     day_first: bool | None = None
@@ -48,7 +50,7 @@ class Feature(Stored):
 
     @property
     def is_numeric(self) -> bool:
-        return self.type in ("number", "datetime")
+        return self.type in ("number", "datetime", "time")
 
     @property
     def has_levels(self) -> bool:
@@ -66,7 +68,7 @@ class Feature(Stored):
         return codes
 
     def spelled(self, value: float) -> str:
-        return moment_text(value) if self.type == "datetime" else f"{value:.12g}"
+        return _SPELLERS[self.type](value) if self.type in _SPELLERS else f"{value:.12g}"
 
     def code_of(self, value: str | None, was_number: bool = False) -> int:
         """Returns a value's code. Another letter case or other zeros (7 for 007) also match, if only one level fits."""
@@ -93,7 +95,9 @@ def is_ticked(values: Array) -> bool:
 
 
 def as_floats(column: pl.Series) -> pl.Series:
-    """Converts numbers to floats, and datetimes to days since 1970 on their own clock."""
+    """Converts numbers to floats, datetimes to days since 1970 on their own clock, and times of day to hours."""
+    if column.dtype == pl.String:
+        return hours_of(column)
     if column.dtype.is_temporal():
         return clocks_of(column).cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6
     return column.cast(pl.Float64)
@@ -103,6 +107,9 @@ def moment_text(days: float) -> str:
     """Formats days since 1970 in ISO 8601, to the second, and without a time if that is midnight."""
     moment = np.datetime64(round(days * 86_400), "s")
     return str(moment).removesuffix("T00:00:00")
+
+
+_SPELLERS: dict[ColumnType, Callable[[float], str]] = {"datetime": moment_text, "time": time_text}
 
 
 def describe_feature(table: Table, name: str) -> Feature:
@@ -134,5 +141,5 @@ def describe_feature(table: Table, name: str) -> Feature:
         whole=column.dtype == pl.Int64 or (kind == "datetime" and not (values % 1).any()),
         zone=zone_of(column),
         day_first=table.day_first.get(name),
-        typical=moment_text(middle) if kind == "datetime" else int(middle) if column.dtype == pl.Int64 else middle,
+        typical=_SPELLERS[kind](middle) if kind in _SPELLERS else int(middle) if column.dtype == pl.Int64 else middle,
     )

@@ -27,6 +27,8 @@ def _property(feature: Feature) -> dict[str, Any]:
     if feature.type == "datetime":
         dates = [moment_text(days) for days in feature.span or ()]
         return {"type": "string", "format": "date" if feature.whole else "date-time", "x-range": dates}
+    if feature.type == "time":
+        return {"type": "string", "format": "time", "x-range": [feature.spelled(hours) for hours in feature.span or ()]}
     if feature.type == "category" and 0 < len(feature.levels) <= _MOST_CHOICES:
         return {"type": "string", "enum": feature.levels}
     if feature.type == "items":

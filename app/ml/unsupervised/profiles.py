@@ -56,7 +56,7 @@ class Profiler:
     def profiles(self, on_globe: Array | None) -> list[dict[str, Any]]:
         """Returns the profiles. `on_globe` has each cluster's position and spread, as means fail at the date line."""
         for name, kind in self._table.types.items():
-            if kind in ("number", "datetime"):
+            if kind in ("number", "datetime", "time"):
                 self._add_means(name, may_mark=on_globe is None or name not in self._features)
             elif kind == "text":
                 self._add_terms(name)

@@ -16,7 +16,7 @@ from app.services.datasets import DatasetService
 from app.tables.table import Table
 
 MAX_POINTS = 5_000
-DRAWABLE = ("number", "datetime", "category", "boolean")
+DRAWABLE = ("number", "datetime", "time", "category", "boolean")
 
 
 def sample(n_rows: int, most: int = MAX_POINTS) -> Array:

@@ -77,7 +77,7 @@ def _interest_rank(column: Record, n_rows: int) -> int:
     if column["type"] == "number":
         is_counter = column["distinct"] == n_rows == column["max"] - column["min"] + 1
         return 3 if is_counter else int(column["distinct"] <= _FEW_LEVELS)
-    return 4 if column["type"] != "datetime" and column["distinct"] > 2 * len(PALETTE) else 2
+    return 4 if column["type"] not in ("datetime", "time") and column["distinct"] > 2 * len(PALETTE) else 2
 
 
 def _histogram(table: Table, requested: PlotOptions, default: str) -> Figure:

@@ -15,6 +15,7 @@ from app.tables.table import Column, ColumnType, Table, each_column
 from app.tables.values.cells import clean_cells, clean_text, spread_sample
 from app.tables.values.convert import canonical, natural_type
 from app.tables.values.infer import ColumnTyper
+from app.tables.values.missing_codes import with_inferred_codes
 from app.tables.values.numbers import OTHER_MARK, DecimalMark, find_decimal_mark
 from app.tables.values.wording import at_row
 
@@ -33,6 +34,8 @@ class Source:
     notices: list[Notice] = field(default_factory=list)
     decimal: DecimalMark | None = None
     """The decimal mark, if the reader has already determined it."""
+    is_typed: bool = False
+    """Whether the format has a null of its own, so that a label such as "NA" is no missing value."""
 
 
 def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnType], expected: Expected) -> Reading:
@@ -49,7 +52,7 @@ def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnTyp
             else _untyped(name, cells)
             for name, cells in series.items()
         ]
-        return Reading(Table.of(as_sent), read_as, source.notices)
+        return Reading(Table.of(as_sent), read_as, source.notices, not (decimal.settled or decimal.fixed))
     if not series or not (n_rows := len(source.columns[0])):
         cause = tr("The table has no data rows.") if series else tr("The table has no cells.")
         hint = tr("If its only row is data, send header=false.") if read_as.header else None
@@ -60,20 +63,24 @@ def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnTyp
         )
         raise InvalidInput(detail, code="unknown_column")
 
+    codes = options.missing_codes()
+
     def typed(name: str) -> tuple[Column, list[Notice]]:
-        typer, values = ColumnTyper(name, decimal, options.day_first), series[name]
+        typer, values = ColumnTyper(name, decimal, options.day_first, codes or (), source.is_typed), series[name]
         column = typer.declared(values, types[name]) if name in types else typer.inferred(values)
         quoted = read_as.header is None and values.dtype == pl.String and column.type == "number" and name not in types
         return replace(column, quoted=quoted), typer.notices
 
     columns, notices = zip(*each_column(typed, names, n_rows), strict=True)
+    coded, of_codes = with_inferred_codes(columns) if codes is None else (columns, [])
     warnings = [
         *source.notices,
+        *of_codes,
         *_totals_row_warnings(source.columns, columns),
         *_empty_row_warnings(columns),
         *chain(*notices),
     ]
-    return Reading(Table.of(columns), read_as, abridged(warnings))
+    return Reading(Table.of(coded), read_as, abridged(warnings))
 
 
 def _unique_names(source: Source, stated: list[str] | None, expected: Expected) -> list[str]:

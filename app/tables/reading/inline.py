@@ -1,17 +1,19 @@
 """Reads tables written in JSON: in a request, or in a JSON or JSON Lines file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, Self
 
+import orjson
 import polars as pl
 from pydantic import ConfigDict, Field, model_validator
 
 from app.errors import InvalidInput, shown
 from app.limits import Limits
 from app.messages import tr, trn
-from app.schema import Input, Name
+from app.schema import Input, Name, Notice
 from app.tables.reading.assemble import Source, assemble
+from app.tables.reading.compression import check_unpacked
 from app.tables.reading.options import ReadAs, Reading, ReadOptions
 from app.tables.table import ColumnType, check_size
 from app.tables.values.cells import LARGEST_EXACT, cell_text
@@ -58,7 +60,9 @@ def read_inline(inline: InlineTable, limits: Limits, options: ReadOptions | None
     return assemble(source, options, options.column_types() | inline.types, None)
 
 
-def inline_source(inline: InlineTable, read_as: ReadAs, options: ReadOptions, limits: Limits) -> Source:
+def inline_source(
+    inline: InlineTable, read_as: ReadAs, options: ReadOptions, limits: Limits, is_file: bool = False
+) -> Source:
     rows: list[Any] = inline.rows or inline.baskets or []
     check_size(len(rows), len(inline.columns or ()), limits)
     if inline.baskets is not None or (options.layout == "baskets" and all(isinstance(row, list) for row in rows)):
@@ -81,8 +85,38 @@ def inline_source(inline: InlineTable, read_as: ReadAs, options: ReadOptions, li
         for position, name in enumerate(names)
     )
     decimal = DecimalMark(options.decimal or ".", settled=bool(options.decimal))
-    columns = [series_from_json(name, values, decimal.mark) for name, values in zip(names, cells, strict=True)]
-    return Source(names, columns, read_as, decimal=decimal)
+    flat_names, columns, notices, name_bytes = [], [], [], 0
+    for name, values in chain.from_iterable(map(_flattened, names, cells)):
+        flat_names.append(name)
+        check_size(len(rows), len(flat_names), limits)
+        check_unpacked(name_bytes := name_bytes + len(name), limits)
+        # A file of one row with nested lists is more likely a table in a layout that is not known.
+        if is_file and len(rows) > 1 and _has_nested_lists(values):
+            values = [None if value is None else orjson.dumps(value).decode() for value in values]
+            detail = tr("Column {name} holds lists of objects or of lists, which stay JSON text.", name=shown(name))
+            notices.append(Notice(code="nested_values", detail=detail))
+        columns.append(series_from_json(name, values, decimal.mark))
+    return Source(flat_names, columns, read_as, notices, decimal, is_typed=is_file)
+
+
+def _flattened(name: str, values: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """Yields a column, or, where its cells are objects, a column such as `user.city` for each of their keys."""
+    if dict not in set(map(type, values)):
+        yield name, values
+        return
+    objects = [value if type(value) is dict else {} for value in values]
+    others = [None if type(value) is dict else value for value in values]
+    keys = dict.fromkeys(chain.from_iterable(objects))
+    if not keys or any(value not in (None, "", []) for value in others):
+        yield name, others
+    for key in keys:
+        yield from _flattened(f"{name}.{key}", [each.get(key) for each in objects])
+
+
+def _has_nested_lists(values: list[Any]) -> bool:
+    return list in set(map(type, values)) and any(
+        type(item) in (dict, list) for value in values if type(value) is list for item in value
+    )
 
 
 def _names_of_objects(rows: list[dict[str, Any]], stated: list[str] | None) -> list[str]:
@@ -98,8 +132,8 @@ def _names_of_lists(rows: list[list[Any]], stated: list[str] | None) -> list[str
     for position, row in enumerate(rows):
         if len(row) != len(names):
             detail = trn(
-                "Row {row} (counting from 0) has {n:,} cell for {columns}. Write null for a gap.",
-                "Row {row} (counting from 0) has {n:,} cells for {columns}. Write null for a gap.",
+                "Row {row} (counting from 0) has {n:,} cell for {columns}. Write null for a missing value.",
+                "Row {row} (counting from 0) has {n:,} cells for {columns}. Write null for a missing value.",
                 len(row),
                 row=position,
                 columns=trn("{n:,} column", "{n:,} columns", len(names)),

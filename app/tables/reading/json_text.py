@@ -13,6 +13,7 @@ from app.messages import tr
 
 _LONG_DIGITS = 19
 _STRING_OR_NUMBER = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(-?[1-9][0-9]{18,}+(?![.eE]))|[-+.0-9eE]++', re.DOTALL)
+_STRING_OR_NON_FINITE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(NaN|-?Infinity)', re.DOTALL)
 _QUOTE, _BACKSLASH, _COMMA, _OPEN_LIST, _OPEN_OBJECT, _CLOSE_LIST, _CLOSE_OBJECT, _ZERO, _NINE = b'"\\,[{]}09'
 _POINT = ord(".")
 
@@ -41,6 +42,20 @@ def checked_json(data: bytes, limits: Limits) -> bytes:
         # As strings they are read as the cells of a text file are, which keep their digits.
         return _STRING_OR_NUMBER.sub(lambda token: b'"%s"' % token[1] if _is_long(token[1]) else token[0], data)
     return data
+
+
+def without_non_finite(data: bytes) -> tuple[bytes, int]:
+    """Replaces the NaN and Infinity that Python writes with null. Also returns the number of infinities."""
+    if b"NaN" not in data and b"Infinity" not in data:
+        return data, 0
+    n_infinite = 0
+
+    def replaced(token: re.Match[bytes]) -> bytes:
+        nonlocal n_infinite
+        n_infinite += token[1] is not None and token[1] != b"NaN"
+        return b"null" if token[1] else token[0]
+
+    return _STRING_OR_NON_FINITE.sub(replaced, data), n_infinite
 
 
 def _is_long(integer: bytes | None) -> bool:

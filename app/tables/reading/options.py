@@ -37,11 +37,19 @@ class ReadOptions(Input):
     """A sheet of a workbook, by name or by position from 1."""
     types: str | None = Field(None, examples=["zip:category,note:text"])
     """Types for some of the columns, as comma-separated `column:type` pairs."""
+    missing: str | None = Field(None, min_length=1, max_length=200, examples=["-1,9999"])
+    """Comma-separated codes that stand for a missing value, or `none` to keep every number."""
     layout: Literal["table", "baskets"] = "table"
     """`baskets` reads each line as one basket of items."""
 
     def column_names(self) -> list[str] | None:
         return [clean_text(name) for name in self.columns.split(",")] if self.columns else None
+
+    def missing_codes(self) -> tuple[str, ...] | None:
+        if self.missing is None:
+            return None
+        codes = dict.fromkeys(filter(None, map(clean_text, self.missing.split(","))))
+        return () if self.missing == "none" else tuple(codes)
 
     def column_types(self) -> dict[str, ColumnType]:
         types, position, text = {}, 0, self.types or ""
@@ -61,7 +69,7 @@ class ReadOptions(Input):
 class ReadAs(Output):
     """How the data was read. Fields that do not apply to its format are null."""
 
-    format: Literal["csv", "xlsx", "xlsb", "xls", "ods", "parquet", "json", "jsonl"]
+    format: Literal["csv", "xlsx", "xlsb", "xls", "ods", "parquet", "arff", "json", "jsonl"]
     """The file format. `csv` stands for all delimited text."""
     encoding: str | None = None
     delimiter: str | None = None
@@ -82,6 +90,8 @@ class Reading:
     read_as: ReadAs | None = None
     """None for a table that was made from other tables."""
     warnings: list[Notice] = field(default_factory=list)
+    decimal_is_guess: bool = False
+    """Whether columns were left untyped for a model, and nothing in the file settles their decimal mark."""
 
 
 def abridged(notices: list[Notice]) -> list[Notice]:

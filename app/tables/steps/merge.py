@@ -12,7 +12,7 @@ from app.messages import tr, trn
 from app.schema import Notice
 from app.tables.reading.compression import check_unpacked
 from app.tables.reading.options import Reading, abridged
-from app.tables.table import Column, Table, check_size, text_bytes, unused_name
+from app.tables.table import Column, Spelling, Table, check_size, text_bytes, unused_name
 from app.tables.values.convert import as_text, lost_zones_warnings
 from app.tables.values.labels import are_region_codes
 from app.tables.values.numbers import narrowed
@@ -73,7 +73,12 @@ def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:
         notices += lost_zones_warnings(first.name, times, values)
     else:
         values = narrowed(pl.concat([fitted(part.values) for part in parts]))
-    return Column(first.name, kind, values, quoted, orders.pop() if len(orders) == 1 and kind == "datetime" else None)
+    day_first = orders.pop() if len(orders) == 1 and kind == "datetime" else None
+    marks = {part.spelling.decimal for part in non_empty} - {None}
+    codes = tuple(dict.fromkeys(code for part in parts for code in part.spelling.missing))
+    return Column(
+        first.name, kind, values, quoted, day_first, Spelling(marks.pop() if len(marks) == 1 else None, codes)
+    )
 
 
 def _append(tables: Sequence[Table], limits: Limits, notices: list[Notice]) -> Table:
@@ -103,7 +108,7 @@ def _lost_region_warnings(column: Column, tables: Sequence[Table]) -> list[Notic
     if not are_region_codes(column.values.drop_nulls().unique().head(1_000).to_list()):
         return []
     detail = tr(
-        "Column {name} holds region codes, but only gaps in dataset {numbers} of the merge. "
+        "Column {name} holds region codes, but only missing values in dataset {numbers} of the merge. "
         "If those cells said NA for North America or Namibia, restore them with a fill step first.",
         name=shown(name),
         numbers=listed(blank),
@@ -143,7 +148,7 @@ def _join(
             "No match on {keys} for {n:,} rows of the left dataset: {outcome}.",
             unmatched,
             keys=listed(on),
-            outcome=tr("left out") if how == "inner" else tr("kept, with gaps"),
+            outcome=tr("left out") if how == "inner" else tr("kept, with missing values"),
         )
         notices.append(Notice(code="unmatched_rows", detail=detail))
     if repeated := int((matches > 1).sum()):

@@ -14,6 +14,8 @@ from app.schema import Scalar, Seed
 from app.tables.selection import comparable, in_common_dtype, matching, sorted_rows
 from app.tables.steps.base import BaseStep, Context, Names
 from app.tables.table import Table
+from app.tables.values.convert import converted
+from app.tables.values.times_of_day import hours_of
 
 model_selection = Deferred("sklearn.model_selection")
 
@@ -42,10 +44,10 @@ class Filter(BaseStep):
             wanted = self.value if isinstance(self.value, list) else [self.value]
             hits = matching(self.column, column.values, wanted, column.day_first)
             return table.take((~hits if self.is_ == "!=" else hits).arg_true())
-        if column.type not in ("number", "datetime"):
+        if column.type not in ("number", "datetime", "time"):
             raise InvalidInput(
                 tr(
-                    "{operator} needs numbers or dates, and {name} is of type {type}.",
+                    "{operator} needs numbers, dates or times, and {name} is of type {type}.",
                     operator=self.is_,
                     name=shown(self.column),
                     type=column.type,
@@ -56,7 +58,11 @@ class Filter(BaseStep):
             raise InvalidInput(
                 tr("{operator} needs a value to compare with, not {value}.", operator=self.is_, value=shown(self.value))
             )
-        return table.take(_ORDERS[self.is_](*in_common_dtype(column.values, [bound])).arg_true())
+        if column.type == "time":
+            sides = hours_of(column.values), hours_of(converted(self.column, pl.Series([bound]), "time").values)
+        else:
+            sides = in_common_dtype(column.values, [bound])
+        return table.take(_ORDERS[self.is_](*sides).arg_true())
 
 
 class DropMissing(BaseStep):

@@ -23,6 +23,7 @@ from app.tables.values.convert import as_text, converted, natural_type, written_
 from app.tables.values.dates import as_date_if_midnight
 from app.tables.values.infer import ColumnTyper
 from app.tables.values.numbers import DecimalMark, finite, magnitude, narrowed
+from app.tables.values.times_of_day import hours_of
 from app.tables.values.wording import at_rows
 from app.tables.values.zones import zone_of
 
@@ -88,7 +89,9 @@ def _combined(column: Column, new: pl.Series, kept: pl.Series | None) -> Column:
         values = pl.select(pl.coalesce(pl.lit(new), pl.lit(kept))).to_series().alias("")
         values = narrowed(values)
         return replace(column, type="number" if values.dtype.is_float() else column.type, values=values)
-    return Column(column.name, "text" if column.type == "text" else "category", as_text(new).fill_null(as_text(kept)))
+    texts = as_text(new).fill_null(as_text(kept))
+    keeps_type = column.type == "text" or (column.type == "time" and hours_of(texts).count() == texts.count())
+    return Column(column.name, column.type if keeps_type else "category", texts, spelling=column.spelling)
 
 
 class Fill(BaseStep):
@@ -105,8 +108,12 @@ class Fill(BaseStep):
             values = as_text(values)
         filler = comparable(self.column, values, self.value, column.day_first)
         if filler is None:
-            detail = tr("{value} is itself a gap in {name}.", value=shown(self.value), name=shown(self.column))
+            detail = tr(
+                "{value} is itself a missing value in {name}.", value=shown(self.value), name=shown(self.column)
+            )
             raise InvalidInput(detail, code="bad_value")
+        if column.type == "time":
+            filler = converted(self.column, pl.Series([filler]), "time").values.item()
         values, fillers = in_common_dtype(values, [filler])
         check_unpacked(text_bytes(fillers) * values.null_count(), context.limits)
         values = values.fill_null(fillers)
@@ -135,6 +142,7 @@ class Cast(BaseStep):
             examples = at_rows(before.values, lost)
             detail = tr("Column {name} had {examples}, now missing.", name=shown(self.column), examples=examples)
             context.warn("unreadable_values", detail)
+        after = replace(after, spelling=after.spelling._replace(missing=before.spelling.missing))
         return table if before.type == self.type else with_columns(table, after)
 
 

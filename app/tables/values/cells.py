@@ -3,8 +3,10 @@
 import unicodedata
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
-from typing import Literal
+from functools import lru_cache
+from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
 # Unicode's spaces, and what is as invisible: NUL padding, the zero-width space, direction marks, a stray BOM.
@@ -12,6 +14,7 @@ PADDING = " \t\n\r\v\f\0\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + ""
 PADDING += "\u200e\u200f\u202a\u202c\u202d"
 SHORT_COLUMN = 500
 """Up to this many cells, plain Python is faster than a call to Polars. That matters with 10,000 columns."""
+_FEW_LEVELS = 50
 _LONG_TEXT = 2_000
 LARGEST_EXACT = 2**53
 """The bound up to which a float holds every integer exactly."""
@@ -51,11 +54,23 @@ def clean_cells(cells: pl.Series) -> pl.Series:
     """Applies `clean_text` to every cell. A blank cell becomes null."""
     if len(cells) <= SHORT_COLUMN:
         return pl.Series([(cell and clean_text(cell)) or None for cell in cells.to_list()], dtype=pl.String)
+    if (levels := few_levels(cells)) is not None and all(level and clean_text(level) == level for level in levels):
+        return cells
     if len(cells) > 20_000 and cells.head(4_000).n_unique() < 2_000:
         distinct = cells.unique()
         cleaned = _cleaned(distinct)
         return cells if cleaned.equals(distinct) else cells.replace_strict(distinct, cleaned)
     return _cleaned(cells)
+
+
+def few_levels(cells: pl.Series) -> dict[Any, int] | None:
+    """Counts each value that is not null, if there are few different ones. Python then outruns calls to Polars."""
+    if cells.head(_FEW_LEVELS * 2).n_unique() > _FEW_LEVELS:
+        return None
+    levels, counts = cells.value_counts(name="_").get_columns()
+    if len(levels) > SHORT_COLUMN:
+        return None
+    return {level: count for level, count in zip(levels.to_list(), counts.to_list(), strict=True) if level is not None}
 
 
 def _cleaned(cells: pl.Series) -> pl.Series:
@@ -68,7 +83,13 @@ def _cleaned(cells: pl.Series) -> pl.Series:
 
 def null_where(values: pl.Series, where: pl.Series) -> pl.Series:
     """Returns the values with null wherever the mask is true."""
-    return values.set(where.fill_null(False), None) if where.any() else values
+    if not where.any():
+        return values
+    return values.set(where.fill_null(False) if where.has_nulls() else where, None)
+
+
+def without_nulls(values: pl.Series) -> pl.Series:
+    return values.drop_nulls() if values.has_nulls() else values
 
 
 def is_missing_word(value: str) -> bool:
@@ -117,11 +138,18 @@ def map_distinct(cells: pl.Series, read: Callable[[str], object], dtype: pl.Data
 
 def spread_sample(cells: pl.Series, size: int = 200) -> list[str]:
     """Returns cleaned, non-blank values sampled evenly over a column."""
-    present = cells.drop_nulls() if cells.has_nulls() else cells
+    present = without_nulls(cells)
     if len(present) > size:
-        # Steps of the golden ratio cover the column evenly and fall in with no period of the data.
-        present = present.gather([int(step * 0.6180339887 % 1 * len(present)) for step in range(size)])
-    return [text for cell in present.to_list() if (text := clean_text(cell))]
+        present = present[_spread_rows(len(present), size)]
+    texts = present.to_list()
+    cleaned = {text: clean_text(text) for text in set(texts)}
+    return list(filter(None, map(cleaned.get, texts)))
+
+
+@lru_cache(16)
+def _spread_rows(n_rows: int, size: int) -> pl.Series:
+    # Steps of the golden ratio cover the column evenly and fall in with no period of the data.
+    return pl.Series((np.arange(size) * 0.6180339887 % 1 * n_rows).astype(np.uint32))
 
 
 def misfit_rows(cells: pl.Series, values: pl.Series) -> pl.Series:

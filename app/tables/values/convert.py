@@ -1,5 +1,7 @@
 """Turns a column of any dtype into a stated type, or says which value does not fit."""
 
+from datetime import date
+
 import polars as pl
 
 from app.errors import InvalidInput, shown
@@ -16,15 +18,29 @@ from app.tables.values.cells import (
     misfit_rows,
     null_where,
 )
-from app.tables.values.dates import Dates, as_date_if_midnight, read_dates, within_calendar
+from app.tables.values.dates import (
+    Dates,
+    as_date_if_midnight,
+    read_dates,
+    with_likely_century,
+    with_months,
+    with_short_years_until,
+    within_calendar,
+)
 from app.tables.values.numbers import finite, narrowed, read_numbers
+from app.tables.values.times_of_day import hours_of
 from app.tables.values.wording import at_row
 from app.tables.values.zones import AS_WRITTEN, Times, iso_text, zone_of
 
 __all__ = ["clean_text", "convert", "is_missing_word"]
 
 ITEM_SEPARATOR = "; "
-_EXPECTED = {"number": tr("a number"), "boolean": tr("true or false"), "datetime": tr("a date, such as 2024-01-31")}
+_EXPECTED = {
+    "number": tr("a number"),
+    "boolean": tr("true or false"),
+    "datetime": tr("a date, such as 2024-01-31"),
+    "time": tr("a time of day, such as 08:15:00"),
+}
 BOOLEAN_WORDS = {"true": True, "false": False}
 _TRUTH = BOOLEAN_WORDS | {"1": True, "0": False}
 
@@ -58,6 +74,8 @@ def converted(
     cells = as_text(values)
     if to in ("category", "text"):
         return Column(name, to, cells)
+    if to == "datetime" and values.dtype.is_float():
+        cells = cells.str.replace(r"\.1$", ".1(0)")  # As a number, October's 2023.10 is January's 2023.1.
     column = _parsed(name, cells, to, decimal, day_first)
     if not misfits_missing and len(rows := misfit_rows(cells, column.values)):
         raise _bad_value(name, rows[0], cells[rows[0]], _EXPECTED[to])
@@ -79,18 +97,26 @@ def _parsed(name: str, cells: pl.Series, to: ColumnType, decimal: str, day_first
         return Column(name, to, read_numbers(cells, decimal).values)
     if to == "boolean":
         return Column(name, to, map_distinct(cells, lambda text: _TRUTH.get(text.lower()), pl.Boolean()))
+    if to == "time":
+        return Column(name, to, null_where(cells, hours_of(cells).is_null()))
     dates = _parsed_dates(name, cells, day_first)
+    dates = dates._replace(values=with_likely_century(name, cells, dates.values))
     return Column(name, to, dates.times.zoned(), day_first=dates.day_first)
 
 
-def written_times(series: pl.Series, day_first: bool | None = None) -> Times:
-    """Converts the series to dates or times, each with its own offset. A value that does not fit is refused."""
+def written_times(series: pl.Series, day_first: bool | None = None, last_day: date | None = None) -> Times:
+    """Converts the series to dates or times, each with its own offset. A value that does not fit is refused.
+
+    A date with a two-digit year is not after `last_day`.
+    """
     if series.dtype != pl.String:
         return Times.of(converted(series.name, series, "datetime", day_first=day_first).values)
     cells = as_text(series.alias(""))
     dates = _parsed_dates(series.name, cells, day_first)
     if len(rows := misfit_rows(cells, dates.values)):
         raise _bad_value(series.name, rows[0], cells[rows[0]], _EXPECTED["datetime"])
+    if last_day:
+        dates = dates._replace(values=with_short_years_until(last_day, cells, dates.values))
     return dates.times
 
 
@@ -99,7 +125,7 @@ def _parsed_dates(name: str, cells: pl.Series, day_first: bool | None) -> Dates:
     dates = read_dates(cells.str.replace(r"^([12][0-9]{3})([01][0-9])([0-3][0-9])$", "$1-$2-$3"), day_first)
     if problem := date_order_problem(name, cells, dates):
         raise InvalidInput(problem, code="ambiguous_dates")
-    return dates
+    return dates._replace(values=with_months(cells, dates.values))
 
 
 def date_order_problem(name: str, cells: pl.Series, dates: Dates) -> Message | None:
@@ -138,6 +164,8 @@ def lost_zones_warnings(name: str, times: Times, values: pl.Series) -> list[Noti
 def canonical(name: str, series: pl.Series) -> pl.Series:
     """Casts the series to one of the few dtypes that a table holds, and drops its name. Text is not cleaned yet."""
     values, dtype = series.alias(""), series.dtype
+    if dtype in (pl.String, pl.Int64):
+        return values
     if dtype.is_integer():
         whole = values.cast(pl.Int64, strict=False)
         return whole if whole.count() == values.count() else values.cast(pl.String)

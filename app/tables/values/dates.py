@@ -1,12 +1,12 @@
 """Parses dates such as 2024-03-05, 5/3/2024, 5 Mar 2024, 2024年3月5日, each with or without a time."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
 import polars as pl
 
-from app.tables.values.cells import half_width, map_distinct
+from app.tables.values.cells import half_width, map_distinct, null_where
 from app.tables.values.zones import AS_WRITTEN, Times, zone_of
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -23,6 +23,21 @@ _UNAMBIGUOUS = [
         rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
     )
 ]
+_FULL_YEAR = r"(?P<year>1[6-9]\d\d|2[01]\d\d)"
+_MONTHS_ALONE = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        rf"{_FULL_YEAR}(?:[-/](?=\d\d)|/|\.|-?m)(?P<month>\d\d?)",
+        rf"{_FULL_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월]份?",
+        rf"(?P<month>\d\d?)[-/]{_FULL_YEAR}",
+        rf"{_MONTH}[-/, ]*{_FULL_YEAR}",
+        rf"{_FULL_YEAR}[-/ ]?{_MONTH}",
+    )
+]
+_BIRTH = re.compile(
+    r"(?i)birth|(?<![a-z])(?:d\.?o\.?b|born|b_?day|b_?date)(?![a-z])|生日|出生|生年|geburt|naissance|na[sc]+imi?ento|nascita"
+)
+_CENTURY = timedelta(36_525)
 # 1.2.10 is a version, so points need a full year or full padding.
 _YEAR_LAST = re.compile(r"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)(\d\d?)([-/.])(\d\d?)\2([12]\d{3}|\d\d)", re.ASCII)
 # Both Python and Polars read this pattern.
@@ -58,7 +73,51 @@ def parse_day(text: str, day_first: bool) -> date | None:
     return None
 
 
-def _parse_clock(text: str) -> int | None:
+def parse_month(text: str) -> date | None:
+    """Parses a month such as 1949-01, Jan 1949 or 1949年1月 into its first day."""
+    text = half_width(text).lower()
+    for pattern in _MONTHS_ALONE:
+        if match := pattern.fullmatch(text):
+            month = match["month"]
+            return _date(match["year"], int(month) if month.isdigit() else _MONTHS.get(month, 0), 1)
+    return None
+
+
+def with_months(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """Fills in the first day of the month, wherever a cell that gave no value names a month."""
+    if values.count() == cells.count():
+        return values
+    months = map_distinct(null_where(cells, values.is_not_null()), parse_month, pl.Date())
+    return values.fill_null(months.cast(values.dtype))
+
+
+def last_day_of_short_years(name: str, earliest: date) -> date:
+    """Returns the last day that a two-digit year can stand for, in a column whose dates start at `earliest`.
+
+    A birth is in the past. Any other date is too, if it is then nearer to the column's dates than it would be to today.
+    """
+    today = date.today()
+    return today if _BIRTH.search(name) else today + max((min(earliest, today) - today + _CENTURY) / 2, timedelta())
+
+
+def with_short_years_until(last_day: date, cells: pl.Series, values: pl.Series) -> pl.Series:
+    """Moves each date after `last_day` a century back, if its year was written with two digits."""
+    is_late = values.cast(pl.Date) > last_day
+    if not is_late.any():
+        return values
+    is_short = ~cells.str.replace(_TIME, "").str.contains(r"\d{4}")
+    return null_where(values, ~(is_late & is_short)).dt.offset_by("-100y").fill_null(values)
+
+
+def with_likely_century(name: str, cells: pl.Series, values: pl.Series) -> pl.Series:
+    """Gives two-digit years the century that the column's name and its other dates suggest."""
+    earliest = values.cast(pl.Date).min()
+    if not isinstance(earliest, date):
+        return values
+    return with_short_years_until(last_day_of_short_years(name, earliest), cells, values)
+
+
+def parse_clock(text: str) -> int | None:
     """Parses a time of day into microseconds from midnight."""
     match = _CLOCK.fullmatch(half_width(text).lower())
     if not match:
@@ -115,7 +174,7 @@ def read_dates(cells: pl.Series, day_first: bool | None) -> Dates:
     dates = _read_days(days, day_first)
     if not clocks.count():
         return dates
-    since_midnight = map_distinct(clocks.fill_null("0:00"), _parse_clock, pl.Int64())
+    since_midnight = map_distinct(clocks.fill_null("0:00"), parse_clock, pl.Int64())
     values = (dates.values.cast(_MICROSECONDS).cast(pl.Int64) + since_midnight).cast(_MICROSECONDS)
     has_zones = clocks.str.contains("(?i)[-+zt－＋]").any()
     offsets = map_distinct(clocks, _parse_offset, pl.Int64()) if has_zones else None

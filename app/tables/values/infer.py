@@ -2,24 +2,29 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import cast
 
+import numpy as np
 import polars as pl
 
 from app.errors import shown
 from app.messages import Message, joined, tr
 from app.schema import Notice
-from app.tables.table import Column, ColumnType
+from app.tables.table import Column, ColumnType, Spelling
 from app.tables.values.cells import (
     MISSING_SIGNS,
     MISSING_WORDS,
-    SHORT_COLUMN,
     SPREADSHEET_ERRORS,
     clean_cells,
+    clean_text,
+    few_levels,
     is_missing_word,
     map_distinct,
     misfit_rows,
+    null_where,
     spread_sample,
 )
 from app.tables.values.convert import (
@@ -31,8 +36,9 @@ from app.tables.values.convert import (
     lost_zones_warnings,
     natural_type,
 )
-from app.tables.values.dates import is_date, read_dates
+from app.tables.values.dates import is_date, parse_month, read_dates, with_likely_century
 from app.tables.values.labels import read_labels, without_missing_words
+from app.tables.values.missing_codes import with_codes, without_codes
 from app.tables.values.numbers import (
     OTHER_MARK,
     DecimalMark,
@@ -44,27 +50,60 @@ from app.tables.values.numbers import (
     plain_numbers,
     read_numbers,
 )
+from app.tables.values.times_of_day import hours_of, looks_like_time
 from app.tables.values.wording import at_row, at_rows, joined_with_and
 from app.tables.values.zones import NAIVE
 
 # 007, an account number too long for a float, a telephone number.
 _CODE = r"^(?:[0０][0-9０-９]+|[0-9]{16,}|\+[0-9]{10,})$"
+_PADDED_CODE = r"^0[0-9]+[.,][0-9]+$"
+# PC 17599, C536379, 85123A, but not 12K or 5 kg.
+_LETTERED_CODE = (
+    r"^(?:[A-Z][A-Za-z]?[A-Z0-9./_-]*[A-Za-z./]* ?(?:[0-9.]+ )?[0-9][A-Z0-9.-]*|[a-z][0-9]+|[0-9]{4,}[A-Z]{1,2})$"
+)
+_YEAR_POINT_MONTH = r"^(?:1[6-9]|2[01])[0-9]{2}\.(?:0?[1-9]|1[0-2])$"
+_SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 _ADDRESS = re.compile(r"(?:(?:[01]?\d?\d|2[0-4]\d|25[0-5])\b\.?){4}")
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?([^\W\d_]{1,8}(?:/\w{1,4})?[²³]?|°[CF]?|[℃㎡‰])")
 _DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|day)(?:$|[\W_])|日期")
-_MISSING_WITHOUT_WARNING = list((MISSING_WORDS | MISSING_SIGNS) - SPREADSHEET_ERRORS)
+_CODE_NAME = re.compile(r"(?:(?i:(?:^|[\W_])(?:id|code)|[\W_]no)|[a-z](?:Id|ID|No|Code))\.?$|编号|编码|代码|单号")
+_MISSING_WITHOUT_WARNING = (MISSING_WORDS | MISSING_SIGNS | {""}) - SPREADSHEET_ERRORS
 
 
 class ColumnTyper:
     """Gives one column its declared or inferred type. `notices` collects the warnings."""
 
-    def __init__(self, name: str, decimal: DecimalMark, day_first: bool | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        decimal: DecimalMark,
+        day_first: bool | None,
+        missing: Sequence[str] = (),
+        is_typed: bool = False,
+    ) -> None:
+        """`missing` has the codes that the user named. In a file that `is_typed`, a label such as NA is a value."""
         self.name, self.decimal, self.day_first = name, decimal, day_first
         self.notices: list[Notice] = []
-        self._shown_name = shown(name)
+        self._missing, self._is_typed = missing, is_typed
 
     def declared(self, series: pl.Series, to: ColumnType, misfits_missing: bool = False) -> Column:
-        values = canonical(self.name, series)
+        return self._with_codes(self._declared(self._canonical(series), to, misfits_missing))
+
+    def inferred(self, series: pl.Series) -> Column:
+        return self._with_codes(self._inferred(self._canonical(series)))
+
+    @cached_property
+    def _shown_name(self) -> str:
+        return shown(self.name)
+
+    def _canonical(self, series: pl.Series) -> pl.Series:
+        return without_codes(canonical(self.name, series), self._missing)
+
+    def _with_codes(self, column: Column) -> Column:
+        """Applies the codes again, now that numbers are parsed: -1,0 is the code -1 too."""
+        return with_codes(column, self._missing) if self._missing else column
+
+    def _declared(self, values: pl.Series, to: ColumnType, misfits_missing: bool) -> Column:
         if to == "category" and values.dtype.is_numeric():
             numbers = converted(self.name, values, "number", misfits_missing=True).values
             if numbers.dtype == pl.Int64:
@@ -82,24 +121,26 @@ class ColumnTyper:
         if values.dtype == pl.String and column.values.dtype == NAIVE:
             times = read_dates(clean_cells(values), self.day_first).times
             self.notices += lost_zones_warnings(self.name, times, column.values)
-        if to in ("category", "text"):
+        if to == "number" and values.dtype == pl.String:
+            return replace(column, spelling=Spelling(mark))
+        if to in ("category", "text") and not self._is_typed:
             return replace(column, values=without_missing_words(column.values, column.values.drop_nulls().unique()))
         return column
 
-    def inferred(self, series: pl.Series) -> Column:
-        values = canonical(self.name, series)
+    def _inferred(self, values: pl.Series) -> Column:
         if kind := natural_type(values):
             return Column(self.name, kind, self._tidied(values))
         if column := self._plain_numbers(values):
             return column
         cells = clean_cells(values)
         sample = spread_sample(cells)
-        present = [text for text in sample if not is_missing_word(text)]
+        missing = set(filter(is_missing_word, set(sample)))
+        present = [text for text in sample if text not in missing]
         if sample and not present:
             present = spread_sample(cells.gather(misfit_rows(cells, cells.clear(len(cells)))))
         if column := self._parsed(cells, present):
             return column
-        column, notices = read_labels(self.name, cells, sample)
+        column, notices = read_labels(self.name, cells, sample, self._is_typed)
         self.notices += notices
         return column
 
@@ -117,30 +158,35 @@ class ColumnTyper:
         return narrowed(numbers)
 
     def _plain_numbers(self, cells: pl.Series) -> Column | None:
-        """Parses a column of numbers that need no cleaning, which is fast. Returns None for any other column."""
+        """Parses a column of numbers that need no cleaning. Returns None for any other column.
+
+        It avoids Polars' string methods, each of which takes longer to start than a short column takes to parse.
+        """
         mark = self.decimal.mark
         if (mark == "," and not self.decimal.settled) or not plain_numbers(cells.head(20), mark).count():
             return None
         values = plain_numbers(cells, mark)
         if values.count() < cells.count():
-            unread = clean_cells(cells.filter(values.is_null() & cells.is_not_null()).unique())
-            if not unread.is_in(_MISSING_WITHOUT_WARNING).all():
+            unread = few_levels(cells.filter(pl.Series(np.isnan(values.to_numpy()))))
+            if unread is None or not _MISSING_WITHOUT_WARNING.issuperset(map(clean_text, unread)):
                 return None
-        suspects = cells
-        if len(cells) > SHORT_COLUMN and magnitude(values) < 1e9:
-            suspects = cells.filter(cells.str.starts_with("0") & ~cells.str.starts_with(f"0{mark}"))
-        if suspects.str.contains(_CODE).any():
+        low, high = cast(float, values.min()), cast(float, values.max())
+        has_leading_zero = (cells >= "00").sum() > (cells >= "0:").sum()
+        if has_leading_zero or (high >= 1e9 and cells.str.contains(_CODE).any()):
             return None
-        return self._number_column(narrowed(values))
+        if low > 1600 and high < 2200 and cells.str.contains(_YEAR_POINT_MONTH).any():
+            return None
+        values = narrowed(values)
+        return self._number_column(values, mark if self.decimal.settled or values.dtype.is_float() else None)
 
-    def _number_column(self, values: pl.Series) -> Column:
+    def _number_column(self, values: pl.Series, mark: str | None) -> Column:
         if _DATE_NAME.search(self.name) and magnitude(values) < 60_000 and (values > 20_000).all():
             detail = tr(
                 "Column {name} looks like a spreadsheet's day numbers. Format its cells as dates to get dates.",
                 name=self._shown_name,
             )
             self._warn("serial_dates", detail)
-        return Column(self.name, "number", values)
+        return Column(self.name, "number", values, spelling=Spelling(mark))
 
     def _parsed(self, cells: pl.Series, sample: list[str]) -> Column | None:
         """Parses the column as numbers, dates or booleans, if most of it is written so."""
@@ -155,10 +201,15 @@ class ColumnTyper:
             values = map_distinct(cells, lambda text: BOOLEAN_WORDS.get(text.lower()), pl.Boolean())
             fits = self._accepts_misfits(cells, values, tr("true or false"))
             return Column(self.name, "boolean", values) if fits else None
+        if mostly(lambda text: parse_month(text) is not None) and _are_months(cells, list(counts)):
+            values = map_distinct(cells, parse_month, pl.Date())
+            return Column(self.name, "datetime", values) if self._accepts_misfits(cells, values, tr("dates")) else None
         if mostly(is_number) and not mostly(lambda text: bool(_ADDRESS.fullmatch(text))):
             return self._numbers(cells)
         if mostly(is_date):
             return self._dates(cells)
+        if mostly(looks_like_time):
+            return self._times_of_day(cells)
         if unit := _shared_unit(sample):
             detail = tr(
                 "Column {name} has numbers with a unit, like {value}, and stays as written. "
@@ -172,17 +223,24 @@ class ColumnTyper:
 
     def _numbers(self, cells: pl.Series) -> Column | None:
         codes = cells.str.contains(_CODE)
+        # Codes have no sign, but measurements that are padded to one width may.
+        if not cells.str.contains(r"^[-+][0-9]").any():
+            codes |= cells.str.contains(_PADDED_CODE)
         # One long whole number among fractions is a large amount.
         if codes.any() and (cells.filter(codes).str.contains("^[0０]").any() or not cells.str.contains("[.,]").any()):
             if cells.str.contains(r"^-?[0-9]+[.,][0-9]+$").any():
                 detail = tr(
-                    "Column {name} stays as written, to keep the digits of {examples}.",
+                    "Column {name} stays as written, to keep the digits of {examples}. "
+                    "If these are amounts, declare it a number in types.",
                     name=self._shown_name,
                     examples=at_rows(cells, codes.arg_true()),
                 )
                 self._warn("mixed_values", detail)
             return None
-        values, units, accounting = read_numbers(cells, self._mark_for(cells))
+        mark = self._mark_for(cells)
+        values, units, accounting = read_numbers(cells, mark)
+        if _has_lettered_codes(self.name, cells, values):
+            return None
         if len(units - {""}) > 1 or ("%" in units and len(units) > 1):
             signs = [shown(unit) if unit else tr("no sign") for unit in sorted(units)]
             detail = tr(
@@ -205,7 +263,7 @@ class ColumnTyper:
                 "Column {name} has numbers like (12) or 12-, which were read as negative.", name=self._shown_name
             )
             self._warn("accounting_negatives", detail)
-        return self._number_column(values)
+        return self._number_column(values, mark)
 
     def _mark_for(self, cells: pl.Series) -> str:
         """Returns the file's decimal mark, unless only the other one fits this column."""
@@ -254,6 +312,7 @@ class ColumnTyper:
             return None
         if not self._accepts_misfits(cells, dates.values, tr("dates")):
             return None
+        dates = dates._replace(values=with_likely_century(self.name, cells, dates.values))
         if (row := dates.short_year_row) is not None:
             detail = tr(
                 "Column {name} has {example}, which was read as {date}. "
@@ -267,6 +326,14 @@ class ColumnTyper:
         self.notices += lost_zones_warnings(self.name, dates.times, values)
         return Column(self.name, "datetime", values, day_first=dates.day_first)
 
+    def _times_of_day(self, cells: pl.Series) -> Column | None:
+        hours = hours_of(cells)
+        # 45:10 shows that the column holds durations or ratios.
+        if any(map(looks_like_time, spread_sample(cells.gather(misfit_rows(cells, hours))))):
+            return None
+        fits = self._accepts_misfits(cells, hours, tr("times of day"))
+        return Column(self.name, "time", null_where(cells, hours.is_null())) if fits else None
+
     def _accepts_misfits(self, cells: pl.Series, values: pl.Series, kind: Message) -> bool:
         """Whether so few cells failed to parse that they can be read as missing. Warns of them either way."""
         if values.count() == cells.count():
@@ -276,7 +343,7 @@ class ColumnTyper:
         if not few:
             detail = tr(
                 "Column {name} is mostly {kind} but stays as written, because of {examples}. "
-                'Correct those cells, or make them gaps with a cast step and "misfits": "missing".',
+                'Correct those cells, or make them missing with a cast step and "misfits": "missing".',
                 name=self._shown_name,
                 kind=kind,
                 examples=at_rows(cells, rows),
@@ -302,7 +369,36 @@ class ColumnTyper:
         return True
 
 
+def _are_months(cells: pl.Series, sample: list[str]) -> bool:
+    """Whether cells that mostly parse as months are months, and not weeks, seasons or numbers."""
+    if any("." in text and text[0].isdigit() for text in sample):
+        texts = cells.drop_nulls().unique()
+        texts = texts.gather(misfit_rows(texts, texts.clear(len(texts))))
+        if not texts.str.contains(_YEAR_POINT_MONTH).all():
+            return False
+        # Without a month of two digits, 2023.1 could be a quarter, or an October that has lost its zero.
+        return bool(texts.str.ends_with(".10").any() or (len(texts) > 2 and (texts.str.len_bytes() == 7).all()))
+    seasons = [match for text in sample if (match := _SEASON.fullmatch(text))]
+    if seasons and all((int(match[1]) + 1) % 100 == int(match[2]) for match in seasons):
+        return False
+    return not cells.str.contains(r"^[0-9]{4}[-/](?:00|1[3-9]|[2-9][0-9])$").any()
+
+
+def _has_lettered_codes(name: str, cells: pl.Series, values: pl.Series) -> bool:
+    """Whether the cells that are not numbers are codes with letters. Then the others are codes too."""
+    if values.count() == cells.count():
+        return False
+    misfits = cells.gather(misfit_rows(cells, values)).unique()
+    if _CODE_NAME.search(name) and misfits.str.contains("^[0-9]+[A-Za-z]+$|^[A-Za-z-]+[0-9]+$").any():
+        return True
+    codes = misfits.filter(misfits.str.contains(_LETTERED_CODE))
+    if values.dtype.is_float():  # USD 12.50 is an amount.
+        codes = codes.filter(~codes.str.contains(" ", literal=True))
+    return len(codes) >= max(3, len(misfits) / 2)
+
+
 def _shared_unit(sample: list[str]) -> str | None:
     """Returns the unit that follows most of the values, as in 12 kg."""
     units = Counter(match[1] for text in sample if (match := _WITH_UNIT.fullmatch(text)))
-    return next((unit for unit, count in units.items() if 2 * count > len(sample)), None)
+    shared = next((unit for unit, count in units.items() if 2 * count > len(sample)), None)
+    return None if shared in ("st", "nd", "rd", "th") and units.keys() - {"st"} else shared

@@ -9,10 +9,14 @@ from app.errors import shown
 from app.messages import joined, tr
 from app.schema import Notice
 from app.tables.table import Column
-from app.tables.values.cells import MISSING_SIGNS, MISSING_WORDS, half_width, null_where
+from app.tables.values.cells import MISSING_SIGNS, MISSING_WORDS, few_levels, half_width, null_where, spread_sample
+from app.tables.values.phrases import are_phrases
 from app.tables.values.wording import at_row
 
 _MAX_LEVELS = 1_000
+_FEWEST_PHRASES = 10
+_PHRASE_SAMPLE = 500
+_SUSPECTS = MISSING_WORDS | MISSING_SIGNS | {"None"}
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _WORD = re.compile(rf"(?<![\w/@.-])[^\W\d_{_UNSPACED}]+(?:['’-][^\W\d_]+)*(?![\w/@])")
@@ -22,19 +26,28 @@ _GRAMMAR = re.compile(
 )
 
 
-def read_labels(name: str, cells: pl.Series, sample: list[str]) -> tuple[Column, list[Notice]]:
-    levels = cells.drop_nulls().unique()
-    cells = without_missing_words(cells, levels)
-    if _is_prose([text for text in sample if text not in MISSING_WORDS], len(levels), cells.count()):
+def read_labels(name: str, cells: pl.Series, sample: list[str], is_typed: bool) -> tuple[Column, list[Notice]]:
+    """Types clean cells. `is_typed` says that their format has a null of its own, so that every word is a value."""
+    few = few_levels(cells)
+    levels = cells.drop_nulls().unique() if few is None else pl.Series(list(few), dtype=pl.String)
+    if not is_typed:
+        cells = without_missing_words(cells, levels)
+    texts = [text[:300] for text in dict.fromkeys(sample) if text not in MISSING_WORDS]
+    if _is_prose(texts, len(levels), cells.count()) or (
+        len(texts) >= _FEWEST_PHRASES and 2 * len(levels) > cells.count() and are_phrases(name, _phrase_sample(cells))
+    ):
         return Column(name, "text", cells), []
     return Column(name, "category", cells), _spelling_warnings(name, cells, levels)
+
+
+def _phrase_sample(cells: pl.Series) -> list[str]:
+    return [text[:300] for text in dict.fromkeys(spread_sample(cells, _PHRASE_SAMPLE))]
 
 
 def without_missing_words(cells: pl.Series, levels: pl.Series) -> pl.Series:
     """Replaces the spellings of a missing value with null, unless the other levels suggest that they are labels."""
     many = len(levels) > _MAX_LEVELS
-    suspects = MISSING_WORDS | MISSING_SIGNS | {"None"}
-    missing = suspects.intersection(levels.filter(levels.is_in(list(suspects))) if many else levels.to_list())
+    missing = _SUSPECTS.intersection(levels.filter(levels.is_in(list(_SUSPECTS))) if many else levels.to_list())
     if not missing:
         return cells
     others = [] if many else [level for level in levels.to_list() if level not in missing]
@@ -44,7 +57,9 @@ def without_missing_words(cells: pl.Series, levels: pl.Series) -> pl.Series:
         missing -= MISSING_SIGNS
     if 0 < len(others) <= 30:
         missing -= {"None"}
-    return null_where(cells, cells.is_in(list(missing))) if missing else cells
+    for word in missing:
+        cells = null_where(cells, cells.eq_missing(word))
+    return cells
 
 
 def are_region_codes(levels: list[str]) -> bool:
@@ -55,8 +70,7 @@ def are_region_codes(levels: list[str]) -> bool:
     return len(codes) >= 0.8 * len(levels) and bool({code.upper() for code in codes} - {"NO", "OK", "NG", "SI", "JA"})
 
 
-def _is_prose(sample: list[str], n_levels: int, n_values: int) -> bool:
-    texts = [text[:300] for text in dict.fromkeys(sample)]
+def _is_prose(texts: list[str], n_levels: int, n_values: int) -> bool:
     if not texts or (max(map(len, texts)) < 8 and all(map(str.isascii, texts))):
         return False
     words = [_WORD.findall(_UNSPACED_LETTER.sub(" ", text)) for text in texts]
@@ -75,7 +89,8 @@ def _is_prose(sample: list[str], n_levels: int, n_values: int) -> bool:
 
 
 def _spelling_warnings(name: str, cells: pl.Series, levels: pl.Series) -> list[Notice]:
-    if len(levels) > _MAX_LEVELS:
+    # Models leave out a column that differs in nearly every row.
+    if len(levels) > _MAX_LEVELS or len(levels) > max(20, 0.9 * cells.count()):
         return []
     spellings: dict[str, list[str]] = {}
     for level in sorted(set(levels.to_list()) - MISSING_WORDS - MISSING_SIGNS):

@@ -27,6 +27,7 @@ def _spelling(decimal: str) -> re.Pattern[str]:
 
 _SPELLINGS = {decimal: _spelling(decimal) for decimal in OTHER_MARK}
 _SCALES = {"": 1, "万": 1e4, "萬": 1e4, "亿": 1e8, "億": 1e8}
+_PLAIN_FRACTION = re.compile(r"-?[0-9]{1,15}([.,])(?![0-9]{3}$)[0-9]{1,20}")
 _FEW = 1_000
 _GROUP_MARKS = str.maketrans("", "", ",. '’")
 
@@ -67,7 +68,8 @@ def proved_marks(sample: Iterable[str]) -> set[str]:
         if text.isdigit() or is_missing_word(text):
             balance += text.isdigit()
             continue
-        fitting = [decimal for decimal in OTHER_MARK if parse_number(text, decimal)]
+        plain = _PLAIN_FRACTION.fullmatch(text)
+        fitting = [plain[1]] if plain else [decimal for decimal in OTHER_MARK if parse_number(text, decimal)]
         balance += 1 if fitting else -1
         # 192.168.100.200 is no proof of a decimal comma.
         if fitting == ["."] or (fitting == [","] and "," in half_width(text)):
@@ -136,7 +138,7 @@ def read_numbers(cells: pl.Series, decimal: str) -> Numbers:
 
 def magnitude(values: pl.Series) -> float:
     """Returns the largest absolute value, or 0 if there is none."""
-    return max(abs(cast(float, end or 0)) for end in (values.min(), values.max()))
+    return max(-cast(float, values.min() or 0), cast(float, values.max() or 0))
 
 
 def narrowed(values: pl.Series) -> pl.Series:

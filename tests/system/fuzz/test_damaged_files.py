@@ -13,6 +13,7 @@ import pytest
 
 from tests.system.fuzz.campaign import ROUNDS, damaged, random_for
 from tests.tables.files import saved, xls, xlsx, zipped
+from tests.tables.reading.test_more_formats import ARFF, SAMPLES
 
 FRAME = pl.DataFrame(
     {
@@ -43,9 +44,10 @@ OPTIONS = [
     *[{}] * 8,
     *({"header": each} for each in ("true", "false")),
     *({"delimiter": each} for each in ("whitespace", "none", "，", "]", "^")),
-    *({"types": f"x:{each}"} for each in ("number", "category", "boolean", "text", "datetime", "items")),
+    *({"types": f"x:{each}"} for each in ("number", "category", "boolean", "text", "datetime", "time", "items")),
     *({"encoding": each} for each in ("utf-16", "gbk", "unicode_escape", "utf-7")),
     {"layout": "baskets"},
+    {"missing": "1,NA,2024-03-05"},
     {"decimal": ",", "day_first": "true"},
 ]
 
@@ -59,6 +61,14 @@ def in_gzip(data, chance):
     if chance.random() < 0.5:
         return damaged(data, chance)
     return gzip.compress(in_text(gzip.decompress(data), chance), mtime=0)
+
+
+def in_zip(data, chance):
+    return damaged(data, chance) if chance.random() < 0.7 else zipped({"t.csv": in_text(CSV, chance)})
+
+
+def in_arff(data, chance):
+    return damaged(data, chance, [*TEXT_WORDS, b"'", b"?", b"@data\n", b"@attribute z ", b"{9 1}", b"relational"])
 
 
 def in_archive(data, chance):
@@ -85,6 +95,11 @@ SEEDS = {
     "json": (NESTED.head(4).write_json().encode(), in_text),
     "json columns": (b'{"n":{"0":1,"1":2},"x":{"0":"a","1":null}}', in_text),
     "jsonl": (NESTED.head(4).write_ndjson().encode(), in_text),
+    "nested json": (b'{"data":[{"a":NaN,"u":{"b":1,"c":{"d":"8:15"}},"o":[{"e":1}]},{"a":-999,"u":null}]}', in_text),
+    "arff": (ARFF.encode(), in_arff),
+    "zip": (zipped({"README.md": "A table.", "t.csv": CSV}), in_zip),
+    "parquet int96": ((SAMPLES / "int96.parquet").read_bytes(), damaged),
+    "parquet zones and uuids": ((SAMPLES / "zones_and_uuids.parquet").read_bytes(), damaged),
     "gzip": (gzip.compress(CSV, mtime=0), in_gzip),
     "xlsx": (xlsx(["C3:C4"], data=SHEET, more=[[1]]), damaged),
     "xlsx parts": (xlsx(["C3:C4"], data=SHEET, more=[[1]]), in_archive),

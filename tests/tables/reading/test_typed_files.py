@@ -96,7 +96,7 @@ def test_parquet():
         "huge": [1, None],
     }
     assert "inf in row 1" in warned(reading)["unreadable_values"]
-    assert "'s'" in refusal(read, saved(pl.DataFrame({"s": [{"a": 1}]}).write_parquet))
+    assert "'s'" in refusal(read, saved(pl.DataFrame({"s": [[{"a": 1}]]}).write_parquet))
 
 
 FRAME = {"名": ["甲", "乙"], "n": [1.5, None]}
@@ -120,7 +120,7 @@ def test_json_files(file):
     [
         ('{"a": 1}\n{"a": }\n', "line 2"),
         ('[\n{"a": 1},\n]', "JSON at line"),
-        ('[{"a": 1}, {"a": {"b": 2}}]', "'a' has the nested value {'b': 2} in row 1"),
+        ('{"a": [[1, 2]], "b": 1}', "'a' has the nested value [[1, 2]] in row 0"),
         ('[{"a": 1}, [2]]', "Row 1"),
         ("[[1, 2], [3]]", "Row 1"),
         ("[]", "no cells"),
