@@ -46,7 +46,7 @@ class LinearSchedule(_Schedule):
 
 
 Algorithm = Literal["q_learning", "expected_sarsa", "dyna_q"]
-Alpha = Annotated[float, Field(gt=0, le=1)] | Literal["visits"]
+Alpha = Annotated[float, Field(gt=0, le=1)] | Literal["visits", "average"]
 Schedule = Annotated[
     ExponentialSchedule | LinearSchedule,
     Field(discriminator="schedule"),
@@ -73,7 +73,9 @@ class AgentChange(Input):
 class Agent(Input):
     algorithm: Algorithm = "q_learning"
     alpha: Alpha = "visits"
-    """The learning rate. `visits` is n^−0.6 at a pair's nth visit."""
+    """The learning rate. `visits` is n^−0.6 at a pair's nth visit. `average`, the default in an external world, is
+    1/n for as long as all of the pair's steps are terminated, which gives the mean of its rewards, and then `visits`.
+    """
     gamma: Probability = 0.99
     """The discount factor."""
     epsilon: Epsilon = ExponentialSchedule(schedule="exponential")
@@ -105,7 +107,8 @@ class Agent(Input):
         start, end = (schedule.start, schedule.end) if isinstance(schedule, _Schedule) else (schedule, schedule)
         return Rule(
             algorithm=_ALGORITHMS[self.algorithm],
-            alpha=0.0 if self.alpha == "visits" else float(self.alpha),
+            alpha=0.0 if isinstance(self.alpha, str) else float(self.alpha),
+            averages=self.alpha == "average",
             gamma=float(self.gamma),
             planning_steps=self.planning_steps or 0,
             epsilon_start=float(start),

@@ -112,8 +112,14 @@ def _target(cells: Any, rule: Rule, epsilon: float, reward: float, next_state: i
 
 
 @compiled_inline
+def _is_averaged(cell: Any, rule: Rule) -> bool:
+    """Returns whether the value is a plain mean. Targets that hold other values go stale, so later ones weigh more."""
+    return rule.averages and not cell.continued
+
+
+@compiled_inline
 def _move_towards(cell: Any, rule: Rule, clock: Any, target: float) -> None:
-    alpha = rule.alpha if rule.alpha > 0 else float(cell.visits) ** -0.6
+    alpha = rule.alpha if rule.alpha > 0 else float(cell.visits) ** (-1.0 if _is_averaged(cell, rule) else -0.6)
     change = alpha * (target - cell.value)
     cell.value += change
     clock.episode_change = max(clock.episode_change, abs(change))
@@ -165,7 +171,8 @@ def _plan(cells: Any, unsaved: Indexes, memories: Any, rule: Rule, clock: Any) -
     for _ in range(rule.planning_steps):
         pair = memories[1 + _below(clock, clock.n_memories)]
         cell = cells[pair.state, pair.action]
-        if not cell.unmodelled:
+        # A mean already counts each step once, and a replay would only add noise to it.
+        if not cell.unmodelled and not _is_averaged(cell, rule):
             memory = memories[_sample_memory(memories, clock, cell.memory)]
             target = _target(cells, rule, clock.epsilon, memory.mean_reward, memory.next_state, memory.terminated)
             _move_towards(cell, rule, clock, target)
@@ -196,6 +203,7 @@ def _learn_step(world: Dynamics, tables: Tables, rule: Rule, step: Any) -> None:
     cells: Any = tables.cells
     clock, cell = tables.clock, cells[step.state, step.action]
     cell.visits += 1
+    cell.continued |= not step.terminated
     step.q_before = cell.value
     step.target = _target(cells, rule, clock.epsilon, step.reward, step.next_state, step.terminated)
     step.td_error = step.target - step.q_before

@@ -23,7 +23,8 @@ def _record(**fields: str) -> np.dtype[np.void]:
 OUTCOME = _record(probability="<f8", cumulative="<f8", reward="<f8", next_state="<i4", terminated="?")
 
 # A state and action. `memory` starts its chain of Dyna-Q memories; `unmodelled` says that the chain is incomplete.
-CELL = _record(value="<f8", visits="<i8", memory="<i4", unmodelled="?", offered="?", unsaved="?")
+# `continued` says that one of its steps was not terminated.
+CELL = _record(value="<f8", visits="<i8", memory="<i4", unmodelled="?", offered="?", unsaved="?", continued="?")
 
 # An outcome that Dyna-Q has seen `count` times. Memory 0 is never used, so a `link` of 0 ends a chain.
 MEMORY = _record(
@@ -83,6 +84,8 @@ class Rule(NamedTuple):
     algorithm: int
     alpha: float
     """0 stands for the rate that falls with a pair's visits."""
+    averages: bool
+    """Whether a pair whose steps are all terminated is worth the mean of its rewards."""
     gamma: float
     planning_steps: int
     epsilon_start: float

@@ -24,6 +24,13 @@ class NewSession(Input):
     """An episode is truncated after so many steps: 1,000, a Gymnasium world's own limit, or never if external."""
     seed: Seed = 0
 
+    @model_validator(mode="after")
+    def _averages_if_external(self) -> Self:
+        # A client reports rewards in any order, often the clicks before the zeros.
+        if self.environment.kind == "external" and "alpha" not in self.agent.model_fields_set:
+            self.agent = self.agent.model_copy(update={"alpha": "average"})
+        return self
+
 
 class SessionChange(Input):
     model_config = examples({"agent": {"epsilon": 0.05}})

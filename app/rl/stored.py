@@ -1,7 +1,8 @@
 """A session on disk: a snapshot, then a journal entry for each call since.
 
 Both are a line of JSON followed by raw records. A snapshot is the change from an empty table, and adds the request.
-Since format 2, the snapshot of a Gymnasium session ends with the world's transition table. Nothing else differs.
+Since format 2, the snapshot of a Gymnasium session ends with the world's transition table. Since format 3, a cell's
+last byte is `continued`; before, it was padding. Nothing else differs.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ from app.rl.session import Session
 from app.rl.stored_world import decode_world, encode_world, world_of_format_1
 from app.rl.world import NO_SIZE_LIMIT, World
 
-FORMAT = 2
+FORMAT = 3
 
 
 class StoredSession:
@@ -115,7 +116,7 @@ def migrated_snapshot(snapshot: bytes) -> bytes:
     if header["format"] > 1 or not isinstance(environment, GymnasiumEnvironment):
         return snapshot
     fields, table = encode_world(world_of_format_1(environment))
-    return orjson.dumps(header | {"format": FORMAT, "world": fields}) + snapshot[snapshot.index(b"\n") :] + table
+    return orjson.dumps(header | {"format": 2, "world": fields}) + snapshot[snapshot.index(b"\n") :] + table
 
 
 def _world(request: NewSession, header: Reply, table: bytes) -> World:
@@ -139,4 +140,7 @@ def _decode(data: bytes) -> tuple[Reply, Changes, bytes]:
     for (name, dtype), length in zip(CHANGE_TYPES.items(), header["lengths"], strict=True):
         changes[name] = np.frombuffer(data, dtype, length, offset)
         offset += changes[name].nbytes
+    if header["format"] < 3:
+        changes["cells"] = changes["cells"].copy()
+        changes["cells"]["continued"] = False
     return header, changes, data[offset:]

@@ -64,8 +64,8 @@ def test_expected_sarsa_by_hand():
     assert update["target"] == pytest.approx(1 + 0.5 * (0.9 * 10 + 0.1 * 0))
 
 
-def test_the_default_rate_falls_with_visits():
-    session = new_session(EXTERNAL)
+def test_the_rate_falls_with_visits():
+    session = new_session(EXTERNAL, agent={"alpha": "visits"})
     updates = learn(session, transitions=[{"state": 1, "action": "a", "reward": reward} for reward in (4, 0)])
     assert [update["q_after"] for update in updates] == pytest.approx([4, 4 - 4 * 2**-0.6])
 

@@ -134,6 +134,6 @@ def test_a_damaged_transition_table_is_not_loaded():
 
 
 def test_a_newer_format_is_refused():
-    snapshot = Disk(new_session(LINE)).snapshot.replace(b'"format":2', b'"format":3')
+    snapshot = Disk(new_session(LINE)).snapshot.replace(b'"format":3', b'"format":4')
     with pytest.raises(StorageFailed, match="newer learnd"):
         StoredSession.load(snapshot, [], Limits())
