@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from app.messages import tr
-from app.plots.figure import BLUE, ORANGE, Array, Figure, Spec, colours, layer, nominal, quantitative
+from app.plots.figure import BLUE, ORANGE, Array, Figure, Spec, colours, layer, nominal, quantitative, whole_ticks
 from app.plots.text import label, labels
 
 MAX_BARS = 20
@@ -23,7 +23,9 @@ def importances(shares: Mapping[str, float]) -> Figure:
 
 def items(counts: Mapping[str, int], n_items: int, n_baskets: int) -> Figure:
     texts = [f"{count:,} ({count / n_baskets:.0%})" for count in counts.values()]
-    x = quantitative("value", tr("baskets"), axis={"tickMinStep": 1, "format": ",d", "tickCount": 7})
+    x = quantitative(
+        "value", tr("baskets"), axis=whole_ticks(max(counts.values(), default=0), format=",d", tickCount=7)
+    )
     cut = tr("Showing {count} of {total:,} items.", count=len(counts), total=n_items)
     body = _ranking(labels(counts, 40), list(counts.values()), texts, x)
     return Figure(body, [cut] if len(counts) < n_items else [], tr("Commonest items"))

@@ -18,6 +18,7 @@ from app.plots.figure import (
     quantitative,
     reference_line,
     ticks_at,
+    whole_ticks,
 )
 from app.plots.points import against_diagonal
 from app.plots.text import label, labels
@@ -79,7 +80,8 @@ def _progress(episodes: Array, values: Array, y: Spec, floor: float = -np.inf) -
     means = np.convolve(values, np.ones(window))[: len(values)] / np.minimum(np.arange(1, len(values) + 1), window)
     series = labels([tr("one episode"), tr("running mean")])[: 1 + (window > 1)]
     color = colours("series", None, series, [pale(BLUE, 0.4), BLUE][-len(series) :]) | {"legend": {"orient": "bottom"}}
-    x = quantitative("x", tr("episode"), scale={"nice": False}, axis={"tickMinStep": 1, "format": ",d", "tickCount": 5})
+    axis = whole_ticks(episodes.max(initial=1) - 1, format=",d", tickCount=5)
+    x = quantitative("x", tr("episode"), scale={"nice": False}, axis=axis)
     dots: Spec = {"type": "circle", "size": 14 if window > 1 else 50, "opacity": 0.8}
     marks: list[Spec] = [dots, {"type": "line"}]
     parts = zip(("episodes", "mean"), series, (values, means), marks, strict=False)

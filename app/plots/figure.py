@@ -84,6 +84,11 @@ def quantitative(name: str, title: str | None = None, **more: Any) -> Spec:
     return {"field": name, "type": "quantitative"} | ({"title": label(title)} if title else {}) | more
 
 
+def whole_ticks(span: float, **axis: Any) -> Spec:
+    """Returns an axis with ticks at whole numbers only. Over a span under 3, `tickMinStep` still lets halves in."""
+    return axis | {"tickMinStep": 1} | ({"tickCount": max(1, int(span))} if span < 3 else {})
+
+
 def nominal(name: str, title: str | None, levels: Sequence[str], **more: Any) -> Spec:
     """Encodes a categorical field, whose `levels` have been through `labels`.
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from app.messages import tr, trn
-from app.plots.figure import Array, Figure, Spec, colours, layer, nominal, quantitative
+from app.plots.figure import Array, Figure, Spec, colours, layer, nominal, quantitative, whole_ticks
 from app.plots.text import label, labels
 from app.plots.variables import MAX_LEVELS_ON_AN_AXIS, MILLISECONDS_A_DAY, Variable, missing_notes
 
@@ -22,14 +22,14 @@ def histogram(x: Variable, color: Variable | None) -> Figure:
     if x.levels is not None:
         names = labels(x.levels)
         bins, columns, encoding = _stacks(x.values.astype(np.intp), len(names), color)
-        across = {"x": _count("from"), "x2": {"field": "to"}, "y": nominal("level", x.name, names)}
+        across = {"x": _count(x.values.astype(np.intp)), "x2": {"field": "to"}, "y": nominal("level", x.name, names)}
         bars = layer("bars", columns | {"level": [names[index] for index in bins]}, _BAR, **across, **encoding)
         return Figure({"layer": [bars], "height": {"step": 34 if len(names) < 10 else 22}}, notes, title)
     edges = _calendar_edges(x.values) if x.is_date else bin_edges(x.values)
     bin_indices = (np.searchsorted(edges, x.values, side="right") - 1).clip(0, len(edges) - 2)
     bins, columns, encoding = _stacks(bin_indices, len(edges) - 1, color)
     encoding |= {"x": x.position("x", (edges[0], edges[-1])), "x2": {"field": "x2"}}
-    encoding |= {"y": _count("from"), "y2": {"field": "to"}}
+    encoding |= {"y": _count(bin_indices), "y2": {"field": "to"}}
     bars = layer("bars", columns | {"x": edges[bins], "x2": edges[bins + 1]}, _BAR | {"type": "rect"}, **encoding)
     return Figure({"layer": [bars]}, notes, title)
 
@@ -75,5 +75,6 @@ def _stacks(bin_indices: Array, n_bins: int, color: Variable | None) -> tuple[Ar
     return filled[0], columns | {"color": [levels[index] for index in filled[1]]}, {"color": hues}
 
 
-def _count(name: str) -> Spec:
-    return quantitative(name, tr("rows"), axis={"tickMinStep": 1, "tickCount": 7, "format": ",d"})
+def _count(bin_indices: Array) -> Spec:
+    tallest = np.bincount(bin_indices).max(initial=0)
+    return quantitative("from", tr("rows"), axis=whole_ticks(tallest, tickCount=7, format=",d"))

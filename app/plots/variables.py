@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from app.messages import tr, trn
-from app.plots.figure import GREY, PALETTE, Array, Spec, commonest, quantitative, ticks_at
+from app.plots.figure import GREY, PALETTE, Array, Spec, commonest, quantitative, ticks_at, whole_ticks
 from app.plots.text import label, labels, width_of
 
 MILLISECONDS_A_DAY = 86_400_000
@@ -68,9 +68,7 @@ class Variable:
         if self.is_date:
             return quantitative(channel, self.name, type="temporal", scale=scale | {"type": "utc"})
         if not self.levels:
-            return quantitative(
-                channel, self.name, scale=scale, axis=self._ticks(max(map(abs, extent))) | {"tickCount": 8}
-            )
+            return quantitative(channel, self.name, scale=scale, axis={"tickCount": 8} | self._ticks(extent))
         axis = ticks_at(range(len(self.levels))) | {"labelExpr": f"{channel}_levels[datum.value]", "grid": False}
         is_crowded = channel == "x" and len(self.levels) * max(map(width_of, labels(self.levels))) > 80
         slant = {"labelAngle": -40 * is_crowded, "labelOverlap": False}
@@ -88,12 +86,13 @@ class Variable:
             "color", label(self.name, 30), type="temporal" if self.is_date else "quantitative", scale=scale
         )
 
-    def _ticks(self, largest: float) -> Spec:
+    def _ticks(self, extent: tuple[float, float]) -> Spec:
+        largest = max(map(abs, extent))
         if not 1e-4 < largest < 1e12:
             return {"format": "~e"}
         # A year has no comma, and a count no halves.
         is_whole = largest < 10_000 and not (self.values % 1 > 0).any()
-        return {"format": "d", "tickMinStep": 1} if is_whole and len(self.values) > 2 else {}
+        return whole_ticks(extent[1] - extent[0], format="d") if is_whole and len(self.values) > 2 else {}
 
 
 def missing_notes(is_shown: Array) -> list[str]:
