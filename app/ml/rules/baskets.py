@@ -16,8 +16,8 @@ from app.schema import Notice
 from app.tables.table import Table
 from app.tables.values.convert import converted
 
-Role = Literal["items", "flag", "value"]
-"""What a cell gives: the items that it lists, the column's name if it is true or 1, or `column=value`."""
+Role = Literal["items", "item", "flag", "value"]
+"""What a cell gives: the items that it lists, itself, the column's name if it is true or above 0, or `column=value`."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class RowLayout(Stored):
                 rows = _flags(name, table.values(name)).arg_true().to_numpy()
                 parts.append((rows, np.zeros(len(rows), np.int32), [name]))
             else:
-                prefix = "" if role == "items" and has_one_list else f"{name}="
+                prefix = "" if role == "item" or (role == "items" and has_one_list) else f"{name}="
                 parts.append(_coded(*_cells(name, table.values(name), role), prefix))
         return Baskets(*_joined(parts, table.frame.height))
 
@@ -96,7 +96,13 @@ def is_flag(values: pl.Series) -> bool:
 
 
 def _flags(name: str, values: pl.Series) -> pl.Series:
-    return values.cast(pl.Boolean) if is_flag(values) else converted(name, values, "boolean").values
+    if values.dtype.is_numeric():
+        return values > 0
+    if values.dtype != pl.String:
+        return converted(name, values, "boolean").values
+    # The cells of a file to recommend for are untyped.
+    counts = converted(name, values, "number", misfits_missing=True).values
+    return (counts > 0).fill_null(converted(name, values.set(counts.is_not_null(), None), "boolean").values)
 
 
 def _cells(name: str, values: pl.Series, role: Role) -> tuple[Array, pl.Series]:

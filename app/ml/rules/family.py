@@ -11,7 +11,7 @@ from app.messages import tr
 from app.ml.description import Description, FeatureName, Progress
 from app.ml.rules.algorithm import RuleMiner
 from app.ml.rules.baskets import Baskets, Layout
-from app.ml.rules.layout_choice import choose_layout, misread_baskets
+from app.ml.rules.layout_choice import choose_layout, misread_baskets, quantities_in
 from app.ml.rules.models import Ruleset
 from app.ml.rules.request import RulesetRequest
 from app.ml.rules.summary import hints, summary_of
@@ -49,7 +49,8 @@ class Rulesets(Family[RulesetRequest]):
         frequent = set(rules.itemsets.items)
         model = Ruleset(
             description=description,
-            summary=summary_of(rules, len(baskets.items), request.params),
+            summary=summary_of(rules, len(baskets.items), request.params)
+            | {"quantities": quantities_in(layout, table)},
             request=how_trained(request),
             rules=rules,
             rare_items=[item for item in baskets.items if item not in frequent],

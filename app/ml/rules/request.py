@@ -31,7 +31,7 @@ class LongColumns(Input):
 class RulesetRequest(LongColumns, TrainingRequest):
     params: RuleParams
     features: list[str] | None = Field(None, min_length=1)
-    """The columns that give items. If left out: lists of items, categories, and columns of true/false or 0/1."""
+    """The columns that give items. If left out: lists of items, categories, true/false, 0/1 and quantities."""
     exclude: list[str] = Field(default_factory=list)
 
     @model_validator(mode="after")

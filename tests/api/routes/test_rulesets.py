@@ -105,7 +105,7 @@ def test_an_ordinary_table(api):
     assert offered(api, model, content=b"f,0,33\nm,0,20\n") == [["saved"], []]
     url = f"/v1/rulesets/{model['id']}/recommend"
     assert "'saved'" in api.refusal(url, {"rows": [{"sex": "f"}]})["detail"]
-    assert "'saved'" in api.refusal(url, {"rows": [{"sex": "f", "saved": 2}]})["detail"]
+    assert "'saved'" in api.refusal(url, {"rows": [{"sex": "f", "saved": "lots"}]})["detail"]
 
 
 def test_no_rule_is_an_empty_list_and_a_hint(api):

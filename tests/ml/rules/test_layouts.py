@@ -57,10 +57,34 @@ def test_gaps_in_a_long_table():
     assert [notice.code for notice in model.description.warnings] == ["rows_without_basket"]
 
 
-def test_baskets_that_were_read_as_a_table_draw_a_warning():
+def test_an_item_is_the_same_in_whichever_column_of_a_padded_file():
     file = b"milk,bread,eggs,jam\nbread,milk,,\neggs,jam,milk,\njam,eggs,bread,\nmilk,,,\n" * 3
     table = read_file(file, ReadOptions(header=False), Limits()).table
     assert [notice.code for notice in trained(table).description.warnings] == ["looks_like_baskets"]
+    assert itemsets_of(trained(table)) == all_itemsets(
+        [line.strip(",").split(",") for line in file.decode().split()], 0
+    )
+    assert itemsets_of(trained(table, features=list(table.types)))[(f"{next(iter(table.types))}=milk",)] == 6
+
+
+def test_columns_beside_a_spread_list_stay_categories():
+    rows = [["x", "a", "b", "c", "cash"], ["x", "b", "c", None, "card"], ["y", "c", None, None, "cash"]] * 2
+    model = trained(table_of(columns=["shop", "i1", "i2", "i3", "paid"], rows=rows))
+    assert list(model.layout.roles.values()) == ["value", "item", "item", "item", "value"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["good", "good", "bad"], ["bad", "good", None], ["good", None, None], ["bad", "bad", "good"]],
+        [["Lima", "Oslo", None], ["Oslo", "Rome", None], ["Rome", "Lima", "Oslo"]],
+        [["a", "b", "x"], ["b", "a", None], ["a", None, None]],
+    ],
+    ids=["answers", "flights", "other values"],
+)
+def test_columns_that_only_share_values_are_no_list(rows):
+    model = trained(table_of(columns=["p", "q", "r"], rows=rows * 3))
+    assert set(model.layout.roles.values()) == {"value"}
 
 
 @pytest.mark.parametrize(
