@@ -9,8 +9,7 @@ api = httpx.Client(base_url=os.environ.get("LEARND_URL", "http://127.0.0.1:8000"
 digits = api.post("/v1/datasets/digits/derive", json={"steps": [{"op": "sample", "n_rows": 400}]}).json()["id"]
 
 for algorithm in ("pca", "tsne"):
-    # All pixels share one unit, so scaling would only magnify those at the edge, which are nearly always blank.
-    body = {"dataset": digits, "algorithm": algorithm, "exclude": ["target"], "preprocess": {"scale": "none"}}
+    body = {"dataset": digits, "algorithm": algorithm, "exclude": ["target"]}
     model = api.post("/v1/reducers", json=body).json()
     mapped = api.post(f"/v1/datasets/{digits}/derive", json={"steps": [{"op": "apply", "model": model["id"]}]}).json()
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.errors import InvalidInput, shown
 from app.messages import tr
+from app.ml.arrays import Array
 from app.ml.description import Ignored
 from app.ml.features.choice import choose_features
 from app.ml.features.encoder import Encoder, date_parts, numeric_block, numeric_positions
@@ -21,6 +22,7 @@ from app.ml.unsupervised.topics import topical
 from app.tables.table import Table
 
 _SCALED_FROM_RATIO = 5
+_COLUMNS_ON_A_SCALE = 5
 
 
 def features_of(request: TableRequest, table: Table) -> tuple[list[Feature], list[Ignored]]:
@@ -69,9 +71,19 @@ def _spreads_differ(features: Sequence[Feature], feature_values: FeatureValues) 
     numbers = numeric_block(
         numeric_positions(features), date_parts(features, feature_values.values), feature_values.values
     )
-    spreads = []
+    spreads, spans = [], []
     for column in map(np.ascontiguousarray, numbers.T):
         known = column[~is_missing] if (is_missing := np.isnan(column)).any() else column
         if len(known) and known.min() < known.max():
             spreads.append(known.std())
-    return bool(spreads and max(spreads) > _SCALED_FROM_RATIO * min(spreads))
+            spans.append((known.min(), known.max()))
+    return bool(spreads and max(spreads) > _SCALED_FROM_RATIO * min(spreads)) and not _share_a_scale(np.array(spans))
+
+
+def _share_a_scale(spans: Array) -> bool:
+    """Returns whether most columns run from the least of all values to the greatest, as pixels and ratings do.
+
+    Standardising those would magnify the columns that hardly vary.
+    """
+    is_full = (spans == (spans.min(), spans.max())).all(axis=1)
+    return bool(is_full.sum() >= _COLUMNS_ON_A_SCALE and is_full.mean() > 0.5)
