@@ -1,4 +1,4 @@
-"""One payment is large for the hour at which it was made. Both detectors single it out."""
+"""One payment is large for the hour at which it was made. Every detector singles it out."""
 
 import os
 
@@ -9,7 +9,7 @@ api = httpx.Client(base_url=os.environ.get("LEARND_URL", "http://127.0.0.1:8000"
 by_day = [[9 + n % 9, 20 + n * 7 % 60] for n in range(99)]
 payments = {"columns": ["hour", "amount"], "rows": [*by_day, [3, 900]]}
 
-for algorithm in ("isolation_forest", "lof"):
+for algorithm in ("auto", "isolation_forest", "lof"):
     body = {"dataset": payments, "algorithm": algorithm, "params": {"contamination": 0.01}}
     model = api.post("/v1/detectors", json=body).json()["id"]
     for item in api.get(f"/v1/models/{model}/results", params={"where": "anomaly:true"}).json()["items"]:

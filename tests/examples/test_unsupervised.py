@@ -56,7 +56,7 @@ def test_tsne_keeps_digits_apart_better_than_pca(example):
     assert by_tsne > 90
 
 
-def test_both_detectors_single_out_the_odd_payment(example):
+def test_every_detector_singles_out_the_odd_payment(example):
     printed = example("odd_payment")
-    assert re.findall(r"row (\d+)", printed) == ["99", "99"]
-    assert printed.count("new payments [False, True]") == 2
+    assert re.findall(r"row (\d+)", printed) == ["99"] * 3
+    assert printed.count("new payments [False, True]") == 3

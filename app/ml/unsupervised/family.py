@@ -169,7 +169,7 @@ class Detectors(_Unsupervised[TableRequest]):
     name = "detector"
     purpose = tr("Spot odd rows")
     pictures = ("anomalies",)
-    default_algorithm = "isolation_forest"
+    default_algorithm = "auto"
     model = Detector
     request = TableRequest
     # Rare words are just what makes a text strange.

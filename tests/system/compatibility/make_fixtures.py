@@ -43,6 +43,7 @@ MODELS = {
     "tsne": ("reducers", "tsne", NUMBERS, {}),
     "lof": ("detectors", "lof", NUMBERS, {}),
     "isolation": ("detectors", "isolation_forest", NUMBERS, {"n_estimators": 3}),
+    "outliers": ("detectors", "auto", MIXED, {"n_estimators": 3}),
 }
 EXPLAINED = ("tree", "knn", "kmeans", "dbscan", "pca", "lof")
 GYMNASIUM = {

@@ -29,6 +29,7 @@ SEEDS = {
     "components": ("reducer", "pca", _MIXED),
     "map": ("reducer", "tsne", _NUMBERS),
     "isolation": ("detector", "isolation_forest", _NUMBERS),
+    "outliers": ("detector", "auto", _MIXED),
     "local_density": ("detector", "lof", _NUMBERS),
     "rules": ("ruleset", "association_rules", {"dataset": {"baskets": BASKETS}}),
 }
