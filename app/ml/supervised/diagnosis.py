@@ -183,7 +183,7 @@ def _on_training_rows(train: Performance) -> Message:
 def _remedy(diagnosis: Diagnosis | None, is_auto: bool) -> Message | None:
     if diagnosis == "overfitting":
         return tr(
-            "It fits those much more closely than new ones, so go by `test`. More rows, or a simpler or more "
+            "It fits those more closely than new ones, so go by `test`. More rows, or a simpler or more "
             "strongly regularised model, would narrow the gap."
         )
     return _remedy_for_weakness(is_auto) if diagnosis == "underfitting" else None

@@ -24,6 +24,7 @@ _EXCEPTIONS = 0.02
 """The share of the marked rows that may have another class."""
 _LEAST_COVERED = 0.1
 """The share of a class that must be marked."""
+_NEARLY_ALL = 0.9
 _BY_CHANCE = 1e-6
 _SMALL_CLASS = 0.4
 _MOST_COLUMNS_WITH_PURE_LEVELS = 2
@@ -101,9 +102,11 @@ def _marked(is_marked: Array, y: Array) -> _Marked | None:
 def _by_unusual_values(values: Array, y: Array) -> _Marked | None:
     """Finds a column that has one value, like "none" or 0, except in rows of one class."""
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    marked = _marked(codes != counts.argmax(), y) if len(distinct) > 1 else None
-    # Honest features often rule out the smaller class: nobody who has paid in advance defaults.
-    return marked if marked and np.mean(y == marked.label) <= 0.5 else None
+    if len(distinct) < 2 or not (marked := _marked(codes != counts.argmax(), y)):
+        return None
+    # Honest features often rule out the smaller class for some rows: nobody who has paid in advance defaults.
+    size = np.sum(y == marked.label)
+    return marked if size <= len(y) / 2 or marked.n_of_label >= _NEARLY_ALL * size else None
 
 
 def _by_levels(codes: Array, y: Array) -> _Marked | None:

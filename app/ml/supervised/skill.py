@@ -10,7 +10,8 @@ from app.ml.supervised.targets import Target
 
 stats = Deferred("scipy.stats")
 
-_SIGNIFICANCE = 0.025
+_SIGNIFICANCE = 0.01
+"""Stricter than usual, because the folds of a cross-validation share training rows and so vary together."""
 _PERIODS = 10
 _MOST_UNITS = 256
 _SIGN_DRAWS = 2048

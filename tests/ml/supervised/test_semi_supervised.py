@@ -23,6 +23,8 @@ from app.ml.model import PredictOptions
 from tests.support import training
 
 RAW = {"scale": "none"}
+UNBALANCED = {"balance": False}
+AS_SCIKIT_LEARN = {"label_spreading": {}, "self_training": UNBALANCED}
 SETTLED = {"alpha": 0.9, "max_iter": 2_000, "tol": 1e-13}
 
 
@@ -107,7 +109,7 @@ def test_a_spreading_model_that_predicts_wrongly_fails_verification(params, monk
 )
 def test_self_training_is_scikit_learns(params, base):
     x, known, new = blobs()
-    model = trained(x, with_blanks(known), "self_training", params, validation=training.NO_VALIDATION)
+    model = trained(x, with_blanks(known), "self_training", params | UNBALANCED, validation=training.NO_VALIDATION)
     scale = (
         StandardScaler().fit(x).transform if isinstance(base, LogisticRegression | KNeighborsClassifier) else np.array
     )
@@ -131,7 +133,8 @@ def test_missing_values_and_unseen_categories(algorithm):
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     columns = make_column_transformer((numbers, ["x0", "x1", "x2"]), (OneHotEncoder(handle_unknown="ignore"), ["shop"]))
     expected = make_pipeline(columns, REFERENCES[algorithm]()).fit(frame, known).predict_proba(rows)
-    reply = answer(trained(frame, with_blanks(known), algorithm, validation=training.NO_VALIDATION), rows)
+    model = trained(frame, with_blanks(known), algorithm, AS_SCIKIT_LEARN[algorithm], validation=training.NO_VALIDATION)
+    reply = answer(model, rows)
     assert reply["probabilities"] == pytest.approx(expected, abs=1e-5)
     assert "'new'" in reply["warnings"][0].detail
 
@@ -139,7 +142,7 @@ def test_missing_values_and_unseen_categories(algorithm):
 @pytest.mark.parametrize("algorithm", REFERENCES)
 def test_scores_come_from_labelled_rows_that_the_fit_never_saw(algorithm):
     x, known, _ = blobs()
-    model, expected = trained(x, with_blanks(known), algorithm), np.zeros((30, 3))
+    model, expected = trained(x, with_blanks(known), algorithm, AS_SCIKIT_LEARN[algorithm]), np.zeros((30, 3))
     for _, test in StratifiedKFold(5, shuffle=True, random_state=0).split(x[:30], known[:30]):
         fold = make_pipeline(StandardScaler(), REFERENCES[algorithm]())
         expected[test] = fold.fit(np.delete(x, test, axis=0), np.delete(known, test)).predict_proba(x[test])
@@ -219,7 +222,7 @@ def test_defaults_adapt_to_a_tiny_table_and_explicit_values_do_not():
 def test_warnings_and_limits():
     x, known, _ = blobs()
     assert codes(trained(x, with_blanks(known), "self_training", {"threshold": 0.99999})) == ["no_confident_rows"]
-    lopsided = trained(np.arange(60.0)[:, None] % 7, ["a"] * 19 + ["b"] + [None] * 40, "self_training")
+    lopsided = trained(np.arange(60.0)[:, None] % 7, ["a"] * 19 + ["b"] + [None] * 40, "self_training", UNBALANCED)
     assert "one_sided_labels" in codes(lopsided)
     assert "not_converged" in codes(trained(x, with_blanks(known), "label_spreading", {"max_iter": 2}))
     with pytest.raises(OverLimit, match="100 rows would fit"):
