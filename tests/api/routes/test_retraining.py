@@ -3,6 +3,7 @@
 import numpy as np
 
 from tests.support.customers import customers
+from tests.support.server import wait_until
 
 CHURN = {"target": "Churn", "algorithm": "logistic"}
 
@@ -21,7 +22,8 @@ def test_a_useless_model_keeps_its_warning_and_takes_the_name_only_by_hand(api):
     body = {"dataset": inline(shuffled), "promote": True}
     queued = api.post("/v1/models/guarded/retrain", body, headers={"Prefer": "wait=0"})
     assert queued["pending_name"] == "guarded"
-    bad = api.finished(queued["id"])
+    wait_until(lambda: api.get(f"/v1/models/{queued['id']}")["status"] == "ready")
+    bad = api.get(f"/v1/models/{queued['id']}")
     assert (bad["name"], bad["pending_name"], codes(bad)) == (None, None, ["no_skill", "not_promoted"])
     assert [each["id"] for each in api.get("/v1/models/guarded/versions")["items"]] == [good["id"]]
     api.call("PATCH", f"/v1/models/{bad['id']}", {"name": "guarded"})
