@@ -81,7 +81,7 @@ class TableModel(FrozenModel):
 
     @cached_property
     def reader(self) -> FeatureReader:
-        return FeatureReader(self.encoder.features)
+        return FeatureReader(self.encoder.features, self.encoder.known_terms)
 
     @cached_property
     def n_answers(self) -> int:

@@ -165,10 +165,11 @@ def test_every_picture_draws(family, algorithm):
 
 
 @for_table_models
-def test_missing_values_are_answered_without_a_warning(family, algorithm):
+def test_missing_values_are_answered_with_a_warning(family, algorithm):
     model = model_of(family, algorithm)
     reply = ask(model, [dict.fromkeys(COLUMNS)])
-    assert (model.as_columns(reply).height, reply["warnings"]) == (1, [])
+    assert model.as_columns(reply).height == 1
+    assert {warning.code for warning in reply["warnings"]} == {"unexpected_gaps", "nothing_known"}
 
 
 @for_table_models

@@ -85,6 +85,7 @@ class Growth:
 class _DecisionTree(Supervised[Params]):
     name = "decision_tree"
     needs_scaling = False
+    seasons = "numbers"
 
     def fit(self, params: Params, examples: Examples) -> Fitted:
         kind = tree.DecisionTreeClassifier if examples.classes else tree.DecisionTreeRegressor

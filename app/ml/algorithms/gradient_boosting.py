@@ -56,6 +56,7 @@ Params = TypeVar("Params", bound=_BoostingParams)
 class _Boosting(Supervised[Params]):
     name = "gradient_boosting"
     needs_scaling = False
+    seasons = "numbers"
     takes_sparse = False
     most_terms = 500
     complexity = 4

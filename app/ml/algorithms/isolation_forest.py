@@ -45,6 +45,7 @@ class IsolationForest(Unsupervised[IsolationForestParams]):
 
     family = "detector"
     name = "isolation_forest"
+    seasons = "numbers"
     params = IsolationForestParams
 
     def check(self, params: IsolationForestParams, n_rows: int, limits: Limits) -> None:

@@ -1,11 +1,15 @@
 """Least squares: plain, ridge and lasso."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from pydantic import model_validator
 
+from app.errors import InvalidInput, shown
 from app.libraries import Deferred
-from app.ml.arrays import Array, dense
+from app.messages import tr
+from app.ml.arrays import Array, Matrix, dense
+from app.ml.features.dates import longest_cycle
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import Examples, Fitted, Shape, Supervised
 from app.ml.training.algorithm import Count, NonNegative, Positive, convergence_warnings
@@ -14,12 +18,27 @@ from app.schema import Input, Notice
 linear_model = Deferred("sklearn.linear_model")
 
 _UNEVEN_SPREADS = 1e4
+_HALF_LIVES = (1 / 8, 1 / 32)
+"""What `auto` tries on a series, as shares of its span."""
+_LEAST_WEIGHT = 1e-9
 
 
 class LinearParams(Input):
     fit_intercept: bool = True
     positive: bool = False
     """Allow no negative coefficient."""
+    log_target: bool = False
+    """Learn the logarithm of a target above 0, so that effects multiply and a trend grows by a steady percentage."""
+    time_column: str | None = None
+    """The feature, of dates or numbers, along which `half_life` is measured."""
+    half_life: Positive | None = None
+    """A row's weight halves for each such distance before the latest row: in days, or in the column's own units."""
+
+    @model_validator(mode="after")
+    def _has_a_time_column(self) -> Self:
+        if self.half_life is not None and self.time_column is None:
+            raise ValueError(tr("`half_life` needs a `time_column`"))
+        return self
 
 
 class RidgeParams(LinearParams):
@@ -32,15 +51,62 @@ class LassoParams(RidgeParams):
     tol: Positive = 1e-4
 
 
-def _fitted(estimator: Any, params: Input, examples: Examples, warnings: list[Notice]) -> Fitted:
+def _arguments(params: LinearParams) -> dict[str, Any]:
+    return params.model_dump(exclude={"log_target", "time_column", "half_life"})
+
+
+def _fit(estimator: Any, x: Matrix, params: LinearParams, examples: Examples) -> Any:
+    if params.log_target and (lowest := examples.y.min()) <= 0:
+        detail = tr("`log_target` needs a target above 0, and it has the value {value:g}.", value=float(lowest))
+        raise InvalidInput(detail, pointer="/params/log_target")
+    y = np.log(examples.y) if params.log_target else examples.y
+    return estimator.fit(x, y, sample_weight=_weights(params, examples))
+
+
+def _weights(params: LinearParams, examples: Examples) -> Array | None:
+    """Returns weights with a mean of 1 that favour the latest rows. A row with no time counts as the earliest."""
+    if params.half_life is None:
+        return None
+    positions = {feature.name: at for at, feature in enumerate(examples.encoder.features) if feature.is_numeric}
+    if params.time_column not in positions:
+        detail = tr(
+            "`time_column` must be a feature of dates or numbers, and {name} is not.", name=shown(params.time_column)
+        )
+        raise InvalidInput(detail, pointer="/params/time_column")
+    times = examples.feature_values.values[:, positions[params.time_column]]
+    if np.isnan(times).all():
+        return None
+    ages = np.nanmax(times) - np.nan_to_num(times, nan=np.nanmin(times))
+    weights = np.maximum(0.5 ** (ages / params.half_life), _LEAST_WEIGHT)
+    return np.asarray(weights / weights.mean())
+
+
+def _series_trials(shape: Shape) -> list[dict[str, Any]]:
+    """Returns trials for a series, whose trend may bend, and whose growth and seasons may be percentages."""
+    if shape.time is None or shape.time.span is None or not (span := shape.time.span[1] - shape.time.span[0]):
+        return []
+    # Telling the trend from the season takes rows from the cycle before.
+    lives = dict.fromkeys(float(f"{max(span * share, longest_cycle(shape.time) / 2):.2g}") for share in _HALF_LIVES)
+    recent = [{"time_column": shape.time.name, "half_life": life} for life in lives]
+    return recent + [trial | {"log_target": True} for trial in [{}, *recent] if shape.is_positive]
+
+
+def _is_narrow(shape: Shape) -> bool:
+    return not shape.has_text and shape.cells <= shape.n_rows**2 / 2
+
+
+def _fitted(estimator: Any, params: LinearParams, examples: Examples, warnings: list[Notice]) -> Fitted:
     weights, intercept = np.ravel(estimator.coef_), float(np.ravel(estimator.intercept_)[0])
 
     def summary() -> dict[str, Any]:
         coefficients, constant = examples.encoder.coefficients(weights, intercept)
         return {"coefficients": coefficients, "intercept": constant}
 
-    frozen = Linear(weights=weights[:, None], bias=np.array([intercept]))
-    return Fitted(frozen, params, examples.reference(estimator), summary, warnings)
+    frozen = Linear(
+        weights=weights[:, None], bias=np.array([intercept]), link="exp" if params.log_target else "identity"
+    )
+    scores = examples.reference(estimator)
+    return Fitted(frozen, params, (lambda x: np.exp(scores(x))) if params.log_target else scores, summary, warnings)
 
 
 class LinearRegressor(Supervised[LinearParams]):
@@ -50,18 +116,19 @@ class LinearRegressor(Supervised[LinearParams]):
     name = "linear"
     params = LinearParams
     needs_scaling = False
+    seasons = "levels"
     complexity = 0
 
     def fit(self, params: LinearParams, examples: Examples) -> Fitted:
         units = _units(examples)
         x = examples.x * (1 / units)
         x = dense(x) if params.positive or isinstance(x, np.ndarray) else x.tocsr()
-        estimator = linear_model.LinearRegression(**params.model_dump(), tol=1e-10).fit(x, examples.y)
+        estimator = _fit(linear_model.LinearRegression(**_arguments(params), tol=1e-10), x, params, examples)
         estimator.coef_ /= units
         return _fitted(estimator, params, examples, [])
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        return [{}] if not shape.has_text and shape.cells <= shape.n_rows**2 / 2 else []
+        return [{}, *_series_trials(shape)] if _is_narrow(shape) else []
 
 
 def _units(examples: Examples) -> Array:
@@ -81,14 +148,15 @@ class RidgeRegressor(Supervised[RidgeParams]):
     family = "regressor"
     name = "ridge"
     params = RidgeParams
+    seasons = "levels"
     complexity = 1
 
     def fit(self, params: RidgeParams, examples: Examples) -> Fitted:
-        estimator = linear_model.Ridge(**params.model_dump(), random_state=examples.seed)
-        return _fitted(estimator.fit(examples.x, examples.y), params, examples, [])
+        estimator = linear_model.Ridge(**_arguments(params), random_state=examples.seed)
+        return _fitted(_fit(estimator, examples.x, params, examples), params, examples, [])
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        return [{}, {"alpha": 10.0}]
+        return [{}, {"alpha": 10.0}, *([] if _is_narrow(shape) else _series_trials(shape))]
 
 
 class LassoRegressor(Supervised[LassoParams]):
@@ -97,7 +165,9 @@ class LassoRegressor(Supervised[LassoParams]):
     family = "regressor"
     name = "lasso"
     params = LassoParams
+    seasons = "levels"
 
     def fit(self, params: LassoParams, examples: Examples) -> Fitted:
-        estimator = linear_model.Lasso(**params.model_dump(), random_state=examples.seed).fit(examples.x, examples.y)
+        estimator = linear_model.Lasso(**_arguments(params), random_state=examples.seed)
+        _fit(estimator, examples.x, params, examples)
         return _fitted(estimator, params, examples, convergence_warnings(estimator.n_iter_, params.max_iter))

@@ -62,6 +62,7 @@ class Logistic(Supervised[LogisticParams]):
     family = "classifier"
     name = "logistic"
     params = LogisticParams
+    seasons = "levels"
     complexity = 0
 
     def fit(self, params: LogisticParams, examples: Examples) -> Fitted:

@@ -38,6 +38,7 @@ class ForestRegressorParams(_ForestParams):
 class _Forest(Supervised[Params]):
     name = "random_forest"
     needs_scaling = False
+    seasons = "numbers"
     complexity = 5
 
     def fit(self, params: Params, examples: Examples) -> Fitted:

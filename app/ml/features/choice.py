@@ -10,20 +10,22 @@ from app.errors import InvalidInput, shown
 from app.messages import Message, joined, tr
 from app.ml.description import Ignored
 from app.ml.features.feature import Feature, describe_feature, is_ticked
+from app.ml.features.ids import NEARLY_EVERY_ROW, holds_entities, holds_ids, is_id_name
 from app.tables.table import Table
 
 _UNNAMED = re.compile(r"c\d+|Unnamed: \d+|#")
 _ID_WORDS = {"id", "ids", "uid", "uuid", "no", "nr", "rowid", "rownames"}
 _NUMBERING_WORDS = {"number", "key", "index", "idx", "row"}
 """These also end the names of measurements, such as a price index."""
-_ID_ENDINGS = ("编号", "序号", "学号", "工号", "单号", "账号", "卡号", "证号", "号码", "编码", "編號", "序號", "番号")
-_WORDS_ENDING_IN_ID = ("aid", "bid", "cid", "grid", "lid", "mid", "oid", "pid", "uid", "vid")
-_NEARLY_EVERY_ROW = 0.9
 _TINY_TABLE = 10
 
 
 def choose_features(
-    table: Table, named: Sequence[str] | None, exclude: Sequence[str], reserved: Mapping[str, Message]
+    table: Table,
+    named: Sequence[str] | None,
+    exclude: Sequence[str],
+    reserved: Mapping[str, Message],
+    keeps_entities: bool = False,
 ) -> tuple[list[Feature], list[Ignored]]:
     """Returns the features and the ignored columns. A `reserved` column is ignored, for its reason, unless named."""
     check_columns(table, named, exclude)
@@ -36,6 +38,9 @@ def choose_features(
     # In a handful of rows any column may differ in every one.
     if table.frame.height >= _TINY_TABLE or not all((reasons | identifiers).values()):
         reasons |= identifiers
+    entities = [name for name in offered if not keeps_entities and not reasons[name] and holds_entities(table, name)]
+    if len(entities) < sum(not reason for reason in reasons.values()):
+        reasons |= dict.fromkeys(entities, tr("identifier: many ids that each repeat"))
     ignored = [Ignored(name=name, reason=reason) for name, reason in reasons.items() if reason]
     if len(ignored) == len(offered):
         left_out = why_left_out(ignored[:5])
@@ -86,23 +91,23 @@ def _constant(table: Table, name: str) -> Message | None:
 
 def identifier_reason(table: Table, name: str) -> Message | None:
     values = table.values(name).drop_nulls()
-    if table.types[name] == "category":
-        differs = len(values) > 1 and values.n_unique() > _NEARLY_EVERY_ROW * len(values)
-        return tr("identifier: it differs in nearly every row") if differs else None
-    if values.dtype != pl.Int64:
-        return None
-    if _is_named_like_an_id(name, values) and values.n_unique() == len(values):
+    is_whole = table.types[name] == "number" and values.dtype == pl.Int64
+    if is_whole and _may_number_rows(name, values) and values.n_unique() == len(values):
         return tr("identifier: whole numbers that never repeat, under a name like an id's")
-    return tr("identifier: a row counter") if _UNNAMED.fullmatch(name) and _counts_rows(table, name, values) else None
+    if table.types[name] == "category" or holds_ids(table, name):
+        differs = len(values) > 1 and values.n_unique() > NEARLY_EVERY_ROW * len(values)
+        return tr("identifier: it differs in nearly every row") if differs else None
+    counts_rows = is_whole and _UNNAMED.fullmatch(name) and _counts_rows(table, name, values)
+    return tr("identifier: a row counter") if counts_rows else None
 
 
-def _is_named_like_an_id(name: str, values: pl.Series) -> bool:
+def _may_number_rows(name: str, values: pl.Series) -> bool:
+    """Returns whether the name suits a row's number. Values that never repeat need less proof than `is_id_name`."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
     last = words[-1].lower() if words else ""
     if last in _NUMBERING_WORDS:
         return len(words) == 1 or bool(np.ptp(values.to_numpy()) <= 2 * len(values))
-    joined_id = last.endswith("id") and not last.endswith(_WORDS_ENDING_IN_ID)
-    return last in _ID_WORDS or joined_id or name.endswith(_ID_ENDINGS) or name.lower().startswith(("id_", "id "))
+    return last in _ID_WORDS or is_id_name(name)
 
 
 def _counts_rows(table: Table, name: str, values: pl.Series) -> bool:

@@ -1,6 +1,6 @@
 """Fitted preprocessing: from feature values to the matrix that an algorithm sees."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
@@ -11,15 +11,12 @@ from scipy import sparse
 
 from app.compiled import compiled_for
 from app.ml.arrays import Array, Matrix, within
+from app.ml.features.dates import Cycle, DatePart, date_part
 from app.ml.features.feature import FIRST_LEVEL, Feature, moment_text
 from app.ml.features.reader import FeatureValues
 from app.ml.features.text import Bag
 from app.ml.stored import Floats, Indices, Stored, require
 from app.tables.table import unused_name
-
-DatePart = Literal["month", "day", "weekday", "hour"]
-
-_CYCLE_DAYS: dict[DatePart, int] = {"month": 365, "day": 31, "weekday": 7, "hour": 1}
 
 
 @dataclass(frozen=True)
@@ -56,13 +53,13 @@ class Vocabulary(Stored):
     idf: Floats | None
 
     @cached_property
-    def _indices(self) -> dict[str, int]:
+    def indices(self) -> dict[str, int]:
         return {term: index for index, term in enumerate(self.terms)}
 
     def transform(self, bag: Bag) -> Matrix:
         counts, n_rows = bag.counts, bag.counts.shape[0]
         used, inverse = np.unique(counts.indices, return_inverse=True)
-        indices = np.array([self._indices.get(bag.terms[term], -1) for term in used.tolist()], np.int32)[inverse]
+        indices = np.array([self.indices.get(bag.terms[term], -1) for term in used.tolist()], np.int32)[inverse]
         known = indices >= 0
         rows = np.repeat(np.arange(n_rows, dtype=np.int32), np.diff(counts.indptr))[known]
         weights = np.ones(len(rows))
@@ -78,6 +75,8 @@ class Encoder(Stored):
     features: list[Feature] = Field(min_length=1)
     dates: list[tuple[int, DatePart]]
     """The parts of datetime features that have a column, beside the feature's own."""
+    cycles: list[Cycle] = []  # noqa: RUF012
+    """The parts that have several columns, which follow those of `dates`."""
     fill: Floats
     offset: Floats
     scale: Floats
@@ -88,7 +87,8 @@ class Encoder(Stored):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        require(all(at in self._numeric_features for at, _ in self.dates), "a date is out of range")
+        dated = [at for at, _ in self.dates] + [cycle.feature for cycle in self.cycles]
+        require(all(at in self._numeric_features for at in dated), "a date is out of range")
         require(len(self.fill) == len(self.offset) == len(self.scale) == len(self._numeric_columns), "numbers differ")
         require((self.scale > 0).all(), "a scale is not positive")
         for position, levels in zip(self._level_features, self.levels, strict=True):
@@ -122,10 +122,15 @@ class Encoder(Stored):
     def width(self) -> int:
         return len(self.owners)
 
+    @cached_property
+    def known_terms(self) -> dict[int, Container[str]]:
+        """The terms that have a column, by the position of their feature."""
+        return {at: each.indices for at, each in zip(self._bag_features, self.vocabularies, strict=True)}
+
     def transform(self, feature_values: FeatureValues) -> Matrix:
         values = feature_values.values
         x = np.zeros((len(values), self.n_numeric if self.is_sparse else self.width))
-        _scale_numbers(numeric_block(self._numeric_features, self.dates, values), self._scaling, x)
+        _scale_numbers(numeric_block(self._numeric_features, self.dates, values, self.cycles), self._scaling, x)
         if not self.levels and not self.vocabularies:
             return x
         layout, lookup, n_levels = self._level_lookup
@@ -160,7 +165,8 @@ class Encoder(Stored):
             Column(at, "date" if self.features[at].type == "datetime" else "number", self.features[at].name)
             for at in self._numeric_features.tolist()
         ]
-        return own + [Column(at, "number", f"{self.features[at].name}.{part}") for at, part in self.dates]
+        parts = [*self.dates, *((cycle.feature, name) for cycle in self.cycles for name in cycle.names)]
+        return own + [Column(at, "number", f"{self.features[at].name}.{part}") for at, part in parts]
 
     @cached_property
     def _numeric_features(self) -> Array:
@@ -218,33 +224,11 @@ def numeric_positions(features: Sequence[Feature]) -> Array:
     return np.flatnonzero([feature.is_numeric for feature in features])
 
 
-def date_parts(features: Sequence[Feature], values: Array) -> list[tuple[int, DatePart]]:
-    """Returns the date parts whose cycle repeats within these rows.
-
-    Within one year the month is just the trend once more. A model would lean on it, and fail in January.
-    """
-    parts: list[tuple[int, DatePart]] = []
-    for at, feature in enumerate(features):
-        if feature.type == "datetime" and len(days := values[~np.isnan(values[:, at]), at]):
-            cycles = {part: length for part, length in _CYCLE_DAYS.items() if part != "hour" or not feature.whole}
-            parts += [(at, part) for part, length in cycles.items() if np.ptp(days) >= 1.5 * length]
-    return parts
-
-
-def numeric_block(positions: Array, dates: Sequence[tuple[int, DatePart]], values: Array) -> Array:
+def numeric_block(
+    positions: Array, dates: Sequence[tuple[int, DatePart]], values: Array, cycles: Sequence[Cycle] = ()
+) -> Array:
     block = values if len(positions) == values.shape[1] else values.take(positions, axis=1)
-    return np.column_stack([block, *(_date_part(values[:, at], part) for at, part in dates)]) if dates else block
-
-
-def _date_part(days: Array, part: DatePart) -> Array:
-    whole = np.floor(np.nan_to_num(days)).astype(np.int64)
-    months = whole.astype("datetime64[D]").astype("datetime64[M]")
-    if part == "month":
-        values = months.astype(np.int64) % 12 + 1
-    elif part == "day":
-        values = whole - months.astype("datetime64[D]").astype(np.int64) + 1
-    elif part == "weekday":
-        values = (whole + 3) % 7 + 1  # Monday is 1, and 1970 began on a Thursday.
-    else:
-        values = np.round((days - whole) * 86_400) // 3600
-    return np.where(np.isnan(days), np.nan, values)
+    if not dates and not cycles:
+        return block
+    parts = [date_part(values[:, at], part) for at, part in dates]
+    return np.column_stack([block, *parts, *(cycle.transform(values) for cycle in cycles)])

@@ -12,6 +12,7 @@ from pydantic import AfterValidator
 from app.errors import InvalidInput, shown
 from app.messages import tr
 from app.ml.arrays import Array
+from app.ml.features.ids import holds_ids
 from app.ml.stored import Stored, require
 from app.tables.table import ColumnType, Table
 from app.tables.values.convert import clean_text, convert, is_missing_word
@@ -47,6 +48,8 @@ class Feature(Stored):
     """The median or the commonest value, as JSON."""
     zone: Zone = "UTC"
     """The zone on whose clock a datetime is read."""
+    has_missing: bool | None = None
+    """Whether a training row lacked a value. None in a model of format 1."""
 
     @property
     def is_numeric(self) -> bool:
@@ -112,8 +115,15 @@ def moment_text(days: float) -> str:
 _SPELLERS: dict[ColumnType, Callable[[float], str]] = {"datetime": moment_text, "time": time_text}
 
 
-def describe_feature(table: Table, name: str) -> Feature:
-    column, kind = table.values(name).drop_nulls(), table.types[name]
+def describe_feature(table: Table, name: str, as_category: bool = False) -> Feature:
+    """Describes a column of the training rows. Ids are a category, even if they are numbers."""
+    kind = "category" if as_category or holds_ids(table, name) else table.types[name]
+    feature = _described(table, name, kind)
+    return feature.model_copy(update={"has_missing": table.values(name).has_nulls()})
+
+
+def _described(table: Table, name: str, kind: ColumnType) -> Feature:
+    column = table.values(name).drop_nulls()
     if column.is_empty():
         return Feature(name=name, type=kind)
     if kind in ("category", "boolean"):

@@ -9,7 +9,8 @@ import numpy as np
 from app.errors import InvalidInput, OverLimit
 from app.messages import tr
 from app.ml.arrays import Array
-from app.ml.features.encoder import Encoder, Levels, Vocabulary, date_parts, numeric_block, numeric_positions
+from app.ml.features.dates import Seasons, fit_dates
+from app.ml.features.encoder import Encoder, Levels, Vocabulary, numeric_block, numeric_positions
 from app.ml.features.feature import FIRST_LEVEL, MISSING, Feature, is_ticked
 from app.ml.features.reader import FeatureValues
 from app.ml.features.text import Bag
@@ -30,12 +31,17 @@ class Recipe:
     most_terms: int
     """Per text or items feature. It also bounds a category's levels."""
     max_bytes: int
+    seasons: Seasons = "numbers"
 
 
 def fit_encoder(features: Sequence[Feature], feature_values: FeatureValues, recipe: Recipe) -> Encoder:
-    dates = date_parts(features, feature_values.values)
+    dates, cycles = fit_dates(features, feature_values.values, recipe.seasons)
     numbers = numeric_block(numeric_positions(features), dates, feature_values.values)
-    fill, offset, scale = np.array([_fit_number(column, recipe.scale) for column in numbers.T]).reshape(-1, 3).T
+    scalings = [_fit_number(column, recipe.scale) for column in numbers.T]
+    # A cycle is left unscaled, like a category, so that all its columns together weigh about as much as one number.
+    for cycle in cycles:
+        scalings += [(mean, 0.0, 1.0) for mean in np.nanmean(cycle.transform(feature_values.values), axis=0)]
+    fill, offset, scale = np.array(scalings).reshape(-1, 3).T
     most_levels = min(_MOST_LEVELS, recipe.most_terms)
     levels = [
         _fit_levels(each, feature_values.values[:, at], most_levels)
@@ -65,6 +71,7 @@ def fit_encoder(features: Sequence[Feature], feature_values: FeatureValues, reci
     return Encoder(
         features=list(features),
         dates=dates,
+        cycles=cycles,
         fill=fill,
         offset=offset,
         scale=scale,

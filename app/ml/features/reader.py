@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -18,7 +18,7 @@ from app.compiled import compiled_for
 from app.errors import InvalidInput, listed, shown
 from app.messages import joined, tr, trn
 from app.ml.arrays import Array
-from app.ml.features.feature import LARGEST_NUMBER, MISSING, UNSEEN, Feature, as_floats
+from app.ml.features.feature import FIRST_LEVEL, LARGEST_NUMBER, MISSING, UNSEEN, Feature, as_floats
 from app.ml.features.rows import JsonRows, RawRows
 from app.ml.features.text import Bag, terms_of
 from app.schema import Notice
@@ -32,6 +32,8 @@ _TRUTHS = {True: "true", False: "false", None: None}
 _ISO_DATE = re.compile("[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
 _FAR_OUTSIDE = 0.5
 """How far outside a value gets a warning, as a share of the range seen in training."""
+_MOST_NAMED = 20
+_HAS_FAR_VALUE, _HAS_UNEXPECTED_MISSING, _HAS_ROW_WITHOUT_VALUES = 1, 2, 4
 
 
 @dataclass(slots=True)
@@ -51,8 +53,9 @@ class FeatureValues:
 class FeatureReader:
     """Reads rows for a model. Plain JSON cells are taken as they are; others are converted as in a file."""
 
-    def __init__(self, features: Sequence[Feature]) -> None:
-        self.features = features
+    def __init__(self, features: Sequence[Feature], known_terms: Mapping[int, Container[str]] | None = None) -> None:
+        """`known_terms` are those that the model uses, by the position of their feature."""
+        self.features, self._known_terms = features, known_terms or {}
         self.names = [feature.name for feature in features]
         self._only_numbers = all(feature.type == "number" for feature in features)
         self._may_be_plain = all(feature.type == "number" or feature.has_levels for feature in features)
@@ -60,19 +63,53 @@ class FeatureReader:
         self._readers = [_numbers if each.is_numeric else _codes if each.has_levels else None for each in features]
         low, high = np.array([feature.span or (0.0, 0.0) for feature in features]).T
         margin = np.where(high > low, (high - low) * _FAR_OUTSIDE, LARGEST_NUMBER)
-        self._bounds = np.array([low - margin, high + margin])
+        least_known = [-np.inf if each.is_numeric else FIRST_LEVEL for each in features]
+        is_complete = [each.has_missing is False and (each.is_numeric or each.has_levels) for each in features]
+        self._bounds = np.array([low - margin, high + margin, least_known, is_complete])
+        # A blank in a column of ticks is a value.
+        has_ticks = any(each.has_missing and each.span == (1, 1) for each in features)
+        self._reports_empty_rows = not has_ticks and all(each.has_missing is not None for each in features)
 
     def read(self, rows: RawRows) -> tuple[FeatureValues, list[Notice]]:
         notices: list[Notice] = []
         cells = rows.cells(self.names)
         values = self._at_once(cells) if cells else rows.numbers() if self._only_numbers else None
         feature_values = self._by_column(rows, cells, notices) if values is None else FeatureValues(values, {})
-        if not _all_within(feature_values.values, self._bounds):
-            far = (feature_values.values < self._bounds[0]) | (feature_values.values > self._bounds[1])
-            notices += [
-                self._far_outside(feature_values.values, far, at) for at in np.flatnonzero(far.any(axis=0))[:20]
-            ]
+        if findings := _check(feature_values.values, self._bounds):
+            notices += self._warnings(feature_values, findings)
         return feature_values, notices
+
+    def _warnings(self, feature_values: FeatureValues, findings: int) -> list[Notice]:
+        values, (low, high, least_known, is_complete) = feature_values.values, self._bounds
+        notices = []
+        if findings & _HAS_FAR_VALUE:
+            far = (values < low) | (values > high)
+            notices += [self._far_outside(values, far, at) for at in np.flatnonzero(far.any(axis=0))[:_MOST_NAMED]]
+        if findings & _HAS_UNEXPECTED_MISSING:
+            missing = (np.isnan(values) | ((values == MISSING) & (least_known > 0))) & (is_complete > 0)
+            positions = np.flatnonzero(missing.any(axis=0))[:_MOST_NAMED]
+            notices += [_unexpected_missing(self.features[at], np.flatnonzero(missing[:, at])) for at in positions]
+        if findings & _HAS_ROW_WITHOUT_VALUES and self._reports_empty_rows:
+            notices += self._nothing_known(feature_values)
+        return notices
+
+    def _nothing_known(self, feature_values: FeatureValues) -> list[Notice]:
+        bags = [(feature_values.bags[at], terms) for at, terms in self._known_terms.items()]
+        if len(feature_values) == 1 and any(term in terms for bag, terms in bags for term in bag.terms):
+            return []
+        is_known = (feature_values.values >= self._bounds[2]).any(axis=1)
+        for bag, terms in bags:
+            is_known |= bag.counts @ np.array([term in terms for term in bag.terms], float) > 0
+        if not len(rows := np.flatnonzero(~is_known)):
+            return []
+        detail = trn(
+            "Row {row} has no value or word that the model knows, so its answer says nothing about that row.",
+            "{n:,} rows, the first being row {row}, have no value or word that the model knows, so their answers "
+            "say nothing about them.",
+            len(rows),
+            row=int(rows[0]),
+        )
+        return [Notice(code="nothing_known", detail=detail)]
 
     def _at_once(self, cells: Sequence[Sequence[Any]]) -> Array | None:
         """Reads all cells in one pass, or returns None unless each is a number, a known level or missing."""
@@ -101,7 +138,7 @@ class FeatureReader:
         values, bags = np.zeros((len(self.features), len(rows))), {}
         for position, (feature, read, column) in enumerate(zip(self.features, self._readers, columns, strict=True)):
             if read is None:
-                bags[position] = _bag(feature, rows, column)
+                bags[position] = _bag(feature, rows, column, notices)
             else:
                 values[position] = read(feature, rows, column, notices)
         return FeatureValues(values.T, bags)
@@ -133,14 +170,35 @@ class FeatureReader:
         return Notice(code="out_of_range", detail=joined([detail, others]))
 
 
-@compiled_for("boolean(float64[:, :], float64[:, ::1])")
-def _all_within(values: Array, bounds: Array) -> bool:
-    """Returns whether every value that is not missing lies within its column's bounds."""
+@compiled_for("int64(float64[:, :], float64[:, ::1])")
+def _check(values: Array, bounds: Array) -> int:
+    """Returns a flag for each kind of finding. `bounds` has the rows low, high, least known value and is complete."""
+    findings = 0
     for row in range(values.shape[0]):
+        has_value = False
         for column in range(values.shape[1]):
-            if values[row, column] < bounds[0, column] or values[row, column] > bounds[1, column]:
-                return False
-    return True
+            value = values[row, column]
+            if value >= bounds[2, column]:
+                has_value = True
+                if value < bounds[0, column] or value > bounds[1, column]:
+                    findings |= _HAS_FAR_VALUE
+            elif bounds[3, column] and value != UNSEEN:
+                findings |= _HAS_UNEXPECTED_MISSING
+        if not has_value:
+            findings |= _HAS_ROW_WITHOUT_VALUES
+    return findings
+
+
+def _unexpected_missing(feature: Feature, rows: Sequence[int] | Array) -> Notice:
+    detail = trn(
+        "Column {name} is missing in row {row}, but never was in training. The answer may be far off.",
+        "Column {name} is missing in {n:,} rows, the first being row {row}, but never was in training. "
+        "Their answers may be far off.",
+        len(rows),
+        name=shown(feature.name),
+        row=int(rows[0]),
+    )
+    return Notice(code="unexpected_gaps", detail=detail)
 
 
 def _numbers(feature: Feature, rows: RawRows, cells: Sequence[Any], _notices: list[Notice]) -> Any:
@@ -207,8 +265,9 @@ def _lost_levels(feature: Feature, present: Collection[str]) -> list[Notice]:
     return [Notice(code="gap_or_level", detail=detail)] if lost else []
 
 
-def _bag(feature: Feature, rows: RawRows, cells: Sequence[Any]) -> Bag:
-    if feature.type == "items":
-        return Bag.of(items or () for items in rows.typed(feature.name, "items").to_list())
-    is_plain = cells and _TEXT_CELLS.issuperset(map(type, cells))
-    return Bag.of(map(terms_of, cells if is_plain else rows.typed(feature.name, "text")))
+def _bag(feature: Feature, rows: RawRows, cells: Sequence[Any], notices: list[Notice]) -> Bag:
+    is_plain = feature.type == "text" and cells and _TEXT_CELLS.issuperset(map(type, cells))
+    cells = cells if is_plain else rows.typed(feature.name, feature.type).to_list()
+    if feature.has_missing is False and (missing := [row for row, cell in enumerate(cells) if cell in (None, "")]):
+        notices.append(_unexpected_missing(feature, missing))
+    return Bag.of(map(terms_of, cells) if feature.type == "text" else (items or () for items in cells))

@@ -34,6 +34,10 @@ class Shape:
     n_classes: int
     by_log_loss: bool = False
     """Whether trials are judged by log loss, under which one confident mistake outweighs many right answers."""
+    time: Feature | None = None
+    """The feature along which the rows are a series, if they are one."""
+    is_positive: bool = False
+    """Whether the target is a number above 0 in every row."""
 
     @property
     def has_text(self) -> bool:

@@ -67,9 +67,8 @@ class _Supervised(Family[Request]):
         outcome = Training(chooser, scheme, plan.labelled).run(self._threshold(request, plan.target))
 
         pool.begin(tr("summarising"))
-        leaks = target_leaks(
-            plan.features, task.feature_values, plan.target, plan.labelled, request.seed, scheme.order_by
-        )
+        time = scheme.order_by or (plan.structure.series.column if plan.structure.series else None)
+        leaks = target_leaks(plan.features, task.feature_values, plan.target, plan.labelled, request.seed, time)
         description = plan.description.model_copy(
             update={
                 "algorithm": outcome.candidate.algorithm.name,

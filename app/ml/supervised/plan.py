@@ -12,18 +12,20 @@ from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.description import Description, FeatureName
 from app.ml.features.choice import choose_features
-from app.ml.features.feature import Feature
+from app.ml.features.feature import Feature, describe_feature
+from app.ml.features.ids import ENTITY_WORDS, words_of
 from app.ml.supervised.algorithm import Shape, Supervised
 from app.ml.supervised.fitting import Candidate
-from app.ml.supervised.request import (
-    SupervisedRequest,
-)
+from app.ml.supervised.request import SupervisedRequest
 from app.ml.supervised.search import candidates_of
+from app.ml.supervised.structure import Structure, find_structure
 from app.ml.supervised.targets import Target
 from app.ml.supervised.validation import Scheme, choose_validation
 from app.ml.training.algorithm import Algorithm
 from app.schema import Notice
 from app.tables.table import Table
+
+_SEASON_NAMES = {"month", "quarter", "week", "月", "月份", "季度"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Plan:
     target: Target
     labelled: Array
     candidates: list[Candidate]
+    structure: Structure
 
 
 def check_target(request: SupervisedRequest, table: Table) -> None:
@@ -63,14 +66,23 @@ def make_plan(
     algorithm = algorithms[request.algorithm]
     uses_unlabelled = isinstance(algorithm, Supervised) and algorithm.learns_from_unlabelled
     n_left_out = 0 if uses_unlabelled else table.frame.height - len(labelled)
-    group_by = request.validation.group_by
+    with_label = replace(table, frame=table.frame.filter(is_labelled)) if len(labelled) < len(is_labelled) else table
+    learned_from = table if uses_unlabelled else with_label
+    structure = find_structure(with_label, request.target, target.y[labelled], bool(target.classes))
+    series, group_by = structure.series, request.validation.group_by
+    order_by = request.validation.order_by or (series.column if series and group_by is None else None)
     features, ignored = choose_features(
-        replace(table, frame=table.frame.filter(is_labelled)) if n_left_out else table,
+        learned_from,
         request.features,
         [*request.exclude, request.target],
         {group_by: tr("it groups the rows for validation")} if group_by else {},
+        keeps_entities=order_by is not None,
     )
-    shape = Shape(len(labelled), features, len(target.classes))
+    if series and not isinstance(algorithm, Supervised):
+        features = [_as_key(learned_from, each) if each.name in series.keys else each for each in features]
+    time = next((each for each in features if each.name == order_by and each.span), None)
+    is_positive = not target.classes and bool(target.y[labelled].min() > 0)
+    shape = Shape(len(labelled), features, len(target.classes), time=time, is_positive=is_positive)
     candidates = candidates_of(request, algorithms, shape, limits.max_search_trials)
     left_out = tr(
         "{n_left_out:,} rows have no {target}, and were left out.",
@@ -92,10 +104,17 @@ def make_plan(
         warnings=[Notice(code="rows_without_target", detail=left_out)] * bool(n_left_out)
         + target.warnings(request.target),
     )
-    return Plan(description, features, target, labelled, candidates)
+    return Plan(description, features, target, labelled, candidates, structure)
+
+
+def _as_key(table: Table, feature: Feature) -> Feature:
+    """Makes a category of a number like `store` or `month` that tells series apart. Only `auto` takes this liberty."""
+    is_label = " ".join(words_of(feature.name)) in ENTITY_WORDS | _SEASON_NAMES
+    return describe_feature(table, feature.name, as_category=True) if is_label else feature
 
 
 def plan_validation(plan: Plan, request: SupervisedRequest, table: Table, searches: bool) -> Scheme:
     used = [*(feature.name for feature in plan.features), request.target]
-    scheme = choose_validation(request.validation, table, used, plan.target, plan.labelled, request.seed, searches)
-    return replace(scheme, group_by=request.validation.group_by, order_by=request.validation.order_by)
+    return choose_validation(
+        request.validation, plan.structure, table, used, plan.target, plan.labelled, request.seed, searches
+    )

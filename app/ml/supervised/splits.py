@@ -12,6 +12,8 @@ model_selection = Deferred("sklearn.model_selection")
 
 Split = tuple[Array, Array]
 
+_LARGEST_BLOCK, _LEAST_TESTED = 0.125, 0.2
+
 
 @dataclass(frozen=True)
 class Splitter:
@@ -21,6 +23,8 @@ class Splitter:
     strata: Array | None = None
     groups: Array | None = None
     order: Array | None = None
+    tests_from: float | None = None
+    """If set, folds in `order` test at most the later half, and where that leaves enough, only from this moment on."""
 
     def n_units(self, rows: Array) -> int:
         """Counts the rows, groups or moments that a split cannot divide further."""
@@ -47,7 +51,11 @@ class Splitter:
 
     def folds(self, rows: Array, n_folds: int) -> list[Split]:
         if self.order is not None:
-            return self._in_order(self.order, rows, np.arange(1, n_folds + 1) / (n_folds + 1))
+            first = 1 / (n_folds + 1)
+            if self.tests_from is not None:
+                too_early = min(float((self.order[rows] <= self.tests_from).mean()) + 1 / len(rows), 1 - _LEAST_TESTED)
+                first = max(0.5, 1 - n_folds * _LARGEST_BLOCK, too_early)
+            return self._in_order(self.order, rows, np.linspace(first, 1, n_folds, endpoint=False))
         units, unit_of_row = self._units(rows)
         strata = None if self.strata is None else self.strata[units]
         can_stratify = strata is not None and np.bincount(strata).max() >= n_folds

@@ -8,18 +8,22 @@ import numpy as np
 from app.errors import InvalidInput, shown
 from app.messages import tr
 from app.ml.arrays import Array
-from app.ml.features.feature import as_floats
+from app.ml.features.dates import seasons_known_from
+from app.ml.features.feature import as_floats, describe_feature
 from app.ml.features.rows import TableRows
 from app.ml.features.seen import hash_column
 from app.ml.supervised.copies import find_copies
 from app.ml.supervised.request import Validation
 from app.ml.supervised.splits import Split, Splitter
+from app.ml.supervised.structure import Structure
 from app.ml.supervised.targets import Target
 from app.schema import Notice
 from app.tables.table import Table
 
 _CV_UP_TO_ROWS = 5_000
 _NESTED_CV_UP_TO_ROWS = 500
+_SHORT_SERIES_ROWS, _SHORT_SERIES_FOLDS = 2_000, 2
+"""A holdout would choose without a series' latest rows, and so perhaps before its season has come round again."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,30 @@ class Scheme:
 
 
 def choose_validation(
-    validation: Validation, table: Table, used: list[str], target: Target, rows: Array, seed: int, searches: bool
+    validation: Validation,
+    structure: Structure,
+    table: Table,
+    used: list[str],
+    target: Target,
+    rows: Array,
+    seed: int,
+    searches: bool,
 ) -> Scheme:
     """Chooses the method and the splits. `used` names the features and the target; `rows` have a label."""
-    groups, order = _groups(table, validation.group_by), _order(table, validation.order_by, rows)
-    warnings = []
+    group_by, order_by = validation.group_by, validation.order_by
+    order, tests_from, warnings = _order(table, order_by, rows), None, []
+    if group_by is None and order_by is None:
+        if validation.requested_method in ("cv", "holdout"):
+            warnings += _ignored_structure_warnings(structure)
+        elif structure.series:
+            order_by = structure.series.column
+            moments = as_floats(table.values(order_by)).to_numpy()
+            # A row with no date is learned from, and never tested.
+            order = np.nan_to_num(moments, nan=np.nanmin(moments[rows]))
+            tests_from = seasons_known_from(describe_feature(table, order_by))
+        else:
+            group_by = structure.entity
+    groups = _groups(table, group_by)
     copies = find_copies(table, used, rows, seed)
     if copies and groups is None and order is None:
         found = tr("{share:.0%} of the rows repeat another row exactly.", share=copies.share)
@@ -54,8 +77,13 @@ def choose_validation(
                 found=found,
             )
             warnings.append(Notice(code="duplicate_rows", detail=detail))
-    splitter = Splitter(seed, target.y if target.classes else None, groups, order)
+    splitter = Splitter(seed, target.y if target.classes else None, groups, order, tests_from)
     is_small = len(rows) <= (_NESTED_CV_UP_TO_ROWS if searches else _CV_UP_TO_ROWS)
+    n_folds = validation.folds
+    if tests_from is not None:
+        if not is_small and len(rows) <= _SHORT_SERIES_ROWS:
+            is_small, n_folds = True, _SHORT_SERIES_FOLDS
+        n_folds = min(n_folds, max(2, splitter.n_units(rows) // 2))
     method = validation.requested_method or ("cv" if is_small else "holdout")
     if validation.requested_method is None and len(rows) == len(target.classes):
         detail = tr(
@@ -63,22 +91,43 @@ def choose_validation(
             "to get a score."
         )
         method, warnings = "none", [*warnings, Notice(code="not_validated", detail=detail)]
-    if method == "none":
-        return Scheme(method, splitter, [], bool(copies), warnings)
+    splits = [] if method == "none" else _splits(validation, method == "holdout", n_folds, splitter, rows)
+    return Scheme(method, splitter, splits, bool(copies), warnings, group_by, order_by)
+
+
+def _splits(validation: Validation, is_holdout: bool, n_folds: int, splitter: Splitter, rows: Array) -> list[Split]:
     if splitter.n_units(rows) < 2:
         detail = tr(
             "The rows cannot be divided: they are all one row, group or moment. Use the validation method 'none'."
         )
         raise InvalidInput(detail, pointer="/validation")
-    if method == "holdout":
-        return Scheme(method, splitter, [splitter.holdout(rows, validation.test_size)], bool(copies), warnings)
+    if is_holdout:
+        return [splitter.holdout(rows, validation.test_size)]
     most = splitter.most_folds(rows)
     if "folds" in validation.model_fields_set and validation.folds > most:
         raise InvalidInput(
             tr("`folds` is {folds}, but these rows allow {most} at most.", folds=validation.folds, most=most),
             pointer="/validation/folds",
         )
-    return Scheme(method, splitter, splitter.folds(rows, min(validation.folds, most)), bool(copies), warnings)
+    return splitter.folds(rows, min(n_folds, most))
+
+
+def _ignored_structure_warnings(structure: Structure) -> list[Notice]:
+    if structure.series:
+        detail = tr(
+            "The rows are a series along {name}, and shuffled splits score better than the future will. "
+            "Leave out `validation`, or give it `order_by`.",
+            name=shown(structure.series.column),
+        )
+        return [Notice(code="shuffled_series", detail=detail)]
+    if structure.entity is not None:
+        detail = tr(
+            "Rows with the same {name} are on both sides of the splits, which inflates the scores. "
+            "Leave out `validation`, or give it `group_by`.",
+            name=shown(structure.entity),
+        )
+        return [Notice(code="split_entities", detail=detail)]
+    return []
 
 
 def _groups(table: Table, name: str | None) -> Array | None:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from app.errors import InvalidInput
 from app.messages import Message, tr
+from app.ml.features.dates import Seasons
 from app.ml.features.fit import Recipe, Scale
 from app.ml.geometry.distances import Metric, Space
 from app.schema import Input, Notice
@@ -40,6 +41,7 @@ class Algorithm(ABC, Generic[Params]):
     most_terms: ClassVar[int] = 20_000
     """The most terms that are kept of each text feature."""
     needs_scaling: ClassVar[bool] = True
+    seasons: ClassVar[Seasons] = "circles"
 
     @property
     def description(self) -> str:
@@ -51,7 +53,7 @@ class Algorithm(ABC, Generic[Params]):
             scale = "standard" if self.needs_scaling and metric not in ("cosine", "haversine") else "none"
         if metric == "haversine" and scale != "none":
             raise InvalidInput(tr("haversine needs degrees, so they cannot be scaled."), pointer="/preprocess/scale")
-        return Recipe(scale, self.takes_sparse, self.most_terms, max_bytes)
+        return Recipe(scale, self.takes_sparse, self.most_terms, max_bytes, self.seasons)
 
 
 def at_most(params: Params, name: str, most: int, because: Message) -> Params:

@@ -11,7 +11,8 @@ from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.description import Ignored
 from app.ml.features.choice import choose_features
-from app.ml.features.encoder import Encoder, date_parts, numeric_block, numeric_positions
+from app.ml.features.dates import date_parts
+from app.ml.features.encoder import Encoder, numeric_block, numeric_positions
 from app.ml.features.feature import LARGEST_NUMBER, Feature
 from app.ml.features.fit import Recipe, fit_encoder
 from app.ml.features.reader import FeatureValues

@@ -62,9 +62,9 @@ def test_dates_give_a_trend_and_their_parts():
     days = np.arange("2023-01-01", "2024-09-01", 3, dtype="datetime64[D]")
     y = [day.item().isoweekday() * 10 + day.item().month + 0.5 * (day - days[0]).astype(int) for day in days]
     model = trained("regressor", table_of({"sold": days.astype(str), "y": y}), "linear")
-    assert model.summary["coefficients"] == approx(
-        {"sold": 0.5, "sold.month": 1, "sold.day": 0, "sold.weekday": 10}, abs=1e-6
-    )
+    weights = model.summary["coefficients"]
+    steps = [weights[f"sold.{part}=3"] - weights[f"sold.{part}=2"] for part in ("month", "weekday")]
+    assert [weights["sold"], weights["sold.day"], *steps] == approx([0.5, 0, 1, 10], abs=1e-6)
     assert ask(model, [["2025-01-01"], ["2025年1月1日"]])["predictions"] == approx([30 + 1 + 365.5] * 2)
 
 
@@ -151,7 +151,7 @@ ROW = {"size": 2, "land": "DE", "zip": "007", "new": True}
 def test_spellings_of_one_value_give_one_answer(model, spelled, plain):
     reply = ask(model, [ROW | spelled, list((ROW | plain).values())])
     assert reply["predictions"][0] == approx(reply["predictions"][1])
-    assert reply["warnings"] == []
+    assert codes(reply["warnings"]) == ["unexpected_gaps"] * (spelled.get("size", 0) in ("NA", None))
 
 
 def test_namibia_is_not_a_gap(model):

@@ -1,0 +1,122 @@
+"""The parts of a date that become columns of the matrix: month, day, weekday and hour."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from app.ml.arrays import Array
+from app.ml.features.feature import Feature
+from app.ml.stored import Stored, require
+
+DatePart = Literal["month", "day", "weekday", "hour"]
+Seasons = Literal["numbers", "circles", "levels"]
+"""How an algorithm takes month, weekday and hour: as they are, as a sine and a cosine, or one-hot."""
+
+_CYCLE_DAYS: dict[DatePart, int] = {"month": 365, "day": 31, "weekday": 7, "hour": 1}
+_VALUES = {"month": range(1, 13), "weekday": range(1, 8), "hour": range(24)}
+_CYCLES_IN_A_TABLE, _CYCLES_IN_A_FOLD = 1.5, 1.05
+_ROWS_PER_LEVEL = 5
+
+
+class Cycle(Stored):
+    """The columns of a date part whose last value is followed by its first."""
+
+    feature: int
+    part: Literal["month", "weekday", "hour"]
+    levels: list[int]
+    """The values that have a 0/1 column. If there are none, the columns are a sine and a cosine."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        require(self.levels == sorted(set(self.levels) & set(_VALUES[self.part])), "a date part is out of range")
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.part}={level}" for level in self.levels] or [f"{self.part}.sin", f"{self.part}.cos"]
+
+    def transform(self, values: Array) -> Array:
+        part = date_part(values[:, self.feature], self.part)
+        return np.asarray(self._table[np.where(np.isnan(part), -1, part).astype(np.intp)])
+
+    @cached_property
+    def _table(self) -> Array:
+        """The columns for each value, and a last row for a missing one."""
+        values = np.arange(_VALUES[self.part].stop)[:, None]
+        angles = 2 * np.pi * values / len(_VALUES[self.part])
+        rows = values == self.levels if self.levels else np.hstack([np.sin(angles), np.cos(angles)]).round(12)
+        return np.vstack([rows, np.full(rows.shape[1], np.nan)])
+
+
+def date_parts(features: Sequence[Feature], values: Array) -> list[tuple[int, DatePart]]:
+    """Returns the date parts whose cycle repeats within the training table.
+
+    Within one year the month is just the trend once more. A model would lean on it, and fail in January. A fold needs
+    less than the table, so that validation tests the parts that the served model will have.
+    """
+    parts: list[tuple[int, DatePart]] = []
+    for at, feature in enumerate(features):
+        if feature.type == "datetime" and len(days := _known(values[:, at])):
+            unused = {"day", "weekday", "hour"} if _are_months(days) else {"hour"} if feature.whole else set()
+            parts += [
+                (at, part)
+                for part, length in _CYCLE_DAYS.items()
+                if part not in unused and length <= min(longest_cycle(feature), np.ptp(days) / _CYCLES_IN_A_FOLD)
+            ]
+    return parts
+
+
+def longest_cycle(feature: Feature) -> int:
+    """Returns the length in days of the longest cycle that repeats within a feature's dates, or 0."""
+    span = feature.span[1] - feature.span[0] if feature.span and feature.type == "datetime" else 0
+    return max((length for length in _CYCLE_DAYS.values() if span >= _CYCLES_IN_A_TABLE * length), default=0)
+
+
+def seasons_known_from(feature: Feature) -> float:
+    """Returns the moment by which a fold of the earliest rows has all the date parts that the table has."""
+    return (feature.span[0] if feature.span else 0) + _CYCLES_IN_A_FOLD * longest_cycle(feature)
+
+
+def fit_dates(
+    features: Sequence[Feature], values: Array, seasons: Seasons
+) -> tuple[list[tuple[int, DatePart]], list[Cycle]]:
+    """Returns the date parts that stay numbers, and those that become cycles."""
+    numbers: list[tuple[int, DatePart]] = []
+    cycles = []
+    for at, part in date_parts(features, values):
+        if seasons == "numbers" or part == "day":
+            numbers.append((at, part))
+            continue
+        days = _known(values[:, at])
+        levels = np.unique(date_part(days, part)).astype(int).tolist()
+        # On few rows, a weight for each level would fit the noise. Monthly rows have nothing else to tell a season by.
+        has_enough = len(days) >= _ROWS_PER_LEVEL * len(levels) or _are_months(days)
+        if len(levels) > 1:
+            cycles.append(Cycle(feature=at, part=part, levels=levels if seasons == "levels" and has_enough else []))
+    return numbers, cycles
+
+
+def date_part(days: Array, part: DatePart) -> Array:
+    whole = np.floor(np.nan_to_num(days)).astype(np.int64)
+    months = whole.astype("datetime64[D]").astype("datetime64[M]")
+    if part == "month":
+        values = months.astype(np.int64) % 12 + 1
+    elif part == "day":
+        values = whole - months.astype("datetime64[D]").astype(np.int64) + 1
+    elif part == "weekday":
+        values = (whole + 3) % 7 + 1  # Monday is 1, and 1970 began on a Thursday.
+    else:
+        values = np.round((days - whole) * 86_400) // 3600
+    return np.where(np.isnan(days), np.nan, values)
+
+
+def _known(days: Array) -> Array:
+    return np.asarray(days[~np.isnan(days)])
+
+
+def _are_months(days: Array) -> bool:
+    """Returns whether the dates stand for months: all are the same day of theirs, or all are the last."""
+    return not np.ptp(days % 1) and any(not np.ptp(date_part(days + shift, "day")) for shift in (0, 1))

@@ -1,0 +1,54 @@
+"""Recognises columns of ids by their names."""
+
+import re
+
+import polars as pl
+
+from app.tables.table import Table
+
+MANY_IDS = 50
+"""From this many values on, ids stand for entities, and new rows will bring new ones."""
+NEARLY_EVERY_ROW = 0.9
+_ENTITIES = (
+    "account acct branch buyer card client company cust customer dept device driver emp employee firm household "
+    "invoice item machine member merchant order participant patient person policy product school seller sensor "
+    "shop sku staff station store student subject supplier user vehicle vendor"
+)
+ENTITY_WORDS = frozenset(_ENTITIES.split())
+_ID_ENDING = re.compile("(?:[编序学工单账帐卡证]号|(?:客户|会员|用户|门店|病历|住院)号|[号编代]码|[編序]號|番号)$")
+_ID_WORDS = {"id", "uid", "uuid", "guid"}
+_AFTER_AN_ENTITY = {"id", "no", "nr", "nbr", "number", "key", "code"}
+"""Without an entity before them, these also name quantities: NO is a gas."""
+_AGGREGATES = {"n", "num", "count", "cnt", "distinct", "total", "sum", "avg", "mean", "age", "length"}
+_ENDS_LIKE_A_WORD = re.compile(r"(?:[abclmopuv]|gr|br|dr|ar|rig|res|ch|^k|sk|[ne]k)id$")
+
+
+def words_of(name: str) -> list[str]:
+    """Splits a name like `userId` or `USER_ID` into lower-case words. Other scripts stay in runs."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\dA-Za-z_]+", name)]
+
+
+def is_id_name(name: str) -> bool:
+    words = words_of(name)
+    if not words or _AGGREGATES & {words[0], words[-1]}:
+        return False
+    last = words[-1]
+    if last in _ID_WORDS or _ID_ENDING.search(last) or (words[0] == "id" and last.isascii()):
+        return True
+    tail = last if last not in _AFTER_AN_ENTITY else "".join(words[-2:])
+    if any(tail.endswith(ending) and tail.removesuffix(ending) in ENTITY_WORDS for ending in _AFTER_AN_ENTITY):
+        return True
+    return last.endswith("id") and not _ENDS_LIKE_A_WORD.search(last)
+
+
+def holds_ids(table: Table, name: str) -> bool:
+    """Returns whether a column has whole numbers or labels under a name like an id's."""
+    return (table.types[name] == "category" or table.values(name).dtype == pl.Int64) and is_id_name(name)
+
+
+def holds_entities(table: Table, name: str) -> bool:
+    """Returns whether a column has many ids that repeat."""
+    if not holds_ids(table, name):
+        return False
+    values = table.values(name).drop_nulls()
+    return MANY_IDS <= values.n_unique() <= NEARLY_EVERY_ROW * len(values)

@@ -1,0 +1,194 @@
+"""Finds the column along which a table's rows are a series in time, or several."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from app.ml.arrays import Array
+from app.ml.features.feature import as_floats
+from app.ml.features.ids import holds_ids, words_of
+from app.tables.table import Table
+
+_BIRTH = re.compile(r"birth|\bborn\b|\bdob\b|\bbday\b|出生|生日|生年")
+_ATTRIBUTE = re.compile(
+    r"\b(?:hire|join|sign ?up|signed|regist|enrol|found|establish|built|build|construct|manufactur|model|release|"
+    r"expir|since|first|last|start|open|due|graduat|vintage)|入职|入会|注册|开户|成立|建成|建造|出厂|到期|毕业"
+)
+_EVENT = re.compile(
+    r"(?:(?:order|sales?|sold|trade|trading|transaction|invoice|created|recorded|observed|event|report|date|time|"
+    r"timestamp|datetime|day|week|month|quarter|year|period|ds|dt|ts|at|on|of|"
+    r"(?:交易|订单|下单|销售|成交|记录|统计)?(?:日期|时间|月份|年月)) ?)+"
+)
+_PERIOD = re.compile(r"(?:fiscal |calendar )?(?:year|yr)|(?:year ?)?month|time|date|period|年份?|年度|年月|月份|日期")
+
+_MOST_COLUMNS = 8
+_MOST_KEYS = 12
+_MOST_PAIRED_KEYS = 5
+_LATEST_ROWS, _LATEST_MOMENTS = 20_000, 12
+_LEAST_DATED = 0.8
+_LEAST_MOMENTS, _LEAST_MOMENTS_OF_SEVERAL = 5, 3
+_MOST_REPEATS = 0.05
+_REGULAR_SHARE = 0.7
+"""Of the steps between working days, under four in five are one day."""
+_STEP_TOLERANCE = 0.12
+"""Months differ in length by up to 11%."""
+_LEAST_CORRELATION = 0.3
+_STANDARD_ERRORS = 4
+
+
+@dataclass(frozen=True)
+class Series:
+    column: str
+    keys: tuple[str, ...] = ()
+    """The columns that tell several series apart, where they were needed to find them."""
+
+
+def find_series(table: Table, target: str, y: Array, is_class: bool, takes_numbers: bool) -> Series | None:
+    """Finds dates at regular steps, or else dates along which the target follows its own recent values.
+
+    `y` is the target of each row of `table`. With `takes_numbers`, years and months held as numbers count too.
+    """
+    names = [name for name in table.types if name != target and not _BIRTH.search(_spaced(name))]
+    dates = [name for name in names if table.types[name] == "datetime"]
+    dates.sort(key=lambda name: (not _EVENT.fullmatch(_spaced(name)), bool(_ATTRIBUTE.search(_spaced(name)))))
+    periods = [name for name in names if takes_numbers and table.types[name] == "number"]
+    columns = dates[:_MOST_COLUMNS] + [name for name in periods if _PERIOD.fullmatch(_spaced(name))]
+    if not columns:
+        return None
+    keys = _keys(table, target)
+    signals = [y == each for each in np.argsort(-np.bincount(y), kind="stable")[:3]] if is_class else [y]
+    for name in columns:
+        moments = _moments(table.values(name))
+        if moments is None or len(rows := _latest(moments)) < _LEAST_MOMENTS:
+            continue
+        codes = {key: _codes(table.values(key).gather(rows)) for key in keys if key != name}
+        timeline = _Timeline(moments[rows], [signal[rows].astype(float) for signal in signals], codes)
+        if (found := timeline.series_keys(name, table.types[name] == "datetime")) is not None:
+            return Series(name, found)
+    return None
+
+
+@dataclass(frozen=True)
+class _Timeline:
+    """Rows in the order of one column."""
+
+    moments: Array
+    signals: list[Array]
+    """The target, or an indicator for each of its commonest classes."""
+    codes: dict[str, Array]
+
+    def series_keys(self, name: str, is_date: bool) -> tuple[str, ...] | None:
+        """Returns the keys under which the rows are series, or None if they are not."""
+        regular = next((keys for keys, groups in self._groupings(pairs=True) if self._is_regular(groups)), None)
+        if not is_date:
+            return regular
+        if _ATTRIBUTE.search(_spaced(name)):
+            return regular if regular is not None and self._follows(self._groups(regular), detrend=True) else None
+        if regular is not None or self._is_balanced():
+            return regular or ()
+        # A target may depend smoothly on an attribute, as price does on age. Only the name tells that from a trend.
+        detrend = not _EVENT.fullmatch(_spaced(name))
+        return next((keys for keys, groups in self._groupings(pairs=False) if self._follows(groups, detrend)), None)
+
+    def _groupings(self, pairs: bool) -> Iterator[tuple[tuple[str, ...], Array]]:
+        names = list(self.codes)
+        paired = combinations(names[:_MOST_PAIRED_KEYS], 2) if pairs else ()
+        for keys in [(), *((name,) for name in names), *paired]:
+            yield keys, self._groups(keys)
+
+    def _groups(self, keys: tuple[str, ...]) -> Array:
+        groups = np.zeros(len(self.moments), np.int64)
+        for key in keys:
+            groups = groups * (self.codes[key].max() + 1) + self.codes[key]
+        return groups
+
+    def _is_regular(self, groups: Array) -> bool:
+        """Returns whether each group has one row at each of evenly spaced moments."""
+        order = np.argsort(groups, kind="stable")
+        steps = np.diff(self.moments[order])[np.diff(groups[order]) == 0]
+        n_groups = len(groups) - len(steps)
+        if len(groups) < n_groups * (_LEAST_MOMENTS if n_groups == 1 else _LEAST_MOMENTS_OF_SEVERAL):
+            return False
+        return bool((steps == 0).mean() <= _MOST_REPEATS) and _are_even(steps[steps > 0])
+
+    def _is_balanced(self) -> bool:
+        """Returns whether evenly spaced moments have the same number of rows, whatever tells those apart."""
+        distinct, counts = np.unique(self.moments, return_counts=True)
+        usual = np.bincount(counts).argmax()
+        is_level = usual > 1 and (counts == usual).mean() >= _REGULAR_SHARE
+        return bool(len(distinct) >= _LEAST_MOMENTS and is_level) and _are_even(np.diff(distinct))
+
+    def _follows(self, groups: Array, detrend: bool) -> bool:
+        """Returns whether the target's mean at a moment correlates with that at the group's moment before."""
+        order = np.argsort(groups, kind="stable")
+        moments, groups = self.moments[order], groups[order]
+        starts = np.flatnonzero(np.r_[True, (np.diff(moments) != 0) | (np.diff(groups) != 0)])
+        moments, groups = moments[starts], groups[starts]
+        is_pair = np.diff(groups) == 0
+        least = max(_LEAST_CORRELATION, _STANDARD_ERRORS / np.sqrt(max(is_pair.sum(), 1)))
+        if least >= 1:
+            return False
+        for signal in self.signals:
+            means = np.add.reduceat(signal[order], starts) / np.diff(np.r_[starts, len(order)])
+            ranks = pl.Series(means).rank().to_numpy()  # So that a few large values decide nothing.
+            rest = ranks - _group_means(ranks, groups)
+            if detrend:
+                powers = np.vander(pl.Series(moments).rank().to_numpy() / len(moments) - 0.5, 6)
+                powers -= np.column_stack([_group_means(power, groups) for power in powers.T])
+                rest = rest - powers @ np.linalg.lstsq(powers, rest)[0]
+            before, after = rest[:-1][is_pair], rest[1:][is_pair]
+            if before @ after > least * np.sqrt((before @ before) * (after @ after)) + 1e-6:
+                return True
+        return False
+
+
+def _group_means(values: Array, groups: Array) -> Array:
+    return np.asarray((np.bincount(groups, values) / np.bincount(groups).clip(1))[groups])
+
+
+def _are_even(steps: Array) -> bool:
+    usual = np.median(steps)
+    return bool((abs(steps - usual) <= _STEP_TOLERANCE * usual).mean() >= _REGULAR_SHARE)
+
+
+def _spaced(name: str) -> str:
+    return " ".join(words_of(name))
+
+
+def _moments(column: pl.Series) -> Array | None:
+    """Returns dates, or numbers written like 2024, 2024.25, 202403 or 20240305, on an even scale."""
+    values = as_floats(column).to_numpy()
+    if column.count() < _LEAST_DATED * len(column):
+        return None
+    if column.dtype.is_temporal() or (np.nanmin(values) >= 1500 and np.nanmax(values) <= 2200):
+        return values
+    if column.dtype != pl.Int64 or not column.cast(pl.String).str.contains(r"^(19|20)\d\d(\d\d){1,2}$").all():
+        return None
+    days = column.cast(pl.String).str.replace(r"^(\d{6})$", "${1}01").str.to_date("%Y%m%d", strict=False)
+    return as_floats(days).to_numpy() if days.count() == column.count() else None
+
+
+def _latest(moments: Array) -> Array:
+    """Returns the dated rows in order. Of a large table, the latest are enough."""
+    rows = np.argsort(moments, kind="stable")[: np.count_nonzero(~np.isnan(moments))]
+    starts = np.flatnonzero(np.r_[True, np.diff(moments[rows]) != 0])
+    early = starts[:-_LATEST_MOMENTS]
+    return rows[early[early <= len(rows) - _LATEST_ROWS].max(initial=0) :]
+
+
+def _keys(table: Table, target: str) -> list[str]:
+    """Returns the columns that may tell several series apart: ids first, then labels, then whole numbers."""
+    kinds = table.types
+    names = [name for name in kinds if kinds[name] in ("category", "time") or table.values(name).dtype == pl.Int64]
+    names.sort(key=lambda name: (not holds_ids(table, name), kinds[name] == "number"))
+    most = table.frame.height / _LEAST_MOMENTS_OF_SEVERAL
+    keys = (name for name in names if name != target and 2 <= table.values(name).n_unique() <= most)
+    return [name for name, _ in zip(keys, range(_MOST_KEYS), strict=False)]
+
+
+def _codes(column: pl.Series) -> Array:
+    return column.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()

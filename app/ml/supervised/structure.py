@@ -1,0 +1,49 @@
+"""Finds what ties a table's rows to each other: an order in time, or entities that have several rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from app.ml.arrays import Array
+from app.ml.features.ids import holds_entities
+from app.ml.supervised.series import Series, find_series
+from app.tables.table import Table
+
+_MOST_ID_COLUMNS = 8
+_NESTED_TOLERANCE = 1.02
+
+
+@dataclass(frozen=True)
+class Structure:
+    """At most one of the two is set."""
+
+    series: Series | None = None
+    entity: str | None = None
+
+
+def find_structure(table: Table, target: str, y: Array, is_class: bool) -> Structure:
+    """Looks at every column, since rows are tied by one that is no feature too. `y` is each row's target."""
+    entities = [name for name in table.types if name != target and holds_entities(table, name)]
+    # Among many people, a year as a number is the wave of a survey rather than a date.
+    if series := find_series(table, target, y, is_class, takes_numbers=not entities):
+        return Structure(series=series)
+    if len(entities) < 2:
+        return Structure(entity=next(iter(entities), None))
+    ids = {name: table.values(name) for name in entities[:_MOST_ID_COLUMNS]}
+    # Keeping a customer together keeps their orders together too.
+    widest = [name for name in ids if not any(_lies_within(ids[name], other) for other in ids.values())]
+    signal = y == np.bincount(y).argmax() if is_class else y
+    return Structure(entity=min(widest, key=lambda name: _variance_within(ids[name], signal.astype(float))))
+
+
+def _lies_within(inner: pl.Series, outer: pl.Series) -> bool:
+    n_pairs = pl.DataFrame({"inner": inner, "outer": outer}).n_unique()
+    return outer.n_unique() < inner.n_unique() and n_pairs <= _NESTED_TOLERANCE * inner.n_unique()
+
+
+def _variance_within(ids: pl.Series, y: Array) -> float:
+    """Returns the target's variance among rows with the same id. The lower it is, the more a shared id gives away."""
+    rows = pl.DataFrame({"id": ids, "y": y}).drop_nulls()
+    squares = rows.select(((pl.col("y") - pl.col("y").mean().over("id")) ** 2).sum()).item()
+    return float(squares / (rows.height - rows["id"].n_unique()))
