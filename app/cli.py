@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from app import __version__
 from app.errors import LearndError
+from app.limits import Limits
 from app.logs import start_logging
 from app.messages import tr
 from app.settings import Settings
@@ -34,7 +35,7 @@ def serve(**options: Any) -> None:
     from app.storage.store import open_database
 
     try:
-        settings = Settings(**options)
+        settings = Settings(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
         faults = (f"--{str(each['loc'][0]).replace('_', '-')}: {each['msg']}" for each in error.errors())
         raise typer.BadParameter("; ".join(faults)) from None
@@ -92,19 +93,20 @@ def _options() -> list[inspect.Parameter]:
     """Builds one option per setting, so that the two cannot drift apart."""
     options = []
     for name, field in Settings.model_fields.items():
+        is_limit = name in Limits.model_fields
         option = typer.Option(
             f"--{name.replace('_', '-')}",
             help=field.description,
             envvar=f"LEARND_{name.upper()}",
-            rich_help_panel="Limits" if name.startswith("max_") else None,
+            rich_help_panel="Limits" if is_limit else None,
+            show_default=str(field.default) if is_limit and field.default else True,
             # The settings read the port, since its variable may hold an address instead.
             parser=str if name == "port" else None,
             metavar="INTEGER" if name == "port" else None,
         )
         annotation = Annotated[field.annotation, option]  # type: ignore[name-defined]
-        options.append(
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation)
-        )
+        default = None if is_limit else field.default  # A limit that is not given may follow the memory.
+        options.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
     return options
 
 

@@ -2,10 +2,40 @@
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
+USABLE_SHARE = 0.9
+"""Of `memory_bytes`. The rest is for the libraries' code, the kernel, and what a worker takes before it is stopped."""
+BYTES_PER_CELL = 40
+"""At the peak of reading a table."""
+BYTES_PER_JSON_VALUE = 128
+_IDLE_BYTES = 440 * 2**20
+"""What the server and its fork servers take, with their libraries loaded."""
+_LEAST_SPARE_BYTES = 2**26
+_WORKER_LIBRARY_BYTES = 2**28
+_SPARE_BYTES_PER_UNIT = {
+    "max_body_bytes": 6,
+    "max_unpacked_bytes": 4,
+    "max_reading_bytes": 1,
+    "max_json_values": BYTES_PER_JSON_VALUE * 3 // 2,
+    "max_cells": BYTES_PER_CELL * 2,
+    "max_reply_cells": BYTES_PER_JSON_VALUE * 3 // 2,
+    "max_distances": 128,
+    "max_training_bytes": 2,
+    "max_worker_bytes": 1,
+    "max_loaded_bytes": 4,
+    "max_json_recommendations": 256,
+    "max_rl_cells": 1_024,
+    "max_rl_batch": 16_384,
+    "max_rl_loaded_bytes": 8,
+}
+
 
 class Limits(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
+    memory_bytes: PositiveInt | None = None
+    """Memory for the server and its workers together. If not set, that of the machine or the container."""
+    max_memory_wait_seconds: PositiveFloat = 30
+    """Time that a request waits for memory that others hold."""
     max_body_bytes: PositiveInt = 512 * 2**20
     """Bytes in one request, uploads and model imports included."""
     max_unpacked_bytes: PositiveInt = 2 * 2**30
@@ -70,3 +100,15 @@ class Limits(BaseModel):
     """Calls of `train` that run at once, over all sessions."""
     max_rl_loaded_bytes: PositiveInt = 2**30
     """Memory for RL sessions. Beyond it, idle ones are dropped and read from storage when next used."""
+
+
+def spare_bytes(memory_bytes: int) -> int:
+    """Returns the memory that is left for data and work."""
+    return max(_LEAST_SPARE_BYTES, int(memory_bytes * USABLE_SHARE) - _IDLE_BYTES)
+
+
+def defaults_for(memory_bytes: int) -> dict[str, int]:
+    """Returns the defaults of the limits that follow the memory. Those declared in `Limits` are the highest."""
+    fitting = {name: spare_bytes(memory_bytes) // cost for name, cost in _SPARE_BYTES_PER_UNIT.items()}
+    fitting["max_worker_bytes"] += _WORKER_LIBRARY_BYTES
+    return {name: min(value, Limits.model_fields[name].default) for name, value in fitting.items()}

@@ -66,16 +66,30 @@ class LruCache(Generic[K, V]):
             with self._lock:
                 self._evict(spared=None)
 
+    def release(self, nbytes: int, unused_seconds: float = 2) -> None:
+        """Evicts about `nbytes` for other uses of the memory, but nothing that was used in the last seconds."""
+        with self._lock:
+            most = self.used_bytes - nbytes
+            for key, (slot, _) in self._oldest_first():
+                if self.used_bytes > most and slot.used_at < time.monotonic() - unused_seconds:
+                    self._drop(key, slot)
+
     def _evict(self, spared: K | None) -> None:
         if self.used_bytes <= self.max_bytes:
             return
-        for key, (slot, _) in sorted(self._items.items(), key=lambda item: item[1][0].used_at):
+        for key, (slot, _) in self._oldest_first():
             if self.used_bytes <= self.max_bytes:
                 break
             if key != spared:
-                self._remove(key)
-                slot.loaded = None
-                self.evictions += 1
+                self._drop(key, slot)
+
+    def _oldest_first(self) -> list[tuple[K, tuple[Slot[V], int]]]:
+        return sorted(self._items.items(), key=lambda item: item[1][0].used_at)
+
+    def _drop(self, key: K, slot: Slot[V]) -> None:
+        self._remove(key)
+        slot.loaded = None
+        self.evictions += 1
 
     def _remove(self, key: K) -> None:
         if item := self._items.pop(key, None):

@@ -6,8 +6,9 @@ from pathlib import Path
 from pydantic import Field, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from app.limits import Limits
+from app.limits import Limits, defaults_for
 from app.logs import LogFormat
+from app.memory import memory_at_hand
 from app.messages import tr
 
 _DEFAULT_PORT = 8000
@@ -79,4 +80,7 @@ class Settings(BaseSettings, Limits):
 
     @property
     def limits(self) -> Limits:
-        return Limits(**self.model_dump(include=set(Limits.model_fields)))
+        """The limits in force: those that were set, and defaults that follow the memory."""
+        memory_bytes = self.memory_bytes or memory_at_hand()
+        given = self.model_dump(include=set(Limits.model_fields), exclude_unset=True)
+        return Limits(**defaults_for(memory_bytes) | given | {"memory_bytes": memory_bytes})

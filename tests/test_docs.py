@@ -120,6 +120,8 @@ def test_every_table_of_limits_gives_the_defaults():
 
 
 def as_written(name, default):
+    if default is None:
+        return "what is at hand"
     if not name.endswith("_bytes"):
         return f"{default:,.0f}"
     return f"{default / 2**30:g} GiB" if default >= 2**30 else f"{default / 2**20:g} MiB"

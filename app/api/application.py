@@ -20,6 +20,7 @@ from app.api.http.routing import PredictionRoutes
 from app.api.http.state import State
 from app.api.middleware.access import Access, allowed_origins
 from app.api.middleware.body_limit import BodyLimit
+from app.api.middleware.claims import Claims
 from app.api.middleware.idempotency import Idempotency
 from app.api.middleware.lost_body import LostBody
 from app.api.middleware.observer import Observer
@@ -39,7 +40,7 @@ from app.storage.database import Database
 from app.storage.store import open_database
 
 _EXPOSED = ["location", "retry-after", "learnd-warning", "x-request-id", "inference-header-content-length"]
-_RUN_IN_WORKERS = [module.__name__ for module in (batches, rows, baskets, exchange)]
+_RUN_IN_WORKERS = [module.__name__ for module in (batches, rows, baskets, exchange, datasets, scores)]
 
 
 def all_routers() -> list[APIRouter]:
@@ -98,9 +99,9 @@ def _with_middleware(app: ASGIApp, routers: list[APIRouter], settings: Settings,
     prediction_routes = PredictionRoutes(routers)
     # Only a redirect needs the scheme that a proxy forwards, so predictions are spared this.
     app = cast(ASGIApp, ProxyHeadersMiddleware(cast(Any, app), os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")))
-    app = FastPath(app, routers)
+    app = FastPath(Claims(app), routers)
     app = Idempotency(app, prediction_routes)
-    app = BodyLimit(app, settings.max_body_bytes)
+    app = BodyLimit(app, settings.limits.max_body_bytes)
     if under_any_server:
         app = LostBody(app)
     app = Access(app, settings, prediction_routes)

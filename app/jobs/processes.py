@@ -15,12 +15,16 @@ from typing import Any, Protocol
 
 import psutil
 
+from app.budget import Budget, stop_if_abandoned
 from app.errors import Busy, InvalidInput, LearndError, OverLimit
 from app.jobs import pickling
 from app.jobs.fork_server import ForkServer
 from app.messages import tr
 
 POLL_SECONDS = 0.05
+_SHORTEST_POLL_SECONDS = 0.01
+_FASTEST_GROWTH = 4 * 2**30
+"""Bytes a second. The less memory is free, the sooner a worker is measured again."""
 _LONGEST_START_SECONDS = 60
 
 
@@ -37,8 +41,9 @@ class Flag(Protocol):
 
 
 class Processes:
-    def __init__(self, fork_server: ForkServer, max_bytes: float = math.inf) -> None:
-        self._fork_server, self._max_bytes = fork_server, max_bytes
+    def __init__(self, fork_server: ForkServer, max_bytes: float = math.inf, budget: Budget | None = None) -> None:
+        """`max_bytes` bounds each worker, and `budget` all of them together with the server."""
+        self._fork_server, self._max_bytes, self._budget = fork_server, max_bytes, budget
 
     def run(
         self,
@@ -52,12 +57,17 @@ class Processes:
         deadline = time.monotonic() + timeout_s
         # A fork server that is killed takes the requests that it had not yet served with it: those get a second try.
         for _ in range(2):
-            with ThreadPoolExecutor(1, "worker") as thread, ExitStack() as held:
-                worker = _Worker(self._fork_server, arguments, held)
+            with ExitStack() as ended, ThreadPoolExecutor(1, "worker") as thread, ExitStack() as held:
+                worker = _Worker(self._fork_server, arguments, held, self._budget)
+                ended.callback(worker.leave_family)
                 outcome = thread.submit(worker.ask, function, arguments, report)
-                while not wait([outcome], POLL_SECONDS).done:
+                pause = _SHORTEST_POLL_SECONDS
+                while not wait([outcome], pause).done:
                     check_wanted(deadline, cancelled)
+                    stop_if_abandoned()
                     self._check_memory(worker)
+                    free = self._budget.check_worker(worker.process) if self._budget and worker.process else math.inf
+                    pause = min(POLL_SECONDS, max(_SHORTEST_POLL_SECONDS, free / _FASTEST_GROWTH))
             with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
                 return outcome.result()
             if worker.process:
@@ -99,7 +109,10 @@ def logged(error: LearndError) -> LearndError:
 class _Worker:
     """The server's end of `worker.work`. The worker lives until `held` is closed, or this process ends."""
 
-    def __init__(self, fork_server: ForkServer, arguments: Sequence[Any], held: ExitStack) -> None:
+    def __init__(
+        self, fork_server: ForkServer, arguments: Sequence[Any], held: ExitStack, budget: Budget | None
+    ) -> None:
+        self._family = budget and budget.family
         self.process: psutil.Process | None = None
         ours, theirs = socket.socketpair()
         self._socket = held.enter_context(ours)
@@ -118,6 +131,8 @@ class _Worker:
             pid = pickle.load(channel)
             with suppress(psutil.NoSuchProcess):
                 self.process = psutil.Process(pid)
+                if self._family:
+                    self._family.add(self.process)
             plain = [Connection if isinstance(each, Connection) else each for each in arguments]
             pickling.dump((function, plain), channel)
             while True:
@@ -135,6 +150,10 @@ class _Worker:
             while self._parent.poll() is None and time.monotonic() < deadline:
                 if readable([self._socket], POLL_SECONDS):
                     return
+
+    def leave_family(self) -> None:
+        if self._family and self.process:
+            self._family.remove(self.process)
 
     def _stop(self) -> None:
         with suppress(OSError):  # Ends `ask`, wherever it waits.

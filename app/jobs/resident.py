@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -9,8 +10,9 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from app.budget import stop_if_abandoned
 from app.errors import LearndError
-from app.jobs.processes import Cancelled, Processes
+from app.jobs.processes import POLL_SECONDS, Cancelled, Processes
 
 T = TypeVar("T")
 
@@ -25,6 +27,7 @@ class Residents:
     def __init__(self, processes: Processes, count: int) -> None:
         self._all = [_Resident(processes) for _ in range(count)]
         self._idle = self._all.copy()
+        self._lock = threading.Lock()
 
     def call(
         self,
@@ -40,11 +43,18 @@ class Residents:
         made and sent only then. Bytes are not pickled, since that would hold the GIL for as long as a copy takes.
         """
         # The one that was used last, so that a second worker starts only when the first is busy.
-        resident = self._idle.pop()
+        with self._lock:
+            resident = self._idle.pop()
         try:
             return resident.call(function, data, arguments, attachment, seconds)
         finally:
             self._idle.append(resident)
+
+    def end_idle(self) -> None:
+        """Ends the workers that have no call, to free their memory. It does not wait for them."""
+        with self._lock:
+            for resident in self._idle:
+                resident.end_worker()
 
     def close(self) -> None:
         """Ends the running calls, and refuses later ones. Any thread may do this."""
@@ -69,6 +79,7 @@ class _Resident:
         seconds: float | None,
     ) -> tuple[T, bytes]:
         while not self._is_closed:
+            stop_if_abandoned()
             is_fresh = self._worker is None
             pipe, process = self._worker = self._worker or self._start()
             try:
@@ -88,6 +99,10 @@ class _Resident:
             else:
                 raise value
         raise Cancelled
+
+    def end_worker(self) -> None:
+        if self._worker:
+            self._cancelled.set()
 
     def close(self) -> None:
         self._is_closed = True
@@ -112,11 +127,14 @@ class _Resident:
 
 
 def _await_outcome(pipe: Connection, attachment: Callable[[], bytes], seconds: float | None) -> tuple[str, Any]:
-    while pipe.poll(seconds):
-        kind, value = pipe.recv()
-        if kind != "fetch":
-            return kind, value
-        pipe.send_bytes(attachment())
+    deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+    while (left := deadline - time.monotonic()) > 0:
+        stop_if_abandoned()
+        if pipe.poll(min(left, POLL_SECONDS)):
+            kind, value = pipe.recv()
+            if kind != "fetch":
+                return kind, value
+            pipe.send_bytes(attachment())
     raise TimeoutError
 
 

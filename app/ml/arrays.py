@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from app.budget import stop_if_abandoned
+
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 """A row per example: a C-ordered float64 array, or a `scipy.sparse.csr_array`."""
@@ -23,6 +25,11 @@ def dense(x: Matrix) -> Array:
 
 
 def row_chunks(n_rows: int, cells_per_row: int, most_cells: int = CHUNK_CELLS) -> Iterator[slice]:
-    """Splits rows into slices of at most `most_cells` cells, which bounds the working memory of a batch."""
+    """Splits rows into slices of at most `most_cells` cells, which bounds the working memory of a batch.
+
+    Between slices, work that nobody waits for is stopped.
+    """
     size = max(1, most_cells // max(1, cells_per_row))
-    return (slice(start, start + size) for start in range(0, n_rows, size))
+    for start in range(0, n_rows, size):
+        stop_if_abandoned()
+        yield slice(start, start + size)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from app.budget import Budget
 from app.ml.training.pool import native_threads
 from app.services.datasets import DatasetService
 from app.services.models import ModelService
@@ -23,12 +24,16 @@ class Services:
     def __init__(self, settings: Settings, database: Database, preload: Sequence[str]) -> None:
         self.limits = settings.limits
         self._store = Store(database, self.limits.max_loaded_bytes)
-        self.workers = Workers(settings, preload)
+        self.budget = Budget(self.limits)
+        self.workers = Workers(settings, self.budget, preload)
+        self.budget.reclaimers += [lambda _: self.workers.end_idle(), self._store.budget.release]
         self.replies = Replies(self._store)
-        self.datasets = DatasetService(self._store, self.limits, self.workers.file_readers)
-        self.sources = Sources(self.limits, self.datasets, self.workers.file_readers)
+        self.datasets = DatasetService(self._store, self.limits, self.workers.parsers)
+        self.sources = Sources(self.limits, self.datasets, self.workers.parsers)
         self.models = ModelService(self._store, self.datasets)
-        self.trainings = TrainingService(self._store, self.models, self.datasets, self.workers.trainers, settings)
+        self.trainings = TrainingService(
+            self._store, self.models, self.datasets, self.workers.trainers, self.budget, settings
+        )
         self.predictions = PredictionService(self.models, self.sources)
         self.sessions = SessionService(self._store, self.limits)
         self.plots = PlotService(self.datasets, self.models, self.sessions, self.workers.renderers, self.limits)

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from functools import cache
+from typing import Self
 
+from pydantic import InstanceOf
+
+from app.budget import reserve
 from app.errors import Conflict, NotFound
-from app.jobs.processes import Processes
-from app.limits import Limits
+from app.limits import BYTES_PER_CELL, Limits
 from app.messages import joined, tr
 from app.schema import Notice
+from app.services.parsers import Parsers
 from app.services.sizing import size_of
 from app.storage.database import Unavailable
 from app.storage.registry import Entry, Record, Registry
@@ -17,7 +21,6 @@ from app.storage.store import Store
 from app.tables.builtin import BUILTIN_NAMES, builtin_table
 from app.tables.generate import Recipe, generate
 from app.tables.profile import profile
-from app.tables.reading.file import read_file
 from app.tables.reading.inline import InlineTable, read_inline
 from app.tables.reading.options import Reading, ReadOptions
 from app.tables.steps.derive import Score, Step, derive
@@ -26,6 +29,16 @@ from app.tables.stored import table_from_bytes, table_to_bytes
 from app.tables.table import Table
 
 _BUILTIN_PREFIX = "builtin_"
+
+
+class ReadTable(InlineTable):
+    """Stands in a request for an inline table that was read where the request was parsed."""
+
+    reading: InstanceOf[Reading]
+
+    @classmethod
+    def of(cls, inline: InlineTable, limits: Limits, options: ReadOptions | None = None) -> Self:
+        return cls(name=inline.name, rows=[], reading=read_inline(inline, limits, options))
 
 
 def _record(reading: Reading) -> Record:
@@ -44,8 +57,8 @@ def _builtin(name: str) -> Entry[Table]:
 
 
 class DatasetService:
-    def __init__(self, store: Store, limits: Limits, file_readers: Processes) -> None:
-        self._limits, self._file_readers = limits, file_readers
+    def __init__(self, store: Store, limits: Limits, parsers: Parsers) -> None:
+        self._limits, self._parsers = limits, parsers
         self._registry: Registry[Table] = Registry(store, "dataset", lambda data, _: table_from_bytes(data), size_of)
 
     def __len__(self) -> int:
@@ -54,13 +67,15 @@ class DatasetService:
     def resolve(self, reference: str) -> tuple[str, Table]:
         """Returns the id and table of a stored or built-in dataset. An id always stands for the same table."""
         entry = self._entry(reference)
+        if entry.loaded is None:
+            reserve("table", entry.record["n_rows"] * len(entry.record["columns"]) * BYTES_PER_CELL)
         return entry.id, self._registry.content(entry)
 
     def given(self, dataset: str | InlineTable) -> tuple[str | None, Table, list[Notice]]:
         """As `resolve`, for a request's `dataset`. An inline table has no id, and warnings that nobody has seen yet."""
         if isinstance(dataset, str):
             return *self.resolve(dataset), []
-        reading = read_inline(dataset, self._limits)
+        reading = dataset.reading if isinstance(dataset, ReadTable) else read_inline(dataset, self._limits)
         return None, reading.table, reading.warnings
 
     def describe(self, reference: str) -> Record:
@@ -73,10 +88,10 @@ class DatasetService:
         return [entry.describe() for entry in self._registry.entries()]
 
     def add_file(self, data: bytes, options: ReadOptions, name: str | None) -> Record:
-        return self._add(read_file(data, options, self._limits, readers=self._file_readers), name)
+        return self._add(self._parsers.read_file(data, options), name)
 
-    def add_inline(self, inline: InlineTable, options: ReadOptions | None = None, name: str | None = None) -> Record:
-        return self._add(read_inline(inline, self._limits, options), inline.name or name)
+    def add_inline(self, inline: ReadTable, name: str | None) -> Record:
+        return self._add(inline.reading, inline.name or name)
 
     def generate(self, recipe: Recipe, name: str | None) -> Record:
         return self._add(Reading(generate(recipe, self._limits)), name)

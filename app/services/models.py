@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary, WeakSet
 
 import polars as pl
 
+from app.budget import reserve
 from app.errors import Conflict, Forbidden, InvalidInput, NotFound, StorageFailed, shown
 from app.messages import tr
 from app.ml.description import Description, Failure
@@ -84,7 +85,9 @@ class ModelService:
             entry = await asyncio.to_thread(self.get, reference, has_predict_key)
         _check_usable(entry, reference, family, has_predict_key)
         entry.used_at = time.monotonic()
-        return LoadedModel(entry.id, reference, entry.loaded or await asyncio.to_thread(self.registry.content, entry))
+        if (model := entry.loaded) is None:
+            entry, model = await asyncio.to_thread(self._with_content, entry, reference, family, has_predict_key)
+        return LoadedModel(entry.id, reference, model)
 
     async def serving_version(self, name: str, version: str, has_predict_key: bool) -> LoadedModel:
         """Returns the model whose id is `version`, if it has held the name. The database is asked that only once."""
@@ -133,8 +136,8 @@ class ModelService:
         return entry
 
     def load(self, reference: str) -> LoadedModel:
-        entry = self.ready(reference)
-        return LoadedModel(entry.id, entry.name or entry.id, self.registry.content(entry))
+        entry, model = self._with_content(self.ready(reference), reference)
+        return LoadedModel(entry.id, entry.name or entry.id, model)
 
     def briefs(self, family: str | None, status: str | None) -> list[Record]:
         self.registry.catch_up()
@@ -147,7 +150,7 @@ class ModelService:
         return brief | {"summary": self.registry.content(entry).summary if brief["status"] == "ready" else None}
 
     def frozen(self, reference: str, has_predict_key: bool = False) -> FrozenModel:
-        return self.registry.content(self.ready(reference, None, has_predict_key))
+        return self._with_content(self.ready(reference, None, has_predict_key), reference, None, has_predict_key)[1]
 
     def versions(self, reference: str) -> list[Record]:
         return [self.brief(entry) for entry in self._versions(reference)]
@@ -158,6 +161,7 @@ class ModelService:
         return self.describe(entry)
 
     def restore(self, data: bytes, name: str | None) -> Record:
+        reserve("work", 3 * len(data))
         model = load_model(data)
         return self.describe(self.registry.add(record_of(model.description, status="ready"), data, model, name))
 
@@ -190,6 +194,18 @@ class ModelService:
                 own, rows = self._datasets.resolve(model.description.dataset)[1].frame, results["row"]
                 everything = beside(own if own.height == len(rows) else own[rows], everything)
         return everything, everything.columns[: everything.width - len(lists)] if for_download else results.columns
+
+    def _with_content(
+        self, entry: ModelEntry, reference: str, family: str | None = None, has_predict_key: bool = False
+    ) -> tuple[ModelEntry, FrozenModel]:
+        """Loads the model that `reference` found. If it is deleted meanwhile, loads the one that has its name now."""
+        while True:
+            try:
+                return entry, self.registry.content(entry)
+            except NotFound:
+                deleted, entry = entry, self.ready(reference, family, has_predict_key)
+                if entry is deleted:
+                    raise
 
     def _versions(self, reference: str, has_predict_key: bool = False) -> list[ModelEntry]:
         return self.registry.versions(reference) or [self.get(reference, has_predict_key)]

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from app.budget import reserve
 from app.errors import InvalidInput, OverLimit, listed, shown
-from app.limits import Limits
+from app.limits import BYTES_PER_JSON_VALUE, Limits
 from app.messages import tr
+from app.ml.arrays import CHUNK_CELLS
 from app.ml.features.rows import JsonRows, RawRows, TableRows
 from app.ml.model import PredictOptions, Reply, TableModel
 from app.ml.supervised.models import SupervisedModel
@@ -26,6 +28,7 @@ _QUICK_COST = 500_000
 _COST_OF_A_BYTE_OF_TEXT = 200
 _MOST_QUICK_FEATURES = 100
 """A column that has to be converted, as numbers in quotes must be, takes a fifth of a millisecond on its own."""
+_MOST_EXPLAINED_VALUES = 1_000_000
 _ROWS_ALIKE = Notice(
     code="rows_alike",
     detail=tr(
@@ -69,10 +72,16 @@ def is_quick(loaded: LoadedModel, query: PredictionQuery, n_bytes: int) -> bool:
     return len(rows) * model.form.cost + reading <= _QUICK_COST
 
 
+def is_single(query: PredictionQuery) -> bool:
+    return isinstance(query.source, list | RawRows) and len(query.source) <= 1
+
+
 def predict(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Reply:
     model, keep = table_model(loaded), list(dict.fromkeys(query.keep)) if query.keep else ()
     rows, warnings = _read_rows(model, query.source, sources)
     _check_json_reply(len(rows), model.n_answers + len(keep), sources.limits)
+    if query.options.explain or not isinstance(query.source, list):
+        _reserve_for(model, rows, query.options)
     reply = {"model": loaded.id, **model.predict(rows, query.options)}
     if warnings:
         reply["warnings"][:0] = warnings
@@ -96,6 +105,7 @@ def evaluate(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> R
     model = _supervised(loaded)
     rows, warnings = _read_rows(model, query.source, sources, model.target)
     check_size(len(rows), model.n_answers, sources.limits)
+    _reserve_for(model, rows, query.options)
     metrics, found = model.evaluate(rows, query.options)
     if n_seen := int(model.seen.holds(rows).sum()):
         detail = tr(
@@ -137,6 +147,7 @@ class PredictionService:
             raise InvalidInput(detail, code="no_unseen_rows")
         items = []
         for entry, model, (rows, warnings) in zip(entries, models, sent, strict=True):
+            _reserve_for(model, rows, PredictOptions())
             metrics, found = model.evaluate(rows, PredictOptions(), among=~seen)
             found += [] if model.seen.is_certain else [_ROWS_ALIKE]
             found += [_POSITIVES_DIFFER] * (len({each.description.positive for each in models}) > 1)
@@ -149,8 +160,16 @@ def _predict_columns(
     model: TableModel, rows: RawRows, options: PredictOptions, limits: Limits
 ) -> tuple[pl.DataFrame, list[Notice]]:
     check_size(len(rows), model.n_answers, limits)
+    _reserve_for(model, rows, options)
     reply = model.predict(rows, options)
     return model.as_columns(reply), reply["warnings"]
+
+
+def _reserve_for(model: TableModel, rows: RawRows, options: PredictOptions) -> None:
+    """Reserves memory for the feature values, their encoded slices, and any explanations."""
+    n_values = len(rows) * len(model.encoder.features)
+    explained = min(n_values, _MOST_EXPLAINED_VALUES) * BYTES_PER_JSON_VALUE if options.explain else 0
+    reserve("work", 16 * (n_values + min(len(rows) * model.encoder.width, CHUNK_CELLS)) + explained)
 
 
 def _check_json_reply(n_rows: int, n_columns: int, limits: Limits) -> None:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from app.budget import reserve
 from app.errors import InvalidInput, OverLimit, listed, shown
+from app.limits import BYTES_PER_JSON_VALUE
 from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.model import Reply
@@ -81,12 +83,13 @@ def _ruleset(loaded: LoadedModel) -> Ruleset:
 
 def _recommend(model: Ruleset, query: RecommendQuery, sources: Sources, most: int | None) -> _Recommended:
     if isinstance(query.source, list):
-        _check_size(len(query.source), query.limit, most)
+        check_size(len(query.source), query.limit, most)
         offers = model.recommend(*_coded(query.source), query.limit)
         return _Recommended(offers, offers.warnings)
     reading = _read_table(model, query.source, query.layout, sources)
     baskets = (query.layout or _layout_for(reading.table, model.layout)).read(reading.table)
-    _check_size(len(baskets), query.limit, most)
+    check_size(len(baskets), query.limit, most)
+    reserve("work", len(baskets) * min(query.limit, len(model.rules.itemsets.items)) * BYTES_PER_JSON_VALUE)
     offers = model.recommend(baskets.items, baskets.holds.indptr, baskets.holds.indices, query.limit)
     return _Recommended(offers, reading.warnings + baskets.warnings + offers.warnings, reading.table, baskets.ids)
 
@@ -111,7 +114,7 @@ def _read_table(
     return replace(reading, table=table)
 
 
-def _check_size(n_baskets: int, limit: int, most: int | None) -> None:
+def check_size(n_baskets: int, limit: int, most: int | None) -> None:
     if most is not None and n_baskets * limit > most:
         raise OverLimit(
             tr(

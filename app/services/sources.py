@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from app.errors import TooLarge
-from app.jobs.processes import Processes
 from app.limits import Limits
 from app.messages import tr
 from app.services.datasets import DatasetService
+from app.services.parsers import Parsers
 from app.tables.reading.assemble import Expected
 from app.tables.reading.file import read_file
 from app.tables.reading.options import Reading, ReadOptions
@@ -25,7 +25,7 @@ class Sources:
 
     limits: Limits
     datasets: DatasetService | None = None
-    file_readers: Processes | None = None
+    parsers: Parsers | None = None
 
     def dataset(self, reference: str) -> Table:
         if self.datasets is None:
@@ -33,4 +33,6 @@ class Sources:
         return self.datasets.resolve(reference)[1]
 
     def read(self, file: File, expected: Expected) -> Reading:
-        return read_file(file.data, file.options, self.limits, expected, self.file_readers)
+        if self.parsers is None:
+            return read_file(file.data, file.options, self.limits, expected)
+        return self.parsers.read_file(file.data, file.options, expected)

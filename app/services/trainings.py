@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
+from app.budget import Abandoned, Budget, reserve
 from app.errors import Busy, Conflict, InvalidInput, LearndError, NotFound, OverLimit, StorageFailed, shown
 from app.jobs.processes import Cancelled
 from app.jobs.runners import Runner
@@ -22,6 +23,7 @@ from app.ml.training.family import how_trained
 from app.ml.training.request import TrainingRequest
 from app.services.datasets import DatasetService
 from app.services.models import ModelEntry, ModelService, record_of
+from app.services.sizing import size_of
 from app.settings import Settings
 from app.storage.database import Unavailable
 from app.storage.registry import Record
@@ -31,6 +33,8 @@ from app.tables.reading.inline import InlineTable
 _STOPPED = tr("The training was stopped: its model was deleted, or the server is ending.")
 _INTERRUPTED = Failure(code="interrupted", detail=tr("The server stopped during this training. Train again."))
 _RETRY_SECONDS = 0.5
+_WORKER_BYTES = 2**26
+"""What the smallest training takes."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +59,16 @@ class _Training:
 
 class TrainingService:
     def __init__(
-        self, store: Store, models: ModelService, datasets: DatasetService, runner: Runner, settings: Settings
+        self,
+        store: Store,
+        models: ModelService,
+        datasets: DatasetService,
+        runner: Runner,
+        budget: Budget,
+        settings: Settings,
     ) -> None:
         self._models, self._datasets, self._limits, self._leases = models, datasets, settings.limits, store.leases
-        self._runner = runner
+        self._runner, self._budget = runner, budget
         self.ended = {"ready": 0, "failed": 0, "cancelled": 0}
         self._queue = ThreadPoolExecutor(settings.workers, thread_name_prefix="training")
         self._queue_slots = threading.Semaphore(self._limits.max_queued_trainings)
@@ -171,15 +181,23 @@ class TrainingService:
                 if not training.over.is_set():
                     self._leases.hold(entry.id, progress.model_dump())
 
+        def report_from_worker(progress: Progress) -> None:
+            claim.settle()
+            report(progress)
+
         try:
-            report(Progress(stage=tr("starting")))
-            saved = self._runner.run(train, [job], report, training.timeout_s, training.over)
+            # It is queued already, so it may wait for memory as long as it might work.
+            with self._budget.claim(training.timeout_s) as claim:
+                claim.abandoned = training.over
+                reserve("work", _WORKER_BYTES + 2 * size_of(job.table))
+                report(Progress(stage=tr("starting")))
+                saved = self._runner.run(train, [job], report_from_worker, training.timeout_s, training.over)
             model = load_model(saved)
             is_held_back = any(warning.code == NOT_PROMOTED for warning in model.description.warnings)
             record, name = record_of(model.description), None if is_held_back else entry.record["pending_name"]
             _retry_while_unavailable(training, lambda: registry.replace(entry, record, saved, model, name))
             self._end(training, "ready", None)
-        except (Cancelled, NotFound):
+        except (Cancelled, Abandoned, NotFound):
             self._cancel(training)
         except Exception as error:
             refusal = _refusal(error, training.timeout_s)

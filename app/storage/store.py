@@ -28,7 +28,7 @@ _CLOSING_SECONDS = 2
 
 def open_database(settings: Settings) -> Database:
     if settings.database_url is None:
-        return InMemory(settings.max_loaded_bytes) if settings.folder is None else Sqlite(settings.folder)
+        return InMemory(settings.limits.max_loaded_bytes) if settings.folder is None else Sqlite(settings.folder)
     if settings.in_memory:
         raise StorageFailed(tr("--in-memory keeps nothing, and LEARND_DATABASE_URL keeps everything. Choose one."))
     return Postgres(settings.database_url)

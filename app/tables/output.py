@@ -7,9 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from app.budget import reserve
 from app.errors import OverLimit
-from app.limits import Limits
+from app.limits import BYTES_PER_CELL, BYTES_PER_JSON_VALUE, Limits
 from app.messages import tr
+from app.tables.table import text_bytes
 from app.tables.values.convert import as_text
 from app.tables.values.numbers import finite
 from app.tables.values.zones import iso_text
@@ -31,6 +33,7 @@ def check_reply(n_rows: int, n_columns: int, limits: Limits) -> None:
                 limit=limits.max_reply_cells,
             )
         )
+    reserve("reply", n_rows * n_columns * BYTES_PER_JSON_VALUE)
 
 
 def to_records(frame: pl.DataFrame) -> list[dict[str, Any]]:
@@ -52,6 +55,7 @@ def _json_ready(values: pl.Series) -> pl.Series:
 
 def to_csv(frame: pl.DataFrame) -> bytes:
     """Writes UTF-8 CSV. Excel needs a byte-order mark to see that, so a file gets one if it is not plain ASCII."""
+    reserve("reply", frame.height * frame.width * BYTES_PER_CELL + 3 * sum(map(text_bytes, frame)))
     cells = pl.DataFrame({str(index): _csv_ready(series.alias("")) for index, series in enumerate(frame)})
     if cells.width and all(series.has_nulls() for series in cells):
         # Readers skip a blank row, so a row whose values are all missing starts with N/A.

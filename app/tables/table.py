@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple, Self, TypeVar
 
 import polars as pl
 
+from app.budget import reserve
 from app.errors import InvalidInput, OverLimit, shown, suggestion
-from app.limits import Limits
+from app.limits import BYTES_PER_CELL, Limits
 from app.messages import tr
 
 ColumnType = Literal["number", "category", "boolean", "text", "datetime", "time", "items"]
@@ -105,6 +106,7 @@ class Table:
 
 
 def check_size(n_rows: int, n_columns: int, limits: Limits) -> None:
+    """Refuses a table that is over a limit, and otherwise waits until there is memory to make it."""
     for count, limit, unit, setting in (
         (n_columns, limits.max_columns, _COLUMNS, "max_columns"),
         (n_rows, limits.max_rows, _ROWS, "max_rows"),
@@ -120,6 +122,7 @@ def check_size(n_rows: int, n_columns: int, limits: Limits) -> None:
                     limit=limit,
                 )
             )
+    reserve("table", n_rows * n_columns * BYTES_PER_CELL)
 
 
 def check_items(n_items: int, limits: Limits) -> None:
@@ -132,6 +135,7 @@ def check_items(n_items: int, limits: Limits) -> None:
                 limit=limits.max_cells,
             )
         )
+    reserve("table", n_items * BYTES_PER_CELL)
 
 
 def text_bytes(values: pl.Series, rows: pl.Series | None = None) -> int:

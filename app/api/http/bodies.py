@@ -3,29 +3,35 @@
 import asyncio
 import sys
 from codecs import BOM_UTF8
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import orjson
 from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, HTTPConnection
 
 from app.api.http.problems import invalid_request
 from app.api.http.state import state_of
 from app.errors import InvalidInput, NotJson, listed
 from app.limits import Limits
 from app.messages import joined, tr
+from app.services.datasets import ReadTable
+from app.tables.reading.inline import InlineTable
 from app.tables.reading.json_text import checked_json
 
+T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
 FILE_SCHEMA = {"type": "string", "format": "binary"}
 _ONE_FILE = tr(
     "Send one file as the only field, `file` (curl -F file=@table.csv), and options in the URL (?name=sales)."
 )
+PARSED_ON_THE_LOOP = 2**14
 _MANY_PIECES = 16
 _documented: set[type[BaseModel]] = set()
 
@@ -56,6 +62,41 @@ def validated(model: type[Model], given: Any) -> Model:
     except ValidationError as error:
         found = [each | {"loc": ("body", *each["loc"])} for each in error.errors(include_url=False)]
         raise invalid_request(found, given) from None
+
+
+async def run_parser(connection: HTTPConnection, parser: Callable[[bytes, Limits], T], data: bytes) -> T:
+    """Runs a parser of JSON on the event loop, in a thread or in a worker, whichever delays other requests least."""
+    services = state_of(connection.scope)["services"]
+    if len(data) <= PARSED_ON_THE_LOOP:
+        return parser(data, services.limits)
+    with services.budget.claim():
+        return await run_in_threadpool(services.workers.parsers.parse, parser, data, services.limits)
+
+
+async def parsed_body(connection: HTTPConnection, data: bytes, shape: type[BaseModel] | None = None) -> Any:
+    """Parses JSON, and validates it if there is a `shape`."""
+    return await run_parser(connection, partial(_parsed, shape), data)
+
+
+async def parsed_training(request: Request, data: bytes) -> Any:
+    """As `parsed_body`, and reads an inline `dataset` there too, so that its cells never reach the server."""
+    return await run_parser(request, _parsed_training, data)
+
+
+def _parsed(shape: type[BaseModel] | None, data: bytes, limits: Limits) -> Any:
+    given = parse_json(data, limits)
+    return given if shape is None else validated(shape, given)
+
+
+class _WithTable(BaseModel):
+    dataset: InlineTable
+
+
+def _parsed_training(data: bytes, limits: Limits) -> Any:
+    given = parse_json(data, limits)
+    if isinstance(given, dict) and isinstance(given.get("dataset"), dict):
+        given["dataset"] = ReadTable.of(validated(_WithTable, given).dataset, limits)
+    return given
 
 
 def media_type(request: Request) -> str:

@@ -1,9 +1,8 @@
 """What every route shares: strict JSON bodies, no unknown query parameters, and the way to the services."""
 
-import asyncio
 import re
 from collections.abc import Callable, Coroutine, Iterable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
@@ -11,7 +10,7 @@ from pydantic import BaseModel
 from starlette.requests import HTTPConnection
 from starlette.types import Scope
 
-from app.api.http.bodies import parse_json
+from app.api.http.bodies import PARSED_ON_THE_LOOP, parse_json, parsed_body, parsed_training, raw_body
 from app.api.http.state import limits_of, state_of
 from app.errors import InvalidInput, shown, suggestion
 from app.messages import tr
@@ -20,7 +19,7 @@ from app.services import Services
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
-_PARSED_ON_THE_LOOP = 2**16
+_training_endpoints: set[Callable[..., Any]] = set()
 _prediction_endpoints: set[Callable[..., Any]] = set()
 
 
@@ -29,7 +28,9 @@ class _ParsedRequest(Request):
 
     def __init__(self, request: Request, body: bytes, parsed: Any) -> None:
         headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
-        super().__init__({**request.scope, "headers": [*headers, (b"content-type", b"application/json")]})
+        super().__init__(
+            {**request.scope, "headers": [*headers, (b"content-type", b"application/json")]}, request.receive
+        )
         self._body, self._json = body, parsed
 
 
@@ -40,6 +41,12 @@ def _query_names(dependant: Any) -> list[str]:
         is_model = isinstance(kind, type) and issubclass(kind, BaseModel)
         names += kind.model_fields if is_model else [parameter.alias]
     return names
+
+
+def _shape_of(annotation: Any) -> type[BaseModel] | None:
+    """Returns the class of a body, optional or not. FastAPI takes an instance of it without validating it again."""
+    kinds = [kind for kind in get_args(annotation) or [annotation] if kind is not type(None)]
+    return kinds[0] if len(kinds) == 1 and isinstance(kinds[0], type) and issubclass(kinds[0], BaseModel) else None
 
 
 def refuse_unknown_parameters(given: Iterable[str], known: list[str]) -> None:
@@ -59,13 +66,14 @@ class StrictRoute(APIRoute):
             if request.scope["query_string"]:
                 refuse_unknown_parameters(request.query_params, known)
             if self.body_field is not None:
-                body = await request.body()
-                if len(body) > _PARSED_ON_THE_LOOP:
-                    request = _ParsedRequest(
-                        request, body, await asyncio.to_thread(parse_json, body, limits_of(request))
-                    )
-                elif body:
-                    request = _ParsedRequest(request, body, parse_json(body, limits_of(request)))
+                body = await raw_body(request)
+                if len(body) <= PARSED_ON_THE_LOOP:
+                    parsed = parse_json(body, limits_of(request)) if body else None
+                elif self.endpoint in _training_endpoints:
+                    parsed = await parsed_training(request, body)
+                else:
+                    parsed = await parsed_body(request, body, _shape_of(self.body_field.field_info.annotation))
+                request = _ParsedRequest(request, body, parsed)
             return await handle(request)
 
         return handle_strictly
@@ -78,6 +86,12 @@ def new_router(prefix: str, tag: str) -> APIRouter:
 def prediction_route(endpoint: Endpoint) -> Endpoint:
     """Marks an endpoint that only uses a model: it changes nothing, and the predict key may call it."""
     _prediction_endpoints.add(endpoint)
+    return endpoint
+
+
+def training_route(endpoint: Endpoint) -> Endpoint:
+    """Marks an endpoint that trains on the `dataset` of its body."""
+    _training_endpoints.add(endpoint)
     return endpoint
 
 

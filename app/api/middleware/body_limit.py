@@ -3,15 +3,19 @@
 import asyncio
 import zlib
 from collections.abc import Awaitable
+from functools import partial
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.http.problems import Refusal, problem_of
 from app.api.http.state import state_of
+from app.api.middleware.claims import with_claim
+from app.budget import Claim
 from app.errors import NotJson, TooLarge, shown
 from app.messages import tr
 
 _PIECE_BYTES = 2**18
+_UNCLAIMED_BYTES = 2**18
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
@@ -25,16 +29,34 @@ class BodyLimit:
         if scope["type"] != "http":
             return self._app(scope, receive, send)
         headers = state_of(scope)["headers"]
-        if int(headers.get(b"content-length", 0)) > self._max_bytes:
+        if (length := int(headers.get(b"content-length", 0))) > self._max_bytes:
             return problem_of(self._too_large())(scope, receive, send)
         if (coding := headers.get(b"content-encoding", b"identity").lower()) in (b"gzip", b"deflate"):
-            receive = self._counted(_Unpacking(self._counted(receive)))
-        elif coding != b"identity":
+            return self._within_budget(scope, self._counted(_Unpacking(self._counted(receive))), send, None)
+        if coding != b"identity":
             detail = tr("The Content-Encoding {coding} is not gzip or deflate.", coding=shown(coding.decode("latin-1")))
             return Refusal(415, detail, "unknown_encoding")(scope, receive, send)
-        elif b"transfer-encoding" in headers:
-            receive = self._counted(receive)
+        if b"transfer-encoding" in headers:
+            return self._within_budget(scope, self._counted(receive), send, None)
+        if length > _UNCLAIMED_BYTES:
+            return self._within_budget(scope, receive, send, length)
         return self._app(scope, receive, send)
+
+    def _within_budget(self, scope: Scope, receive: Receive, send: Send, length: int | None) -> Awaitable[None]:
+        """Reads a large body only once there is memory for all of it. One of unknown length may be the longest."""
+        received = 0
+
+        async def admitted(claim: Claim) -> Message:
+            nonlocal received
+            message = await receive()
+            before, received = received, received + len(message.get("body", b""))
+            if before <= _UNCLAIMED_BYTES < received:
+                await claim.budget.admit_body(claim, length or self._max_bytes)
+            if not message.get("more_body"):
+                claim.body_bytes = min(claim.body_bytes, received)
+            return message
+
+        return with_claim(scope, send, lambda claim, send: self._app(scope, partial(admitted, claim), send))
 
     def _counted(self, receive: Receive) -> Receive:
         received = 0

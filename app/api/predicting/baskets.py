@@ -6,8 +6,10 @@ from pydantic import ConfigDict, Field, model_validator
 
 from app.api.http.bodies import is_json, json_or_file, query_parameters, validated
 from app.api.predicting.operation import Call, Operation, Rendered
+from app.api.predicting.outline import outline
 from app.api.predicting.parsing import check_source, file_options, json_body
 from app.api.predicting.rendering import render_result
+from app.errors import Forbidden
 from app.messages import tr
 from app.ml.model import Reply
 from app.ml.rules.request import LongColumns
@@ -60,7 +62,22 @@ class RecommendForBaskets(Operation[RecommendQuery, Reply | Download]):
     description = "Recommends items for each basket. `Accept: text/csv` returns the baskets with the recommendations."
     openapi_extra = json_or_file(RecommendRequest) | query_parameters(RecommendFileQuery)
 
+    def check_unparsed(self, body: bytes, call: Call) -> None:
+        if is_json(body, call.media_type) and not call.wants_csv:
+            given, n_baskets = outline(body)
+            options = {"baskets": given} if isinstance(given, list) else given
+            if isinstance(options, dict) and options.get("baskets") == []:
+                limit = validated(RecommendRequest, options).limit
+                recommendations.check_size(n_baskets, limit, call.limits.max_json_recommendations)
+        super().check_unparsed(body, call)
+
     def parse(self, body: bytes, call: Call, loaded: LoadedModel) -> RecommendQuery:
+        query = self._parse(body, call)
+        if query.explain and call.has_predict_key:
+            raise Forbidden(tr("This key may not ask to `explain`: an explanation can list training rows."))
+        return query
+
+    def _parse(self, body: bytes, call: Call) -> RecommendQuery:
         if not is_json(body, call.media_type):
             options = file_options(call, RecommendFileQuery)
             return RecommendQuery(File(body, options), options.limit, options.explain, options.long_layout)
@@ -81,3 +98,6 @@ class RecommendForBaskets(Operation[RecommendQuery, Reply | Download]):
 
     def is_quick(self, query: RecommendQuery, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
         return not call.wants_csv and recommendations.is_quick(loaded, query, n_bytes)
+
+    def is_single(self, query: RecommendQuery) -> bool:
+        return isinstance(query.source, list) and len(query.source) <= 1

@@ -15,8 +15,6 @@ from app.services.models import LoadedModel
 from app.services.sources import Sources
 from app.services.workers import Workers
 
-LARGE_BODY_BYTES = 2**20
-
 _models: LruCache[str, FrozenModel] = LruCache(max_bytes=2**27)
 """Used in a worker only."""
 

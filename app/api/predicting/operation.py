@@ -7,12 +7,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+from app.api.http.bodies import is_json
+from app.budget import reserve
 from app.limits import Limits
 from app.services.models import LoadedModel
 from app.services.sources import Sources
+from app.tables.reading.json_text import checked_json
 
 Query = TypeVar("Query")
 Result = TypeVar("Result")
+
+_BYTES_PER_FILE_BYTE = 4
 
 
 class Call(NamedTuple):
@@ -51,6 +56,18 @@ class Operation(ABC, Generic[Query, Result]):
     def is_quick(self, query: Query, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
         """Whether predicting and rendering take less time than a hand-over to a thread would."""
         return False
+
+    def is_single(self, query: Query) -> bool:
+        """Whether it asks about one row or basket."""
+        return False
+
+    def check_unparsed(self, body: bytes, call: Call) -> None:
+        """Refuses a large body for what can be counted without parsing it, and reserves memory for it."""
+        reserve("text", 2 * len(body))
+        if is_json(body, call.media_type) and not call.json_length:
+            checked_json(body, call.limits)
+        else:
+            reserve("table", _BYTES_PER_FILE_BYTE * len(body))
 
     def run(self, body: bytes, call: Call, loaded: LoadedModel, sources: Sources) -> Rendered:
         return self.finish(self.parse(body, call, loaded), call, loaded, sources)

@@ -82,6 +82,9 @@ class PredictRows(Operation[PredictionQuery, Reply | Download]):
     def is_quick(self, query: PredictionQuery, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
         return not call.wants_csv and predictions.is_quick(loaded, query, n_bytes)
 
+    def is_single(self, query: PredictionQuery) -> bool:
+        return predictions.is_single(query)
+
 
 class EvaluateRows(PredictRows):
     description = "Scores the model on rows that have the target column."

@@ -1,9 +1,9 @@
 """Datasets. A route that is not async runs in a thread."""
 
-import asyncio
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from app.api.http.bodies import is_json, json_or_file, media_type, parse_json, sent_bytes, validated
 from app.api.http.paging import Page, RowQueryDep, rows_reply
@@ -17,6 +17,8 @@ from app.api.routes.dataset_schemas import (
     MergeRequest,
     UploadOptions,
 )
+from app.limits import Limits
+from app.services.datasets import ReadTable
 from app.storage.registry import Record
 from app.tables.reading.inline import InlineTable
 
@@ -35,11 +37,15 @@ async def add_dataset(request: Request, options: Annotated[UploadOptions, Query(
     def add() -> Record:
         if not is_json(data, media_type(request)):
             return services.datasets.add_file(data, options, options.name)
-        body = parse_json(data, services.limits)
-        inline = validated(InlineTable, {"rows": body} if isinstance(body, list) else body)
-        return services.datasets.add_inline(inline, options, options.name)
+        inline = services.workers.parsers.parse(_read_inline, data, options, services.limits)
+        return services.datasets.add_inline(inline, options.name)
 
-    return _created(await asyncio.to_thread(add))
+    return _created(await run_in_threadpool(add))
+
+
+def _read_inline(data: bytes, options: UploadOptions, limits: Limits) -> ReadTable:
+    body = parse_json(data, limits)
+    return ReadTable.of(validated(InlineTable, {"rows": body} if isinstance(body, list) else body), limits, options)
 
 
 @router.post("/generate", status_code=201, response_model=Dataset)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from app.api.http.bodies import sent_bytes
 from app.api.http.replies import CSV_REPLY, Json
-from app.api.http.routing import ServicesDep, new_router, prediction_route
+from app.api.http.routing import ServicesDep, new_router, prediction_route, training_route
 from app.api.http.state import state_of
 from app.api.predicting.dispatch import dispatch
 from app.api.predicting.fast_path import Endpoint, add_direct_route
@@ -51,6 +51,7 @@ def family_router(
     """
     family, router = FAMILIES[name], new_router(f"/v1/{name}s", f"{name}s")
 
+    @training_route
     async def train(body: Any, wait_s: WaitDep, services: ServicesDep) -> Response:
         """Trains a model. The reply is 201 if it is ready within the wait (30 s by default), and otherwise 202."""
         return created(await services.trainings.train(name, body, wait_s))

@@ -1,14 +1,15 @@
 """Models of every family. A route that is not async runs in a thread."""
 
-import asyncio
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from app.api.http.bodies import FILE_SCHEMA, json_or_file, sent_bytes
+from app.api.http.disconnects import while_connected
 from app.api.http.paging import Page, PagingDep, rows_reply
 from app.api.http.replies import CSV_REPLY, Json, wants_csv
-from app.api.http.routing import NameChange, ServicesDep, new_router, prediction_route
+from app.api.http.routing import NameChange, ServicesDep, new_router, prediction_route, training_route
 from app.api.http.state import state_of
 from app.api.routes.families import STILL_TRAINING, WaitDep, created
 from app.api.routes.model_schemas import (
@@ -81,13 +82,14 @@ def list_models(query: Annotated[ModelQuery, Query()], services: ServicesDep) ->
 async def import_model(request: Request, services: ServicesDep, name: Name | None = None) -> Response:
     """Restores an exported model. The file holds numbers and JSON only: no code is loaded from it."""
     data = await sent_bytes(request)
-    return await asyncio.to_thread(lambda: created(services.models.restore(data, name)))
+    return await run_in_threadpool(lambda: created(services.models.restore(data, name)))
 
 
 @router.post("/models/compare", response_model=Page[Comparison])
-def compare_models(body: CompareRequest, services: ServicesDep) -> Response:
+async def compare_models(body: CompareRequest, request: Request, services: ServicesDep) -> Response:
     """Scores the models on the rows that none of them was trained on."""
-    items = services.predictions.compare(body.models, body.dataset)
+    async with while_connected(request.scope, request.receive):
+        items = await services.workers.in_prediction_thread(services.predictions.compare, body.models, body.dataset)
     return Json({"items": items, "total": len(items)})
 
 
@@ -132,6 +134,7 @@ def list_versions(model: str, paging: PagingDep, services: ServicesDep) -> Respo
 
 
 @router.post("/models/{model}/retrain", status_code=201, response_model=Model, responses=STILL_TRAINING)
+@training_route
 async def retrain_model(model: str, body: RetrainRequest, wait_s: WaitDep, services: ServicesDep) -> Response:
     """Repeats the model's training on another dataset, as a new model."""
     return created(await services.trainings.retrain(model, body.dataset, body.promote, wait_s))

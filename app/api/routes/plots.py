@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any
 
-from fastapi import Depends, Path, Query, Response
+from fastapi import Depends, Path, Query, Request, Response
 from pydantic import Field
 
+from app.api.http.disconnects import while_connected
 from app.api.http.paging import Page, PagingDep
 from app.api.http.routing import ServicesDep, new_router
 from app.messages import Message
@@ -40,9 +41,11 @@ def _add_routes(subject: Subject, path: str) -> None:
             of: Annotated[str, Depends(reference)],
             kind: Annotated[str, Path(description="The `kind` of one of the listed pictures.")],
             chosen: Annotated[PlotOptions, Query()],
+            request: Request,
             services: ServicesDep,
         ) -> Response:
-            picture = await services.plots.draw(subject, of, kind, chosen, wanted)
+            async with while_connected(request.scope, request.receive):
+                picture = await services.plots.draw(subject, of, kind, chosen, wanted)
             return Response(picture, media_type=_MEDIA_TYPES[wanted], headers=_HEADERS)
 
         is_spec = wanted == "json"

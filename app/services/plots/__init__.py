@@ -8,6 +8,7 @@ from typing import Literal
 
 import orjson
 
+from app.budget import reserve, stop_if_abandoned
 from app.errors import Busy, OverLimit
 from app.jobs.resident import Residents
 from app.limits import Limits
@@ -24,6 +25,9 @@ from app.services.workers import N_RENDERERS
 
 Subject = Literal["dataset", "model", "session"]
 Format = Literal["json"] | ImageFormat
+
+_SPEC_BYTES = 2**24
+_PICTURE_BYTES = 2**26
 
 
 class PlotService:
@@ -78,6 +82,8 @@ class PlotService:
         return of_dataset
 
     def _draw(self, pictures: Callable[[], list[Picture]], kind: str, chosen: PlotOptions, wanted: Format) -> bytes:
+        stop_if_abandoned()
+        reserve("work", _SPEC_BYTES if wanted == "json" else _PICTURE_BYTES)
         spec = orjson.dumps(spec_of(pictures(), kind, chosen), option=orjson.OPT_SERIALIZE_NUMPY)
         if wanted == "json":
             return spec

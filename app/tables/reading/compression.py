@@ -7,6 +7,7 @@ from io import BufferedIOBase, BytesIO
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
+from app.budget import reserve
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.limits import Limits
 from app.messages import tr
@@ -35,6 +36,7 @@ def check_unpacked(size: int, limits: Limits) -> None:
                 limit=limits.max_unpacked_bytes,
             )
         )
+    reserve("text", 2 * size)
 
 
 def gunzip(data: bytes, limits: Limits) -> bytes:

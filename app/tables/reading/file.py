@@ -1,13 +1,17 @@
 """Turns a file into a table. The format is told from the bytes, never from a file name."""
 
 import codecs
+import operator
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
+from app.budget import reserve
 from app.errors import InvalidInput
 from app.jobs.processes import Processes
 from app.limits import Limits
 from app.messages import tr
+from app.schema import Notice
 from app.tables.reading.arff import is_arff, read_arff
 from app.tables.reading.assemble import Expected, assemble
 from app.tables.reading.compression import GZIP_START, gunzip, unzip
@@ -17,6 +21,7 @@ from app.tables.reading.json import is_json, read_json
 from app.tables.reading.options import Reading, ReadOptions
 from app.tables.reading.sandbox import is_binary, read_binary
 from app.tables.reading.text.delimited import read_delimited
+from app.tables.table import ColumnType
 
 # Each pattern is matched at the start of the file.
 _OTHER_FORMATS = {
@@ -44,11 +49,17 @@ _CODE_FENCE = re.compile(rb"\s*```\w*(?=[\r\n])")
 
 
 def read_file(
-    data: bytes, options: ReadOptions, limits: Limits, expected: Expected = None, readers: Processes | None = None
+    data: bytes,
+    options: ReadOptions,
+    limits: Limits,
+    expected: Expected = None,
+    readers: Processes | None = None,
+    run_json_reader: Callable[..., Reading] = operator.call,
 ) -> Reading:
     """Reads a file of any format. `readers` are the processes for the formats that `may_need_sandbox`.
 
     With `expected`, a model's columns, the header is found by their names and text is left untyped.
+    `run_json_reader(function, text, *arguments)` may call the function in another process.
     """
     types = options.column_types()
     if data.startswith(GZIP_START):
@@ -59,6 +70,20 @@ def read_file(
         reading = read_binary(data, options, limits, expected, readers)
         return replace(reading, warnings=of_archive + reading.warnings)
     text, encoding, notices = _as_utf8(data, options.encoding)
+    reserve("text", 2 * len(text))
+    run: Callable[..., Reading] = run_json_reader if is_json(text) and not options.delimiter else operator.call
+    return run(_read_text, text, encoding, options, types, limits, expected, of_archive + notices)
+
+
+def _read_text(
+    text: bytes,
+    encoding: str,
+    options: ReadOptions,
+    types: dict[str, ColumnType],
+    limits: Limits,
+    expected: Expected,
+    notices: list[Notice],
+) -> Reading:
     if is_json(text) and not options.delimiter:
         source, declared = read_json(text, encoding, options, limits)
     elif is_arff(text):
@@ -68,7 +93,7 @@ def read_file(
     if stated := options.column_names():
         renamed = dict(zip(source.names, stated, strict=False))
         declared = {name if name in stated else renamed.get(name, name): kind for name, kind in declared.items()}
-    source.notices[:0] = of_archive + notices
+    source.notices[:0] = notices
     return assemble(source, options, declared | types, expected)
 
 

@@ -6,9 +6,10 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
+from app.budget import reserve
 from app.compiled import compiled
 from app.errors import OverLimit
-from app.limits import Limits
+from app.limits import BYTES_PER_JSON_VALUE, Limits
 from app.messages import tr
 
 _LONG_DIGITS = 19
@@ -38,6 +39,7 @@ def checked_json(data: bytes, limits: Limits) -> bytes:
                 limit=limits.max_json_values,
             )
         )
+    reserve("json", n_values * BYTES_PER_JSON_VALUE + len(data))
     if has_long_integer and any(_loses_digits(token[1]) for token in _STRING_OR_NUMBER.finditer(data) if token[1]):
         # As strings they are read as the cells of a text file are, which keep their digits.
         return _STRING_OR_NUMBER.sub(lambda token: b'"%s"' % token[1] if _is_long(token[1]) else token[0], data)

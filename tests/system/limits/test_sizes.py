@@ -5,6 +5,7 @@ import re
 import pytest
 
 from app.limits import Limits
+from app.settings import Settings
 from tests.support.server import ROOT
 from tests.system.limits.cases import LONG_TEXT, SIZES, WAITS, check_refusal, each_case, points
 
@@ -19,7 +20,14 @@ LIMITS = {
 }
 """Lower than the defaults, which are more than the cap or would be slow to reach. The rest stay."""
 
-TESTED_WITH_THEIR_FEATURE = ["max_worker_bytes", "max_loaded_bytes", "max_rl_loaded_bytes", "max_rl_pending_decisions"]
+TESTED_WITH_THEIR_FEATURE = [
+    "max_worker_bytes",
+    "max_loaded_bytes",
+    "max_rl_loaded_bytes",
+    "max_rl_pending_decisions",
+    "memory_bytes",
+    "max_memory_wait_seconds",
+]
 
 
 @pytest.mark.parametrize(("limit", "name"), each_case(SIZES))
@@ -28,7 +36,7 @@ def test_past_a_limit(capped, limit, name):
 
 
 def test_every_limit_is_stated_and_has_a_case(capped):
-    assert capped.get("/v1/limits") == Limits(**LIMITS).model_dump()
+    assert capped.get("/v1/limits") == Settings(**LIMITS).limits.model_dump()
     assert sorted([*SIZES, *WAITS, *TESTED_WITH_THEIR_FEATURE]) == sorted(Limits.model_fields)
     others = "".join(file.read_text() for file in ROOT.glob("tests/**/test_*.py") if file.parent.name != "limits")
     assert [name for name in TESTED_WITH_THEIR_FEATURE if not re.search(rf"\b{name}=", others)] == []

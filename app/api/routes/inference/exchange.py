@@ -65,6 +65,9 @@ class Infer(Operation[InferenceQuery, Reply]):
     def is_quick(self, query: InferenceQuery, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
         return predictions.is_quick(loaded, query.rows, n_bytes)
 
+    def is_single(self, query: InferenceQuery) -> bool:
+        return predictions.is_single(query.rows)
+
 
 def _json_length(body: bytes, length: bytes) -> int:
     if not length:

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 
-from app.api.http.bodies import parse_json, validated
+from app.api.http.bodies import parse_json, run_parser, validated
 from app.api.http.problems import Problem, problem_of
 from app.api.http.replies import to_json
 from app.api.http.routing import ServicesDep
 from app.api.http.state import limits_of, state_of
-from app.api.routes.rl.sessions import off_the_loop_if_large
 from app.errors import InvalidInput, LearndError, Unauthorized, shown, suggestion
+from app.limits import Limits
 from app.messages import tr
 from app.rl.fields import Reply
 from app.rl.requests import ActRequest, LearnRequest, StepRequest, TrainRequest
@@ -80,9 +80,10 @@ class _Connection:
     async def _answer(self, data: bytes) -> None:
         echo: Reply = {}
         try:
-            reply = await self._perform(
-                await off_the_loop_if_large(data, lambda: _read(self._socket, data, echo)), echo
-            )
+            request, echo = await run_parser(self._socket, _read_with_echo, data)
+            if isinstance(request, LearndError):
+                raise request
+            reply = await self._perform(request, echo)
         except LearndError as error:
             reply = {"error": _problem(error)}
         if reply is not None:
@@ -120,9 +121,17 @@ class _Connection:
         await _send(self._socket, echo | reply)
 
 
-def _read(socket: WebSocket, data: bytes, echo: Reply) -> Input:
+def _read_with_echo(data: bytes, limits: Limits) -> tuple[Input | LearndError, Reply]:
+    echo: Reply = {}
+    try:
+        return _read(data, limits, echo), echo
+    except LearndError as error:
+        return error, echo
+
+
+def _read(data: bytes, limits: Limits, echo: Reply) -> Input:
     """Parses a message. Its `id` is copied to `echo` first, so that a refusal can carry it too."""
-    message = parse_json(data, limits_of(socket))
+    message = parse_json(data, limits)
     if not isinstance(message, dict):
         raise InvalidInput(tr('A message is a JSON object with an `op`, such as {{"op": "step"}}.'))
     if "id" in message:
@@ -140,7 +149,7 @@ def _read(socket: WebSocket, data: bytes, echo: Reply) -> Input:
 async def _authenticate(socket: WebSocket, key_is_valid: Callable[[str], bool]) -> None:
     with suppress(TimeoutError, LearndError):
         data = await asyncio.wait_for(_receive(socket), _AUTH_SECONDS)
-        request = _read(socket, data, {}) if len(data) <= _MOST_AUTH_BYTES else None
+        request = _read(data, limits_of(socket), {}) if len(data) <= _MOST_AUTH_BYTES else None
         if isinstance(request, _Auth) and request.key and key_is_valid(request.key):
             return
     raise Unauthorized(tr('The first message must be {{"op": "auth", "key": KEY}}, with the key of the service.'))

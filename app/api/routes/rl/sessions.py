@@ -1,16 +1,14 @@
 """Reinforcement-learning sessions."""
 
 import asyncio
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request, Response
 
-from app.api.http.bodies import Model, json_or_file, parse_json, validated
+from app.api.http.bodies import Model, json_or_file, parsed_body, raw_body
 from app.api.http.paging import Page, Paging, PagingDep
 from app.api.http.replies import Json
 from app.api.http.routing import ServicesDep, new_router
-from app.api.http.state import limits_of
 from app.api.routes.rl import replies
 from app.rl import views
 from app.rl.environments import describe_kinds
@@ -29,8 +27,6 @@ from app.services.sessions.turns import SessionEntry
 
 router = new_router("/v1/rl", "reinforcement learning")
 
-_CHECKED_ON_THE_LOOP = 2**14
-
 
 async def _entry(session: Annotated[str, Path(description="An id or a name.")], services: ServicesDep) -> SessionEntry:
     return await services.sessions.current(session)
@@ -39,14 +35,10 @@ async def _entry(session: Annotated[str, Path(description="An id or a name.")], 
 EntryDep = Annotated[SessionEntry, Depends(_entry)]
 
 
-async def off_the_loop_if_large(data: bytes, read: Callable[[], Model]) -> Model:
-    return read() if len(data) <= _CHECKED_ON_THE_LOOP else await asyncio.to_thread(read)
-
-
 async def _large_body(request: Request, model: type[Model]) -> Model:
     """Parses a body that may list a million items, which FastAPI would validate on the event loop."""
-    data = await request.body() or b"{}"
-    return await off_the_loop_if_large(data, lambda: validated(model, parse_json(data, limits_of(request))))
+    body: Model = await parsed_body(request, await raw_body(request) or b"{}", model)
+    return body
 
 
 def _documented(model: type[Model]) -> dict[str, Any]:

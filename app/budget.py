@@ -1,0 +1,206 @@
+"""The memory that requests share.
+
+A request or a training has a `Claim`. Code that is about to allocate much calls `reserve`, which waits until that fits
+beside what the process family uses and what other claims have reserved. Long loops call `stop_if_abandoned`. Without a
+claim, as in a worker, both do nothing.
+"""
+
+import asyncio
+import ctypes
+import gc
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Literal
+
+import psutil
+
+from app.errors import Busy, LearndError, OverLimit
+from app.limits import USABLE_SHARE, Limits, spare_bytes
+from app.memory import ProcessFamily, own_bytes
+from app.messages import tr
+
+Purpose = Literal["body", "text", "json", "table", "reply", "work"]
+
+_STEP_BYTES = 2**22
+"""Less than this is not reserved, and more is rounded up to it."""
+_POLL_SECONDS = 0.05
+_RECLAIM_SECONDS = 0.5
+_SETTLING_SECONDS = 3
+"""Allocators take a second or two to give freed memory back."""
+
+
+class Abandoned(Exception):
+    """Nobody waits for this work any more."""
+
+
+@dataclass(eq=False)
+class Claim:
+    budget: "Budget"
+    max_wait_seconds: float
+    abandoned: threading.Event = field(default_factory=threading.Event)
+    reserved: dict[Purpose, int] = field(default_factory=dict)
+    body_bytes: int = 0
+    is_waiting: bool = False
+    used_at_start: float = math.inf
+    """The family's memory at the first reservation. Growth since then is taken as part of what is reserved."""
+
+    def settle(self) -> None:
+        """Ends the reservations, when what they were for is allocated and so is measured."""
+        self.reserved, self.used_at_start = {}, math.inf
+
+
+_current: ContextVar[Claim | None] = ContextVar("claim", default=None)
+
+
+def reserve(purpose: Purpose, n_bytes: int) -> None:
+    """Waits until `n_bytes` fit, or raises Busy or OverLimit. For each purpose, the largest amount counts."""
+    if n_bytes <= _STEP_BYTES or (claim := _current.get()) is None or n_bytes <= claim.reserved.get(purpose, 0):
+        return
+    if asyncio._get_running_loop() is None:  # The event loop does only small work, and must never wait.
+        for pause in claim.budget.attempts(claim, purpose, n_bytes):
+            time.sleep(pause)
+
+
+def stop_if_abandoned() -> None:
+    if (claim := _current.get()) and claim.abandoned.is_set():
+        raise Abandoned
+
+
+class Budget:
+    def __init__(self, limits: Limits) -> None:
+        assert limits.memory_bytes is not None
+        self.family = ProcessFamily()
+        self.reclaimers: list[Callable[[int], None]] = []
+        """Each is called with the bytes that are lacking, and frees memory that only saves time."""
+        self._memory_bytes, self._max_wait_seconds = limits.memory_bytes, limits.max_memory_wait_seconds
+        self._ceiling, self._spare = int(limits.memory_bytes * USABLE_SHARE), spare_bytes(limits.memory_bytes)
+        # Requests that wait for memory hold their bodies, which must leave enough for one of them to go on.
+        self._max_body_bytes = max(self._spare // 4, limits.max_body_bytes)
+        self._claims: dict[Claim, None] = {}
+        """Those that have asked for memory, oldest first."""
+        self._last_active = self._next_reclaim = 0.0
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def claim(self, max_wait_seconds: float | None = None) -> Iterator[Claim]:
+        """Gives the current context a claim, unless it has one. Threads that copy the context share it."""
+        if claim := _current.get():
+            yield claim
+            return
+        claim = Claim(self, max_wait_seconds or self._max_wait_seconds)
+        token = _current.set(claim)
+        try:
+            yield claim
+        finally:
+            _current.reset(token)
+            if claim in self._claims:
+                self._last_active = time.monotonic()
+                del self._claims[claim]
+
+    async def admit_body(self, claim: Claim, n_bytes: int) -> None:
+        """As `reserve`, for a body that is yet to be read. Joining its pieces takes as much again."""
+        attempts = self.attempts(claim, "body", min(2 * n_bytes, self._spare), n_bytes)
+        while pause := await asyncio.to_thread(next, attempts, 0):
+            await asyncio.sleep(pause)
+
+    def note_reply(self, claim: Claim) -> None:
+        """Records that a claim holds only its reply, so that others wait for it to be sent."""
+        claim.settle()
+        claim.body_bytes, self._claims[claim] = 0, None
+
+    def attempts(self, claim: Claim, purpose: Purpose, n_bytes: int, body_bytes: int = 0) -> Iterator[float]:
+        """Tries to reserve until it can, and yields the seconds to wait between tries."""
+        if purpose != "body" and claim.reserved.keys() == {"body"}:
+            claim.settle()
+        wanted = claim.reserved | {purpose: -(-n_bytes // _STEP_BYTES) * _STEP_BYTES}
+        total, started, was_alone = sum(wanted.values()), time.monotonic(), True
+        if total > self._spare + _STEP_BYTES:
+            raise self._too_large(total, self._spare)
+        try:
+            while (free := self._try(claim, wanted, body_bytes or claim.body_bytes)) is not None:
+                if claim.abandoned.is_set():
+                    raise Abandoned
+                self._reclaim(total - free)
+                now, claims = time.monotonic(), list(self._claims)
+                was_alone &= len(claims) == 1
+                # When all claims wait, no memory will come free until one of them gives up.
+                is_stuck = all(each.is_waiting for each in claims) and claim is claims[-1]
+                if is_stuck and now - max(started, self._last_active) > _SETTLING_SECONDS:
+                    raise self._too_large(total, free) if was_alone else self._busy()
+                if now - started > claim.max_wait_seconds:
+                    raise self._busy()
+                yield _POLL_SECONDS
+        finally:
+            claim.is_waiting = False
+
+    def check_worker(self, worker: psutil.Process) -> float:
+        """Raises if the family is out of memory and this is its largest worker. Returns the bytes that are free."""
+        free = self._ceiling - self.family.used_bytes(exact_above=self._ceiling - self._spare // 2)
+        if free < self._spare // 4 and time.monotonic() >= self._next_reclaim:
+            threading.Thread(target=self._reclaim, args=[self._spare // 4 - free], daemon=True).start()
+        if free >= 0 or worker != self.family.largest_worker():
+            return free
+        with suppress(psutil.Error):
+            worker.suspend()  # It must not grow while it is measured.
+        if len(self._claims) > 1 and own_bytes(worker) < self._spare * 3 // 4:
+            raise self._busy()
+        raise OverLimit(
+            tr(
+                "The work took more memory than the limit memory_bytes ({memory_bytes:,}) leaves for it, and was "
+                "stopped. Try fewer rows or a smaller model.",
+                memory_bytes=self._memory_bytes,
+            )
+        )
+
+    def _try(self, claim: Claim, wanted: dict[Purpose, int], body_bytes: int) -> int | None:
+        """Reserves, and returns None. If it cannot, returns the bytes that are free, whatever others have reserved."""
+        with self._lock:
+            self._claims[claim] = None
+            others = [each for each in list(self._claims) if each is not claim]
+            promised = sum(sum(each.reserved.values()) for each in others if not each.is_waiting)
+            total = sum(wanted.values())
+            used = self.family.used_bytes(exact_above=self._ceiling - self._spare // 2 - promised - total)
+            allocated = min(max(0, used - claim.used_at_start), sum(claim.reserved.values()))
+            has_room = used + promised + total - allocated <= self._ceiling
+            bodies = body_bytes + sum(each.body_bytes for each in others)
+            if has_room and (body_bytes == claim.body_bytes or bodies <= self._max_body_bytes):
+                claim.used_at_start = claim.used_at_start if claim.reserved else used
+                claim.reserved, claim.body_bytes, claim.is_waiting = wanted, body_bytes, False
+                return None
+            # From now on, growth is the work of others.
+            claim.is_waiting, claim.used_at_start = True, math.inf
+            return self._ceiling - used
+
+    def _reclaim(self, lacking: int) -> None:
+        if lacking > 0 and (now := time.monotonic()) >= self._next_reclaim:
+            self._next_reclaim = now + _RECLAIM_SECONDS
+            for reclaim in self.reclaimers:
+                reclaim(lacking)
+            gc.collect()  # A refusal's traceback keeps its request's data in a cycle.
+            with suppress(AttributeError):  # Only glibc has this, and keeps freed memory until it is called.
+                ctypes.CDLL(None).malloc_trim(0)
+
+    def _busy(self) -> LearndError:
+        return Busy(
+            tr(
+                "Other work holds the memory that this needs, of the limit memory_bytes ({memory_bytes:,}). "
+                "Try again soon.",
+                memory_bytes=self._memory_bytes,
+            )
+        )
+
+    def _too_large(self, n_bytes: int, free: int) -> LearndError:
+        return OverLimit(
+            tr(
+                "This needs about {n_bytes:,} bytes of memory, and the limit memory_bytes ({memory_bytes:,}) leaves "
+                "{free:,} for it. Use fewer rows or columns.",
+                n_bytes=n_bytes,
+                memory_bytes=self._memory_bytes,
+                free=max(0, free),
+            )
+        )
