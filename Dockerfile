@@ -21,6 +21,6 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=5s --start-period=60s \
-    CMD ["python3", "-c", "import http.client as h, os, sys; c = h.HTTPConnection('127.0.0.1', int(os.environ['LEARND_PORT'])); c.request('GET', '/health'); sys.exit(c.getresponse().status != 200)"]
+    CMD ["python3", "-c", "import http.client as h, os, sys; c = h.HTTPConnection('127.0.0.1', int(p) if (p := os.environ['LEARND_PORT']).isdigit() else 8000); c.request('GET', '/health'); sys.exit(c.getresponse().status != 200)"]
 ENTRYPOINT ["learnd"]
 CMD ["serve"]
