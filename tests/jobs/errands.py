@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import time
 from contextlib import suppress
 
@@ -50,3 +51,9 @@ def with_attachment(data, fetch):
         raise InvalidInput("Empty.")
     _kept[:] = _kept or [fetch()]
     return os.getpid(), _kept[0] + data
+
+
+def draw(spec, report):
+    from app.plots.render import render
+
+    return "inherited" if "colorsys" in sys.modules else "fresh", render(spec, "svg")[:4]

@@ -6,6 +6,7 @@ from contextlib import closing
 
 from app.jobs.fork_server import ForkServer
 from app.jobs.processes import Processes
+from tests.jobs import errands
 
 
 def test_the_workers_socket_stays_open_here_until_the_worker_has_it(monkeypatch):
@@ -27,3 +28,10 @@ def test_the_workers_socket_stays_open_here_until_the_worker_has_it(monkeypatch)
     with closing(Processes(ForkServer([], low_priority=False))) as processes:
         assert processes.run(callable, [], lambda _: None, 100, threading.Event()) is True
     assert sockets == [True]
+
+
+def test_a_fresh_worker_inherits_nothing_and_can_draw():
+    """macOS forbids the use of its frameworks, which the renderer loads, in a process that was only forked."""
+    spec = '{"data": {"values": [{}]}, "mark": "point"}'
+    with closing(Processes(ForkServer(["colorsys"], low_priority=False, fresh_workers=True))) as processes:
+        assert processes.run(errands.draw, [spec], lambda _: None, 100, threading.Event()) == ("fresh", b"<svg")

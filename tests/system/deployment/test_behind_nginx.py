@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import ExitStack
 from urllib.parse import urljoin
 
 import httpx
@@ -25,14 +26,11 @@ def proxy(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("proxied")
     is_bare = request.param == "uvicorn"
     server = UnderUvicorn(folder, in_memory=True, **KEYS) if is_bare else Server(folder, root_path="/ml", **KEYS)
-    server.start()
-    request.addfinalizer(server.kill)
     headers = {"authorization": "Bearer main", "prefer": "wait=50"}
-    with (
-        nginx_before(server, passes_prefix=request.param == "prefix passed on") as url,
-        httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client,
-    ):
-        yield client
+    with ExitStack() as started:
+        started.callback(server.start().kill)
+        url = started.enter_context(nginx_before(server, passes_prefix=request.param == "prefix passed on"))
+        yield started.enter_context(httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False))
 
 
 def test_the_open_paths_need_no_key_and_all_others_do(proxy):
@@ -55,7 +53,7 @@ def test_every_location_leads_back_through_the_proxy(proxy):
 
 def test_the_predict_key_gets_a_csv_with_many_chinese_warnings(proxy):
     def rows(place):
-        return [{f"类别名称{column}": f"{place * 3}{row % 5}" for column in range(5)} for row in range(50)]
+        return [{f"类别名称{column}": f"{place}{row % 5}" for column in range(5)} for row in range(50)]
 
     table = [row | {"y": "ab"[index % 2]} for index, row in enumerate(rows("北京市朝阳区望京街道"))]
     request = {"dataset": {"rows": table}, "target": "y", "algorithm": "naive_bayes", "name": "模型"}
