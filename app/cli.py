@@ -5,6 +5,7 @@ import inspect
 import json
 import os
 import secrets
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,20 +53,21 @@ def serve(**options: Any) -> None:
     from app.api.server import HttpProtocol
 
     start_logging(settings.log_format, settings.secrets)
-    uvicorn.run(
-        Application(settings, database),
-        host=settings.host,
-        port=settings.port,
-        http=HttpProtocol,
-        log_config=None,
-        log_level="info",
-        access_log=False,  # The app logs requests itself.
-        server_header=False,
-        proxy_headers=False,  # The app reads them where they matter.
-        workers=1,  # Whatever WEB_CONCURRENCY says, which many platforms set.
-        timeout_keep_alive=settings.keep_alive_seconds,
-        timeout_graceful_shutdown=5,
-    )
+    with closing(database):  # In case the application never starts.
+        uvicorn.run(
+            Application(settings, database),
+            host=settings.host,
+            port=settings.port,
+            http=HttpProtocol,
+            log_config=None,
+            log_level="info",
+            access_log=False,  # The app logs requests itself.
+            server_header=False,
+            proxy_headers=False,  # The app reads them where they matter.
+            workers=1,  # Whatever WEB_CONCURRENCY says, which many platforms set.
+            timeout_keep_alive=settings.keep_alive_seconds,
+            timeout_graceful_shutdown=5,
+        )
 
 
 def _make_key_if_needed(settings: Settings, database: "Database") -> None:

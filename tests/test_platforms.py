@@ -19,7 +19,6 @@ from typer.testing import CliRunner
 from app import cli as command
 from app.errors import StorageFailed
 from app.settings import Settings
-from app.storage import store
 from app.storage.postgres import _parsed
 from app.storage.sqlite import Sqlite
 from tests.support.server import ROOT, Server
@@ -81,7 +80,6 @@ def test_the_command_ignores_a_services_address_as_its_port(monkeypatch):
     monkeypatch.setattr(uvicorn, "run", lambda _, **given: options.update(given))
     monkeypatch.setattr(gc, "disable", lambda: None)
     monkeypatch.setattr(command, "start_logging", lambda *_: None)
-    monkeypatch.setattr(store, "open_database", lambda _: None)
     for port, expected in [("tcp://127.0.0.1:80", 8000), ("81", 81)]:
         done = CliRunner().invoke(command.cli, ["serve", "--in-memory"], env={"LEARND_PORT": port})
         assert (done.exit_code, options["port"]) == (0, expected), done.output

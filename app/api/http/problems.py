@@ -127,8 +127,8 @@ def handle_errors(app: FastAPI) -> None:
         reply.headers.update(error.headers or {})
         if status == 405:  # Starlette names only the methods of the first route with this path.
             routes = (each for each in iter_route_contexts(app.routes) if each.methods)
-            allowed = {name for each in routes if each.path_regex.match(request.scope["path"]) for name in each.methods}
-            reply.headers["allow"] = ", ".join(sorted(allowed))
+            matching = (each for each in routes if each.path_regex.match(request.scope["path"]))
+            reply.headers["allow"] = ", ".join(sorted({name for each in matching for name in each.methods or ()}))
         return reply
 
     @app.exception_handler(Exception)
