@@ -10,6 +10,7 @@ from app.errors import Conflict
 from app.libraries import Deferred
 from app.messages import tr
 from app.ml.arrays import dense
+from app.ml.frozen.outliers import Outliers
 from app.ml.unsupervised.algorithm import NOISE
 from app.ml.unsupervised.models import Clusterer, Detector, Reducer, UnsupervisedModel
 from app.ml.unsupervised.units import number_names, numbers_of
@@ -104,7 +105,9 @@ class _UnsupervisedPictures:
         return np.array([(np.bincount(group_indices, column) ** 2 / sizes).sum() for column in standardised.T])
 
     def _projection(self) -> dict[str, Variable]:
-        x = self._model.sample
+        x, estimator = self._model.sample, self._model.form
+        # This one scales the numbers itself, so the sample is in the data's own units.
+        x = estimator.ranges.standardised(x) if isinstance(estimator, Outliers) else x
         x = dense(x) if x.shape[0] * x.shape[1] <= _MAX_PROJECTED_CELLS else x
         if min(x.shape) < 2 or not (x.max(axis=0) - x.min(axis=0)).sum():
             return {"component_1": Variable(tr("principal component 1"), dense(x[:, [0]])[:, 0])}

@@ -9,6 +9,8 @@ from sklearn.metrics import roc_auc_score
 from app.limits import Limits
 from app.ml.families import load_model
 from app.ml.job import Job, train
+from app.services.plots.of_unsupervised import DetectorPictures
+from app.services.plots.pictures import PlotOptions, spec_of
 from tests.support.training import ask, table_of
 
 N = 400
@@ -72,6 +74,18 @@ def test_the_explanation_names_the_column():
     (explanation,) = reply["explanations"]
     assert explanation["contributions"]["charge"] > 0.9 * (reply["scores"][0] - explanation["base"])
     assert explanation["base"] + sum(explanation["contributions"].values()) == approx(reply["scores"][0])
+
+
+def test_the_projection_does_not_depend_on_units():
+    x = np.random.default_rng(0).normal(size=(60, 12))
+
+    def axis_title(x):
+        model = detector({f"x{at}": column for at, column in enumerate(x.T)})
+        return spec_of(list(DetectorPictures(model, None).listed()), "scatter", PlotOptions())["layer"][0]["encoding"][
+            "x"
+        ]["title"]
+
+    assert "principal component" in axis_title(x) == axis_title(x * 10.0 ** np.arange(12))
 
 
 def test_a_sparse_matrix_is_scored_too():
