@@ -1,96 +1,68 @@
-"""Explains predictions and ranks features, in the user's own columns and units."""
-
-from collections.abc import Callable
-from typing import Any
+"""Explains predictions in the user's own columns and units."""
 
 import numpy as np
-from scipy import sparse
 
 from app.errors import InvalidInput, OverLimit
 from app.messages import tr
-from app.ml.arrays import Array, Matrix, dense, row_chunks
-from app.ml.features.encoder import Encoder
-from app.ml.features.reader import FeatureReader, FeatureValues
-from app.ml.features.rows import JsonRows
-from app.ml.features.text import Bag
+from app.ml.arrays import Array, row_chunks
+from app.ml.background import Background
+from app.ml.features.reader import FeatureValues
 from app.ml.frozen.base import FrozenEstimator
-from app.ml.frozen.explainer import ExplainContext, Explainer, Explanation
+from app.ml.frozen.explainer import ExplainContext, Explanation
+from app.ml.shapley import Shapley, is_additive
 
 _MAX_ROWS = 10_000
 _MAX_NUMBERS = 1_000_000
 """In the explanations of one request to an unsupervised model."""
 _MAX_COST = 5e10
-_ORDERS = 2
-
-_Mixer = Callable[[Any, int, Array], Any]
-"""Takes rows, the index of one, and masks over the features. Returns a row for each mask, which has that row's
-values where the mask is true and the baseline's elsewhere."""
+_MAX_SHAPLEY_COST = 5e11
+_CHUNK_COST = 50_000_000
+_CHUNK_ROWS = 256
 
 
+def needs_background(estimator: FrozenEstimator, context: ExplainContext) -> bool:
+    """Returns whether explaining this estimator takes training rows that it does not hold itself."""
+    return _has_quantities(context) and estimator.explainer(context) is None and not is_additive(estimator)
+
+
+@np.errstate(all="ignore")
 def explain(
-    estimator: FrozenEstimator, context: ExplainContext, feature_values: FeatureValues, columns: Array | None = None
+    estimator: FrozenEstimator,
+    context: ExplainContext,
+    feature_values: FeatureValues,
+    background: Background | None = None,
+    columns: Array | None = None,
 ) -> list[Explanation]:
     """Explains each row as the estimator declares. `columns` picks each row's output; the default is the first."""
-    n_rows = len(feature_values)
-    explainer = estimator.explainer(context) or _shapley_explainer(estimator, context, columns)
-    affordable = _MAX_COST / (explainer.n_predictions * estimator.cost_with(context.encoder))
-    if context.output != "target":
-        affordable = min(affordable, _MAX_NUMBERS / explainer.n_numbers)
+    n_rows, encoder = len(feature_values), context.encoder
+    if explainer := estimator.explainer(context):
+        cost, n_numbers, most_cost = float(estimator.cost_with(encoder)), explainer.n_numbers, _MAX_COST
+
+        def explain_rows(rows: slice) -> list[Explanation]:
+            return explainer.explain(estimator.encode(encoder, feature_values.take(rows)))
+
+    elif not _has_quantities(context):
+        raise InvalidInput(tr("This model cannot explain its predictions: leave out `explain`."), pointer="/explain")
+    elif background is None and needs_background(estimator, context):
+        return [{"base": None, "contributions": {}} for _ in range(n_rows)]
+    else:
+        shapley = Shapley(estimator, context, background)
+        cost, n_numbers, most_cost = shapley.cost, len(encoder.features), _MAX_SHAPLEY_COST
+
+        def explain_rows(rows: slice) -> list[Explanation]:
+            return shapley.explain(feature_values.take(rows), None if columns is None else columns[rows])
+
+    affordable = min(most_cost / cost, _MAX_ROWS if context.output == "target" else _MAX_NUMBERS / n_numbers)
     if n_rows > (most := int(np.clip(affordable, 1, _MAX_ROWS))):
         detail = tr("This model explains {most:,} rows at a time, not {n_rows:,}.", most=most, n_rows=n_rows)
         raise OverLimit(detail, pointer="/explain")
-    return explainer.explain(estimator.encode(context.encoder, feature_values)) if n_rows else []
+    explanations: list[Explanation] = []
+    # All the work is done in this loop, a few hundredths of a second at a time.
+    for rows in row_chunks(n_rows, max(int(cost), _CHUNK_COST // _CHUNK_ROWS), _CHUNK_COST):
+        explanations += explain_rows(rows)
+    return explanations
 
 
-def _shapley_explainer(estimator: FrozenEstimator, context: ExplainContext, columns: Array | None) -> Explainer:
-    """Estimates Shapley values over a few fixed orders of the features. They are exact for a linear model.
-
-    Features move one by one from a baseline to the row's own values, so `base` plus the contributions is the output.
-    """
-    # A cluster's number is no quantity, and one of several coordinates says nothing of the others.
-    if context.output not in ("target", "anomaly_score"):
-        raise InvalidInput(tr("This model cannot explain its predictions: leave out `explain`."), pointer="/explain")
-    encoder, n_features, random = context.encoder, len(context.encoder.features), np.random.default_rng(0)
-    mix = _average_row_mixer(context) if estimator.takes_matrix else _typical_row_mixer(encoder)
-    forward = [random.permutation(n_features) for _ in range(_ORDERS)]
-    orders = np.array([*forward, *(n_features - 1 - each for each in forward)])
-    steps = np.arange(n_features + 1)[:, None]
-
-    def explain_row(x: Any, row: int) -> Explanation:
-        gains, column = np.zeros(n_features), 0 if columns is None else columns[row]
-        for order in orders:
-            mixes = (mix(x, row, order < steps[part]) for part in row_chunks(len(steps), encoder.width))
-            outputs = np.concatenate(list(map(estimator.predict, mixes)))[:, column]
-            gains += np.diff(outputs)[order] / len(orders)
-        return {"base": float(outputs[0]), "contributions": context.by_feature(gains)}
-
-    return Explainer(
-        lambda x: [explain_row(x, row) for row in range(x.shape[0] if estimator.takes_matrix else len(x))],
-        n_numbers=n_features,
-        n_predictions=len(orders) * n_features,
-    )
-
-
-def _average_row_mixer(context: ExplainContext) -> _Mixer:
-    """Mixes encoded rows with the mean encoded row, which no feature values could give."""
-
-    def mix(x: Matrix, row: int, masks: Array) -> Matrix:
-        mixed = np.where(masks[:, context.encoder.owners], dense(x[row : row + 1])[0], context.average)
-        return sparse.csr_array(mixed) if context.encoder.is_sparse else mixed
-
-    return mix
-
-
-def _typical_row_mixer(encoder: Encoder) -> _Mixer:
-    """Mixes feature values with each feature's median or commonest value, and with empty text."""
-    reader = FeatureReader(encoder.features)
-    typical = reader.read(JsonRows([[feature.typical for feature in encoder.features]], reader.names))[0]
-
-    def mix(feature_values: FeatureValues, row: int, masks: Array) -> FeatureValues:
-        bags = {}
-        for at, bag in feature_values.bags.items():
-            empty_and_own = sparse.vstack([sparse.csr_array((1, len(bag.terms))), bag.counts[row : row + 1]], "csr")
-            bags[at] = Bag(bag.terms, empty_and_own[masks[:, at].astype(np.intp)])
-        return FeatureValues(np.where(masks, feature_values.values[row], typical.values), bags)
-
-    return mix
+def _has_quantities(context: ExplainContext) -> bool:
+    """A cluster's number is no quantity, and one of several coordinates says nothing of the others."""
+    return context.output in ("target", "anomaly_score")

@@ -19,6 +19,7 @@ from app.ml.features.schema import row_schema
 from app.ml.frozen import AnyEstimator
 from app.ml.frozen.base import FrozenEstimator
 from app.ml.stored import Stored, require
+from app.schema import Notice
 from app.tables.table import ColumnType
 
 Reply = dict[str, Any]
@@ -99,8 +100,12 @@ class TableModel(FrozenModel):
     def predict(self, rows: RawRows, options: PredictOptions) -> Reply:
         feature_values, warnings = self.reader.read(rows)
         reply = self.predict_values(feature_values, options)
-        reply["warnings"] = warnings
+        reply["warnings"] = warnings + self.explain_warnings() if options.explain else warnings
         return reply
+
+    def explain_warnings(self) -> list[Notice]:
+        """Returns the warnings that go with any explanation by this model."""
+        return []
 
     def raw_scores(self, feature_values: FeatureValues) -> Array:
         return (

@@ -12,10 +12,11 @@ MAX_BARS = 20
 _BESIDE = {"type": "text", "align": "left", "dx": 5}
 
 
-def importances(shares: Mapping[str, float]) -> Figure:
+def importances(shares: Mapping[str, float], measure: str) -> Figure:
+    """Ranks the features. `measure` names what they have shares of."""
     ranked = sorted(shares, key=lambda name: -shares[name])[:MAX_BARS]
     values = [shares[name] for name in ranked]
-    x = quantitative("value", tr("share of the total importance"), axis={"format": "%"})
+    x = quantitative("value", measure, axis={"format": "%"})
     body = _ranking(labels(ranked, 40), values, [f"{value:.1%}" for value in values], x)
     cut = tr("Showing the first {count} of {total:,} features.", count=len(ranked), total=len(shares))
     return Figure(body, [cut] if len(ranked) < len(shares) else [])

@@ -45,7 +45,7 @@ def test_a_trees_rules_nodes_and_path():
     assert (root["condition"], root["n_rows"], root["impurity"]) == ("pay <= 5", 6, approx(4 / 9))
     assert model.summary["tree"][root["right"]]["prediction"] == 0
     assert model.summary["split_gains"] == approx({"pay": 0.5, "house": 0.5})
-    assert ask(model, [["n", 7]], explain=True)["explanations"] == [{"path": ["pay > 5"]}]
+    assert ask(model, [["n", 7]], explain=True)["explanations"] == [{"class": 0, "path": ["pay > 5"]}]
 
 
 def test_a_huge_tree_lists_its_upper_levels_and_says_so(monkeypatch):

@@ -50,7 +50,8 @@ class RowsAnswer(Answer):
 
 class ExplainedAnswer(RowsAnswer):
     explanations: list[dict[str, Any]] | None = None
-    """With `explain`, per row: a tree's `path`, the `neighbors`, or `contributions` that add up from `base`."""
+    """With `explain`, per row: a tree's `path`, the `neighbors`, or `contributions` that add up from `base`, with
+    `terms` for text and items. A classifier's also names the `class` that it explains."""
 
 
 class Scores(Answer):

@@ -5,6 +5,8 @@ import { h, table } from "../lib/dom.js";
 import { cell, number, percent } from "../lib/format.js";
 import { t } from "../lib/language.js";
 
+const ABSENT = "(absent)";
+
 const headline = (label, value) => h("p.answer", h("span.note", label), h("strong", value));
 
 function recommendations([found]) {
@@ -39,7 +41,22 @@ const answers = {
 /** For a family with no display of its own. */
 const asJson = (reply) => h("pre", JSON.stringify(reply, null, 1));
 
-function reasons({ path, neighbors, contributions = {} }) {
+function termPushes(terms, signed) {
+  const hasSeveral = new Set(terms.map(({ feature }) => feature)).size > 1;
+  const pair = ({ feature, term, contribution }) => {
+    const name = term === ABSENT ? t("(those it lacks)") : term;
+    return [hasSeveral ? `${feature}: ${name}` : name, contribution];
+  };
+  return terms.length > 0 && [h("h3", t("What each word or item contributed")), bars(terms.map(pair), signed)];
+}
+
+function baseNote(base, label) {
+  if (label === undefined) return t("Measured from {base}, the mean over the training rows.", { base: number(base) });
+  const values = { label: cell(label), base: number(base) };
+  return t("To the probability of {label}, measured from {base}, its mean over the training rows.", values);
+}
+
+function reasons({ class: label, path, neighbors, base, contributions = {}, terms = [] }) {
   if (path?.length)
     return [
       h("h3", t("Its way through the tree")),
@@ -54,10 +71,16 @@ function reasons({ path, neighbors, contributions = {} }) {
     return [h("h3", t("Nearest training rows")), table(headers, neighbors.map(row))];
   }
   const pushes = Object.entries(contributions).filter(([, value]) => typeof value === "number");
+  if (!pushes.length) return false;
   const largest = pushes.reduce((most, [, value]) => Math.max(most, Math.abs(value)), 0) || 1;
   const decimals = Math.min(Math.max(2 - Math.floor(Math.log10(largest)), 0), 10);
   const signed = (value) => (value > 0 ? "+" : "") + value.toFixed(decimals);
-  return pushes.length > 0 && [h("h3", t("What each column contributed")), bars(pushes, signed)];
+  return [
+    h("h3", t("What each column contributed")),
+    typeof base === "number" && h("p.note", baseNote(base, label)),
+    bars(pushes, signed),
+    termPushes(terms, signed),
+  ];
 }
 
 export const answer = ({ family, target }, reply) => [

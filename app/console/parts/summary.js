@@ -36,6 +36,20 @@ function figures(learned) {
   return known.length > 0 && facts(known.map(([key, name]) => [name, number(learned[key])]));
 }
 
+function importancesNote(measuredOn) {
+  if (measuredOn === "test") return t("Shares of the loss that shuffling each column adds, on held-out rows.");
+  if (measuredOn === "train") return t("Shares of the loss that shuffling each column adds, on the training rows.");
+  return t("An earlier version measured these, and could rank a useless column highly. Retrain the model.");
+}
+
+function importances({ importances: shares, importances_on: measuredOn }) {
+  const pairs = Object.entries(shares);
+  const content = pairs.some(([, share]) => share > 0)
+    ? [h("p.note", importancesNote(measuredOn)), bars(pairs, percent, 1)]
+    : h("p", t("No single column helps the model beyond chance."));
+  return titled(t("What matters most"), content);
+}
+
 function treeRules(rules) {
   const lines = rules.slice(0, MOST_LINES).map((rule) => h("li", phrase(rule)));
   return titled(t("Rules"), h("ol.rules.scroll", { tabindex: 0 }, lines), rules.length);
@@ -121,10 +135,9 @@ async function strangestRows(route) {
 
 export function summary({ id, family, classes, summary: learned }) {
   const results = path`models/${id}/results`;
-  const importances = Object.entries(learned.importances ?? {});
   return [
     figures(learned),
-    importances.length > 0 && titled(t("What matters most"), bars(importances, percent, 1)),
+    learned.importances && importances(learned),
     learned.rules && treeRules(learned.rules),
     learned.coefficients && coefficients(learned, classes),
     learned.profiles && profiles(learned.profiles),

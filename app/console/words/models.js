@@ -46,6 +46,11 @@ export default {
   "Its value": "实际值",
   "Nearest training rows": "最近的训练样本",
   "What each column contributed": "各列的贡献",
+  "What each word or item contributed": "各个词或项目的贡献",
+  "(those it lacks)": "（未出现的）",
+  "Measured from {base}, the mean over the training rows.": "以训练行上的平均值 {base} 为起点。",
+  "To the probability of {label}, measured from {base}, its mean over the training rows.":
+    "对 {label} 的概率的贡献，以它在训练行上的平均值 {base} 为起点。",
   "Downloaded {name}.": "已下载 {name}。",
   "Score it again": "重新预测",
   "It comes back as CSV, with the answers beside the rows.": "结果以 CSV 下载，预测值附在每行之后。",
@@ -102,5 +107,11 @@ export default {
   "Only rules that lead to": "只看推出此物品的规则",
   Filter: "筛选",
   "What matters most": "最重要的列",
+  "Shares of the loss that shuffling each column adds, on held-out rows.": "打乱各列后损失增加量的占比，在留出的行上测得。",
+  "Shares of the loss that shuffling each column adds, on the training rows.":
+    "打乱各列后损失增加量的占比，在训练行上测得。",
+  "An earlier version measured these, and could rank a useless column highly. Retrain the model.":
+    "这些数值由旧版本测得，无用的列也可能排名靠前。请重新训练模型。",
+  "No single column helps the model beyond chance.": "没有哪一列对模型的帮助超出随机波动。",
   "Strangest rows": "最异常的行",
 };

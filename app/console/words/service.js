@@ -163,6 +163,7 @@ export const codes = {
   other_sheets: "工作簿中还有其他工作表。",
   out_of_range: "有的值远超训练时的范围。",
   ragged_row: "有一行比表头更长。",
+  needs_retrain: "这个模型由旧版本训练，重新训练后才能给出各列的贡献。",
   rare_classes: "有的类别行数太少。",
   repeated_header: "表头在数据中重复出现。",
   reward_never_found: "智能体还没有找到最高的奖励。",

@@ -37,5 +37,3 @@ class Explainer:
     """Explains each row of what the estimator's `predict` takes."""
     n_numbers: int = 1
     """The size of one explanation."""
-    n_predictions: int = 1
-    """The cost of one explanation, in predictions of one row."""

@@ -9,7 +9,8 @@ from pydantic import Field, model_validator
 from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.frozen.base import FrozenEstimator
 from app.ml.frozen.explainer import ExplainContext, Explainer, Explanation
-from app.ml.geometry.distances import Space
+from app.ml.frozen.steps import Steps
+from app.ml.geometry.distances import Space, squared_norms
 from app.ml.geometry.nearest import NearestIndex
 from app.ml.stored import FloatRows, Indices, Points, require
 
@@ -38,6 +39,27 @@ class Neighbors(FrozenEstimator):
     def predict(self, x: Matrix) -> Array:
         chunks = row_chunks(x.shape[0], self.k * self.values.shape[1])
         return np.concatenate([self._mean(*self.index.query(x[rows])) for rows in chunks])
+
+    def predict_steps(self, steps: Steps) -> Array:
+        if steps.encoder.is_sparse or not self._steps_by_products:
+            return super().predict_steps(steps)
+        centre = self.points.mean(axis=0)
+        centred = self.points - centre
+        transposed, norms = np.ascontiguousarray(centred.T), squared_norms(centred)
+        found = (
+            self.index.query_products(chunk.dot(transposed, centre), chunk.squared_distances(centre), norms)
+            for chunk in steps.chunks(len(norms))
+        )
+        return np.concatenate([self._mean(*each) for each in found]).reshape(*steps.shape, -1)
+
+    def cost_of_steps(self, n_steps: int, n_columns: int) -> int:
+        if not self._steps_by_products:
+            return super().cost_of_steps(n_steps, n_columns)
+        return int(2 * self.points.size + (n_steps + 1) * (6 * len(self.rows) + 1_000 * self.k))
+
+    @property
+    def _steps_by_products(self) -> bool:
+        return self.index.takes_products
 
     def accepts(self, width: int) -> bool:
         return bool(self.points.shape[1] == width)

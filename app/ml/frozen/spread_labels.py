@@ -46,6 +46,10 @@ class SpreadLabels(Neighbors):
         # Rounding can carry a sure class past 1.
         return np.asarray(np.minimum(shares, 1))
 
+    @property
+    def _steps_by_products(self) -> bool:
+        return self.gamma is None and self.index.takes_products
+
     def _mean(self, distances: Array, indices: Array) -> Array:
         weights = self._point_weights[indices]
         return np.asarray(np.einsum("ik,ikv->iv", weights, self.values[indices]) / weights.sum(axis=1, keepdims=True))

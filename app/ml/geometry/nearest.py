@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from app.compiled import compiled
+from app.compiled import compiled, compiled_for
 from app.errors import InvalidInput
 from app.libraries import Deferred
 from app.messages import tr
@@ -50,6 +50,19 @@ class NearestIndex:
             for chunk in row_chunks(x.shape[0], self._points.shape[0], 2**22):
                 self._scan(x[chunk], distances[chunk], indices[chunk])
         return self._space.true_distance(distances), indices
+
+    @property
+    def takes_products(self) -> bool:
+        """Whether the index scans dot products for Euclidean distances, so that `query_products` can serve too."""
+        is_euclidean = self._space.metric in ("euclidean", "minkowski") and self._space.power == 2
+        return is_euclidean and self._tree is None and not sparse.issparse(self._points)
+
+    def query_products(self, products: Array, own_norms: Array, norms: Array) -> tuple[Array, Array]:
+        """As `query`, up to rounding, from the queries' dot products with the points, and both their squared norms."""
+        shape = (len(products), self._k)
+        squares, indices = np.full(shape, np.inf), np.zeros(shape, np.intp)
+        _keep_nearest_products(products, norms, own_norms, squares, indices)
+        return np.sqrt(squares), indices
 
     def _scan(self, x: Matrix, distances: Array, indices: Array) -> None:
         power = self._space.power
@@ -110,6 +123,18 @@ def _keep_nearest(found: Array, distances: Array, indices: Array) -> None:
         for index in range(found.shape[1]):
             if found[row, index] < distances[row, -1]:
                 _offer(found[row, index], index, distances[row], indices[row])
+
+
+@compiled_for("void(float64[:, ::1], float64[::1], float64[:], float64[:, ::1], int64[:, ::1])")
+def _keep_nearest_products(products: Array, norms: Array, own: Array, squares: Array, indices: Array) -> None:
+    for row in range(products.shape[0]):
+        bound = np.inf
+        for index in range(products.shape[1]):
+            square = norms[index] + own[row] - 2 * products[row, index]
+            if square < bound:
+                is_copy = square < _TIE * (1 + norms[index])
+                _offer(0.0 if is_copy else square, index, squares[row], indices[row])
+                bound = squares[row, -1]
 
 
 @compiled

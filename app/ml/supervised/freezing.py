@@ -4,8 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from app.ml.arrays import Array, Matrix
+from app.ml.background import Background, choose_background
 from app.ml.description import Description
+from app.ml.explain import needs_background
 from app.ml.features.seen import SeenRows
+from app.ml.frozen.explainer import ExplainContext
 from app.ml.model import raw_scores
 from app.ml.supervised.fitting import Task
 from app.ml.supervised.models import SupervisedModel
@@ -22,9 +26,8 @@ def freeze(
     kind: type[SupervisedModel], task: Task, outcome: Outcome, description: Description, table: Table, seen: SeenRows
 ) -> Trained:
     encoder, fitted, seed = outcome.served.encoder, outcome.served.fitted, task.request.seed
-    learned_from = (
-        len(task.feature_values) if outcome.candidate.algorithm.learns_from_unlabelled else outcome.served_rows
-    )
+    learns_from_all = outcome.candidate.algorithm.learns_from_unlabelled
+    learned_from = np.arange(len(task.feature_values)) if learns_from_all else outcome.served_rows
     sample = task.feature_values.take(np.random.default_rng(seed).permutation(learned_from)[:_SAMPLE_ROWS])
     model = kind(
         description=description,
@@ -34,6 +37,7 @@ def freeze(
         form=fitted.frozen,
         source_columns=table.types,
         average=outcome.served.average,
+        background=_background(task, outcome, learned_from),
         seen=seen,
         **_results(task, outcome),
         **({"present": outcome.served.present} if task.target.classes else {}),
@@ -45,6 +49,23 @@ def freeze(
         require_agreement(raw_scores(loaded.encoder, loaded.form, sample), expected, spread)
 
     return Trained(model, verify)
+
+
+def _background(task: Task, outcome: Outcome, rows: Array) -> Background | None:
+    """Chooses the training rows that explanations need, if they need any."""
+    served, estimator = outcome.served, outcome.served.fitted.frozen
+    if not needs_background(estimator, ExplainContext("target", served.encoder, served.average)):
+        return None
+    if np.array_equal(outcome.train.rows, rows):
+        outputs = outcome.train.outputs[:, served.present] if task.target.classes else outcome.train.outputs
+    else:
+        outputs = raw_scores(served.encoder, estimator, task.feature_values.take(rows))
+
+    def encode(indices: Array) -> list[Matrix]:
+        feature_values = task.feature_values.take(rows[indices])
+        return [part.encoder.transform(feature_values) for part in estimator.parts(served.encoder)]
+
+    return choose_background(encode, outputs, outputs.mean(axis=0), task.request.seed)
 
 
 def _results(task: Task, outcome: Outcome) -> dict[str, Any]:

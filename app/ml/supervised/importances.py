@@ -13,15 +13,17 @@ from app.ml.supervised.splits import Split
 from app.ml.supervised.targets import Target
 from app.ml.supervised.validation import Scheme
 
-_TRIALS = (250, 4_000)
-"""The least and the most rows to shuffle in one training, repeats included."""
+_LEAST_TRIALS, _USUAL_TRIALS, _MOST_TRIALS = 100, 300, 6_000
+"""The rows to shuffle in one training, repeats included. The usual number may take a few times the budget."""
 _MOST_REPEATS = 30
 _MOST_CELLS = 4_000_000
-_FREE_COST = 4e6
+_FREE_COST = 2e6
 """A small share of what any training costs, however small its table."""
-_SHARE_OF_PREDICTING = {"trees": 2.0, "layers": 3.0}
-"""The budget, in predictions of the training rows. These kinds are far slower to fit than to use."""
+_SHARE_OF_PREDICTING = {"trees": 4.0, "layers": 4.0, "linear": 2.0, "gaussian": 2.0}
+"""The budget, in predictions of the training rows. These kinds are far slower to train than to use."""
 _USUAL_SHARE = 0.3
+_SPARSE_SHARE = 0.2
+"""The cost of a prediction counts every column, though a sparse row has few."""
 _CHUNK_CELLS = 2**18
 _SPARSE_CHUNK_ROWS = 64
 _SMOOTHING = 0.02
@@ -97,10 +99,12 @@ def shares_by_feature(encoder: Encoder, by_column: Array) -> dict[str, float]:
 def _affordable_trials(parts: list[Part], n_train: int, n_features: int, n_splits: int) -> int:
     budget, cost = _FREE_COST / n_splits, 0
     for _, encoder, estimator in parts:
-        budget += _SHARE_OF_PREDICTING.get(estimator.kind, _USUAL_SHARE) * n_train * estimator.cost_with(encoder)
+        share = _SPARSE_SHARE if encoder.is_sparse else _SHARE_OF_PREDICTING.get(estimator.kind, _USUAL_SHARE)
+        budget += share * n_train * estimator.cost_with(encoder)
         cost += estimator.cost_of_steps(n_features, encoder.width) + 40 * encoder.width + 100 * n_features
-    least, most = _TRIALS
-    return int(np.ceil(max(least, min(n_splits * budget / cost, most, _MOST_CELLS / n_features)) / n_splits))
+    affordable = n_splits * budget / cost
+    least = np.clip(3 * affordable, _LEAST_TRIALS, _USUAL_TRIALS)
+    return int(np.ceil(max(least, min(affordable, _MOST_TRIALS, _MOST_CELLS / n_features)) / n_splits))
 
 
 def _draw(target: Target, rows: Array, n_trials: int, random: np.random.Generator) -> tuple[Array, Array]:

@@ -11,7 +11,8 @@ from pydantic import model_validator
 from app.errors import InvalidInput, listed, shown
 from app.messages import tr
 from app.ml.arrays import Array, within
-from app.ml.explain import explain
+from app.ml.background import Background
+from app.ml.explain import explain, needs_background
 from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN, Feature
 from app.ml.features.reader import FeatureValues
 from app.ml.features.rows import RawRows
@@ -27,6 +28,8 @@ from app.schema import Notice, Scalar
 class SupervisedModel(TableModel):
     average: Floats
     """The mean row of the matrix, from which contributions are measured."""
+    background: Background | None = None
+    """None if explanations need none, or if an earlier version trained the model."""
     seen: SeenRows
     result_rows: Indices
     result_actual: Floats
@@ -39,6 +42,27 @@ class SupervisedModel(TableModel):
         require(len(set(map(len, results))) == 1 and self.result_rows.min() >= 0, "results differ in length")
         require(len(self.average) == self.encoder.width and self.description.target is not None, "parts are missing")
         return self
+
+    @model_validator(mode="after")
+    def _background_fits(self) -> Self:
+        if self.background is not None:
+            require(self.background.fits(self.form.parts(self.encoder)), "the background does not fit the features")
+        return self
+
+    def self_check(self) -> None:
+        if self.background is not None:
+            n_outputs = self.raw_scores(self._missing_row).shape[1]
+            require(len(self.background.mean_outputs) == n_outputs, "the background has other outputs")
+        super().self_check()
+
+    def explain_warnings(self) -> list[Notice]:
+        if self.background is not None or not needs_background(self.form, self._explain_context):
+            return []
+        detail = tr(
+            "The predictions are right, but they come without `contributions`: an earlier version of learnd trained "
+            "this model, and kept no training rows to measure them against. `retrain` it to get them."
+        )
+        return [Notice(code="needs_retrain", detail=detail)]
 
     @property
     def target(self) -> str:
@@ -85,8 +109,11 @@ class SupervisedModel(TableModel):
         return pl.DataFrame({"row": self.result_rows, "actual": actual, "prediction": prediction, "split": split})
 
     def _explanations(self, feature_values: FeatureValues, columns: Array | None = None) -> list[Explanation]:
-        context = ExplainContext("target", self.encoder, self.average, self._targets_of)
-        return explain(self.form, context, feature_values, columns)
+        return explain(self.form, self._explain_context, feature_values, self.background, columns)
+
+    @property
+    def _explain_context(self) -> ExplainContext:
+        return ExplainContext("target", self.encoder, self.average, self._targets_of)
 
 
 class Regressor(SupervisedModel):
@@ -164,7 +191,8 @@ class Classifier(SupervisedModel):
         }
         if options.explain:
             indices = np.searchsorted(self.present, decided).clip(max=len(self.present) - 1)
-            reply["explanations"] = self._explanations(feature_values, indices)
+            pairs = zip(self._labels[self.present[indices]], self._explanations(feature_values, indices), strict=True)
+            reply["explanations"] = [{"class": label} | explanation for label, explanation in pairs]
         return reply
 
     def as_columns(self, reply: Reply) -> pl.DataFrame:

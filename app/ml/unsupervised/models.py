@@ -1,5 +1,6 @@
 """Frozen clusterers, reducers and detectors."""
 
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import model_validator
 from app.errors import InvalidInput
 from app.messages import tr
 from app.ml.arrays import Array, within
+from app.ml.background import Background, choose_background
 from app.ml.explain import explain
 from app.ml.features.reader import FeatureValues
 from app.ml.frozen.explainer import ExplainContext, OutputKind
@@ -40,8 +42,12 @@ class UnsupervisedModel(TableModel):
         refuse_threshold(options)
         if options.explain:
             context = ExplainContext(self.output_kind, self.encoder, self.average)
-            fields["explanations"] = explain(self.form, context, feature_values)
+            fields["explanations"] = explain(self.form, context, feature_values, self._background)
         return fields
+
+    @cached_property
+    def _background(self) -> Background | None:
+        return None
 
     def _require_results(self, values: Array) -> None:
         require(len(values) == self.description.n_rows, "results differ in length")
@@ -123,7 +129,16 @@ class Detector(UnsupervisedModel):
     @model_validator(mode="after")
     def _scores_agree(self) -> Self:
         self._require_results(self.scores)
+        require(len(self.sample_rows) > 0, "the sample is empty")
         return self
+
+    @cached_property
+    def _background(self) -> Background | None:
+        """Comes from the sample for pictures, so that the model stores no more rows."""
+        if not self.form.takes_matrix:
+            return None
+        scores = self.scores[:, None]
+        return choose_background(lambda rows: [self.sample[rows]], scores[self.sample_rows], scores.mean(axis=0), 0)
 
     def predict_values(self, feature_values: FeatureValues, options: PredictOptions) -> Reply:
         scores = self.raw_scores(feature_values)[:, 0]

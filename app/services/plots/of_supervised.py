@@ -45,10 +45,25 @@ class _SupervisedPictures:
     def listed(self) -> Iterator[Picture]:
         if any(self._importances.values()):
             title = tr("What matters for {target}", target=self._target)
-            yield Picture("importances", title, lambda _: bars.importances(self._importances))
+            yield Picture("importances", title, lambda _: self._importance_bars())
         if self._model.summary.get("tree"):
             title = tr("Decision tree for {target}", target=self._target)
             yield Picture("tree", title, lambda _: tree_figure(self._model, self._values))
+
+    def _importance_bars(self) -> Figure:
+        measured_on = self._model.summary.get("importances_on")
+        if measured_on is None:
+            note = tr(
+                "An earlier version measured how much the model uses each column, which can be much for a useless "
+                "one. `retrain` the model to measure what helps on new rows."
+            )
+            return bars.importances(self._importances, tr("share of the total importance")).with_notes(note)
+        note = (
+            tr("Measured on held-out rows. A column whose shuffling does no harm beyond chance gets 0.")
+            if measured_on == "test"
+            else tr("Measured on the training rows, so a column that was only learned by heart counts too.")
+        )
+        return bars.importances(self._importances, tr("share of the loss that shuffling adds")).with_notes(note)
 
     @cached_property
     def _table(self) -> Table | None:

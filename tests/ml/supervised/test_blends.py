@@ -20,6 +20,7 @@ from app.ml.supervised.blending import FittedMember, blended, fit_member
 from app.schema import Input
 from app.services.plots.of_models import model_pictures
 from app.services.plots.pictures import PlotOptions, spec_of
+from tests.support.shapley import brute_force
 from tests.support.training import NO_VALIDATION, ask, numbered, saved, table_of, trained
 from tests.system.fuzz.forging import forged
 
@@ -82,12 +83,12 @@ def test_validation_fits_each_members_encoder_inside_the_fold(file):
     assert load_model(file).result_outputs == approx(held_out, abs=1e-6)
 
 
-def test_contributions_lead_from_the_typical_row_to_the_probability(file):
-    reply = ask(load_model(file), NEW[:5], explain=True)
-    (of_typical,) = expected(X, Y, np.sort(X, axis=0)[[len(X) // 2]])
-    assert [each["base"] for each in reply["explanations"]] == approx(of_typical[reply["predictions"]], abs=1e-6)
-    totals = [each["base"] + sum(each["contributions"].values()) for each in reply["explanations"]]
-    assert totals == approx(expected(X, Y, NEW[:5]).max(axis=1), abs=1e-6)
+def test_contributions_are_the_exact_shapley_values(file):
+    model = load_model(file)
+    reply = ask(model, NEW[:3], explain=True)
+    for row, label, explanation in zip(NEW[:3].tolist(), reply["predictions"], reply["explanations"], strict=True):
+        base, values = brute_force(model, X.tolist(), row, label)
+        assert (explanation["base"], explanation["contributions"]) == (approx(base), approx(values, abs=1e-9))
 
 
 def test_text_is_ranked_and_explained_as_one_feature():
@@ -97,7 +98,12 @@ def test_text_is_ranked_and_explained_as_one_feature():
     assert model.summary["importances"]["note"] > 0.9
     reply = ask(model, [[90, "a", "bad house"], [None, None, None]], explain=True)
     with_text, without = (each["contributions"] for each in reply["explanations"])
-    assert (next(iter(with_text)), without["note"]) == ("note", 0)
+    assert next(iter(with_text)) == "note"
+    assert [[term["term"] for term in each["terms"]] for each in reply["explanations"]] == [
+        ["bad", "house", "(absent)"],
+        ["(absent)"],
+    ]
+    assert reply["explanations"][1]["terms"][0]["contribution"] == without["note"]
     assert reply["explanations"][0]["base"] + sum(with_text.values()) == approx(reply["probabilities"][0, 1])
 
 
