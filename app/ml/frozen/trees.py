@@ -120,7 +120,7 @@ class Trees(FrozenEstimator):
 
     def cost_of_steps(self, n_steps: int, n_columns: int) -> int:
         n_paths = min(n_steps + 1, (len(self.columns) // len(self.roots)).bit_length())
-        per_path = 8 * self._mean_depth + 2 * len(self.leaves[0])
+        per_path = 6 * self._mean_depth + 2 * len(self.leaves[0])
         return int(len(self.roots) * n_paths * per_path) + 30 * n_steps * (len(self.bias) + 1)
 
     @cached_property

@@ -109,7 +109,8 @@ def _affordable_trials(parts: list[Part], n_train: int, n_features: int, n_split
 
 def _draw(target: Target, rows: Array, n_trials: int, random: np.random.Generator) -> tuple[Array, Array]:
     """Draws rows as evenly as possible, but those of rare classes more often. Their weights make up for that."""
-    rows, chances = random.permutation(rows), np.ones(len(rows))
+    rows = random.permutation(rows)
+    chances: Array = np.ones(len(rows))
     if target.classes:
         rows = rows[np.argsort(target.y[rows], kind="stable")]
         chances = np.bincount(target.y[rows])[target.y[rows]] ** -0.5
