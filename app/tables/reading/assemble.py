@@ -11,17 +11,16 @@ from app.errors import InvalidInput, listed, shown, suggestion
 from app.messages import joined, tr, trn
 from app.schema import Notice
 from app.tables.reading.options import ReadAs, Reading, ReadOptions, abridged
+from app.tables.reading.totals import doubtful_total_warnings
 from app.tables.table import Column, ColumnType, Table, each_column
 from app.tables.values.cells import clean_cells, clean_text, spread_sample
 from app.tables.values.convert import canonical, natural_type
 from app.tables.values.infer import ColumnTyper
 from app.tables.values.missing_codes import with_inferred_codes
 from app.tables.values.numbers import OTHER_MARK, DecimalMark, find_decimal_mark
-from app.tables.values.wording import at_row
 
 Expected = Mapping[str, ColumnType] | None
 _AMBIGUOUS_NUMBER = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
-_TOTAL = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|average|mean|[合总總小共] *[计計]|汇总|总和|平均值?)[:：]?")
 
 
 @dataclass
@@ -76,7 +75,7 @@ def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnTyp
     warnings = [
         *source.notices,
         *of_codes,
-        *_totals_row_warnings(source.columns, columns),
+        *doubtful_total_warnings(source.columns, columns),
         *_empty_row_warnings(columns),
         *chain(*notices),
     ]
@@ -166,23 +165,3 @@ def _empty_row_warnings(columns: Sequence[Column]) -> list[Notice]:
         row=rows[0],
     )
     return [Notice(code="rows_of_gaps", detail=detail)]
-
-
-def _totals_row_warnings(raw: Sequence[pl.Series], columns: Sequence[Column]) -> list[Notice]:
-    row = len(raw[0]) - 1
-    for cells in raw[:3]:
-        label = cells[row]
-        if row > 1 and isinstance(label, str) and _TOTAL.fullmatch(clean_text(label)) and (cells == label).sum() == 1:
-            evidence = tr("it has {example}", example=at_row(row, clean_text(label)))
-            break
-    else:
-        numbers = [column.values.cast(pl.Float64) for column in columns[:50] if column.type == "number"]
-        sums = [values for values in numbers if values[row] and abs(values.sum() / values[row] - 2) < 1e-9]
-        if row < 4 or 2 * len(sums) <= len(numbers) or all((values != 0).sum() < 4 for values in sums):
-            return []
-        evidence = tr("its last row holds the sums of the rows above")
-    detail = tr(
-        "The table seems to end in a totals row: {evidence}. It was kept as data; remove it before you train.",
-        evidence=evidence,
-    )
-    return [Notice(code="totals_row", detail=detail)]

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 import charset_normalizer
@@ -10,10 +11,8 @@ from app.errors import InvalidInput, shown
 from app.messages import tr
 from app.schema import Notice
 
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252", "cp932"]
+_ENCODINGS = ["utf_16", "gb18030", "cp950", "cp1252", "cp932"]
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
-_MIN_COHERENCE = 0.2
-"""The coherence above which text has its language's most frequent characters, which garbled text lacks."""
 
 
 class Decoded(NamedTuple):
@@ -23,23 +22,16 @@ class Decoded(NamedTuple):
 
 
 def decoded(data: bytes, stated: str | None) -> Decoded | None:
-    """Converts the bytes to UTF-8 from the stated or detected encoding. Returns None if no encoding fits."""
+    """Converts the bytes to UTF-8 from the stated encoding, or else from a detected one. None if none fits."""
     if stated:
         return Decoded(_transcoded(data, stated), codecs.lookup(stated).name, [])
-    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
-    # Bytes are hardly ever valid UTF-8 by chance. Among the rest the library ranks, and a tie goes by the list:
-    # a word or two of Chinese reads as well in Big5 as in GBK.
-    ranked = sorted(sorted(matches, key=lambda each: _ENCODINGS.index(each.encoding)))
-    if not ranked:
+    with suppress(UnicodeDecodeError):
+        if data.isascii() or data.decode():
+            return Decoded(data, "utf-8", [])
+    if (match := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()) is None:
         return None
-    match = min(ranked, key=lambda each: each.encoding != "utf_8")
-    encoding = codecs.lookup(match.encoding).name
-    if encoding in ("utf-8", "ascii"):
-        return Decoded(data, encoding, [])
-    text = str(match)
-    # Windows-1252 takes nearly any bytes, and English reads the same in all code pages.
-    is_sure = encoding == "utf-16" or (match.language in ("Chinese", "Japanese") and match.coherence > _MIN_COHERENCE)
-    return Decoded(text.encode(), encoding, [] if is_sure else [_encoding_warning(encoding, text)])
+    text, encoding = str(match), codecs.lookup(match.encoding).name
+    return Decoded(text.encode(), encoding, [] if encoding == "utf-16" else [_encoding_warning(encoding, text)])
 
 
 def _encoding_warning(encoding: str, text: str) -> Notice:

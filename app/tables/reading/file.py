@@ -16,8 +16,8 @@ from app.tables.reading.arff import is_arff, read_arff
 from app.tables.reading.assemble import Expected, assemble
 from app.tables.reading.compression import GZIP_START, gunzip, unzip
 from app.tables.reading.decoding import Decoded, decoded
-from app.tables.reading.grid import empty_file
 from app.tables.reading.json import is_json, read_json
+from app.tables.reading.layout import empty_file
 from app.tables.reading.options import Reading, ReadOptions
 from app.tables.reading.sandbox import is_binary, read_binary
 from app.tables.reading.text.delimited import read_delimited

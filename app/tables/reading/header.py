@@ -1,203 +1,221 @@
-"""Finds where a table starts among the first rows of a file, and whether that row names the columns."""
+"""Finds the header above a table's longest block, and reads a header of several rows."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
-from functools import lru_cache
-from itertools import pairwise, takewhile
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Literal, NamedTuple
 
-from app.tables.reading.records import shape
-from app.tables.values.cells import is_missing_word
-from app.tables.values.dates import is_date
-from app.tables.values.numbers import is_number
+from app.tables.reading.block import COMMENT, Row, Shape, extent, is_note, is_year
+from app.tables.reading.records import digit_pattern
 
-Row = Sequence[str]
-_MAX_TITLES = 40
-_COLUMNS_JUDGED = 60
-
-
-class Start(NamedTuple):
-    row: int
-    header: bool
-    sure: bool = True
-
-
-def find_start(rows: Sequence[Row], header: bool | None, known: Collection[str]) -> Start:
-    """Finds the table's first row, and whether it is a header.
-
-    `rows` are clean, and some are not blank. `known` are names that the header is expected to have.
-    """
-    filled = [index for index, row in enumerate(rows) if any(row)]
-    if header is not False:
-        matches = {index: len(set(rows[index]).intersection(known)) for index in filled[:_MAX_TITLES]}
-        best = max(matches, key=matches.__getitem__)
-        if matches[best] and (best == filled[0] or 2 * matches[best] > len(known)):
-            return Start(best, True)
-    table = [rows[index] for index in filled]
-    after_blank = [index > 0 and filled[index] - filled[index - 1] > 1 for index in range(len(filled))]
-    first = _count_titles(table, after_blank, header)
-    if header is not None:
-        return Start(filled[first], header)
-    verdict = _is_header_by_types(table, first)
-    if verdict is not None:
-        return Start(filled[first], verdict, verdict or not _may_be_header(table, first))
-    return Start(filled[first], *_guess_header_by_words(table[first], table[first + 1 :]))
+_Relation = Literal["parts", "units", "translation"]
+_MAX_HEADER_ROWS = 4
+_SYMBOL = (
+    r"[kMGmcdhnµμu]?(?:m|g|s|l|L|t|W|Wh|V|A|Ah|J|N|Pa|Hz|B|K|mol|bar|cal|Ω)[-^]?[123²³]?|[%‰°℃℉$€£¥㎡]|[°º] ?[CF]|1|h|d"
+    r"|(?i:deg(?:rees?)? ?[CFTN]?|pp[mbt]|rpm|psi|mph|kph|dba?|mmhg|bpm|lbs?|oz|ft|in|mi|ha|pcs|sec|min|hr|yr|mo|dy|mn"
+    r"|(?:second|minute|hour|day|year|volt|meter|metre|tonne|unit|person|thousand|million|dollar)s?|percent"
+    r"|usd|eur|gbp|cny|rmb|jpy|utc|ts|rn|avg|smp|tot)"
+    r"|[十百千万萬亿億]*(?:[美欧港日]?元|人次?|吨|噸|个|個|件|台|户|次|岁|歲|天|小时|分钟?|秒|度|升|亩|公[里斤顷]"
+    r"|[平立]方(?:米|公里)|[千厘毫]?[米克]|千瓦时?|单位)"
+)
+_UNIT = re.compile(
+    rf"(?:{_SYMBOL})(?:[ /·*.](?:{_SYMBOL})){{0,3}}|[(\[（].*[)\]）]|[-=_+: ]+|\d+[sdn]"
+    r"|(?i:(?:yy|yyyy|mm|dd|hh|ss)(?:[-/.: ](?:yy|yyyy|mm|dd|hh|ss))+|int(?:eger)?|float|double|string|numeric)"
+)
 
 
-def _n_filled(row: Row) -> int:
-    return sum(map(bool, row))
+class Header(NamedTuple):
+    names: list[str]
+    rows: list[Row]
+    """The rows that the names were joined from."""
+    left_out: list[tuple[_Relation, Row]]
 
 
-def extent(row: Row) -> int:
-    """Returns the length of the row without its trailing blank cells."""
-    return next((index for index in range(len(row), 0, -1) if row[index - 1]), 0)
+def find_first_row(rows: Sequence[Row], start: int, shape: Shape) -> int:
+    """Follows the table upwards from the row at `start`, past any stray rows, to its header or its first data row."""
+    n_fitting, is_near = 0, True
+    for index in reversed(range(start)):
+        row, top = rows[index], rows[start]
+        is_near &= not rows[index + 1].after_blank
+        alike, unlike = shape.compare(row)
+        if shape.may_be_data(top):
+            is_adjacent = is_near and index == start - 1
+            belongs = shape.spans(row) or shape.may_be_data(row) or (is_adjacent and _is_partial(row, top, shape))
+        # From here on `top` looks like the header. It is a stray row only if the table goes on above it.
+        elif not shape.spans(row) or COMMENT.match(row.first) or row.n_filled < min(2, top.n_filled):
+            belongs, n_fitting = False, 0
+            is_near &= len(row.cells) == shape.width and not is_note(row.first)
+        elif alike and not unlike:
+            n_fitting += 1
+            belongs = is_near or n_fitting > 3
+        elif is_near and not _is_evident_header(top, shape):
+            is_as_full = row.n_filled >= top.n_filled - 1 and not is_note(row.first)
+            belongs = len(alike) >= max(1, len(unlike)) or row.agrees_with(top) or (is_as_full and not row.has_values)
+        else:
+            belongs, n_fitting = row.cells == top.cells or (n_fitting > 0 and not row.has_values), 0
+        if belongs:
+            start, n_fitting, is_near = index, 0, True
+    return start
 
 
-def _count_titles(table: Sequence[Row], after_blank: Sequence[bool], header: bool | None) -> int:
-    """Counts the title rows above the table. A row that could be data is never a title."""
-    extents = Counter(map(extent, table))
-    width = max(extents, key=lambda cells: (extents[cells] * (cells > 1), cells))
-    sparse = min(width - 1, max(2, width / 2))
-    first = next((index for index, row in enumerate(table[:_MAX_TITLES]) if _n_filled(row) > sparse), 0)
-    if first and not _are_titles(table, first, after_blank[first], header):
-        first = 0
-    if header is False:
-        return first
-    if later := _header_below_metadata(table, first, after_blank, width):
-        return later
-    # Group names over the column names have blanks or repeats.
-    if first + 2 < len(table) and len(set(table[first + 1]) - {""}) > len(set(table[first]) - {""}):
-        return first + (_is_plain_header(table, first + 1) and not _has_values(table[first]))
-    return first
-
-
-def _header_below_metadata(table: Sequence[Row], first: int, after_blank: Sequence[bool], width: int) -> int | None:
-    """Finds a header below metadata rows that are as wide as the table, such as `Exported:,2024-01-05`."""
-    top, later_rows = table[first], range(first + 1, min(len(table), _MAX_TITLES))
-    labelled = top[0].endswith((":", "：")) or top[0].startswith("#")
-    if labelled or width == 1 or _has_values(top) or not _is_header_by_types(table, first):
-        later = next((index for index in later_rows if after_blank[index]), None)
-        if later and _n_filled(table[later]) >= width and _is_plain_header(table, later):
-            return later
-    # With no blank row to end them, they must be unfit for both a header and a data row.
-    if width == 2 and any(_kind(cell) in ("number", "date") for cell in top[1:]):
-        unfit = takewhile(lambda index: _kind(table[index][0]) == "word", later_rows)
-        later = max(unfit, default=None)
-        if later and _kind(top[0]) == "word" != _usual_kind([row[0] for row in table[later + 1 :]]):
-            return later if _n_filled(table[later]) == width and _is_plain_header(table, later) else None
-    return None
-
-
-def _has_values(row: Row) -> bool:
-    return any(_kind(cell) in ("number", "date") and not _is_year(cell) for cell in row[:_COLUMNS_JUDGED])
-
-
-def _is_plain_header(table: Sequence[Row], index: int) -> bool:
-    """Whether the row is certainly a header, and not a data row with one odd cell."""
-    return not _has_values(table[index]) and bool(_is_header_by_types(table, index))
-
-
-def _are_titles(table: Sequence[Row], count: int, blank_below: bool, header: bool | None) -> bool:
-    above, verdict = table[:count], _is_header_by_types(table, count)
-    lone = all(_n_filled(row) == 1 and row[0] and _kind(row[0]) == "word" for row in above)
-    if verdict and header is not False and (lone or blank_below or _is_plain_header(table, count)):
-        return True
-    first_cells = [row[0] for row in table[count:]]
-    if any(row[0] in first_cells for row in above if row[0]):
+def _is_partial(row: Row, below: Row, shape: Shape) -> bool:
+    """Whether a narrow row right above the data is a header with few names, or a data row with few values."""
+    if row.cells[0] == "#":
+        return len(row.cells) == shape.width + 1
+    if is_note(row.first) or row.n_filled == 1 == len(row.cells):
         return False
-    if verdict is None and header is not False:
-        return (lone or blank_below) and _guess_header_by_words(table[count], table[count + 1 :])[0]
-    unpadded = all(len(row) == 1 for row in above) and len(table[count]) > 2
-    return lone and header is not True and (blank_below or unpadded or _usual_kind(first_cells) != "word")
+    if shape.typed and not is_header(below, [], shape)[0]:
+        return row.n_filled > 1 or not shape.compare(row)[1] or not row.cells[0]
+    return not row.cells[0] and row.n_filled == shape.n_filled - 1
 
 
-@lru_cache(maxsize=4_096)
-def _short_kind(cell: str) -> str:
-    if is_missing_word(cell):
-        return "missing"
-    if cell.lower() in ("true", "false"):
-        return "boolean"
-    if is_number(cell):
-        return "number"
-    return "date" if is_date(cell) else "measure" if re.fullmatch(r"-?\d[\d.,:]* ?\D{0,6}", cell) else "word"
+def find_header_top(rows: Sequence[Row], start: int, shape: Shape) -> int:
+    """Returns the first row of a header that includes the row at `start`."""
+    for _ in range(_MAX_HEADER_ROWS - 1):
+        if not start or not (relation := _relation(rows[start - 1], rows[start], shape)):
+            break
+        upper, lower = rows[start - 1], rows[start]
+        # A list of details may be just as wide as the table.
+        is_listed = start > 1 and not upper.after_blank and rows[start - 2].n_filled > 1
+        if relation == "parts" and is_listed and not _is_group_row(upper, lower):
+            break
+        start -= 1
+    return start
 
 
-def _kind(cell: str) -> str:
-    return _short_kind(cell) if len(cell) <= 60 else "word"
+def read_header(rows: Sequence[Row], shape: Shape, may_join: bool, keep_all_rows: bool) -> Header:
+    """Reads the header that starts at the first of `rows`."""
+    parts, left_out = [rows[0]], list[tuple[_Relation, Row]]()
+    for row in rows[1:_MAX_HEADER_ROWS]:
+        relation = _relation(parts[-1], row, shape)
+        # Below several header rows, pandas puts the first column's name on a row of its own.
+        names_index = len(parts) > 1 and extent(row.cells) == 1 and (not parts[-1].cells[0] or shape.compare(row)[1])
+        if (relation == "parts" or names_index) and may_join and not left_out:
+            parts.append(row)
+        elif relation and relation != "parts" and not keep_all_rows:
+            left_out.append((relation, row))
+        else:
+            break
+    levels = [parts[-1].cells]
+    for row in reversed(parts[:-1]):
+        levels.insert(0, _spread(row.cells, levels[0]))
+    names = [" ".join(dict.fromkeys(filter(None, cells))) for cells in zip_longest(*levels)]
+    if names[0] == "#" and len(names) == shape.width + 1:
+        del names[0]
+    return Header([" ".join(name.splitlines()) for name in names], parts, left_out)
 
 
-def _usual_kind(cells: Sequence[str]) -> str:
-    kinds = Counter(kind for cell in cells if (kind := _kind(cell)) != "missing")
-    return max(kinds, key=lambda kind: (kinds[kind], kind != "word"), default="word")
+def _relation(upper: Row, lower: Row, shape: Shape) -> _Relation | None:
+    """Tells what the row below a header row is, if it is evidently not data."""
+    alike, unlike = shape.compare(lower)
+    if lower.after_blank or alike or (lower.n_filled < 2 and lower.cells[0] and shape.n_filled > 1):
+        return None
+    if set(unlike) & set(shape.recurring(lower)):
+        return None
+    if unlike and _is_group_row(upper, lower):
+        return "parts"
+    if not shape.spans(upper) or extent(lower.cells) > len(upper.cells):
+        return None
+    filled = [at for at, cell in enumerate(lower.cells[: len(lower.kinds)]) if cell]
+    others = [at for at in filled if not _UNIT.fullmatch(lower.cells[at][:80].lstrip("#"))]
+    is_ruled = re.fullmatch(r"[-=+:\s]*", "".join(lower.cells)) and max(map(len, lower.cells)) > 2
+    if is_ruled or (unlike and set(others) <= set(unlike) and 2 * len(others) < len(filled) and shape.width > 1):
+        return "units"
+    if upper.has_values or lower.has_values or is_note(upper.first) or extent(upper.cells) != extent(lower.cells):
+        return None
+    if _is_translation(upper, lower, unlike, shape):
+        return "translation"
+    ends_sentence = upper.cells[extent(upper.cells) - 1].endswith((".", "。"))
+    return "parts" if upper.n_filled > 2 and not ends_sentence and _is_evident_header(lower, shape) else None
 
 
-def _columns(top: Row, below: Sequence[Row]) -> list[tuple[str, list[str]]]:
-    return [
-        (cell, [row[index] for row in below if index < len(row) and row[index]])
-        for index, cell in enumerate(top[:_COLUMNS_JUDGED])
+def _is_group_row(upper: Row, lower: Row) -> bool:
+    """Whether the upper row names groups of columns, as cells that are merged across them do."""
+    spread = _spread(upper.cells, lower.cells)
+    sizes = [spread.count(name) for name in set(spread[: len(lower.kinds)]) if name]
+    if is_note(upper.first) or max(sizes, default=0) < 2 or (upper.cells[0] and len(sizes) == 1):
+        return False
+    if len(upper.cells) < len(lower.cells) and "" not in upper.cells:
+        return False
+    has_repeats = len(set(lower.cells) - {""}) < lower.n_filled
+    shares_a_name = any(name and below in ("", name) for name, below in zip(upper.cells, lower.cells, strict=False))
+    return has_repeats or (not upper.has_values and (shares_a_name or (len(sizes) > 1 and min(sizes) > 1)))
+
+
+def _spread(upper: list[str], lower: list[str]) -> list[str]:
+    """Repeats each name of the upper row over the blank cells to its right, where there are names below."""
+    names, group = [], ""
+    for name, below in zip_longest(upper, lower, fillvalue=""):
+        if name:
+            group = "" if below in ("", name) else name
+        names.append(name or (group if below else ""))
+    return names
+
+
+def _is_translation(upper: Row, lower: Row, unlike: list[int], shape: Shape) -> bool:
+    """Whether the rows are in different scripts, and the lower one is unlike the data too."""
+    pairs = [(_is_latin(a), _is_latin(b)) for a, b in zip(upper.cells, lower.cells, strict=False) if a != b]
+    if len(pairs) < 2 or 4 * max(pairs.count((True, False)), pairs.count((False, True))) < 3 * len(pairs):
+        return False
+    foreign = [
+        all(_is_latin(other) != _is_latin(cell) for other in cells if other != cell) and len(cells) > 2
+        for at, (cell, cells) in enumerate(zip(lower.cells, shape.columns, strict=False))
+        if at not in shape.typed
     ]
-
-
-def _is_year(cell: str) -> bool:
-    return bool(re.fullmatch(r"(?:19|20)\d\d", cell))
-
-
-def _is_header_by_types(table: Sequence[Row], index: int) -> bool | None:
-    """Whether the row is a header, judged by the columns of numbers and dates. None if they do not tell."""
-    top, below = table[index], table[index + 1 :]
-    if not below:
-        return False if _has_values(top) else None
-    alike, unlike, n_missing = [], 0, 0
-    for cell, cells in _columns(top, below):
-        usual = _usual_kind(cells)
-        n_missing += usual != "word" and cell != "" and _kind(cell) == "missing"
-        if usual != "word" and _kind(cell) != "missing":
-            if _kind(cell) == usual or (_kind(cell), usual) == ("number", "measure"):
-                alike.append((cell, cells))
-            else:
-                unlike += 1
-    if not alike:
-        return True if unlike else False if n_missing else None
-    return unlike >= len(alike) + (_recurs(top, below) > 0) or _are_numbered_names(alike, bool(unlike) or not top[0])
-
-
-def _are_numbered_names(columns: list[tuple[str, list[str]]], other_signs: bool) -> bool:
-    """Whether the cells are years or indices used as column names: 2019, 2020, 2021 or 0, 1, 2."""
-    if not all(cell.isascii() and cell.isdigit() for cell, _ in columns):
-        return False
-    steps = {int(right) - int(left) for (left, _), (right, _) in pairwise(columns)}
-    if all(_is_year(cell) and 2 * sum(map(_is_year, cells)) < len(cells) for cell, cells in columns):
-        return bool(steps) and (0 < min(steps) <= max(steps) <= 10 or -10 <= min(steps) <= max(steps) < 0)
-    fractions = all(any(not cell.isdigit() for cell in cells) for _, cells in columns)
-    return steps == {1} and (other_signs or (columns[0][0] == "0" and fractions))
-
-
-def _may_be_header(table: Sequence[Row], index: int) -> bool:
-    """Whether a row that was judged to be data also shows a sign of being a header."""
-    return any(
-        (_is_year(cell) and not any(map(_is_year, cells))) or (_kind(cell) == "word" != _usual_kind(cells))
-        for cell, cells in _columns(table[index], table[index + 1 :])
-        if cells
+    return len({lower.cells[at] for at in unlike}) > 1 or (
+        any(foreign) if unlike else len(foreign) > 1 and all(foreign)
     )
 
 
-def _recurs(top: Row, below: Sequence[Row]) -> int:
-    others = [row for row in below if row != top or len(top) == 1]
-    return sum(_kind(cell) == "word" and cell in cells for cell, cells in _columns(top, others))
+def _is_latin(text: str) -> bool:
+    return not re.search(r"[^\W\0-\u02ff]", text)
 
 
-def _guess_header_by_words(top: Row, below: Sequence[Row]) -> tuple[bool, bool]:
-    """Judges a table of text only. Returns whether the row is a header, and whether that is certain."""
-    columns = [(cell, cells) for cell, cells in _columns(top, below) if cell and cells]
-    labelled = [(cell, cells) for cell, cells in columns if 2 * len(set(cells)) <= len(cells)]
+def _is_evident_header(row: Row, shape: Shape) -> bool:
+    """Whether the row cannot be a data row that has words, such as `absent`, in place of its numbers."""
+    alike, unlike = shape.compare(row)
+    words = {row.cells[at] for at in unlike}
+    if alike or len(unlike) < 2 or shape.recurring(row):
+        return False
+    has_key = 0 in unlike or any(shape.typed[at] == "date" for at in unlike)
+    return len(words) > 2 or not row.cells[0] or (len(words) > 1 and (has_key or all(map(is_year, words))))
+
+
+def is_header(top: Row, below: Sequence[Row], shape: Shape) -> tuple[bool, bool]:
+    """Returns whether the table's first row is a header, and whether that is certain."""
+    alike, unlike = shape.compare(top)
+    if unlike and len(unlike) >= len(alike) + bool(alike and shape.recurring(top)):
+        return True, True
+    if alike or any(top.cells[at] for at in shape.typed if at < len(top.cells)):
+        has_year = any(is_year(top.cells[at]) and not any(map(is_year, shape.columns[at])) for at in alike)
+        return False, not (unlike or has_year)
+    if shape.typed and extent(top.cells) == 1:
+        return False, False
+    return _is_header_by_words(top, below[:100])
+
+
+def _is_header_by_words(top: Row, below: Sequence[Row]) -> tuple[bool, bool]:
+    """Judges a table of text only."""
+    columns = [
+        (cell, cells)
+        for at, cell in enumerate(top.cells[: len(top.kinds)])
+        if cell and (cells := [row.cells[at] for row in below if at < len(row.cells) and row.cells[at]])
+    ]
     recurring = sum(cell in cells for cell, cells in columns)
-    strange = sum(cell not in cells for cell, cells in labelled)
+    strange = sum(cell not in cells and 2 * len(set(cells)) <= len(cells) for cell, cells in columns)
     if recurring:
         return strange > recurring, not strange
-    if any(shape(cell) != cell and 2 * [*map(shape, cells)].count(shape(cell)) > len(cells) for cell, cells in columns):
-        return False, False
-    if strange:
-        return True, True
-    sentence = any(len(cell) > 40 or re.search(r"\w[.!。！]$|，", cell) for cell, _ in columns)
-    return not sentence, False
+    for cell, cells in columns:
+        pattern = digit_pattern(cell)
+        if pattern != cell and 2 * [*map(digit_pattern, cells)].count(pattern) > len(cells):
+            return False, len(columns) == 1
+    if any(len(cell) > 40 or re.search(r"\w[.!。！]$|，", cell) for cell, _ in columns):
+        return bool(strange), bool(strange)
+    return True, bool(strange) or (bool(columns) and all(_is_name_of(cell, cells) for cell, cells in columns))
+
+
+def _is_name_of(cell: str, cells: list[str]) -> bool:
+    """Whether the cell is written unlike all the cells below it: much shorter, in another case, or without digits."""
+    styles = (str.islower, str.isupper, _is_latin, lambda text: digit_pattern(text) == text, lambda text: " " in text)
+    is_short = 2 * len(cell) < sorted(map(len, cells))[len(cells) // 2] and cell.count(" ") < 2
+    return is_short or any(10 * sum(style(other) == style(cell) for other in cells) < len(cells) for style in styles)

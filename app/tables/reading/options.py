@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal, cast, get_args
+from typing import Literal, Self, cast, get_args
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from app.errors import InvalidInput, shown
 from app.messages import tr
-from app.schema import Input, Notice, Output
+from app.schema import FieldError, Input, Notice, Output
 from app.tables.table import ColumnType, Table
 from app.tables.values.cells import clean_text
 
@@ -23,6 +23,12 @@ class ReadOptions(Input):
 
     header: bool | None = None
     """Whether the first row of the table names the columns."""
+    header_line: int | None = Field(None, ge=1, examples=[4])
+    """The line of the header, from 1. With `header=false`, the line of the first row."""
+    last_line: int | None = Field(None, ge=1)
+    """The line of the table's last row. Whatever follows is ignored."""
+    keep_all_rows: bool = False
+    """Keeps the rows that are evidently not data: totals, units, a repeated header and a footer."""
     columns: str | None = Field(None, min_length=1, examples=["age,income,bought"])
     """Comma-separated names for the columns, in place of the file's own."""
     delimiter: str | None = Field(None, min_length=1, max_length=10, examples=[";"])
@@ -41,6 +47,12 @@ class ReadOptions(Input):
     """Comma-separated codes that stand for a missing value, or `none` to keep every number."""
     layout: Literal["table", "baskets"] = "table"
     """`baskets` reads each line as one basket of items."""
+
+    @model_validator(mode="after")
+    def _check_lines(self) -> Self:
+        if self.header_line and self.last_line and self.last_line < self.header_line:
+            raise FieldError(tr("must not be less than header_line"), "last_line")
+        return self
 
     def column_names(self) -> list[str] | None:
         return [clean_text(name) for name in self.columns.split(",")] if self.columns else None
@@ -76,6 +88,10 @@ class ReadAs(Output):
     """What separates the cells. A space stands for runs of whitespace. Null in a file of one column."""
     decimal: str = "."
     header: bool | None = None
+    header_line: int | None = None
+    """The line on which the header starts, from 1."""
+    last_line: int | None = None
+    """The line on which the last row starts."""
     skipped_rows: int = 0
     """The number of rows skipped above the table, such as titles and the blank rows around them."""
     sheet: str | None = None

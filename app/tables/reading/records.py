@@ -1,6 +1,7 @@
 """Splits delimited text into records. A quote counts only where it wraps a whole cell, so stray ones merge nothing."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ WHITESPACE = " "
 ONE_COLUMN = ""
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_BACKSLASH_QUOTED = re.compile(rb'(?s)(?<![^\s,;|])"(?:[^"\\]++|\\.)*+"')
 _QUOTED = r'"((?:[^"]++|"")*+)"'
 
 
@@ -21,6 +23,8 @@ class Records:
     def __init__(self, text: str, delimiter: str) -> None:
         self.text, self.delimiter = text, delimiter
         self.stray_quote_lines: list[int] = []
+        self.exact_lines: set[int] = set()
+        """The early lines that are unlikely to have a stray delimiter: they start with a quote, or have tabs."""
         self._width = 0
         self._edge_cells: set[str] = set()
         mark = re.escape(delimiter)
@@ -29,7 +33,8 @@ class Records:
         elif delimiter == ONE_COLUMN:
             padding, end, bare = " *", r" *(?=[\r\n]|\Z)(?P<more>\A)?", r"([^\r\n]*)"
         else:
-            padding, end, bare = " *", rf" *(?:(?P<more>{mark})|(?=[\r\n]|\Z))", rf"([^{mark}\r\n]*)"
+            padding = " *" if delimiter == "\t" else "[ \t]*"
+            end, bare = rf"{padding}(?:(?P<more>{mark})|(?=[\r\n]|\Z))", rf"([^{mark}\r\n]*)"
         self._quoted_cell, self._bare_cell = re.compile(padding + _QUOTED + end), re.compile(padding + bare + end)
 
     def __iter__(self) -> Iterator[Record]:
@@ -43,6 +48,8 @@ class Records:
             if number <= 1_000 and cells:
                 self._edge_cells.update((cells[0], cells[-1]))
                 self._width = max(self._width, len(cells))
+                if line[1].startswith('"') or self.delimiter == "\t":
+                    self.exact_lines.add(number)
             yield Record(number, cells)
             position, number = end, number + n_lines
 
@@ -87,9 +94,27 @@ class Records:
     def _is_familiar(self, cell: str, above: str) -> bool:
         if not cell or '"' in cell + above:
             return False
-        return cell in self._edge_cells or shape(cell) == shape(above)
+        return cell in self._edge_cells or digit_pattern(cell) == digit_pattern(above)
 
 
-def shape(cell: str) -> str:
+def with_doubled_quotes(data: bytes, delimiter: str) -> bytes:
+    """Rewrites each quote within a quoted cell as "", if the file escapes them with a backslash, as R and MySQL do."""
+
+    def doubled(text: bytes) -> bytes:
+        return _BACKSLASH_QUOTED.sub(
+            lambda cell: rb"\\".join(part.replace(rb"\"", b'""') for part in cell[0].split(rb"\\")), text
+        )
+
+    def count_stray(text: bytes) -> int:
+        deque(records := Records(text.decode(errors="ignore"), delimiter), maxlen=0)
+        return len(records.stray_quote_lines)
+
+    if b"\\" not in data or (first := data.find(rb"\"")) < 0:
+        return data
+    sample = data[data.rfind(b"\n", 0, first) + 1 : first + 2**16]
+    return doubled(data) if count_stray(doubled(sample)) < count_stray(sample) else data
+
+
+def digit_pattern(cell: str) -> str:
     """Replaces each run of digits with 9, so that A17 and A204 compare equal."""
     return re.sub(r"\d+", "9", cell)

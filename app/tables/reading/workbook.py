@@ -16,7 +16,8 @@ from app.limits import Limits
 from app.messages import joined, tr, trn
 from app.schema import Notice
 from app.tables.reading.assemble import Expected, Source
-from app.tables.reading.grid import basket_source, collect, empty_file, plan_table, table_source
+from app.tables.reading.grid import basket_source, collect, table_source
+from app.tables.reading.layout import TAIL_LINES, empty_file, find_layout
 from app.tables.reading.options import ReadAs, ReadOptions
 from app.tables.reading.records import Record
 from app.tables.reading.workbook_archive import Archive, Position, part_name
@@ -25,6 +26,7 @@ from app.tables.values.cells import cell_text, clean_text
 from app.tables.values.numbers import find_decimal_mark
 
 WorkbookKind = Literal["xlsx", "xlsb", "xls", "ods"]
+_TAIL_CELLS = 100_000
 # An XLS formula record whose result is empty text and whose flags are clear, as libraries write it.
 _XLS_UNCALCULATED = re.compile(rb"\x06\0.{8}\x03\0{5}\xff\xff[\0-\x03]\0{5}", re.DOTALL)
 
@@ -66,8 +68,13 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits, expected: E
     if options.layout == "baskets":
         source = basket_source(records("."), read_as, options, limits)
     else:
-        plan = plan_table(records(decimal.mark), options, limits, expected)
-        source = table_source(plan, collect(records(decimal.mark), plan, limits), read_as, options, expected)
+        tail = list(
+            records(
+                decimal.mark, first_row=(sheet.end or (0, 0))[0] - min(TAIL_LINES, _TAIL_CELLS // max(1, sheet.width))
+            )
+        )
+        layout = find_layout(records(decimal.mark), tail, options, limits, expected)
+        source = table_source(layout, collect(records(decimal.mark), layout, limits), read_as, options, expected)
     source.notices += notices
     source.decimal = replace(decimal, fixed=True)
     return source
@@ -127,6 +134,7 @@ def _records(
     merged: Sequence[tuple[Position, Position]] | None,
     uncalculated: Collection[Position],
     decimal: str,
+    first_row: int = 0,
 ) -> Iterator[Record]:
     """Yields the sheet's rows as text. A cell that is merged downwards gives its value to every row that it spans."""
     left = (sheet.start or (0, 0))[1]
@@ -136,7 +144,7 @@ def _records(
             merges.setdefault(top, []).append((column - left, bottom))
     spanning: dict[int, tuple[str, int]] = {}
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
-    for index, row in enumerate(rows):
+    for index, row in islice(enumerate(rows), max(0, first_row), None):
         cells = [cell.value if isinstance(cell, CellError) else cell_text(cell, decimal) for cell in row]
         if uncalculated:
             cells = ["" if (index, column) in uncalculated else cell for column, cell in enumerate(cells, left)]

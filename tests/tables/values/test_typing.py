@@ -80,7 +80,7 @@ def test_read_without_a_warning(written, kind, right):
         (["13/01/2024", "01/13/2024"], ["13/01/2024", "01/13/2024"], "ambiguous_dates", "one order"),
         (["24/03/05", "24/03/06"], ["2005-03-24", "2006-03-24"], "two_digit_years", "four digits"),
         (["Rome", "ROME", "Rome"], ["Rome", "ROME", "Rome"], "similar_categories", "'ROME' in row 1"),
-        (["a", "b", "c", "合计"], ["a", "b", "c", "合计"], "totals_row", "'合计' in row 3"),
+        (["a", "b", "c", "Sum"], ["a", "b", "c", "Sum"], "totals_row", "'Sum' in row 3"),
     ],
 )
 def test_read_with_a_warning(written, right, code, words):
@@ -90,7 +90,7 @@ def test_read_with_a_warning(written, right, code, words):
 
 
 def test_a_totals_row_without_a_label():
-    assert "sums" in warned(read("k,x\na,1\nb,2\nc,3\nd,5\n,11\n"))["totals_row"]
+    assert "sums" in warned(read("k,x\na,1\nb,2\nc,3\nd,5\ne,11\n"))["totals_row"]
 
 
 def test_a_row_of_nothing_but_gaps_is_kept_and_named():

@@ -12,16 +12,12 @@ from app.messages import tr, trn
 from app.schema import Notice
 from app.tables.output import GUARDED_FORMULA
 from app.tables.reading.assemble import Expected, Source
-from app.tables.reading.grid import Body, Plan, basket_source, collect, plan_table, table_source
+from app.tables.reading.grid import Body, basket_source, collect, table_source
+from app.tables.reading.layout import TAIL_LINES, Layout, find_layout
 from app.tables.reading.options import ReadAs, ReadOptions
-from app.tables.reading.records import WHITESPACE, Records
-from app.tables.reading.text.delimiter import (
-    delimiter_warnings,
-    find_basket_delimiter,
-    find_delimiter,
-    stated_delimiter,
-)
-from app.tables.reading.text.scan import IRREGULAR, count_lines, count_short_rows
+from app.tables.reading.records import WHITESPACE, Record, Records, with_doubled_quotes
+from app.tables.reading.text.delimiter import find_basket_delimiter, find_delimiter, stated_delimiter
+from app.tables.reading.text.scan import IRREGULAR, count_line_ends, count_lines, count_short_rows
 from app.tables.table import check_items, check_size
 from app.tables.values.cells import PADDING, clean_text
 
@@ -39,30 +35,22 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, limits: Lim
     declared = _SEPARATOR_LINE.match(data)
     if declared:
         data = data[declared.end() :]  # Its line end stays, so that lines keep their numbers.
-    head = _head(data[: 16 * _HEAD_BYTES], _HEAD_BYTES)
-    if options.delimiter:
-        delimiter = stated_delimiter(options.delimiter)
-    elif declared:
-        delimiter = stated_delimiter(declared[1].decode())
-    else:
-        delimiter = (
-            find_basket_delimiter(head)
-            if options.layout == "baskets"
-            else find_delimiter(head, [*map(clean_text, expected or ())])
-        )
+    delimiter, notices = _delimiter(data, declared and declared[1].decode(), options, expected)
+    data = with_doubled_quotes(data, delimiter)
     read_as = ReadAs(format="csv", encoding=encoding, delimiter=delimiter or None)
     n_lines, n_filled = _count_within_limits(data, delimiter, options, limits)
     if options.layout == "baskets":
         return basket_source(Records(data.decode(), delimiter), read_as, options, limits)
-    plan = plan_table(Records(_head(data, 16 * _HEAD_BYTES), delimiter), options, limits, expected)
-    check_size(max(0, n_filled - plan.first_line + 1), len(plan.names), limits)
+    head = Records(_head(data, _start_of_line(data, options.header_line or 1) + 16 * _HEAD_BYTES), delimiter)
+    layout = find_layout(head, _tail(data, delimiter), options, limits, expected, head.exact_lines)
+    check_size(max(0, min(n_filled, layout.last_line) - layout.first_line + 1), len(layout.names), limits)
     # Polars would set aside a whole row for each blank line.
-    mostly_blank = (n_lines - n_filled) * len(plan.names) > len(data) + _HEAD_BYTES
-    body = None if mostly_blank else _read_regular(data, delimiter, plan, limits)
+    mostly_blank = (n_lines - n_filled) * len(layout.names) > len(data) + _HEAD_BYTES
+    body = None if mostly_blank else _read_regular(data, delimiter, layout, limits)
     if body is None:
         records = Records(data.decode(), delimiter)
-        body = collect(records, plan, limits)
-        if lines := records.stray_quote_lines:
+        body = collect(records, layout, limits)
+        if lines := [line for line in records.stray_quote_lines if layout.top_line <= line <= layout.last_line]:
             detail = trn(
                 "Kept as text: {n:,} opening quote without a closing one at the end of the cell, first on line {line}.",
                 "Kept as text: {n:,} opening quotes without a closing one at the end of the cell, first on line "
@@ -70,13 +58,23 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, limits: Lim
                 len(lines),
                 line=lines[0],
             )
-            plan.notices.append(Notice(code="stray_quotes", detail=detail))
-    if not (options.delimiter or declared or expected):
-        plan.notices += delimiter_warnings(head, delimiter)
+            layout.notices.append(Notice(code="stray_quotes", detail=detail))
+    layout.notices += [] if expected else notices
     if b"'" in data or b"=" in data:
-        plan.names = [re.sub(GUARDED_FORMULA, r"\1", name) for name in plan.names]
-        body.frame = pl.DataFrame([_unescape_formulas(cells) for cells in body.frame])
-    return table_source(plan, body, read_as, options, expected)
+        layout.names = _unescape_formulas(pl.Series(layout.names)).to_list()
+        body.columns = [_unescape_formulas(cells) for cells in body.columns]
+    return table_source(layout, body, read_as, options, expected)
+
+
+def _delimiter(data: bytes, declared: str | None, options: ReadOptions, expected: Expected) -> tuple[str, list[Notice]]:
+    if given := options.delimiter or declared:
+        return stated_delimiter(given), []
+    start = _start_of_line(data, options.header_line or 1)
+    end = _start_of_line(data, options.last_line + 1) if options.last_line else len(data)
+    head = _head(data[start : min(end, start + 16 * _HEAD_BYTES)], _HEAD_BYTES)
+    if options.layout == "baskets":
+        return find_basket_delimiter(head), []
+    return find_delimiter(head, [*map(clean_text, expected or ())])
 
 
 def _count_within_limits(data: bytes, delimiter: str, options: ReadOptions, limits: Limits) -> tuple[int, int]:
@@ -117,17 +115,32 @@ def _head(data: bytes, size: int) -> str:
     return data[:end].decode(errors="ignore")  # `data` may end within a character.
 
 
-def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Body | None:
+def _tail(data: bytes, delimiter: str) -> list[Record]:
+    """Splits the last lines into records."""
+    start, window = len(data), max(0, len(data) - 2 * _HEAD_BYTES)
+    for count in range(TAIL_LINES):
+        start = data.rfind(b"\n", 0, start - 1) + 1 if start else 0
+        if start <= window and count > 3:
+            break
+    offset = count_line_ends(np.frombuffer(data, np.uint8)[: start + 1])
+    return [Record(offset + line, cells) for line, cells in Records(data[start:].decode(), delimiter)]
+
+
+def _read_regular(data: bytes, delimiter: str, layout: Layout, limits: Limits) -> Body | None:
     """Reads the rows with Polars.
 
     Returns None wherever Polars might read the file differently from `Records`, or could not name the line at fault.
     """
     separator = delimiter or _UNUSED_SEPARATOR
-    start, width = _start_of_line(data, plan.first_line), len(plan.names)
-    if delimiter == WHITESPACE or not separator.isascii() or start == len(data) or _LONE_CR.search(data, 0, start):
+    start, width = _start_of_line(data, layout.first_line), len(layout.names)
+    if is_cut := layout.last_line < len(data):
+        data = data[: _start_of_line(data, layout.last_line + 1)]
+    if delimiter == WHITESPACE or not separator.isascii() or start >= len(data):
+        return None
+    if b"\r" in data and _LONE_CR.search(data, 0, len(data) if is_cut else start):
         return None
     scan = cache(
-        lambda: count_short_rows(np.frombuffer(data, np.uint8, offset=start), ord(separator), plan.named_width)
+        lambda: count_short_rows(np.frombuffer(data, np.uint8, offset=start), ord(separator), layout.named_width)
     )
     quoted = data.find(b'"', start) >= 0
     if (quoted or b"\r" in data) and scan() == IRREGULAR:
@@ -139,7 +152,7 @@ def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Bo
             has_header=False,
             separator=separator,
             quote_char='"' if quoted else None,
-            skip_lines=plan.first_line - 1,
+            skip_lines=layout.first_line - 1,
             schema=dict.fromkeys(map(str, range(width)), pl.String),
             missing_columns="insert",
             n_rows=max_rows,
@@ -150,15 +163,20 @@ def _read_regular(data: bytes, delimiter: str, plan: Plan, limits: Limits) -> Bo
     check_size(frame.height - len(blank), width, limits)
     if frame.height == max_rows:
         return None
-    filled = frame.filter(~pl.int_range(pl.len()).is_in(blank.implode())) if len(blank) else frame
-    return Body(filled, len(blank), scan() if filled.to_series(plan.named_width - 1).has_nulls() else 0)
+    lines = pl.int_range(layout.first_line, layout.first_line + frame.height, eager=True)
+    if quoted and count_line_ends(np.frombuffer(data, np.uint8, offset=start)) >= frame.height:
+        breaks = frame.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
+        lines += breaks.cum_sum() - breaks
+    body = Body(frame.get_columns(), lines, lines.gather(blank), 0)
+    if len(blank):
+        body.drop(blank)
+    body.short_rows = scan() if body.columns[layout.named_width - 1].has_nulls() else 0
+    return body
 
 
 def _start_of_line(data: bytes, line: int) -> int:
-    position = 0
-    while line > 1 and position < len(data):
-        position, line = data.find(b"\n", position) + 1 or len(data), line - 1
-    return position
+    above = line <= len(data) and re.match(rb"(?:[^\n]*+\n){%d}+" % (line - 1), data)
+    return above.end() if above else len(data)
 
 
 def _blank_rows(frame: pl.DataFrame) -> pl.Series:

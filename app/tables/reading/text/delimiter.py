@@ -1,26 +1,24 @@
-"""Detects the delimiter of a text file."""
+"""Detects the delimiter of a text file: the one that splits the most lines alike."""
 
 import re
-from collections import Counter
 from collections.abc import Collection
-from itertools import islice
+from itertools import groupby, product
 
 from app.errors import InvalidInput, shown
-from app.libraries import Deferred
 from app.messages import tr
 from app.schema import Notice
-from app.tables.reading.records import ONE_COLUMN, WHITESPACE, Records
-from app.tables.values.cells import clean_text, is_missing_word
-from app.tables.values.numbers import is_number
-
-clevercsv = Deferred("clevercsv")
+from app.tables.reading.block import COMMENT, is_note, kind_of
+from app.tables.reading.records import ONE_COLUMN, WHITESPACE
+from app.tables.values.cells import clean_text
 
 _DELIMITERS = "\t;|,"
 _NAMED = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE, "none": ONE_COLUMN}
 _NAMED |= {"comma": ",", "semicolon": ";", "pipe": "|"}
 _CHINESE_COMMA = "，"
-_MAX_CELLS = 500
-"""How many cells of each row are looked at."""
+_QUOTED = re.compile(r'(?<![^\s,;|，=])"(?:[^"]++|"")*+"(?![^\s,;|，])')
+_IN_QUOTES = str.maketrans("\t;|\r\n ，", "_______", ',"')
+_OTHER_DELIMITER = re.compile(r"\t|[;|,](?! )")
+_MAX_LINES, _MAX_CELLS, _ROWS_JUDGED = 1_000, 20, 20
 _SplitRows = list[list[str]]
 
 
@@ -33,98 +31,128 @@ def stated_delimiter(given: str) -> str:
     return delimiter
 
 
-def _rows(head: str, delimiter: str) -> _SplitRows:
-    rows = (record.cells[:_MAX_CELLS] for record in Records(head, delimiter) if any(map(str.strip, record.cells)))
-    return list(islice(rows, 100))
-
-
-def _evenness(rows: _SplitRows) -> float:
-    """Scores how equal the rows' widths are: 1 if all have the same number of cells, and more than one."""
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return (widths.total() + max(widths.values())) / 2 / len(rows) if widths else 0
-
-
-def _below_titles(rows: _SplitRows) -> _SplitRows:
-    return rows[next((index for index, row in enumerate(rows[:30]) if len(row) > 1), 0) :]
-
-
-def find_delimiter(head: str, expected: Collection[str]) -> str:
-    lines = [clean_text(row[0]) for row in _rows(head, ONE_COLUMN)]
-    if not lines or lines[0] in expected or _is_one_number_a_line(lines):
-        return ONE_COLUMN
-    splits = {candidate: _rows(head, candidate) for candidate in _DELIMITERS if candidate in head}
-    for candidate, rows in splits.items():
-        if len(expected) > 1 and any({*map(clean_text, row)}.issuperset(expected) for row in rows[:30]):
-            return candidate
-    scores = {candidate: _evenness(rows) for candidate, rows in splits.items() if _is_table(rows)}
-    best = [candidate for candidate, score in scores.items() if score == max(scores.values())]
-    if not best:
-        if _CHINESE_COMMA in head and _is_numeric_table(_rows(head, _CHINESE_COMMA)):
-            return _CHINESE_COMMA
-        spaced = _rows(head, WHITESPACE)
-        named = set(spaced[0] if spaced else ()) & set(expected)
-        return WHITESPACE if named or _is_numeric_table(spaced) or _is_word_table(spaced, lines) else ONE_COLUMN
-    if best == ["\t"] and _has_spaced_numbers(splits["\t"]) and _evenness(_rows(head, WHITESPACE)) > 0.95:
-        return WHITESPACE
-    if len(best) > 1 and "\t" not in best and not _has_decimal_commas(splits[best[0]]):
-        # Only the delimiter is taken from CleverCSV: its guess at quotes breaks real files, and NUL crashes it.
-        dialect = clevercsv.Detector().detect(head[:4_000].replace("\0", ""), delimiters=best)
-        if dialect and dialect.delimiter in best:
-            return str(dialect.delimiter)
-    return best[0]
-
-
-def delimiter_warnings(head: str, delimiter: str) -> list[Notice]:
-    """Warns where a line could be one cell or two: `Room 12` and `1,5`."""
-    rows = _rows(head, delimiter) if delimiter in (WHITESPACE, ONE_COLUMN) else []
-    if delimiter == WHITESPACE and len(rows[-1]) == 2 and not all(map(is_number, rows[-1])):
-        line = shown(" ".join(rows[-1]))
-        detail = tr("{line} was read as two cells. If it is one, send delimiter=none.", line=line)
-    elif delimiter == ONE_COLUMN and rows and _is_one_number_a_line([clean_text(row[0]) for row in rows]):
+def find_delimiter(head: str, expected: Collection[str]) -> tuple[str, list[Notice]]:
+    """Returns the delimiter, with a warning where a line could be one cell or two: `Room 12` and `1,5`."""
+    top = head.lstrip().split("\n", 30)[:30]
+    if (first := clean_text(top[0])).strip('"') in expected:
+        return ONE_COLUMN, []
+    for line, candidate in product(top if len(expected) > 1 else (), _DELIMITERS):
+        if {clean_text(cell).strip('"') for cell in line.split(candidate)}.issuperset(expected):
+            return candidate, []
+    lines = _lines(head)
+    if _is_one_number_a_line(lines):
         detail = tr("Each line was read as one number. If its commas separate cells, send delimiter=comma.")
-    else:
-        return []
-    return [Notice(code="delimiter_guessed", detail=detail)]
+        return ONE_COLUMN, [Notice(code="delimiter_guessed", detail=detail)]
+    splits = {candidate: [line.split(candidate) for line in lines] for candidate in _DELIMITERS if candidate in head}
+    tables = {candidate: rows for candidate, rows in splits.items() if _is_table(rows)}
+    best = max(tables, key=lambda candidate: _score(tables[candidate]), default=ONE_COLUMN)
+    spaced = [line.split() for line in lines]
+    if best and not (best == "\t" and _has_spaced_numbers(_block(tables[best])[-1], spaced)):
+        return best, []
+    if _CHINESE_COMMA in head and _is_numeric_table([line.split(_CHINESE_COMMA) for line in lines]):
+        return _CHINESE_COMMA, []
+    if best or _is_numeric_table(spaced) or _is_word_table(spaced, lines) or set(first.split()) & set(expected):
+        last = _block(spaced)[-1:]
+        if last and len(last[0]) == 2 and not all(_is_value(cell) or cell[0] == '"' for cell in last[0]):
+            line = shown(" ".join(last[0]))
+            detail = tr("{line} was read as two cells. If it is one, send delimiter=none.", line=line)
+            return WHITESPACE, [Notice(code="delimiter_guessed", detail=detail)]
+        return WHITESPACE, []
+    # Rows of very different lengths, or a header with nothing to match it.
+    uneven = {candidate: rows for candidate, rows in splits.items() if rows and len(rows[0]) > 1}
+    return max(uneven, key=lambda candidate: _score(uneven[candidate]), default=ONE_COLUMN), []
+
+
+def _lines(head: str) -> list[str]:
+    """Returns the lines that are neither blank nor comments, with no delimiter or line break left within quotes."""
+    masked = _QUOTED.sub(lambda cell: f'"{cell[0].translate(_IN_QUOTES)}"', head)
+    lines = [line for line in re.split(r"[\r\n]+", masked, maxsplit=_MAX_LINES) if line.strip()]
+    return [line for line in lines[:_MAX_LINES] if not COMMENT.match(line)] or lines
+
+
+def _longest_run(rows: _SplitRows) -> _SplitRows:
+    """Returns the most consecutive rows of one width, among those with several cells."""
+    runs = (list(run) for width, run in groupby(rows, len) if width > 1)
+    return max(runs, key=lambda run: (len(run) - 0.9) * min(len(run[0]), 4), default=[])
+
+
+def _block(rows: _SplitRows) -> _SplitRows:
+    """Returns all rows that are as wide as those of the longest run."""
+    run = _longest_run(rows)
+    return [row for row in rows if run and len(row) == len(run[0])]
+
+
+def _score(rows: _SplitRows) -> tuple[float, bool]:
+    """Counts the lines that are split alike, and others a little. Those with other delimiters left count half."""
+    run = _longest_run(rows)
+    sample = run[:: len(run) // _ROWS_JUDGED + 1]
+    n_unsplit = sum(any(map(_has_other_delimiter, row[:_MAX_CELLS])) for row in sample)
+    n_lines = len(run) + sum(len(row) > 1 for row in rows) / 10
+    return n_lines * (1 - n_unsplit / len(sample) / 2), any(map(_is_value, run[-1][:_MAX_CELLS]))
+
+
+def _has_other_delimiter(cell: str) -> bool:
+    return bool(_OTHER_DELIMITER.search(cell.strip())) and not _is_value(cell)
+
+
+def _is_value(cell: str) -> bool:
+    return kind_of(cell.strip().strip('"')) in ("number", "date", "missing")
 
 
 def _is_table(rows: _SplitRows) -> bool:
-    if not rows or len(rows[0]) > 1:
-        return bool(rows)
-    body = _below_titles(rows)
+    """Whether the lines that split are a table, and not a few titles or values that happen to hold the delimiter."""
+    if len(block := _block(rows)) < 2:
+        return False
+    first = rows.index(block[0])
+    if len(run := _longest_run(rows)) > 1 and _has_typed_header(run):
+        return True
     # Under a one-word header, sentences with commas are a column, not a table with a title.
-    sentences = all(len(row) > 1 and " " in row[-1].strip() for row in body) and " " not in rows[0][0].strip()
-    tail = body[len(body) // 2 :]
-    return len(body) > 1 and _evenness(body) > 0.7 and _evenness(tail) > 0.9 and not sentences
+    is_prose = all(row[-1].startswith(" ") or " " in row[-1].strip() for row in block)
+    if is_prose and len(rows[0]) == 1 and " " not in rows[0][0].strip() and not _is_value(block[-1][0]):
+        return False
+    body = [row for row in rows[first:] if len(row) > 1 or not is_note(row[0])]
+    return sum(len(row) > 1 for row in body) > 0.7 * len(body) and 3 * len(block) > first
+
+
+def _has_typed_header(rows: _SplitRows) -> bool:
+    """Whether some column has a word, and below it nothing but numbers or dates."""
+    columns = zip(*(row[:_MAX_CELLS] for row in rows[: 3 * _ROWS_JUDGED]), strict=True)
+    return any(
+        all(map(_is_value, cells[1:][-3:])) and any(cells[1:]) and not all(map(_is_value, cells)) for cells in columns
+    )
 
 
 def _is_one_number_a_line(lines: list[str]) -> bool:
     """Whether the lines are a header without a delimiter over numbers with commas, such as 1,5 and 2,25."""
-    values = [line for line in lines[1:] if not is_missing_word(line)]
-    return not re.search("[,;|\t]", lines[0]) and any("," in line for line in values) and all(map(is_number, values))
+    if not any("," in line for line in lines[1:100]) or re.search("[,;|\t]", lines[0]):
+        return False
+    return all(kind_of(line.strip()) in ("number", "missing") for line in lines[1:100])
 
 
-def _has_decimal_commas(rows: _SplitRows) -> bool:
-    return any("," in cell and is_number(cell.strip()) for cell in rows[-1][:50])
-
-
-def _has_spaced_numbers(rows: _SplitRows) -> bool:
-    words = max((cell.split() for cell in rows[-1]), key=len)
-    return len(words) > 2 and all(is_number(word) or is_missing_word(word) for word in words)
+def _has_spaced_numbers(cells: list[str], spaced: _SplitRows) -> bool:
+    words = max((cell.split() for cell in cells), key=len)
+    return len(words) > 2 and all(map(_is_value, words)) and len(_block(spaced)) > 0.9 * len(spaced)
 
 
 def _is_numeric_table(rows: _SplitRows) -> bool:
-    if not rows or len(rows[-1]) < 2:
+    if not (block := _block(rows)):
         return False
-    body = rows[len(rows) // 2 :]
-    numeric = [all(is_number(cell) or is_missing_word(cell) for cell in cells) for cells in zip(*body, strict=False)]
-    if len(rows[0]) == len(rows[-1]) and _evenness(rows) > 0.9:
+    body = block[len(block) // 2 :][:_ROWS_JUDGED]
+    numeric = [all(map(_is_value, cells)) for cells in zip(*(row[:_MAX_CELLS] for row in body), strict=True)]
+    # Dates such as 5 Mar 2024 and amounts such as 1 250 are one cell each.
+    if all(_is_value(" ".join(row)) for row in body) and len(rows[0]) != len(block[0]):
+        return False
+    if rows[0] is block[0] and len(block) > 0.8 * len(rows):
         return any(numeric)
-    return len(numeric) > 1 and 3 * sum(numeric) >= 2 * len(numeric)
+    is_most = 2 * len(block) > len(rows) - rows.index(block[0])
+    return is_most and (3 * sum(numeric) >= 2 * len(numeric) or (len(numeric) > 2 and _has_typed_header(block)))
 
 
 def _is_word_table(rows: _SplitRows, lines: list[str]) -> bool:
-    """Whether lines of words are too regular to be names or sentences, and so are a table."""
-    if len(rows) < 4 or _evenness(rows) < 1:
+    """Whether lines of words are quoted, aligned or too regular to be names or sentences, and so are a table."""
+    if len(rows) > 1 and all(len(row) > 1 and row[0][0] == row[0][-1] == '"' for row in rows[1:]):
+        return True
+    if len(rows) < 4 or len(_block(rows)) < len(rows):
         return False
     recurring = all(2 * len(set(cells)) <= len(cells) + 2 for cells in zip(*rows, strict=True))
     return (len(rows[0]) > 2 and recurring) or all("  " in line for line in lines[1:])

@@ -33,6 +33,16 @@ def count_lines(text: NDArray[np.uint8], separator: int) -> tuple[int, int, int]
 
 
 @compiled
+def count_line_ends(text: NDArray[np.uint8]) -> int:
+    """Counts LF, CR and CRLF, within quotes too. The last byte is not looked at by itself."""
+    count = 0
+    for position in range(len(text) - 1):
+        byte, following = text[position], text[position + 1]
+        count += (byte == _LF) | ((byte == _CR) & (following != _LF))
+    return count
+
+
+@compiled
 def _next_lone_quote(text: NDArray[np.uint8], opening: int) -> int:
     position = opening + 1
     while position < len(text):

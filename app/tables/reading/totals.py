@@ -1,0 +1,153 @@
+"""Finds the rows of a table that total other rows. A label alone is not enough: Total is also a company."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.errors import shown
+from app.messages import Message, joined, tr
+from app.schema import Notice
+from app.tables.reading.block import kind_of
+from app.tables.table import Column
+from app.tables.values.cells import clean_cells, clean_text, spread_sample
+from app.tables.values.numbers import find_decimal_mark, read_numbers
+from app.tables.values.wording import at_row
+
+_SUBTOTAL = r"sub[ -]?totals?|小\s*[计計]"
+_CERTAIN = rf"{_SUBTOTAL}|grand totals?|[合总總共]\s*[计計](?:金[额額])?"
+_BARE = rf"{_CERTAIN}|totals?|totale|totaal|summe|(?:ins)?gesamt|итого|всего|[汇匯][总總]|[总總]和"
+_STATISTIC = r"average|mean|median|min(?:imum)?|max(?:imum)?|sd|std|平均[值数分]?|最[高低大小][值分]|标准差"
+# Both Python and Polars read these patterns.
+_TOTAL = rf"(?:{_BARE})(?:[ (（:：].{{0,30}})?|.{{1,30}}(?: (?:sub)?totals?|[合总總小][计計]|汇总)"
+_LABEL = rf"(?i)^\s*(?:{_TOTAL}|{_STATISTIC}|sum|all|overall|全[国國省市部])\s*[:：]?\s*$"
+_LABEL_COLUMNS, _NUMBER_COLUMNS = 3, 50
+_MAX_LINES_NAMED = 50
+
+
+def left_out_warning(code: str, reason: Message, lines: Sequence[tuple[int, str]]) -> Notice:
+    """Names the lines that were left out, each with its number and its first cell."""
+    named = [
+        tr("line {line} ({text})", line=line, text=shown(text)) if text else tr("line {line}", line=line)
+        for line, text in lines[:_MAX_LINES_NAMED]
+    ]
+    examples = joined(named, ", ")
+    if len(lines) > len(named):
+        examples = tr("{examples} and {count:,} more", examples=examples, count=len(lines) - len(named))
+    detail = tr("{reason}: {lines}. To keep every row, send keep_all_rows=true.", reason=reason, lines=examples)
+    return Notice(code=code, detail=detail)
+
+
+def is_total_label(text: str) -> bool:
+    return _is(_BARE, text)
+
+
+def _is(pattern: str, label: str) -> bool:
+    return bool(re.fullmatch(rf"(?i)(?:{pattern})\s*[:：]?", label))
+
+
+def find_totals(columns: Sequence[pl.Series], decimal: str | None, strict: bool) -> dict[int, str]:
+    """Returns the label of each row that is evidently a total, by its index. The columns are text.
+
+    With `strict`, for rows that each need an answer, only a word for `total` counts, and never by itself.
+    """
+    n_rows, labels = len(columns[0]), _labelled_rows(columns)
+    if not strict and n_rows > 4 and _is_unusual_blank(columns[0], n_rows - 1):
+        labels.setdefault(n_rows - 1, (0, ""))
+    if not labels or n_rows < 3 or len(labels) > 0.6 * n_rows:
+        return {}
+    rows, kinds = sorted(labels), [_is_mostly_values(cells) for cells in columns[:_NUMBER_COLUMNS]]
+    values = [clean_cells(cells) for cells, is_values in zip(columns, kinds, strict=False) if is_values]
+    mark = find_decimal_mark(map(spread_sample, values), decimal).mark
+    numbers = [read_numbers(cells, mark).values.cast(pl.Float64).to_numpy() for cells in values]
+    as_sum, as_mean = _share_matching(np.array(numbers).reshape(len(numbers), n_rows).T, rows)
+    totals = {}
+    for position, row in enumerate(rows):
+        at, label = labels[row]
+        is_last, n_others = n_rows - row == len(rows) - position, n_rows - len(rows)
+        leads = not any(clean_text(cells[row] or "") for cells in columns[:at])
+        is_sparse = any(_is_unusual_blank(cells, row, len(rows)) for cells in columns[:_NUMBER_COLUMNS])
+        if _is(_TOTAL, label):
+            by_label = (is_sparse and _is(_BARE, label)) or (is_last and not strict and _is(_CERTAIN, label))
+            is_total = as_sum[position] >= 1 / 3 or (leads and (kinds[at] or by_label))
+        elif strict or not leads:
+            is_total = False
+        elif _is(_STATISTIC, label):
+            is_mean = as_mean[position] > 0.5
+            is_total = is_last and (kinds[at] or (is_sparse and (at > 0 or is_mean)) or (is_mean and n_others > 7))
+        else:
+            is_total = (is_last or row == 0) and as_sum[position] > 0.5 and n_others > 3
+        if is_total:
+            totals[row] = label
+    return totals
+
+
+def _labelled_rows(columns: Sequence[pl.Series]) -> dict[int, tuple[int, str]]:
+    """Returns the column and the text of each label that may mark a total, by row."""
+    labels: dict[int, tuple[int, str]] = {}
+    for at, cells in reversed(list(enumerate(columns[:_LABEL_COLUMNS]))):
+        if (rows := cells.str.contains(_LABEL).arg_true()).is_empty():
+            continue
+        texts = clean_cells(cells.gather(rows))
+        # A label that recurs in full rows is a category, as Total is beside Male and Female.
+        counts = texts.is_unique() | texts.str.contains(f"(?i){_SUBTOTAL}")
+        for other in columns[:_NUMBER_COLUMNS]:
+            if other.null_count() <= len(rows):
+                counts |= other.gather(rows).is_null() & texts.str.contains(f"(?i){_BARE}")
+        labels |= {row: (at, text) for row, text in zip(rows.filter(counts), texts.filter(counts), strict=True)}
+    return labels
+
+
+def _is_unusual_blank(cells: pl.Series, row: int, most: int = 1) -> bool:
+    return cells[row] is None and cells.null_count() <= most
+
+
+def _is_mostly_values(cells: pl.Series) -> bool:
+    kinds = [kind for kind in map(kind_of, spread_sample(cells, 50)) if kind != "missing"]
+    return 3 * (kinds.count("number") + kinds.count("date")) >= 2 * len(kinds) > 0
+
+
+@np.errstate(all="ignore")
+def _share_matching(numbers: NDArray[np.float64], rows: list[int]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Returns for each of `rows` the share of its numbers that are sums, and the share that are means.
+
+    A sum is of all other rows, or of those up to the nearest of `rows` above or below.
+    """
+    stated = np.nan_to_num(numbers[rows])
+    numbers[rows] = np.nan
+    sums = np.vstack([np.zeros(numbers.shape[1]), np.nancumsum(numbers, axis=0)])
+    bounds = np.array([-1, *rows, len(numbers)])
+    parts = sums[bounds[1:]] - sums[bounds[:-1] + 1]
+    parts[np.diff(bounds) < 2] = np.nan
+
+    def share(values: NDArray[np.float64], tolerance: float) -> NDArray[np.float64]:
+        matches = np.isclose(stated, values, rtol=tolerance, atol=0) & (stated != 0)
+        return np.asarray(matches.sum(axis=1) / np.maximum((stated != 0).sum(axis=1), 1))
+
+    # Published figures are rounded, each by itself.
+    as_sum = np.max([share(values, 1e-3) for values in (sums[-1], parts[:-1], parts[1:])], axis=0)
+    return as_sum, share(sums[-1] / np.isfinite(numbers).sum(axis=0), 5e-3)
+
+
+def doubtful_total_warnings(raw: Sequence[pl.Series], columns: Sequence[Column]) -> list[Notice]:
+    """Warns of a last row that was kept, but has the label or the numbers of a total."""
+    row = len(raw[0]) - 1
+    for cells in raw[:_LABEL_COLUMNS]:
+        label = cells[row]
+        is_label = isinstance(label, str) and _is(f"{_BARE}|{_STATISTIC}|sum", clean_text(label))
+        if row > 1 and is_label and (cells == label).sum() == 1:
+            evidence = tr("it has {example}", example=at_row(row, clean_text(label)))
+            break
+    else:
+        numbers = [column.values.cast(pl.Float64) for column in columns[:_NUMBER_COLUMNS] if column.type == "number"]
+        sums = [values for values in numbers if values[row] and abs(values.sum() / values[row] - 2) < 1e-9]
+        if row < 4 or 2 * len(sums) <= len(numbers) or all((values != 0).sum() < 4 for values in sums):
+            return []
+        evidence = tr("its last row holds the sums of the rows above")
+    detail = tr(
+        "The table may end in a totals row: {evidence}. It was kept. If it is not data, remove it before you train.",
+        evidence=evidence,
+    )
+    return [Notice(code="totals_row", detail=detail)]
