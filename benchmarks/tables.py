@@ -18,6 +18,11 @@ def orders(n_rows: int) -> pl.DataFrame:
     )
 
 
+def measurements(n_rows: int, n_columns: int) -> pl.DataFrame:
+    values = np.random.default_rng(0).normal(size=(n_columns, n_rows)).round(4)
+    return pl.DataFrame({f"x{index}": column for index, column in enumerate(values)})
+
+
 def labelled_orders(n_rows: int) -> pl.DataFrame:
     """With a class `returned` that can partly be learned, and with few enough shops for any algorithm."""
     noise = pl.Series(np.random.default_rng(1).normal(size=n_rows))

@@ -1,4 +1,4 @@
-"""A 100 MB CSV, uploaded and stored, against pandas.read_csv."""
+"""Long and wide CSV files of 100 MB, uploaded and stored, against pandas.read_csv."""
 
 import statistics
 import threading
@@ -10,9 +10,10 @@ import pandas as pd
 import polars as pl
 
 from benchmarks.harness import median_seconds, running_server
-from benchmarks.tables import orders
+from benchmarks.tables import measurements, orders
 
 _ROWS_IN_100_MB = 1_370_000
+_WIDE_ROWS_IN_100_MB = 6_800
 
 
 def messy(frame: pl.DataFrame) -> pl.DataFrame:
@@ -56,3 +57,4 @@ def measure(title: str, data: bytes) -> None:
 if __name__ == "__main__":
     measure("plain", orders(_ROWS_IN_100_MB).write_csv().encode())
     measure("Chinese, quotes and missing values", messy(orders(_ROWS_IN_100_MB)).write_csv().encode())
+    measure("2,000 columns", measurements(_WIDE_ROWS_IN_100_MB, 2_000).write_csv().encode())

@@ -34,6 +34,8 @@ export function readingFacts(readAs) {
     [t("Decimal mark"), markName(readAs.decimal)],
     [t("First row is a header"), readAs.header === null ? null : yesOrNo(readAs.header)],
     [t("Sheet"), readAs.sheet],
+    [t("Header line"), readAs.header_line ?? null],
+    [t("Last line"), readAs.last_line ?? null],
     [t("Rows skipped"), readAs.skipped_rows],
   ];
   return pairs.filter(([, value]) => value !== null);
@@ -50,6 +52,16 @@ export function readingFields(options) {
     text("delimiter", t("Separator"), [",", ";", "|", "tab", "whitespace", "none"]),
     choice("decimal", t("Decimal mark"), [".", "1.5"], [",", "1,5"]),
     choice("header", t("First row is a header"), [true, yesOrNo(true)], [false, yesOrNo(false)]),
+    text("header_line", t("Header line")),
+    text("last_line", t("Last line")),
+    choiceField({
+      ...about("keep_all_rows", t("Totals, units and footers")),
+      choices: [
+        [undefined, t("leave out")],
+        [true, t("keep")],
+      ],
+    }),
+    text("missing", t("Codes for a missing value"), ["none"]),
     choice("day_first", t("01/02/2024 means"), [true, t("1 February")], [false, t("2 January")]),
     choiceField({
       ...about("layout", t("Each line is")),

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import compress, pairwise, takewhile
 from typing import Literal
 
-from app.tables.values.cells import clean_text, is_missing_word
+from app.tables.values.cells import MISSING_WORDS, clean_text, is_missing_word
 from app.tables.values.dates import is_date
 from app.tables.values.numbers import is_number
 
@@ -44,7 +44,7 @@ def is_year(cell: str) -> bool:
 
 def is_note(text: str) -> bool:
     """Whether the text is marked as a note, as in `Source: census`, `* provisional` and `(31 rows)`."""
-    return bool(_NOTE.match(text[:200]))
+    return bool(_NOTE.match(text[:200])) and text not in MISSING_WORDS and bool(text.strip("*"))
 
 
 def is_sentence(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Literal, NamedTuple
 
 from app.tables.reading.block import COMMENT, Row, Shape, extent, is_note, is_year
@@ -126,7 +126,7 @@ def _relation(upper: Row, lower: Row, shape: Shape) -> _Relation | None:
     if _is_translation(upper, lower, unlike, shape):
         return "translation"
     ends_sentence = upper.cells[extent(upper.cells) - 1].endswith((".", "。"))
-    return "parts" if upper.n_filled > 2 and not ends_sentence and _is_evident_header(lower, shape) else None
+    return "parts" if extent(upper.cells) > 2 and not ends_sentence and _is_evident_header(lower, shape) else None
 
 
 def _is_group_row(upper: Row, lower: Row) -> bool:
@@ -137,7 +137,9 @@ def _is_group_row(upper: Row, lower: Row) -> bool:
         return False
     if len(upper.cells) < len(lower.cells) and "" not in upper.cells:
         return False
-    has_repeats = len(set(lower.cells) - {""}) < lower.n_filled
+    has_repeats = len(set(lower.cells) - {""}) < lower.n_filled or (
+        not upper.has_values and any(name and name == following for name, following in pairwise(upper.cells))
+    )
     shares_a_name = any(name and below in ("", name) for name, below in zip(upper.cells, lower.cells, strict=False))
     return has_repeats or (not upper.has_values and (shares_a_name or (len(sizes) > 1 and min(sizes) > 1)))
 
