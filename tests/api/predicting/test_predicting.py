@@ -67,21 +67,19 @@ def expected(api, path):
         {"body": {"dataset": "goods"}},
         {"body": {"dataset": {"rows": RECORDS}}},
         {"files": {"file": ("goods.csv", as_file(FRAME))}},
-        {"content": IN_GBK},
+        {"content": IN_GBK, "params": {"encoding": "gbk"}},
         {"content": as_file(FRAME.rename(columns=str.upper))},
         {"content": as_file(FRAME, header=False)},
         {"content": as_file(FRAME.drop(columns="kind"), header=False)},
         {"content": as_file(FRAME[FEATURES], header=False)},
         {"content": FRAME.to_json(orient="records", lines=True)},
-        {"content": workbook(FRAME)},
+        {"content": workbook(FRAME[FEATURES])},
     ],
 )
 def test_however_rows_are_sent(api, path, expected, sent):
     reply = api.post(f"{path}/predict", **sent)
     assert np.array(reply["probabilities"]) == approx(np.array(expected["probabilities"]))
-    # One word of Chinese is too little to be sure of its code page.
-    warnings = ["encoding_guessed"] if sent.get("content") is IN_GBK else []
-    assert (reply["predictions"], [each["code"] for each in reply["warnings"]]) == (expected["predictions"], warnings)
+    assert (reply["predictions"], reply["warnings"]) == (expected["predictions"], [])
 
 
 def test_a_file_of_one_row_is_read_as_the_model_knows_its_columns(api, path, expected):
