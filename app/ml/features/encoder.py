@@ -58,8 +58,11 @@ class Vocabulary(Stored):
 
     def transform(self, bag: Bag) -> Matrix:
         counts, n_rows = bag.counts, bag.counts.shape[0]
-        used, inverse = np.unique(counts.indices, return_inverse=True)
-        indices = np.array([self.indices.get(bag.terms[term], -1) for term in used.tolist()], np.int32)[inverse]
+        terms, inverse = bag.terms, counts.indices
+        if len(terms) > len(inverse):  # A few rows of a large bag.
+            used, inverse = np.unique(inverse, return_inverse=True)
+            terms = [terms[term] for term in used.tolist()]
+        indices = np.array([self.indices.get(term, -1) for term in terms], np.int32)[inverse]
         known = indices >= 0
         rows = np.repeat(np.arange(n_rows, dtype=np.int32), np.diff(counts.indptr))[known]
         weights = np.ones(len(rows))

@@ -80,13 +80,12 @@ class FeatureReader:
         return feature_values, notices
 
     def _warnings(self, feature_values: FeatureValues, findings: int) -> list[Notice]:
-        values, (low, high, least_known, is_complete) = feature_values.values, self._bounds
-        notices = []
+        values, bounds, notices = feature_values.values, self._bounds, []
         if findings & _HAS_FAR_VALUE:
-            far = (values < low) | (values > high)
+            far = (values < bounds[0]) | (values > bounds[1])
             notices += [self._far_outside(values, far, at) for at in np.flatnonzero(far.any(axis=0))[:_MOST_NAMED]]
         if findings & _HAS_UNEXPECTED_MISSING:
-            missing = (np.isnan(values) | ((values == MISSING) & (least_known > 0))) & (is_complete > 0)
+            missing = (np.isnan(values) | ((values == MISSING) & (bounds[2] == FIRST_LEVEL))) & (bounds[3] > 0)
             positions = np.flatnonzero(missing.any(axis=0))[:_MOST_NAMED]
             notices += [_unexpected_missing(self.features[at], np.flatnonzero(missing[:, at])) for at in positions]
         if findings & _HAS_ROW_WITHOUT_VALUES and self._reports_empty_rows:
@@ -95,7 +94,7 @@ class FeatureReader:
 
     def _nothing_known(self, feature_values: FeatureValues) -> list[Notice]:
         bags = [(feature_values.bags[at], terms) for at, terms in self._known_terms.items()]
-        if len(feature_values) == 1 and any(term in terms for bag, terms in bags for term in bag.terms):
+        if len(feature_values.values) == 1 and any(any(map(terms.__contains__, bag.terms)) for bag, terms in bags):
             return []
         is_known = (feature_values.values >= self._bounds[2]).any(axis=1)
         for bag, terms in bags:

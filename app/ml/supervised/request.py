@@ -14,7 +14,8 @@ Folds = Annotated[int, Field(ge=2, le=1_000)]
 
 class Validation(Input):
     method: Literal["holdout", "cv", "none"] | None = None
-    """If left out: `cv` on up to 5,000 rows (500 with a search or `auto`), else `holdout`."""
+    """If left out: `cv` on up to 5,000 rows (500 with a search or `auto`), else `holdout`. A series is then tested on
+    its later rows, and repeated ids stay on one side."""
     test_size: float = Field(0.25, gt=0, lt=1)
     refit: bool = True
     """After a holdout, fit the served model on all rows."""

@@ -11,6 +11,7 @@ from app.messages import Message, tr
 from app.ml.arrays import Array
 from app.ml.features.choice import identifier_reason
 from app.ml.features.feature import as_floats, moment_text
+from app.ml.features.ids import holds_entities, holds_ids
 from app.ml.unsupervised.algorithm import MOST_LISTED_NUMBERS
 from app.ml.unsupervised.globe import in_words
 from app.ml.unsupervised.topics import cluster_terms
@@ -56,7 +57,7 @@ class Profiler:
     def profiles(self, on_globe: Array | None) -> list[dict[str, Any]]:
         """Returns the profiles. `on_globe` has each cluster's position and spread, as means fail at the date line."""
         for name, kind in self._table.types.items():
-            if kind in ("number", "datetime", "time"):
+            if kind in ("number", "datetime", "time") and not holds_ids(self._table, name):
                 self._add_means(name, may_mark=on_globe is None or name not in self._features)
             elif kind == "text":
                 self._add_terms(name)
@@ -83,7 +84,8 @@ class Profiler:
         )
 
     def _is_identifier(self, name: str) -> bool:
-        return name not in self._features and identifier_reason(self._table, name) is not None
+        is_id = holds_entities(self._table, name) or identifier_reason(self._table, name) is not None
+        return is_id and name not in self._features
 
     def _strength(self, name: str, difference: float, spread: float, count: int, total: int) -> float:
         """Rates a cluster mean that is `difference` from the overall mean. Returns 0 if it is not worth a mark."""

@@ -8,8 +8,11 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from app.limits import Limits
+from app.ml.families import load_model
 from app.ml.features.choice import choose_features
 from app.ml.features.ids import is_id_name
+from app.ml.job import Job, train
 from tests.support.training import ask, codes, table_of, trained
 
 IDS = "employee_id userId USER_ID id custid empid store_nbr InvoiceNo customer_number id_cliente 客户编号 用户ID 工号"
@@ -95,3 +98,10 @@ def test_of_several_ids_the_one_that_holds_the_others_and_the_target_groups():
 def test_no_family_takes_an_id_for_a_quantity(ids, others, expected):
     features, _ = choose_features(table_of({"user_id": ids} | others), None, [], {})
     assert {feature.name: feature.type for feature in features} == expected
+
+
+def test_a_cluster_is_not_described_by_the_mean_of_an_id():
+    table = table_of({"user_id": np.arange(120) // 2, "store_id": np.arange(120) // 60, "x": np.arange(120) / 7})
+    job = Job("clusterer", {"params": {"n_clusters": 2}}, table, None, [], Limits())
+    for profile in load_model(train(job, lambda progress: None)).summary["profiles"]:
+        assert (list(profile["means"]), list(profile["shares"])) == (["x"], ["store_id"])

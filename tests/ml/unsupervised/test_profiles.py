@@ -127,7 +127,7 @@ def test_profiles_cover_columns_that_were_not_clustered_on():
     model = train("clusterer", table_of(table, bought="items"), params={"init": [[0], [100]]}, features=["spend"])
     low, high = model.summary["profiles"]
     assert (low["cluster"], low["size"]) == (0, 20)
-    assert low["means"] == {"id": 9.5, "spend": 11, "age": 20, "height": 175}
+    assert low["means"] == {"spend": 11, "age": 20, "height": 175}
     assert high["dates"] == {"joined": "2020-01-21"}
     assert high["shares"] == {
         "plan": {"paid": 0.75, "free": 0.25},
