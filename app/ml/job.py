@@ -55,10 +55,10 @@ def train(job: Job, report: Callable[[Progress], None]) -> bytes:
         description = trained.model.description
         description.status, description.dataset = "ready", job.dataset_id
         description.warnings[:0] = job.warnings
-        if job.replaces is not None and (reason := trained.reason_to_keep(load_model(job.replaces))):
+        if job.replaces is not None and (why := trained.reason_to_keep(load_model(job.replaces))):
             kept = tr("The name stays with the old model.")
             remedy = tr("To move it all the same, PATCH this model with that `name`.")
-            description.warnings.append(Notice(code=NOT_PROMOTED, detail=joined([kept, reason, remedy])))
+            description.warnings.append(Notice(code=NOT_PROMOTED, detail=joined([kept, why, remedy])))
         saved = stored.save(trained.model)
         trained.verify(load_model(saved))
     return saved

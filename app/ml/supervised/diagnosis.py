@@ -59,9 +59,18 @@ class Verdict:
 
 def has_skill(target: Target, scheme: Scheme, test: Scored, baseline: Scored) -> bool:
     """Returns whether held-out outputs beat the baseline's beyond chance: in ROC AUC, or else in squared error."""
+    if not target.classes:
+        gains = squared_errors(target, baseline) - squared_errors(target, test)
+        return is_beyond_chance(gains, test.rows, scheme.splitter)
+    return _tells_classes_apart(target, scheme, test, baseline)
+
+
+def _tells_classes_apart(target: Target, scheme: Scheme, test: Scored, baseline: Scored) -> bool:
     gains = ranking_gains(target, test)
     if gains is None:
-        gains = squared_errors(target, baseline) - squared_errors(target, test)
+        # Rows of one class cannot be ranked, and any model that is sure of that class would have less error.
+        is_right = [each.outputs.argmax(axis=1) == target.y[test.rows] for each in (test, baseline)]
+        gains = is_right[0].astype(float) - is_right[1]
     elif scheme.splitter.order is not None and gains.sum() > 0:
         # Across periods even a constant ranks rows, by following a drift in the share of each class.
         folds = [test.among(rows) for _, rows in scheme.splits]
@@ -84,11 +93,12 @@ def diagnose(
     if is_skilled:
         parts = [lead, *_decisions(test.metrics, baseline), _on_training_rows(train), _remedy(diagnosis, is_auto)]
         return Verdict(diagnosis, joined(parts), [])
-    finding = (
-        tr("On this many rows, that lead could be chance.")
-        if test.is_ahead
-        else tr("So it does no better than the baseline, and should not be used.")
-    )
+    if test.auc is None and isinstance(baseline, ClassificationMetrics):
+        finding = tr("All those rows have one class, so they cannot show whether it tells the classes apart.")
+    elif test.is_ahead:
+        finding = tr("On this many rows, that lead could be chance.")
+    else:
+        finding = tr("So it does no better than the baseline, and should not be used.")
     remedy = _remedy_for_weakness(is_auto) if train.is_weak else tr("It needs more rows, or features that say more.")
     warning = joined([tr("The model does not beat the baseline beyond chance."), lead])
     advice = joined([lead, finding, _on_training_rows(train), remedy])

@@ -67,6 +67,13 @@ def test_a_drifting_share_of_a_class_is_no_skill():
     assert "no_skill" in codes(described.warnings)
 
 
+def test_being_right_about_held_out_rows_of_the_commonest_class_alone_is_no_skill():
+    table = table_of({"day": np.arange(100), "y": np.arange(100) < 10})
+    described = trained("classifier", table, "logistic", validation={"order_by": "day", "test_size": 0.3}).description
+    assert (described.evaluation.test.accuracy, described.evaluation.diagnosis) == (1, None)
+    assert "no_skill" in codes(described.warnings)
+
+
 def test_a_perfect_line_through_five_rows_has_skill():
     described = trained("regressor", numbered([[1], [2], [3], [4], [5]], [2, 4, 6, 8, 10]), "linear").description
     assert (described.warnings, described.evaluation.diagnosis) == ([], "good_fit")
