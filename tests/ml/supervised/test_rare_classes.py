@@ -85,6 +85,7 @@ def test_rare_is_under_a_fifth_of_the_labelled_rows(n_positive, is_set):
     assert (described.threshold is not None) == is_set
 
 
+@pytest.mark.system
 def test_held_out_rows_have_no_say_in_the_threshold_that_they_are_scored_at():
     x, y = events(150, 2.5)
     model = trained("classifier", numbered(x, y), validation={"folds": 2}, **QUICK)
