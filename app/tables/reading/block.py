@@ -122,6 +122,11 @@ class Shape:
         for at, usual in self.typed.items():
             if at < len(row.kinds) and (kind := row.kinds[at]) != "missing":
                 (alike if kind == usual or (kind, usual) == ("number", "measure") else unlike).append(at)
+        return alike, unlike
+
+    def compare_as_names(self, row: Row) -> tuple[list[int], list[int]]:
+        """As `compare`, for a row that may be the header: there, years or indices that count up are unlike data."""
+        alike, unlike = self.compare(row)
         return ([], sorted(alike + unlike)) if self._are_numbered_names(row, alike, bool(unlike)) else (alike, unlike)
 
     def spans(self, row: Row) -> bool:
@@ -139,10 +144,11 @@ class Shape:
         return [at for at, cells in enumerate(self.columns[: len(row.kinds)]) if _is_word_among(row, at, cells)]
 
     def may_be_data(self, row: Row) -> bool:
-        alike, unlike = self.compare(row)
+        alike, unlike = self.compare_as_names(row)
         if self.spans(row):
             return len(alike) >= len(unlike)
-        return not unlike and not is_note(row.first) and bool(alike or self.recurring(row))
+        is_known = any(row.first in cells for cells in self.columns)
+        return not unlike and not is_note(row.first) and (bool(alike) or is_known)
 
     def _are_numbered_names(self, row: Row, alike: list[int], has_words: bool) -> bool:
         """Whether the cells are years or indices used as column names: 2019, 2020, 2021 or 0, 1, 2."""

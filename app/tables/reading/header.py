@@ -11,7 +11,7 @@ from app.tables.reading.records import digit_pattern
 _Relation = Literal["parts", "units", "translation"]
 _MAX_HEADER_ROWS = 4
 _SYMBOL = (
-    r"[kMGmcdhnµμu]?(?:m|g|s|l|L|t|W|Wh|V|A|Ah|J|N|Pa|Hz|B|K|mol|bar|cal|Ω)[-^]?[123²³]?|[%‰°℃℉$€£¥㎡]|[°º] ?[CF]|1|h|d"
+    r"[kMGmcdhnµμu]?(?:m|g|s|l|L|t|W|Wh|V|A|Ah|J|N|Pa|Hz|B|K|mol|bar|cal|Ω)[-^]?[123²³]?|[%‰°℃℉$€£¥㎡]|[°º] ?[CF]|h|d"
     r"|(?i:deg(?:rees?)? ?[CFTN]?|pp[mbt]|rpm|psi|mph|kph|dba?|mmhg|bpm|lbs?|oz|ft|in|mi|ha|pcs|sec|min|hr|yr|mo|dy|mn"
     r"|(?:second|minute|hour|day|year|volt|meter|metre|tonne|unit|person|thousand|million|dollar)s?|percent"
     r"|usd|eur|gbp|cny|rmb|jpy|utc|ts|rn|avg|smp|tot)"
@@ -107,7 +107,7 @@ def read_header(rows: Sequence[Row], shape: Shape, may_join: bool, keep_all_rows
 
 def _relation(upper: Row, lower: Row, shape: Shape) -> _Relation | None:
     """Tells what the row below a header row is, if it is evidently not data."""
-    alike, unlike = shape.compare(lower)
+    alike, unlike = shape.compare_as_names(lower)
     if lower.after_blank or alike or (lower.n_filled < 2 and lower.cells[0] and shape.n_filled > 1):
         return None
     if set(unlike) & set(shape.recurring(lower)):
@@ -121,7 +121,13 @@ def _relation(upper: Row, lower: Row, shape: Shape) -> _Relation | None:
     is_ruled = re.fullmatch(r"[-=+:\s]*", "".join(lower.cells)) and max(map(len, lower.cells)) > 2
     if is_ruled or (unlike and set(others) <= set(unlike) and 2 * len(others) < len(filled) and shape.width > 1):
         return "units"
-    if upper.has_values or lower.has_values or is_note(upper.first) or extent(upper.cells) != extent(lower.cells):
+    if (
+        upper.has_values
+        or lower.has_values
+        or shape.compare(lower)[0]
+        or is_note(upper.first)
+        or extent(upper.cells) != extent(lower.cells)
+    ):
         return None
     if _is_translation(upper, lower, unlike, shape):
         return "translation"
@@ -175,17 +181,19 @@ def _is_latin(text: str) -> bool:
 
 def _is_evident_header(row: Row, shape: Shape) -> bool:
     """Whether the row cannot be a data row that has words, such as `absent`, in place of its numbers."""
-    alike, unlike = shape.compare(row)
+    alike, unlike = shape.compare_as_names(row)
     words = {row.cells[at] for at in unlike}
     if alike or len(unlike) < 2 or shape.recurring(row):
         return False
+    if shape.compare(row)[0]:
+        return sum(map(is_year, words)) > 2
     has_key = 0 in unlike or any(shape.typed[at] == "date" for at in unlike)
-    return len(words) > 2 or not row.cells[0] or (len(words) > 1 and (has_key or all(map(is_year, words))))
+    return len(words) > 2 or not row.cells[0] or (len(words) > 1 and has_key)
 
 
 def is_header(top: Row, below: Sequence[Row], shape: Shape) -> tuple[bool, bool]:
     """Returns whether the table's first row is a header, and whether that is certain."""
-    alike, unlike = shape.compare(top)
+    alike, unlike = shape.compare_as_names(top)
     if unlike and len(unlike) >= len(alike) + bool(alike and shape.recurring(top)):
         return True, True
     if alike or any(top.cells[at] for at in shape.typed if at < len(top.cells)):

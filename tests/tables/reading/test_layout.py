@@ -334,6 +334,23 @@ FOOTERS = [
 ]
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_a_small_untidy_table_loses_no_row(seed):
+    rng = random.Random(seed)
+    odd = ["", "", "NA", "absent", "<5", "2020", "2021"]
+    width = rng.randint(2, 5)
+    labels = rng.choice([["Ann", "Bo", "Cy", "Di Fox", "Ed"], ["1", "2", "3"]])
+    body = [
+        [rng.choice(labels), *(rng.choice(odd) if rng.random() < 0.25 else rng.randint(1, 5) for _ in range(width - 1))]
+        for _ in range(rng.randint(2, 9))
+    ]
+    names = list("vwxyz"[:width])
+    file = as_text([names, *body], ",", 0)
+    for expected in (None, dict.fromkeys(names, "number") | {"v": "category"}):
+        table = read(file, expected).table
+        assert (list(table.types), table.frame.height) == (names, len(body))
+
+
 def as_text(lines, delimiter, width):
     padded = ([*line, *[""] * (width - len(line))] for line in lines)
     csv.writer(file := io.StringIO(), delimiter=delimiter).writerows(padded)
