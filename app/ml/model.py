@@ -1,6 +1,7 @@
 """The base classes of trained models, which hold only data and no code."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -16,6 +17,7 @@ from app.ml.features.encoder import Encoder
 from app.ml.features.reader import FeatureReader, FeatureValues
 from app.ml.features.rows import JsonRows, RawRows
 from app.ml.features.schema import row_schema
+from app.ml.features.spellings import ColumnSpelling
 from app.ml.frozen import AnyEstimator
 from app.ml.frozen.base import FrozenEstimator
 from app.ml.stored import Stored, require
@@ -71,6 +73,7 @@ class TableModel(FrozenModel):
     form: AnyEstimator
     source_columns: dict[str, ColumnType]
     """All columns of the training table, by which a file's header or layout is recognised."""
+    source_spellings: dict[str, ColumnSpelling] = {}  # noqa: RUF012
 
     column_types: ClassVar[dict[str, ColumnType]] = {}
     """Overrides the types of columns from `as_columns`: a cluster number, for example, is a category."""
@@ -96,6 +99,19 @@ class TableModel(FrozenModel):
     @abstractmethod
     def as_columns(self, reply: Reply) -> pl.DataFrame:
         """Converts a reply's predictions to columns that can be appended to the rows."""
+
+    def spelled(self, rows: RawRows, missing: Sequence[str] | None = None) -> RawRows:
+        """Makes the rows read as the training table was, or with the codes in `missing` instead of its own."""
+        rows.spellings, rows.has_codes = self.source_spellings, self._has_codes
+        if missing is not None:
+            known = {name: self.source_spellings.get(name, ColumnSpelling()) for name in self.source_columns}
+            rows.spellings = {name: spelling.with_codes(missing) for name, spelling in known.items()}
+            rows.has_codes = bool(missing)
+        return rows
+
+    @cached_property
+    def _has_codes(self) -> bool:
+        return any(spelling.missing for spelling in self.source_spellings.values())
 
     def predict(self, rows: RawRows, options: PredictOptions) -> Reply:
         feature_values, warnings = self.reader.read(rows)

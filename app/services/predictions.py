@@ -125,7 +125,9 @@ class PredictionService:
 
     def prediction_columns(self, reference: str, table: Table) -> tuple[Table, list[Notice]]:
         model = table_model(self._models.load(reference))
-        frame, warnings = _predict_columns(model, TableRows.of(table), PredictOptions(), self._sources.limits)
+        frame, warnings = _predict_columns(
+            model, model.spelled(TableRows.of(table)), PredictOptions(), self._sources.limits
+        )
         types: dict[str, ColumnType] = {column.name: natural_type(column) or "category" for column in frame}
         return Table(frame, types | model.column_types), warnings
 
@@ -188,6 +190,13 @@ def _check_json_reply(n_rows: int, n_columns: int, limits: Limits) -> None:
 def _read_rows(
     model: TableModel, source: Source, sources: Sources, target: str | None = None
 ) -> tuple[RawRows, list[Notice]]:
+    rows, warnings = _rows_as_sent(model, source, sources, target)
+    return model.spelled(rows, source.options.missing_codes() if isinstance(source, File) else None), warnings
+
+
+def _rows_as_sent(
+    model: TableModel, source: Source, sources: Sources, target: str | None
+) -> tuple[RawRows, list[Notice]]:
     order = model.reader.names if target is None else [*model.reader.names, target]
     if isinstance(source, list):
         return JsonRows(source, order), []
@@ -206,7 +215,10 @@ def _read_rows(
     frame, read_as = reading.table.frame, reading.read_as
     if read_as and read_as.header is False and not source.options.columns:
         frame = frame.rename(dict(zip(frame.columns, _names_by_position(model, order, frame.width), strict=True)))
-    return TableRows(frame, (read_as and read_as.decimal) or ".", source.options.day_first), reading.warnings
+    decimal = (read_as and read_as.decimal) or "."
+    rows = TableRows(frame, decimal, source.options.day_first, decimal_is_guess=reading.decimal_is_guess)
+    knows_mark = any(spelling.decimal for spelling in model.source_spellings.values())
+    return rows, [each for each in reading.warnings if not (knows_mark and each.code == "ambiguous_numbers")]
 
 
 def _names_by_position(model: TableModel, order: list[str], width: int) -> list[str]:

@@ -1,11 +1,12 @@
 """The rows to predict, as they were sent: in JSON, as a tensor, or as a table."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,15 @@ import polars as pl
 from app.errors import InvalidInput, listed, nearest, shown, suggestion
 from app.messages import joined, tr
 from app.ml.arrays import Array
+from app.ml.features.spellings import ColumnSpelling
 from app.tables.output import to_records
 from app.tables.reading.inline import series_from_json
 from app.tables.table import ColumnType, Table
 from app.tables.values.convert import convert, written_times
+from app.tables.values.missing_codes import code_numbers, without_codes
+
+_NO_SPELLING = ColumnSpelling()
+_SCALARS = (int, float, str)
 
 
 class RawRows(ABC):
@@ -26,6 +32,10 @@ class RawRows(ABC):
     """The date order that came with the rows. It overrides the order of the training column."""
     were_typed = False
     """Whether the columns were given their types without the model, as a stored dataset's were."""
+    spellings: Mapping[str, ColumnSpelling] = MappingProxyType({})
+    """How the model's training table was written."""
+    has_codes = False
+    """Whether any of `spellings` has missing codes."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -47,12 +57,22 @@ class RawRows(ABC):
 
     def typed(self, name: str, kind: ColumnType, day_first: bool | None = None, zone: str = "UTC") -> pl.Series:
         """Returns a column as `kind`. Datetimes are what a clock in `zone` shows."""
-        if self.were_typed and kind == "number" and self.column(name).dtype.is_numeric():
-            return self.column(name).alias("")
-        order = day_first if self.day_first is None else self.day_first
+        column, spelling = self.column(name), self.spellings.get(name, _NO_SPELLING)
+        if spelling.missing:
+            column = without_codes(column.alias(""), spelling.missing).alias(name)
+        if self.were_typed and kind == "number" and column.dtype.is_numeric():
+            return column.alias("")
         if kind == "datetime":
-            return written_times(self.column(name), order).clocks_in(zone)
-        return convert(self.column(name), kind, decimal=self.decimal).alias("")
+            order = day_first if self.day_first is None else self.day_first
+            return written_times(column, order, spelling.last_day(name)).clocks_in(zone)
+        if kind != "number" or column.dtype != pl.String:
+            return convert(column, kind).alias("")
+        mark = None if self._settles_decimal(name) else spelling.decimal_for(column.alias(""))
+        return without_codes(convert(column, kind, decimal=mark or self.decimal).alias(""), spelling.missing)
+
+    def _settles_decimal(self, name: str) -> bool:
+        """Whether the rows show that a column's decimal mark is `decimal`."""
+        return False
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         return pl.DataFrame([self.column(name) for name in dict.fromkeys(names)])
@@ -67,6 +87,7 @@ class TableRows(RawRows):
     decimal: str = "."
     day_first: bool | None = None
     were_typed: bool = False
+    decimal_is_guess: bool = True
 
     @classmethod
     def of(cls, table: Table) -> "TableRows":
@@ -77,6 +98,9 @@ class TableRows(RawRows):
 
     def names(self) -> list[str]:
         return self.table.columns
+
+    def _settles_decimal(self, name: str) -> bool:
+        return not self.decimal_is_guess
 
     def column(self, name: str) -> pl.Series:
         with suppress(pl.exceptions.ColumnNotFoundError):
@@ -104,7 +128,14 @@ class ArrayRows(RawRows):
         return self.order
 
     def numbers(self) -> Array | None:
-        return None if self.values.dtype == bool else self.values.astype(np.float64)
+        if self.values.dtype == bool:
+            return None
+        values = self.values.astype(np.float64)
+        for index, name in enumerate(self.order if self.has_codes else ()):
+            for code in code_numbers(self.spellings.get(name, _NO_SPELLING).missing):
+                # In the array's own precision: a 32-bit -999.9 is not the 64-bit one.
+                values[self.values[:, index] == code, index] = np.nan
+        return values
 
     def column(self, name: str) -> pl.Series:
         values = self.values[:, self.order.index(name)]
@@ -136,14 +167,28 @@ class JsonRows(RawRows):
 
     def _values(self, name: str) -> list[Any]:
         if name in self._indices or not self.rows:
-            return [cells[0] for cells in self.cells([name])]
+            return [cells[0] for cells in self._as_sent([name])]
         rows = [row if type(row) is dict else {} for row in self.rows]
         if not any(name in row for row in rows):
             detail = tr("The rows have no key {name}. {hint}", name=shown(name), hint=suggestion(name, self.names()))
             raise InvalidInput(detail, code="missing_column")
         return [row.get(name) for row in rows]
 
+    def _settles_decimal(self, name: str) -> bool:
+        """A number among strings is spelled with a point."""
+        return float in map(type, self._values(name))
+
     def cells(self, names: Sequence[str]) -> Sequence[Sequence[Any]]:
+        rows = self._as_sent(names)
+        if not self.has_codes:
+            return rows
+        codes = [self.spellings.get(name, _NO_SPELLING).coded_cells for name in names]
+        return [
+            [None if type(cell) in _SCALARS and cell in coded else cell for cell, coded in zip(row, codes, strict=True)]
+            for row in rows
+        ]
+
+    def _as_sent(self, names: Sequence[str]) -> Sequence[Sequence[Any]]:
         """Returns each row's values for `names`, which are all in `order`."""
         if not self.rows:
             return []
@@ -158,7 +203,7 @@ class JsonRows(RawRows):
         try:
             picked = list(map(itemgetter(*keys), rows))
         except KeyError:
-            raise _missing_key(rows, names) from None
+            return _nested_cells(rows, names)
         return picked if len(names) > 1 else [(value,) for value in picked]
 
     def objects(self) -> list[dict[str, Any]]:
@@ -187,6 +232,26 @@ class JsonRows(RawRows):
             ),
             pointer=f"/rows/{position}",
         )
+
+
+def _nested_cells(rows: Sequence[dict[str, Any]], names: Sequence[str]) -> list[list[Any]]:
+    """Returns each row's values for `names`, where `user.city` may be in `{"user": {"city": …}}`."""
+    found = []
+    for row in rows:
+        found.append(row | {name: value for name in names for value in _at_path(row, name)})
+        if not found[-1].keys() >= set(names):
+            raise _missing_key(found, names)
+    return [[row[name] for name in names] for row in found]
+
+
+def _at_path(row: dict[str, Any], path: str) -> list[Any]:
+    """Returns a list of the value at a dotted path, or an empty list. All paths through a null lead to null."""
+    if path in row:
+        return [row[path]]
+    for dot in (at for at, sign in enumerate(path) if sign == "." and path[:at] in row):
+        if (inner := row[path[:dot]]) is None or type(inner) is dict:
+            return [None] if inner is None else _at_path(inner, path[dot + 1 :])
+    return []
 
 
 def _missing_key(rows: Sequence[dict[str, Any]], names: Sequence[str]) -> InvalidInput:

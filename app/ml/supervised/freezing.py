@@ -9,6 +9,7 @@ from app.ml.background import Background, choose_background
 from app.ml.description import Description
 from app.ml.explain import needs_background
 from app.ml.features.seen import SeenRows
+from app.ml.features.spellings import spellings_of
 from app.ml.frozen.explainer import ExplainContext
 from app.ml.model import raw_scores
 from app.ml.supervised.fitting import Task
@@ -36,6 +37,7 @@ def freeze(
         encoder=encoder,
         form=fitted.frozen,
         source_columns=table.types,
+        source_spellings=spellings_of(table),
         average=outcome.served.average,
         background=_background(task, outcome, learned_from),
         seen=seen,

@@ -14,6 +14,7 @@ from app.ml.description import Description, FeatureName, Progress, SearchReport
 from app.ml.features.feature import Feature
 from app.ml.features.reader import FeatureReader, FeatureValues
 from app.ml.features.rows import TableRows
+from app.ml.features.spellings import spellings_of
 from app.ml.model import raw_scores
 from app.ml.training.family import Family, Trained, how_trained, require_agreement
 from app.ml.training.grid import combinations
@@ -86,6 +87,7 @@ class _Unsupervised(Family[Request]):
             encoder=encoder,
             form=fitted.frozen,
             source_columns=table.types,
+            source_spellings=spellings_of(table),
             average=np.asarray(data.x.mean(axis=0)),
             sample_rows=pictured,
             sample=data.x[pictured],
