@@ -44,7 +44,7 @@ def profile(table: Table) -> list[ColumnProfile]:
 
 
 def _profile(column: Column) -> ColumnProfile:
-    values = without_nulls(column.values)
+    values = column.values.drop_nulls() if column.type == "items" else without_nulls(column.values)
     stats: dict[str, Any] = {}
     if column.type == "items":
         values = values.filter(values.list.len() > 0).explode()
@@ -62,7 +62,7 @@ def _profile(column: Column) -> ColumnProfile:
 
 
 def _count_distinct(values: pl.Series) -> int:
-    if not values.dtype.is_float() or values.is_empty():
+    if not values.dtype.is_numeric() or values.is_empty():
         return values.n_unique()
     ordered = np.sort(values.to_numpy())  # Twice as fast as Polars.
     return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))

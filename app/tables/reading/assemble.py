@@ -18,6 +18,7 @@ from app.tables.values.convert import canonical, natural_type
 from app.tables.values.infer import ColumnTyper
 from app.tables.values.missing_codes import with_inferred_codes
 from app.tables.values.numbers import OTHER_MARK, DecimalMark, find_decimal_mark
+from app.tables.values.plain import plain_columns
 
 Expected = Mapping[str, ColumnType] | None
 _AMBIGUOUS_NUMBER = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
@@ -63,12 +64,15 @@ def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnTyp
         raise InvalidInput(detail, code="unknown_column")
 
     codes = options.missing_codes()
+    plain = plain_columns({name: cells for name, cells in series.items() if name not in types}, decimal)
 
     def typed(name: str) -> tuple[Column, list[Notice]]:
         typer, values = ColumnTyper(name, decimal, options.day_first, codes or (), source.is_typed), series[name]
-        column = typer.declared(values, types[name]) if name in types else typer.inferred(values)
-        quoted = read_as.header is None and values.dtype == pl.String and column.type == "number" and name not in types
-        return replace(column, quoted=quoted), typer.notices
+        if name in types:
+            return typer.declared(values, types[name]), typer.notices
+        column = typer.of_plain(plain[name]) if name in plain else typer.inferred(values)
+        quoted = read_as.header is None and values.dtype == pl.String and column.type == "number"
+        return replace(column, quoted=True) if quoted else column, typer.notices
 
     columns, notices = zip(*each_column(typed, names, n_rows), strict=True)
     coded, of_codes = with_inferred_codes(columns) if codes is None else (columns, [])

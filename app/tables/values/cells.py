@@ -83,13 +83,12 @@ def _cleaned(cells: pl.Series) -> pl.Series:
 
 def null_where(values: pl.Series, where: pl.Series) -> pl.Series:
     """Returns the values with null wherever the mask is true."""
-    if not where.any():
-        return values
-    return values.set(where.fill_null(False) if where.has_nulls() else where, None)
+    return values.set(where, None) if where.any() else values
 
 
 def without_nulls(values: pl.Series) -> pl.Series:
-    return values.drop_nulls() if values.has_nulls() else values
+    """As `drop_nulls`, without starting Polars' query engine, which takes longer than a short column does."""
+    return values.filter(values == values) if values.has_nulls() else values
 
 
 def is_missing_word(value: str) -> bool:

@@ -5,9 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
 
-import numpy as np
 import polars as pl
 
 from app.errors import shown
@@ -15,12 +13,8 @@ from app.messages import Message, joined, tr
 from app.schema import Notice
 from app.tables.table import Column, ColumnType, Spelling
 from app.tables.values.cells import (
-    MISSING_SIGNS,
-    MISSING_WORDS,
     SPREADSHEET_ERRORS,
     clean_cells,
-    clean_text,
-    few_levels,
     is_missing_word,
     map_distinct,
     misfit_rows,
@@ -40,7 +34,9 @@ from app.tables.values.dates import is_date, parse_month, read_dates, with_likel
 from app.tables.values.labels import read_labels, without_missing_words
 from app.tables.values.missing_codes import with_codes, without_codes
 from app.tables.values.numbers import (
+    CODE,
     OTHER_MARK,
+    YEAR_POINT_MONTH,
     DecimalMark,
     finite,
     is_number,
@@ -54,20 +50,16 @@ from app.tables.values.times_of_day import hours_of, looks_like_time
 from app.tables.values.wording import at_row, at_rows, joined_with_and
 from app.tables.values.zones import NAIVE
 
-# 007, an account number too long for a float, a telephone number.
-_CODE = r"^(?:[0０][0-9０-９]+|[0-9]{16,}|\+[0-9]{10,})$"
 _PADDED_CODE = r"^0[0-9]+[.,][0-9]+$"
 # PC 17599, C536379, 85123A, but not 12K or 5 kg.
 _LETTERED_CODE = (
     r"^(?:[A-Z][A-Za-z]?[A-Z0-9./_-]*[A-Za-z./]* ?(?:[0-9.]+ )?[0-9][A-Z0-9.-]*|[a-z][0-9]+|[0-9]{4,}[A-Z]{1,2})$"
 )
-_YEAR_POINT_MONTH = r"^(?:1[6-9]|2[01])[0-9]{2}\.(?:0?[1-9]|1[0-2])$"
 _SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 _ADDRESS = re.compile(r"(?:(?:[01]?\d?\d|2[0-4]\d|25[0-5])\b\.?){4}")
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?([^\W\d_]{1,8}(?:/\w{1,4})?[²³]?|°[CF]?|[℃㎡‰])")
 _DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|day)(?:$|[\W_])|日期")
 _CODE_NAME = re.compile(r"(?:(?i:(?:^|[\W_])(?:id|code)|[\W_]no)|[a-z](?:Id|ID|No|Code))\.?$|编号|编码|代码|单号")
-_MISSING_WITHOUT_WARNING = (MISSING_WORDS | MISSING_SIGNS | {""}) - SPREADSHEET_ERRORS
 
 
 class ColumnTyper:
@@ -91,6 +83,11 @@ class ColumnTyper:
 
     def inferred(self, series: pl.Series) -> Column:
         return self._with_codes(self._inferred(self._canonical(series)))
+
+    def of_plain(self, numbers: pl.Series) -> Column:
+        """Makes the column of numbers that `plain_columns` parsed. Whole numbers tell nothing of the decimal mark."""
+        mark = self.decimal.mark if self.decimal.settled or numbers.dtype.is_float() else None
+        return self._with_codes(self._number_column(numbers, mark))
 
     @cached_property
     def _shown_name(self) -> str:
@@ -130,8 +127,6 @@ class ColumnTyper:
     def _inferred(self, values: pl.Series) -> Column:
         if kind := natural_type(values):
             return Column(self.name, kind, self._tidied(values))
-        if column := self._plain_numbers(values):
-            return column
         cells = clean_cells(values)
         sample = spread_sample(cells)
         missing = set(filter(is_missing_word, set(sample)))
@@ -156,28 +151,6 @@ class ColumnTyper:
             detail = tr("Column {name} has {examples}, read as missing.", name=self._shown_name, examples=examples)
             self._warn("unreadable_values", detail)
         return narrowed(numbers)
-
-    def _plain_numbers(self, cells: pl.Series) -> Column | None:
-        """Parses a column of numbers that need no cleaning. Returns None for any other column.
-
-        It avoids Polars' string methods, each of which takes longer to start than a short column takes to parse.
-        """
-        mark = self.decimal.mark
-        if (mark == "," and not self.decimal.settled) or not plain_numbers(cells.head(20), mark).count():
-            return None
-        values = plain_numbers(cells, mark)
-        if values.count() < cells.count():
-            unread = few_levels(cells.filter(pl.Series(np.isnan(values.to_numpy()))))
-            if unread is None or not _MISSING_WITHOUT_WARNING.issuperset(map(clean_text, unread)):
-                return None
-        low, high = cast(float, values.min()), cast(float, values.max())
-        has_leading_zero = (cells >= "00").sum() > (cells >= "0:").sum()
-        if has_leading_zero or (high >= 1e9 and cells.str.contains(_CODE).any()):
-            return None
-        if low > 1600 and high < 2200 and cells.str.contains(_YEAR_POINT_MONTH).any():
-            return None
-        values = narrowed(values)
-        return self._number_column(values, mark if self.decimal.settled or values.dtype.is_float() else None)
 
     def _number_column(self, values: pl.Series, mark: str | None) -> Column:
         if _DATE_NAME.search(self.name) and magnitude(values) < 60_000 and (values > 20_000).all():
@@ -222,7 +195,7 @@ class ColumnTyper:
         return None
 
     def _numbers(self, cells: pl.Series) -> Column | None:
-        codes = cells.str.contains(_CODE)
+        codes = cells.str.contains(CODE)
         # Codes have no sign, but measurements that are padded to one width may.
         if not cells.str.contains(r"^[-+][0-9]").any():
             codes |= cells.str.contains(_PADDED_CODE)
@@ -374,7 +347,7 @@ def _are_months(cells: pl.Series, sample: list[str]) -> bool:
     if any("." in text and text[0].isdigit() for text in sample):
         texts = cells.drop_nulls().unique()
         texts = texts.gather(misfit_rows(texts, texts.clear(len(texts))))
-        if not texts.str.contains(_YEAR_POINT_MONTH).all():
+        if not texts.str.contains(YEAR_POINT_MONTH).all():
             return False
         # Without a month of two digits, 2023.1 could be a quarter, or an October that has lost its zero.
         return bool(texts.str.ends_with(".10").any() or (len(texts) > 2 and (texts.str.len_bytes() == 7).all()))

@@ -58,7 +58,7 @@ def without_missing_words(cells: pl.Series, levels: pl.Series) -> pl.Series:
     if 0 < len(others) <= 30:
         missing -= {"None"}
     for word in missing:
-        cells = null_where(cells, cells.eq_missing(word))
+        cells = null_where(cells, cells == word)
     return cells
 
 

@@ -11,6 +11,9 @@ import polars as pl
 from app.tables.values.cells import LARGEST_EXACT, half_width, is_missing_word, map_distinct, null_where
 
 OTHER_MARK = {".": ",", ",": "."}
+CODE = r"^(?:[0０][0-9０-９]+|[0-9]{16,}|\+[0-9]{10,})$"
+"""007, an account number too long for a float, a telephone number."""
+YEAR_POINT_MONTH = r"^(?:1[6-9]|2[01])[0-9]{2}\.(?:0?[1-9]|1[0-2])$"
 
 
 def _spelling(decimal: str) -> re.Pattern[str]:

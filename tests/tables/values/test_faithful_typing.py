@@ -11,6 +11,9 @@ from hypothesis import strategies as st
 from app.tables.profile import profile
 from app.tables.selection import select_rows
 from app.tables.values.convert import convert
+from app.tables.values.infer import ColumnTyper
+from app.tables.values.numbers import DecimalMark
+from app.tables.values.plain import plain_columns
 from app.tables.values.times_of_day import hours_of
 from tests.tables.helpers import cells, read, refusal, warned
 from tests.tables.values.test_typing import column
@@ -205,3 +208,17 @@ def test_named_codes_replace_the_inferred_ones():
         "day": ["2024-01-31", None, None, "2024-02-01", "2024-02-02"],
     }
     assert "missing_code" not in warned(reading)
+
+
+CELLS = ["1", "-2", "0", "2.5", "3.0", "1e2", "007", "00.5", "NA", "", "nan", "inf", "x", "2023.10", "9" * 17, " 4"]
+
+
+@given(st.lists(st.lists(st.sampled_from(CELLS), min_size=3, max_size=3), min_size=1, max_size=4))
+def test_columns_parsed_together_are_as_each_is_typed_alone(columns):
+    series = {
+        str(index): pl.Series([cell or None for cell in each], dtype=pl.String) for index, each in enumerate(columns)
+    }
+    for name, values in plain_columns(series, DecimalMark()).items():
+        alone = ColumnTyper(name, DecimalMark(), None)
+        right = alone.inferred(series[name]).values
+        assert (values.to_list(), values.dtype, alone.notices) == (right.to_list(), right.dtype, [])

@@ -1,0 +1,72 @@
+"""Parses the columns that hold nothing but plain numbers, as most of a large table does.
+
+Short columns are parsed many at a time, since a call to Polars takes as long to start as a thousand cells do to parse.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from app.tables.table import each_column
+from app.tables.values.cells import MISSING_SIGNS, MISSING_WORDS, SPREADSHEET_ERRORS, clean_text, few_levels
+from app.tables.values.numbers import CODE, YEAR_POINT_MONTH, DecimalMark, narrowed, plain_numbers
+
+_BATCH_CELLS = 100_000
+_HEAD_ROWS = 20
+_MISSING_WITHOUT_WARNING = (MISSING_WORDS | MISSING_SIGNS | {""}) - SPREADSHEET_ERRORS
+
+
+def plain_columns(series: Mapping[str, pl.Series], decimal: DecimalMark) -> dict[str, pl.Series]:
+    """Returns the values of each column of text that is certainly numbers, and needs neither cleaning nor a warning."""
+    names = [name for name, cells in series.items() if cells.dtype == pl.String and cells.count()]
+    if not names or (decimal.mark == "," and not decimal.settled):
+        return {}
+    n_rows = len(series[names[0]])
+    size = 1 + _BATCH_CELLS // n_rows
+    batches = [[series[name] for name in names[start : start + size]] for start in range(0, len(names), size)]
+    parsed = (values for batch in each_column(partial(_parse, decimal.mark), batches, n_rows) for values in batch)
+    return {name: values for name, values in zip(names, parsed, strict=True) if values is not None}
+
+
+def _parse(mark: str, columns: list[pl.Series]) -> list[pl.Series | None]:
+    cells, n_rows = pl.concat(columns), len(columns[0])
+    head = cells.head(_HEAD_ROWS)
+    if len(columns) == 1 and not plain_numbers(head, mark).count():
+        return [None]
+    # Integers parse faster than floats.
+    values = head.cast(pl.Int64, strict=False)
+    if values.count() == head.count():
+        values = cells.cast(pl.Int64, strict=False)
+    if values.count() < cells.count():
+        values = plain_numbers(cells, mark)
+    values = values.rechunk()
+    grid = values.to_numpy().reshape(len(columns), n_rows)
+    lows, highs = np.fmin.reduce(grid, axis=1).tolist(), np.fmax.reduce(grid, axis=1).tolist()
+    has_fractions = (np.trunc(grid[:, :_HEAD_ROWS]) < grid[:, :_HEAD_ROWS]).any(axis=1).tolist()
+    any_padded = _has_leading_zeros(cells)
+    parsed: list[pl.Series | None] = []
+    for index, (texts, low, high) in enumerate(zip(columns, lows, highs, strict=True)):
+        numbers = values.slice(index * n_rows, n_rows)
+        if (
+            not numbers.count()
+            or (numbers.count() < texts.count() and not _are_missing(texts.filter(pl.Series(np.isnan(grid[index])))))
+            or (any_padded and _has_leading_zeros(texts))
+            or (high >= 1e9 and texts.str.contains(CODE).any())
+            or (low > 1600 and high < 2200 and texts.str.contains(YEAR_POINT_MONTH).any())
+        ):
+            parsed.append(None)
+        else:
+            parsed.append(numbers if has_fractions[index] else narrowed(numbers))
+    return parsed
+
+
+def _has_leading_zeros(cells: pl.Series) -> bool:
+    """Whether a cell starts with a zero and a digit. The colon is the character after 9."""
+    return (cells >= "00").sum() > (cells >= "0:").sum()
+
+
+def _are_missing(cells: pl.Series) -> bool:
+    levels = few_levels(cells)
+    return levels is not None and _MISSING_WITHOUT_WARNING.issuperset(map(clean_text, levels))
