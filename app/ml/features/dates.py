@@ -19,6 +19,7 @@ _CYCLE_DAYS: dict[DatePart, int] = {"month": 365, "day": 31, "weekday": 7, "hour
 _VALUES = {"month": range(1, 13), "weekday": range(1, 8), "hour": range(24)}
 _CYCLES_IN_A_TABLE, _CYCLES_IN_A_FOLD = 1.5, 1.05
 _ROWS_PER_LEVEL = 5
+_HOURS_OF_A_DAILY_CYCLE = 6
 
 
 class Cycle(Stored):
@@ -28,6 +29,8 @@ class Cycle(Stored):
     part: Literal["month", "weekday", "hour"]
     levels: list[int]
     """The values that have a 0/1 column. If there are none, the columns are a sine and a cosine."""
+    in_hours: bool = False
+    """Whether the feature is a time of day in hours, and not a date in days."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -39,7 +42,7 @@ class Cycle(Stored):
         return [f"{self.part}={level}" for level in self.levels] or [f"{self.part}.sin", f"{self.part}.cos"]
 
     def transform(self, values: Array) -> Array:
-        part = date_part(values[:, self.feature], self.part)
+        part = date_part(values[:, self.feature] / (24 if self.in_hours else 1), self.part)
         return np.asarray(self._table[np.where(np.isnan(part), -1, part).astype(np.intp)])
 
     @cached_property
@@ -86,17 +89,26 @@ def fit_dates(
     """Returns the date parts that stay numbers, and those that become cycles."""
     numbers: list[tuple[int, DatePart]] = []
     cycles = []
-    for at, part in date_parts(features, values):
+    times = [] if seasons == "numbers" else _times_around_the_clock(features)
+    for at, part in date_parts(features, values) + times:
         if seasons == "numbers" or part == "day":
             numbers.append((at, part))
             continue
-        days = _known(values[:, at])
+        in_hours = features[at].type == "time"
+        days = _known(values[:, at]) / (24 if in_hours else 1)
         levels = np.unique(date_part(days, part)).astype(int).tolist()
         # On few rows, a weight for each level would fit the noise. Monthly rows have nothing else to tell a season by.
-        has_enough = len(days) >= _ROWS_PER_LEVEL * len(levels) or _are_months(days)
+        has_enough = len(days) >= _ROWS_PER_LEVEL * len(levels) or (not in_hours and _are_months(days))
         if len(levels) > 1:
-            cycles.append(Cycle(feature=at, part=part, levels=levels if seasons == "levels" and has_enough else []))
+            levels = levels if seasons == "levels" and has_enough else []
+            cycles.append(Cycle(feature=at, part=part, levels=levels, in_hours=in_hours))
     return numbers, cycles
+
+
+def _times_around_the_clock(features: Sequence[Feature]) -> list[tuple[int, DatePart]]:
+    """Returns the hour of each time of day that spans enough of the day to have a morning and an evening peak."""
+    spans = {at: feature.span for at, feature in enumerate(features) if feature.type == "time" and feature.span}
+    return [(at, "hour") for at, (first, last) in spans.items() if last - first >= _HOURS_OF_A_DAILY_CYCLE]
 
 
 def date_part(days: Array, part: DatePart) -> Array:

@@ -147,6 +147,12 @@ def test_a_time_of_day_is_a_quantity():
     assert "time of day" in refusal(predicted, model, [[8.25]])
 
 
+def test_a_linear_model_learns_the_peaks_of_a_day():
+    rows = (f"{hour:02}:{minute}:00,{100 * (hour in (8, 17))}" for hour in range(24) for minute in range(10, 60, 10))
+    model = linear(read(lines("start,y", rows)).table)
+    assert predicted(model, [["08:05"], ["12:00"], ["5:45 PM"]]) == approx([100, 0, 100], abs=1e-6)
+
+
 def test_steps_keep_a_time_of_day():
     early = Filter(op="filter", column="start", value="00:30:00", **{"is": "<"})
     table = derived(read(TIMES).table, early, Recode(op="recode", column="start", values={"0:18": "0:20"}))
