@@ -216,9 +216,9 @@ def _rows_as_sent(
     if read_as and read_as.header is False and not source.options.columns:
         frame = frame.rename(dict(zip(frame.columns, _names_by_position(model, order, frame.width), strict=True)))
     decimal = (read_as and read_as.decimal) or "."
-    rows = TableRows(frame, decimal, source.options.day_first, decimal_is_guess=reading.decimal_is_guess)
+    sent = TableRows(frame, decimal, source.options.day_first, decimal_is_guess=reading.decimal_is_guess)
     knows_mark = any(spelling.decimal for spelling in model.source_spellings.values())
-    return rows, [each for each in reading.warnings if not (knows_mark and each.code == "ambiguous_numbers")]
+    return sent, [each for each in reading.warnings if not (knows_mark and each.code == "ambiguous_numbers")]
 
 
 def _names_by_position(model: TableModel, order: list[str], width: int) -> list[str]:
