@@ -1,6 +1,7 @@
 """Owns every worker process of the server, and the threads that predictions run in."""
 
 import asyncio
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -19,6 +20,8 @@ T = TypeVar("T")
 
 N_RENDERERS = 2
 _N_BATCH_WORKERS = 2
+# On macOS the renderer loads Apple's frameworks, which may crash in a process that was only forked.
+_RENDERS_AFTER_FORK = sys.platform != "darwin"
 
 
 class Workers:
@@ -31,7 +34,9 @@ class Workers:
         address = settings.dask_scheduler
         # This machine's memory says nothing of the cluster's.
         self.trainers: Runner = OnDask(address, settings.max_worker_bytes) if address else self._processes
-        self.renderers = Residents(self._processes, N_RENDERERS)
+        fresh = Processes(ForkServer([], low_priority=True, fresh_workers=True), limits.max_worker_bytes, budget)
+        self._render_processes = self._processes if _RENDERS_AFTER_FORK else fresh
+        self.renderers = Residents(self._render_processes, N_RENDERERS)
         # A fork server of their own, which starts with the first workbook and loads little.
         self._file_readers = Processes(ForkServer([sandbox.__name__], low_priority=False), budget=budget)
         self.parsers = Parsers(self._processes, self._file_readers, limits)
@@ -68,6 +73,7 @@ class Workers:
 
     def close(self) -> None:
         self._file_readers.close()
+        self._render_processes.close()
         self._processes.close()
 
 

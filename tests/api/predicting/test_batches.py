@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import signal
+import sys
 
 import numpy as np
 import pandas as pd
@@ -79,7 +80,7 @@ def test_a_large_parquet_file_starts_no_process_inside_a_worker(api, packed):
         api.post("/v1/regressors/double/predict", content=body)["predictions"], 2 * sizes, atol=1e-9
     )
     fork_servers = psutil.Process(api.process.pid).children()
-    assert len(fork_servers) == 2
+    assert len(fork_servers) in ((2, 3) if sys.platform == "darwin" else (2,))  # There pictures have their own.
     assert not [child for server in fork_servers for worker in server.children() for child in worker.children()]
 
 
