@@ -40,6 +40,21 @@ class FrozenModel(Stored):
     request: dict[str, Any]
     """How it was trained, less the name and the dataset."""
 
+    @cached_property
+    def is_restricted(self) -> bool:
+        return False
+
+    @cached_property
+    def restricted(self) -> Self:
+        """The model for the predict key: its schema and warnings tell nothing of values that could identify someone.
+
+        It shares this model's data, and is saved as this model is.
+        """
+        view = self.model_copy()
+        vars(view).pop("reader", None)
+        vars(view)["is_restricted"] = True
+        return view
+
     @abstractmethod
     def results(self) -> pl.DataFrame:
         """Returns the model's results: usually a row per training row, with its index in `row`."""
@@ -85,7 +100,7 @@ class TableModel(FrozenModel):
 
     @cached_property
     def reader(self) -> FeatureReader:
-        return FeatureReader(self.encoder.features, self.encoder.known_terms)
+        return FeatureReader(self.encoder.features, self.encoder.known_terms, self.is_restricted)
 
     @cached_property
     def n_answers(self) -> int:
@@ -131,7 +146,7 @@ class TableModel(FrozenModel):
         )
 
     def row_schema(self) -> dict[str, Any]:
-        return row_schema(self.encoder.features)
+        return row_schema(self.encoder.features, self.is_restricted)
 
     def self_check(self) -> None:
         self.row_schema()

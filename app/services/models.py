@@ -87,7 +87,7 @@ class ModelService:
         entry.used_at = time.monotonic()
         if (model := entry.loaded) is None:
             entry, model = await asyncio.to_thread(self._with_content, entry, reference, family, has_predict_key)
-        return LoadedModel(entry.id, reference, model)
+        return LoadedModel(entry.id, reference, model.restricted if has_predict_key else model)
 
     async def serving_version(self, name: str, version: str, has_predict_key: bool) -> LoadedModel:
         """Returns the model whose id is `version`, if it has held the name. The database is asked that only once."""
@@ -150,7 +150,8 @@ class ModelService:
         return brief | {"summary": self.registry.content(entry).summary if brief["status"] == "ready" else None}
 
     def frozen(self, reference: str, has_predict_key: bool = False) -> FrozenModel:
-        return self._with_content(self.ready(reference, None, has_predict_key), reference, None, has_predict_key)[1]
+        _, model = self._with_content(self.ready(reference, None, has_predict_key), reference, None, has_predict_key)
+        return model.restricted if has_predict_key else model
 
     def versions(self, reference: str) -> list[Record]:
         return [self.brief(entry) for entry in self._versions(reference)]

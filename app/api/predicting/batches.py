@@ -46,5 +46,6 @@ def _run(
         saved = fetch_model()
         model = load_model(saved)
         _models.put(model_id, model, len(saved))
+    model = model.restricted if call.has_predict_key else model
     rendered = operation.run(body, call, LoadedModel(model_id, reference, model), Sources(call.limits))
     return rendered._replace(body=b""), rendered.body

@@ -9,6 +9,7 @@ from app.schema import Scalar
 class Classification(ExplainedAnswer):
     predictions: list[Scalar]
     classes: list[Scalar]
+    """Empty for the predict key, if the classes could identify someone."""
     probabilities: list[list[float]]
     """Per row, in the order of `classes`."""
 

@@ -1,6 +1,6 @@
 """Fitted preprocessing: from feature values to the matrix that an algorithm sees."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
@@ -126,7 +126,7 @@ class Encoder(Stored):
         return len(self.owners)
 
     @cached_property
-    def known_terms(self) -> dict[int, Container[str]]:
+    def known_terms(self) -> dict[int, Collection[str]]:
         """The terms that have a column, by the position of their feature."""
         return {at: each.indices for at, each in zip(self._bag_features, self.vocabularies, strict=True)}
 

@@ -13,6 +13,7 @@ from app.errors import InvalidInput, shown
 from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.features.ids import holds_ids
+from app.ml.features.privacy import MOST_PUBLIC_LEVELS, could_identify
 from app.ml.stored import Stored, require
 from app.tables.table import ColumnType, Table
 from app.tables.values.convert import clean_text, convert, is_missing_word
@@ -50,6 +51,13 @@ class Feature(Stored):
     """The zone on whose clock a datetime is read."""
     has_missing: bool | None = None
     """Whether a training row lacked a value. None in a model of format 1."""
+    is_public: bool = False
+    """Whether the levels were counted and found to identify nobody."""
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether its levels could identify someone. Without counts, as in format 1, any long list could."""
+        return len(self.levels) > MOST_PUBLIC_LEVELS and not self.is_public
 
     @property
     def is_numeric(self) -> bool:
@@ -130,7 +138,8 @@ def _described(table: Table, name: str, kind: ColumnType) -> Feature:
         counts = convert(column, "category").alias("level").value_counts().sort("level")
         commonest = counts["level"][counts["count"].arg_max() or 0]
         typical = commonest == "true" if kind == "boolean" else commonest
-        return Feature(name=name, type=kind, levels=counts["level"].to_list(), typical=typical)
+        is_public = not could_identify(counts["count"].to_numpy())
+        return Feature(name=name, type=kind, levels=counts["level"].to_list(), typical=typical, is_public=is_public)
     if kind in ("text", "items"):
         return Feature(name=name, type=kind)
     values = as_floats(column).to_numpy()

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -19,6 +19,7 @@ from app.errors import InvalidInput, listed, shown
 from app.messages import joined, tr, trn
 from app.ml.arrays import Array
 from app.ml.features.feature import FIRST_LEVEL, LARGEST_NUMBER, MISSING, UNSEEN, Feature, as_floats
+from app.ml.features.privacy import MOST_PUBLIC_LEVELS
 from app.ml.features.rows import JsonRows, RawRows
 from app.ml.features.text import Bag, terms_of
 from app.schema import Notice
@@ -53,9 +54,21 @@ class FeatureValues:
 class FeatureReader:
     """Reads rows for a model. Plain JSON cells are taken as they are; others are converted as in a file."""
 
-    def __init__(self, features: Sequence[Feature], known_terms: Mapping[int, Container[str]] | None = None) -> None:
-        """`known_terms` are those that the model uses, by the position of their feature."""
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        known_terms: Mapping[int, Collection[str]] | None = None,
+        is_restricted: bool = False,
+    ) -> None:
+        """`known_terms` are those that the model uses, by the position of their feature.
+
+        If `is_restricted`, no warning shows a personal value, or depends on whether training saw one.
+        """
         self.features, self._known_terms = features, known_terms or {}
+        self._hidden = {at for at, each in enumerate(features) if is_restricted and each.is_personal}
+        self._hidden |= {
+            at for at, terms in self._known_terms.items() if is_restricted and len(terms) > MOST_PUBLIC_LEVELS
+        }
         self.names = [feature.name for feature in features]
         self._only_numbers = all(feature.type == "number" for feature in features)
         self._may_be_plain = all(feature.type == "number" or feature.has_levels for feature in features)
@@ -64,6 +77,8 @@ class FeatureReader:
         low, high = np.array([feature.span or (0.0, 0.0) for feature in features]).T
         margin = np.where(high > low, (high - low) * _FAR_OUTSIDE, LARGEST_NUMBER)
         least_known = [-np.inf if each.is_numeric else FIRST_LEVEL for each in features]
+        for at in self._hidden - self._known_terms.keys():
+            least_known[at] = UNSEEN
         is_complete = [each.has_missing is False and (each.is_numeric or each.has_levels) for each in features]
         self._bounds = np.array([low - margin, high + margin, least_known, is_complete])
         # A blank in a column of ticks is a value.
@@ -85,7 +100,7 @@ class FeatureReader:
             far = (values < bounds[0]) | (values > bounds[1])
             notices += [self._far_outside(values, far, at) for at in np.flatnonzero(far.any(axis=0))[:_MOST_NAMED]]
         if findings & _HAS_UNEXPECTED_MISSING:
-            missing = (np.isnan(values) | ((values == MISSING) & (bounds[2] == FIRST_LEVEL))) & (bounds[3] > 0)
+            missing = (np.isnan(values) | ((values == MISSING) & (bounds[2] > MISSING))) & (bounds[3] > 0)
             positions = np.flatnonzero(missing.any(axis=0))[:_MOST_NAMED]
             notices += [_unexpected_missing(self.features[at], np.flatnonzero(missing[:, at])) for at in positions]
         if findings & _HAS_ROW_WITHOUT_VALUES and self._reports_empty_rows:
@@ -93,7 +108,10 @@ class FeatureReader:
         return notices
 
     def _nothing_known(self, feature_values: FeatureValues) -> list[Notice]:
-        bags = [(feature_values.bags[at], terms) for at, terms in self._known_terms.items()]
+        sent = feature_values.bags
+        bags = [
+            (sent[at], set(sent[at].terms) if at in self._hidden else terms) for at, terms in self._known_terms.items()
+        ]
         if len(feature_values.values) == 1 and any(any(map(terms.__contains__, bag.terms)) for bag, terms in bags):
             return []
         is_known = (feature_values.values >= self._bounds[2]).any(axis=1)
@@ -139,7 +157,7 @@ class FeatureReader:
             if read is None:
                 bags[position] = _bag(feature, rows, column, notices)
             else:
-                values[position] = read(feature, rows, column, notices)
+                values[position] = read(feature, rows, column, [] if position in self._hidden else notices)
         return FeatureValues(values.T, bags)
 
     def _far_outside(self, values: Array, far: Array, position: int) -> Notice:

@@ -9,7 +9,12 @@ from app.ml.features.feature import Feature, moment_text
 _MOST_CHOICES = 1_000
 
 
-def row_schema(features: Sequence[Feature]) -> dict[str, Any]:
+def row_schema(features: Sequence[Feature], is_restricted: bool = False) -> dict[str, Any]:
+    """If `is_restricted`, a column that could identify someone is described without its values."""
+    features = [
+        Feature(name=each.name, type=each.type, typical="") if is_restricted and each.is_personal else each
+        for each in features
+    ]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "description": tr("One row to predict. Send null for a value that is not known."),

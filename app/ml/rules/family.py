@@ -9,6 +9,7 @@ import numpy as np
 from app.limits import Limits
 from app.messages import tr
 from app.ml.description import Description, FeatureName, Progress
+from app.ml.features.privacy import could_identify
 from app.ml.rules.algorithm import RuleMiner
 from app.ml.rules.baskets import Baskets, Layout
 from app.ml.rules.layout_choice import choose_layout, misread_baskets, quantities_in
@@ -54,6 +55,7 @@ class Rulesets(Family[RulesetRequest]):
             request=how_trained(request),
             rules=rules,
             rare_items=[item for item in baskets.items if item not in frequent],
+            is_public=not could_identify(np.bincount(baskets.holds.indices, minlength=len(baskets.items))),
             layout=layout,
             source_columns=table.types,
         )

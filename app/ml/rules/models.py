@@ -35,6 +35,8 @@ class Ruleset(FrozenModel):
     rules: Rules
     rare_items: list[str]
     """Seen in training, but in too few baskets. They are no cause for a warning."""
+    is_public: bool = False
+    """Whether the items were counted and found to identify nobody."""
     layout: Layout
     source_columns: dict[str, ColumnType]
 
@@ -52,7 +54,7 @@ class Ruleset(FrozenModel):
             n_unknown=len(unknown),
             unknown=listed(unknown),
         )
-        warnings = [Notice(code="unknown_items", detail=detail)] if unknown else []
+        warnings = [Notice(code="unknown_items", detail=detail)] if unknown and not self._hides_items else []
         return Offers(*self.recommender.best_rules(starts, items[indices], limit), warnings)
 
     def as_lists(self, offers: Offers, explain: bool) -> list[list[dict[str, Any]]]:
@@ -92,20 +94,27 @@ class Ruleset(FrozenModel):
         return pl.DataFrame({"items": items, "support": counts / itemsets.n_baskets, "count": counts})
 
     def row_schema(self) -> dict[str, Any]:
-        items = self._known.levels
+        items = [] if self._hides_items else self._known.levels
+        examples = [] if self._hides_items else self.rules.itemsets.names(self.rules.antecedents[:1])
         return {
             "$schema": "https://json-schema.org/draft/2020-12/schema",
             "description": tr("One basket to recommend for."),
             "type": "array",
             "items": {"type": "string"} | ({"enum": sorted(items)} if 0 < len(items) <= _MOST_CHOICES else {}),
-            "examples": self.rules.itemsets.names(self.rules.antecedents[:1]) or [[]],
+            "examples": examples or [[]],
         }
 
     def self_check(self) -> None:
         (basket,) = self.row_schema()["examples"]
         self.as_lists(self.recommend(basket, np.array([0, len(basket)]), np.arange(len(basket)), 1), explain=True)
 
+    @property
+    def _hides_items(self) -> bool:
+        return self.is_restricted and self._known.is_personal
+
     @cached_property
     def _known(self) -> Feature:
         """The known items as a category, so that they are matched as levels are."""
-        return Feature(name="items", type="category", levels=self.rules.itemsets.items + self.rare_items)
+        return Feature(
+            name="items", type="category", levels=self.rules.itemsets.items + self.rare_items, is_public=self.is_public
+        )

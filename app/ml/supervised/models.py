@@ -14,6 +14,7 @@ from app.ml.arrays import Array, within
 from app.ml.background import Background
 from app.ml.explain import explain, needs_background
 from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN, Feature
+from app.ml.features.privacy import could_identify
 from app.ml.features.reader import FeatureValues
 from app.ml.features.rows import RawRows
 from app.ml.features.seen import SeenRows
@@ -174,6 +175,11 @@ class Classifier(SupervisedModel):
         super().self_check()
 
     @cached_property
+    def _has_personal_classes(self) -> bool:
+        labelled = self.result_actual[self.result_actual != UNLABELLED].astype(np.intp)
+        return could_identify(np.bincount(labelled, minlength=len(self.classes)))
+
+    @cached_property
     def _labels(self) -> Array:
         return np.array(self.classes, object)
 
@@ -189,6 +195,8 @@ class Classifier(SupervisedModel):
             "classes": self.classes,
             "probabilities": probabilities,
         }
+        if self.is_restricted and self._has_personal_classes:
+            reply |= {"classes": [], "probabilities": np.empty((len(decided), 0))}
         if options.explain:
             indices = np.searchsorted(self.present, decided).clip(max=len(self.present) - 1)
             pairs = zip(self._labels[self.present[indices]], self._explanations(feature_values, indices), strict=True)

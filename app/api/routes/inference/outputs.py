@@ -47,6 +47,7 @@ def _tensor(name: str, values: Any, classes: list[Any] | None) -> Tensor:
         return Tensor(name, values, {"classes": to_json(classes).decode()} if classes else {})
     if classes is None:
         return Tensor(name, np.array([_NOISE if label is None else label for label in values], np.int64), {})
-    if isinstance(classes[0], str):
+    labels = classes or values or [""]  # The classes may be hidden from the predict key.
+    if isinstance(labels[0], str):
         return Tensor(name, values, {"content_type": "str"})
-    return Tensor(name, np.array(values, np.array(classes).dtype), {})
+    return Tensor(name, np.array(values, np.array(labels).dtype), {})

@@ -114,8 +114,8 @@ def _metadata(loaded: LoadedModel) -> Response:
         {"name": feature.name, "datatype": _DATATYPES.get(feature.type, "BYTES"), "shape": [-1]}
         for feature in model.encoder.features
     ]
-    for_no_rows = model.predict(JsonRows([], model.reader.names), PredictOptions())
-    outputs = [tensor.described() for tensor in tensors_of(for_no_rows).values()]
+    for_one_row = model.predict(JsonRows([dict.fromkeys(model.reader.names)], model.reader.names), PredictOptions())
+    outputs = [tensor.described() for tensor in tensors_of(for_one_row).values()]
     for output in outputs:
         output["shape"][0] = -1
     return Json(
