@@ -98,9 +98,15 @@ class Budget:
             yield claim
         finally:
             _current.reset(token)
-            if claim in self._claims:
-                self._last_active = time.monotonic()
-                del self._claims[claim]
+            self.release(claim)
+
+    def release(self, claim: Claim) -> None:
+        """Ends what a claim has reserved, and with it the waiting of others for its work to end."""
+        if claim in self._claims:
+            self._last_active = time.monotonic()
+            claim.settle()
+            claim.body_bytes = 0
+            del self._claims[claim]
 
     async def admit_body(self, claim: Claim, n_bytes: int) -> None:
         """As `reserve`, for a body that is yet to be read. Joining its pieces takes as much again."""

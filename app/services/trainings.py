@@ -6,7 +6,9 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 
 from pydantic import ValidationError
 
@@ -71,6 +73,8 @@ class TrainingService:
         self._runner, self._budget = runner, budget
         self.ended = {"ready": 0, "failed": 0, "cancelled": 0}
         self._queue = ThreadPoolExecutor(settings.workers, thread_name_prefix="training")
+        # Not the loop's own threads: these may wait for memory, while predictions need those to load a model.
+        self._submitting = ThreadPoolExecutor(thread_name_prefix="submitting")
         self._queue_slots = threading.Semaphore(self._limits.max_queued_trainings)
         self._unfinished: dict[str, _Training] = {}
         self._ending = threading.Lock()
@@ -87,7 +91,10 @@ class TrainingService:
 
     async def train(self, family: str, request: TrainingRequest, wait_s: float, old: _Repeated | None = None) -> Record:
         """Trains, and describes the model once it is ready or after `wait_s`. An earlier failure leaves no model."""
-        training = await asyncio.to_thread(self._submit, family, request, old)
+        with self._budget.claim() as claim:
+            submit = partial(copy_context().run, self._submit, family, request, old)
+            training = await asyncio.get_running_loop().run_in_executor(self._submitting, submit)
+            self._budget.release(claim)  # Or the training would wait for the memory of the request that waits for it.
         await asyncio.wait([asyncio.wrap_future(training.outcome)], timeout=wait_s)
         if training.outcome.done() and (error := training.outcome.result()):
             if error.code != "cancelled":
@@ -135,6 +142,7 @@ class TrainingService:
 
     def close(self) -> None:
         self.stop_all()
+        self._submitting.shutdown(wait=False, cancel_futures=True)
         self._queue.shutdown()
 
     def _submit(self, family: str, request: TrainingRequest, old: _Repeated | None) -> _Training:

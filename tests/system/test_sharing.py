@@ -92,6 +92,13 @@ def test_unread_downloads_hold_their_memory_until_the_client_leaves(start):
     wait_until(lambda: api.http.get("/v1/datasets/long/rows", headers={"accept": "text/csv"}).is_success)
 
 
+def test_a_training_that_outgrows_the_memory_on_its_own_gets_a_422(start):
+    api = start(memory_bytes=GIB, max_training_bytes=8 * GIB, max_worker_bytes=8 * GIB)
+    table = {"rows": RANDOM.normal(size=(15_000, 5)).tolist()}
+    training = {"dataset": table, "algorithm": "hierarchical", "params": {"n_clusters": 2, "linkage": "average"}}
+    assert "memory_bytes" in api.refusal("/v1/clusterers", training)["detail"]
+
+
 def grow(_report):
     held = []
     while len(held) < 200:
