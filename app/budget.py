@@ -21,7 +21,7 @@ import psutil
 
 from app.errors import Busy, LearndError, OverLimit
 from app.limits import USABLE_SHARE, Limits, spare_bytes
-from app.memory import ProcessFamily, own_bytes
+from app.memory import ProcessFamily
 from app.messages import tr
 
 Purpose = Literal["body", "text", "json", "table", "reply", "work"]
@@ -146,14 +146,16 @@ class Budget:
 
     def check_worker(self, worker: psutil.Process) -> float:
         """Raises if the family is out of memory and this is its largest worker. Returns the bytes that are free."""
-        free = self._ceiling - self.family.used_bytes(exact_above=self._ceiling - self._spare // 2)
-        if free < self._spare // 4 and time.monotonic() >= self._next_reclaim:
-            threading.Thread(target=self._reclaim, args=[self._spare // 4 - free], daemon=True).start()
-        if free >= 0 or worker != self.family.largest_worker():
+        if (free := self._ceiling - self.family.used_bytes()) >= 0:
+            if free < self._spare // 2:
+                self.family.measure_sharing(worker)
+            if free < self._spare // 4 and time.monotonic() >= self._next_reclaim:
+                threading.Thread(target=self._reclaim, args=[self._spare // 4 - free], daemon=True).start()
             return free
-        with suppress(psutil.Error):
-            worker.suspend()  # It must not grow while it is measured.
-        if len(self._claims) > 1 and own_bytes(worker) < self._spare * 3 // 4:
+        sizes = self.family.worker_bytes()
+        if (own := sizes.get(worker, 0)) < max(sizes.values(), default=0):
+            return free
+        if len(self._claims) > 1 and own < self._spare * 3 // 4:
             raise self._busy()
         raise OverLimit(
             tr(
@@ -167,10 +169,11 @@ class Budget:
         """Reserves, and returns None. If it cannot, returns the bytes that are free, whatever others have reserved."""
         with self._lock:
             self._claims[claim] = None
+            self.family.find_children()
             others = [each for each in list(self._claims) if each is not claim]
             promised = sum(sum(each.reserved.values()) for each in others if not each.is_waiting)
             total = sum(wanted.values())
-            used = self.family.used_bytes(exact_above=self._ceiling - self._spare // 2 - promised - total)
+            used = self.family.used_bytes()
             allocated = min(max(0, used - claim.used_at_start), sum(claim.reserved.values()))
             has_room = used + promised + total - allocated <= self._ceiling
             bodies = body_bytes + sum(each.body_bytes for each in others)

@@ -1,10 +1,10 @@
 """Measures the memory at hand, and how much of it the server and its child processes use."""
 
 import re
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import psutil
@@ -41,66 +41,53 @@ def _limit_files(root: Path) -> Iterator[Path]:
 
 
 class ProcessFamily:
-    """This process, its fork servers and their workers. Thread-safe."""
+    """This process, its fork servers and their workers. Measuring them takes no lock, so that it is never late."""
 
     def __init__(self) -> None:
         self._server = psutil.Process()
         self._children: list[psutil.Process] = []
-        self._workers: set[psutil.Process] = set()
-        self._shared_bytes = 0
-        self._children_expire = self._sharing_expires = 0.0
-        self._lock = threading.Lock()
+        self._children_expire = 0.0
+        self._workers: dict[psutil.Process, _Sharing] = {}
 
     def add(self, worker: psutil.Process) -> None:
-        with self._lock:
-            self._workers.add(worker)
-            self._children_expire = self._sharing_expires = 0
+        """Adds a worker that has just been forked, and so shares all its pages."""
+        self._workers[worker] = _Sharing(_anonymous_bytes(worker), time.monotonic() + _SHARING_SECONDS)
+        if worker.ppid() not in [child.pid for child in self._children]:
+            self._children = self._server.children()
 
     def remove(self, worker: psutil.Process) -> None:
-        with self._lock:
-            self._workers.discard(worker)
-            self._sharing_expires = 0
+        self._workers.pop(worker, None)
 
-    def used_bytes(self, exact_above: float = 0) -> int:
-        """Returns the memory that the kernel cannot take back, which leaves out the pages of files.
+    def find_children(self) -> None:
+        if (now := time.monotonic()) >= self._children_expire:
+            self._children, self._children_expire = self._server.children(), now + _CHILDREN_SECONDS
 
-        Finding the pages that processes share takes milliseconds. Up to `exact_above`, each process counts them.
-        """
-        with self._lock:
-            now = time.monotonic()
-            if now >= self._children_expire:
-                self._children, self._children_expire = self._server.children(), now + _CHILDREN_SECONDS
-            members = [self._server, *self._children, *self._workers]
-            total = sum(map(_anonymous_bytes, members))
-            if total <= exact_above:
-                return total
-            if now >= self._sharing_expires:
-                self._shared_bytes = sum(map(_counted_by_others, members))
-                self._sharing_expires = now + _SHARING_SECONDS
-            return total - self._shared_bytes
+    def measure_sharing(self, worker: psutil.Process) -> None:
+        """Finds how much a worker still shares with its fork server. That takes milliseconds, so it is done seldom."""
+        if (sharing := self._workers.get(worker)) and (now := time.monotonic()) >= sharing.expires:
+            sharing.expires = now + _SHARING_SECONDS
+            with suppress(OSError, KeyError):
+                sizes = dict(re.findall(r"(\w+): +(\d+) kB", Path(f"/proc/{worker.pid}/smaps_rollup").read_text()))
+                sharing.n_bytes = 1024 * max(0, int(sizes["Anonymous"]) - int(sizes["Private_Dirty"]))
 
-    def largest_worker(self) -> psutil.Process | None:
-        with self._lock:
-            return max(self._workers, key=_anonymous_bytes, default=None)
+    def worker_bytes(self) -> dict[psutil.Process, int]:
+        """Returns the memory that ending each worker would free."""
+        workers = self._workers.copy()
+        return {worker: max(0, _anonymous_bytes(worker) - sharing.n_bytes) for worker, sharing in workers.items()}
+
+    def used_bytes(self) -> int:
+        """Returns the memory that the kernel cannot take back, which leaves out the pages of files."""
+        return sum(map(_anonymous_bytes, [self._server, *self._children])) + sum(self.worker_bytes().values())
 
 
-def own_bytes(process: psutil.Process) -> int:
-    """Returns the memory that ending the process would free."""
-    with suppress(psutil.Error):
-        return int(process.memory_full_info().uss)
-    return 0
+@dataclass
+class _Sharing:
+    n_bytes: int
+    expires: float
 
 
 def _anonymous_bytes(process: psutil.Process) -> int:
     with suppress(psutil.Error):
         info = process.memory_info()
         return int(info.rss - getattr(info, "shared", 0))
-    return 0
-
-
-def _counted_by_others(process: psutil.Process) -> int:
-    """Returns how far a process's anonymous memory exceeds its proportional share of those pages."""
-    with suppress(OSError, KeyError):
-        sizes = dict(re.findall(r"(\w+): +(\d+) kB", Path(f"/proc/{process.pid}/smaps_rollup").read_text()))
-        return 1024 * max(0, int(sizes["Anonymous"]) - int(sizes.get("Pss_Anon") or sizes["Pss"]))
     return 0

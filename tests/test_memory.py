@@ -54,7 +54,7 @@ def budget(monkeypatch):
     monkeypatch.setattr("app.budget.gc.collect", lambda: 0)
     budget = Budget(Settings(memory_bytes=GIB, max_memory_wait_seconds=0.3).limits)
     budget.used = 500 * MIB
-    budget.family.used_bytes = lambda exact_above: budget.used
+    budget.family.used_bytes = lambda: budget.used
     return budget
 
 
@@ -125,7 +125,7 @@ def test_cached_content_makes_room_unless_it_is_in_use(budget):
     for key, slot in enumerate(slots):
         cache.put(key, "content", 100 * MIB, slot)
     slots[0].used_at, slots[1].used_at = -20, -10
-    budget.family.used_bytes = lambda exact_above: 500 * MIB + cache.used_bytes
+    budget.family.used_bytes = lambda: 500 * MIB + cache.used_bytes
     budget.reclaimers.append(cache.release)
     ask(budget, 200 * MIB, 60)
     assert [slot.loaded for slot in slots] == [None, "content", "content"]

@@ -22,8 +22,8 @@ from app.jobs.fork_server import ForkServer
 from app.messages import tr
 
 POLL_SECONDS = 0.05
-_SHORTEST_POLL_SECONDS = 0.01
-_FASTEST_GROWTH = 4 * 2**30
+_SHORTEST_POLL_SECONDS = 0.005
+_FASTEST_GROWTH = 8 * 2**30
 """Bytes a second. The less memory is free, the sooner a worker is measured again."""
 _LONGEST_START_SECONDS = 60
 

@@ -115,7 +115,7 @@ def test_a_worker_is_stopped_when_the_family_has_no_memory_left():
             processes.run(grow, [], print, 120, threading.Event())
     finally:
         processes.close()
-    assert budget.family.largest_worker() is None
+    assert budget.family.worker_bytes() == {}
 
 
 def test_batches_neither_hold_up_a_row_nor_outlive_their_clients(start):

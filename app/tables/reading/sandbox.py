@@ -12,6 +12,7 @@ import psutil
 from pydantic import BaseModel
 from python_calamine import PasswordError
 
+from app.budget import reserve
 from app.errors import InvalidInput, LearndError, OverLimit, shown
 from app.jobs.processes import Processes, WorkerDied
 from app.limits import Limits
@@ -25,6 +26,8 @@ from app.tables.table import text_bytes
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_READER_BYTES = 2**26
+_BYTES_PER_FILE_BYTE = 10
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -33,6 +36,8 @@ def is_binary(data: bytes) -> bool:
 
 
 def read_binary(data: bytes, options: ReadOptions, limits: Limits, expected: Expected, readers: Processes) -> Reading:
+    # What the file holds is known only to its reader. The table is then in both processes, and on its way between them.
+    reserve("table", min(_READER_BYTES + _BYTES_PER_FILE_BYTE * len(data), limits.max_reading_bytes // 2))
     arguments, never = (data, _as(ReadOptions, options), _as(Limits, limits), expected), threading.Event()
     try:
         reading: Reading = readers.run(_read, arguments, lambda _: None, limits.max_reading_seconds, never)
