@@ -6,13 +6,11 @@ claim, as in a worker, both do nothing.
 """
 
 import asyncio
-import ctypes
-import gc
 import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Literal
@@ -21,7 +19,7 @@ import psutil
 
 from app.errors import Busy, LearndError, OverLimit
 from app.limits import USABLE_SHARE, Limits, spare_bytes
-from app.memory import ProcessFamily
+from app.memory import ProcessFamily, give_back_freed_memory
 from app.messages import tr
 
 Purpose = Literal["body", "text", "json", "table", "reply", "work"]
@@ -190,9 +188,7 @@ class Budget:
             self._next_reclaim = now + _RECLAIM_SECONDS
             for reclaim in self.reclaimers:
                 reclaim(lacking)
-            gc.collect()  # A refusal's traceback keeps its request's data in a cycle.
-            with suppress(AttributeError):  # Only glibc has this, and keeps freed memory until it is called.
-                ctypes.CDLL(None).malloc_trim(0)
+            give_back_freed_memory()
 
     def _busy(self) -> LearndError:
         return Busy(

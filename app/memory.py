@@ -1,5 +1,7 @@
 """Measures the memory at hand, and how much of it the server and its child processes use."""
 
+import ctypes
+import gc
 import re
 import time
 from collections.abc import Iterator
@@ -10,6 +12,7 @@ from pathlib import Path, PurePosixPath
 import psutil
 
 _LIMIT_FILES = {"cgroup": ["memory.limit_in_bytes"], "cgroup2": ["memory.max", "memory.high"]}
+_M_ARENA_MAX = -8
 _CHILDREN_SECONDS = 2
 _SHARING_SECONDS = 1
 
@@ -38,6 +41,18 @@ def _limit_files(root: Path) -> Iterator[Path]:
             own = groups[kind].relative_to(mounted) if groups[kind].is_relative_to(mounted) else PurePosixPath()
             for group in (own, *own.parents):
                 yield from (root / folder.lstrip("/") / group / name for name in _LIMIT_FILES[kind])
+
+
+def use_one_heap() -> None:
+    """Keeps glibc from giving each thread a heap of its own, of which up to 64 MB can never be given back."""
+    with suppress(AttributeError):  # Another C library.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def give_back_freed_memory() -> None:
+    gc.collect()  # A refusal's traceback keeps its request's data in a cycle.
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class ProcessFamily:

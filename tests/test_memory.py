@@ -51,7 +51,7 @@ def test_defaults_follow_the_memory_and_set_limits_stay():
 def budget(monkeypatch):
     """Of 1 GiB, where 921 MiB are usable and the family uses `budget.used`."""
     monkeypatch.setattr("app.budget._SETTLING_SECONDS", 0.1)
-    monkeypatch.setattr("app.budget.gc.collect", lambda: 0)
+    monkeypatch.setattr("app.budget.give_back_freed_memory", lambda: 0)
     budget = Budget(Settings(memory_bytes=GIB, max_memory_wait_seconds=0.3).limits)
     budget.used = 500 * MIB
     budget.family.used_bytes = lambda: budget.used

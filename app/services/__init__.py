@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from app.budget import Budget
+from app.memory import use_one_heap
 from app.ml.training.pool import native_threads
 from app.services.datasets import DatasetService
 from app.services.models import ModelService
@@ -22,6 +23,7 @@ from app.storage.store import Store
 
 class Services:
     def __init__(self, settings: Settings, database: Database, preload: Sequence[str]) -> None:
+        use_one_heap()
         self.limits = settings.limits
         self._store = Store(database, self.limits.max_loaded_bytes)
         self.budget = Budget(self.limits)
