@@ -17,7 +17,6 @@ from app.ml.stored import FloatRows, Floats, Indices, require
 
 LEAF = -1
 _BLOCK_ROWS = 1024
-_MOST_COUNTED_LEVELS = 1_000
 
 _Nodes = tuple[Array, Array, Array, Array]
 """`columns`, `thresholds`, `left` and `right`."""
@@ -120,18 +119,14 @@ class Trees(FrozenEstimator):
 
     def cost_of_steps(self, n_steps: int, n_columns: int) -> int:
         n_paths = min(n_steps + 1, (len(self.columns) // len(self.roots)).bit_length())
-        per_path = 6 * self._mean_depth + 2 * len(self.leaves[0])
-        return int(len(self.roots) * n_paths * per_path) + 30 * n_steps * (len(self.bias) + 1)
+        per_path = 6 * self._usual_depth + 2 * len(self.leaves[0])
+        return len(self.roots) * n_paths * per_path + 30 * n_steps * (len(self.bias) + 1)
 
     @cached_property
-    def _mean_depth(self) -> float:
-        """Of the leaves of the first trees, root included. Trees on text are far deeper than their size suggests."""
-        nodes, n_leaves = self.roots[:4], [0]
-        while len(nodes) and len(n_leaves) < _MOST_COUNTED_LEVELS:
-            splits = nodes[self.columns[nodes] != LEAF]
-            n_leaves.append(len(nodes) - len(splits))
-            nodes = np.concatenate([self.left[splits], self.right[splits]])
-        return float(np.average(np.arange(len(n_leaves) + 1), weights=[*n_leaves, len(nodes)]))
+    def _usual_depth(self) -> int:
+        """Trees on text are far deeper than their size suggests: a row lacks most words, and passes a test for each."""
+        balanced = (len(self.columns) // len(self.roots)).bit_length()
+        return max(balanced + 2, len(self._path(np.zeros(self.columns.max() + 1))))
 
     def accepts(self, width: int) -> bool:
         return bool(self.columns.max() < width)
