@@ -54,7 +54,7 @@ class Shapley:
         parts, self._bases = estimator.parts(context.encoder), background.mean_outputs
         average = context.average if estimator.takes_matrix else None
         self._games = [
-            _Game(part, rows, background.weights, average, 1 / len(parts))
+            _Game(part, rows, background.weights, average, len(self._bases), 1 / len(parts))
             for part, rows in zip(parts, background.rows, strict=True)
         ]
 
@@ -117,6 +117,7 @@ class _Game:
     weights: Array
     average: Array | None
     """The mean of all training rows, if it is known."""
+    n_outputs: int
     share_of_budget: float
 
     @cached_property
@@ -182,7 +183,7 @@ class _Game:
         subsets = np.arange(2**n)
         has = (subsets[:, None] >> np.arange(n) & 1).astype(bool)
         found, pairs = [], np.arange(len(rows) * len(subsets))
-        for chunk in row_chunks(len(pairs), len(columns), _CHUNK_CELLS):
+        for chunk in row_chunks(len(pairs), max(len(columns), self.n_outputs), _CHUNK_CELLS):
             at, subset = np.divmod(pairs[chunk], len(subsets))
             mixed = np.where(has[subset][:, encoder.owners[columns]], row, rows[at])
             found.append(estimator.predict(widened(np.ascontiguousarray(mixed), columns, encoder))[:, output])
@@ -210,7 +211,7 @@ class _Game:
         repeats = 1 + (max(0, n_pairs - len(rows)) * self.weights[:n_pairs]).round().astype(np.intp)
         starts = np.repeat(np.arange(len(repeats)), repeats)
         gains = np.zeros((len(repeats), n_players))
-        cells = 2 * max(len(columns), n_players * 8)
+        cells = 2 * max(len(columns), n_players * max(8, self.n_outputs))
         for chunk, forward in _random_steps(feature_of_player, len(starts), cells):
             step_of = np.concatenate([forward, n_players - 1 - forward])
             start = rows[np.tile(starts[chunk], 2)]

@@ -48,7 +48,7 @@ class KernelMachine(FrozenEstimator):
 
     def predict_steps(self, steps: Steps) -> Array:
         centre, transposed, _ = self._prepared
-        if steps.encoder.is_sparse or not isinstance(transposed, np.ndarray):
+        if steps.encoder.is_sparse or not isinstance(transposed, np.ndarray) or not transposed.size:
             return super().predict_steps(steps)
         origin = np.zeros(len(steps.columns)) if centre is None else centre[0]
         weights = np.ascontiguousarray(transposed)
