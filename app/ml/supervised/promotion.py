@@ -33,7 +33,7 @@ def reason_to_keep(old: SupervisedModel, table: Table, task: Task, scheme: Schem
         return tr("The new model does not beat the baseline beyond chance.")
     try:
         # Without validation, the training rows have to do.
-        new = (outcome.test or outcome.train).among(np.flatnonzero(~old.seen.holds(TableRows.of(table))))
+        new = (outcome.test or outcome.train).among(np.flatnonzero(~old.seen.holds(old.spelled(TableRows.of(table)))))
         if not len(new.rows):
             return None
         before = _outputs(old, table, new.rows, task.target)
@@ -97,7 +97,7 @@ def _generous_splits(scheme: Scheme, compared: Array) -> list[Split]:
 
 def _outputs(model: SupervisedModel, table: Table, rows: Array, target: Target) -> Scored:
     """Returns a model's outputs, in the columns of `target`. A class that it does not know has no probability."""
-    reply = model.predict(TableRows.of(replace(table, frame=table.frame[rows])), PredictOptions())
+    reply = model.predict(model.spelled(TableRows.of(replace(table, frame=table.frame[rows]))), PredictOptions())
     if not target.classes:
         return Scored(rows, np.asarray(reply["predictions"])[:, None])
     by_class = dict(zip(class_texts(reply["classes"]), reply["probabilities"].T, strict=True))

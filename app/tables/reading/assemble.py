@@ -163,8 +163,8 @@ def _empty_row_warnings(columns: Sequence[Column]) -> list[Notice]:
         if rows.is_empty():
             return []
     detail = trn(
-        "Kept {n:,} row with nothing but gaps, first row {row} (counting from 0).",
-        "Kept {n:,} rows with nothing but gaps, first row {row} (counting from 0).",
+        "Kept {n:,} row with only missing values, first row {row} (counting from 0).",
+        "Kept {n:,} rows with only missing values, first row {row} (counting from 0).",
         len(rows),
         row=rows[0],
     )
