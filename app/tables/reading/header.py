@@ -188,7 +188,8 @@ def _is_evident_header(row: Row, shape: Shape) -> bool:
     if shape.compare(row)[0]:
         return sum(map(is_year, words)) > 2
     has_key = 0 in unlike or any(shape.typed[at] == "date" for at in unlike)
-    return len(words) > 2 or not row.cells[0] or (len(words) > 1 and has_key)
+    has_no_label = not row.cells[0] and shape.typed.keys() - unlike <= {0}
+    return len(words) > 2 or has_no_label or (len(words) > 1 and has_key)
 
 
 def is_header(top: Row, below: Sequence[Row], shape: Shape) -> tuple[bool, bool]:

@@ -24,6 +24,7 @@ _STATISTIC = r"average|mean|median|min(?:imum)?|max(?:imum)?|sd|std|平均[值�
 _TOTAL = rf"(?:{_BARE})(?:[ (（:：].{{0,30}})?|.{{1,30}}(?: (?:sub)?totals?|[合总總小][计計]|汇总)"
 _LABEL = rf"(?i)^\s*(?:{_TOTAL}|{_STATISTIC}|sum|all|overall|全[国國省市部])\s*[:：]?\s*$"
 _LABEL_COLUMNS, _NUMBER_COLUMNS = 3, 50
+_END_ROWS = 10_000
 _MAX_LINES_NAMED = 50
 
 
@@ -62,11 +63,12 @@ def find_totals(columns: Sequence[pl.Series], decimal: str | None, strict: bool)
     values = [clean_cells(cells) for cells, is_values in zip(columns, kinds, strict=False) if is_values]
     mark = find_decimal_mark(map(spread_sample, values), decimal).mark
     numbers = [read_numbers(cells, mark).values.cast(pl.Float64).to_numpy() for cells in values]
+    n_others = np.median([np.count_nonzero(np.nan_to_num(each)) for each in numbers] or [0]) - len(rows)
     as_sum, as_mean = _share_matching(np.array(numbers).reshape(len(numbers), n_rows).T, rows)
     totals = {}
     for position, row in enumerate(rows):
         at, label = labels[row]
-        is_last, n_others = n_rows - row == len(rows) - position, n_rows - len(rows)
+        is_last = n_rows - row == len(rows) - position
         leads = not any(clean_text(cells[row] or "") for cells in columns[:at])
         is_sparse = any(_is_unusual_blank(cells, row, len(rows)) for cells in columns[:_NUMBER_COLUMNS])
         if _is(_TOTAL, label):
@@ -88,8 +90,10 @@ def _labelled_rows(columns: Sequence[pl.Series]) -> dict[int, tuple[int, str]]:
     """Returns the column and the text of each label that may mark a total, by row."""
     labels: dict[int, tuple[int, str]] = {}
     for at, cells in reversed(list(enumerate(columns[:_LABEL_COLUMNS]))):
-        if (rows := cells.str.contains(_LABEL).arg_true()).is_empty():
+        # A table that has totals has some near an end. Searching a long column is slow.
+        if not pl.concat([cells.head(_END_ROWS), cells.tail(_END_ROWS)]).str.contains(_LABEL).any():
             continue
+        rows = cells.str.contains(_LABEL).arg_true()
         texts = clean_cells(cells.gather(rows))
         # A label that recurs in full rows is a category, as Total is beside Male and Female.
         counts = texts.is_unique() | texts.str.contains(f"(?i){_SUBTOTAL}")
