@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from app.errors import InvalidInput, shown
 from app.messages import tr
-from app.schema import FieldError, Input, Notice, Output
+from app.schema import Input, Notice, Output
 from app.tables.table import ColumnType, Table
 from app.tables.values.cells import clean_text
 
@@ -51,7 +51,7 @@ class ReadOptions(Input):
     @model_validator(mode="after")
     def _check_lines(self) -> Self:
         if self.header_line and self.last_line and self.last_line < self.header_line:
-            raise FieldError(tr("must not be less than header_line"), "last_line")
+            raise ValueError(tr("last_line must not be less than header_line"))
         return self
 
     def column_names(self) -> list[str] | None:
