@@ -82,3 +82,9 @@ def test_a_date_beyond_the_calendar_is_refused(tree):
 
     with pytest.raises(InvalidInput, match="not a whole learnd model"):
         load_model(forged(tree, change))
+
+
+def test_a_held_out_row_without_a_class_is_refused():
+    file = saved("classifier", TABLE, "decision_tree")
+    with pytest.raises(InvalidInput, match="no class"):
+        load_model(forged(file, lambda document, arrays: arrays[document["result_actual"]].put(0, -1)))

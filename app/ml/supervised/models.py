@@ -162,6 +162,7 @@ class Classifier(SupervisedModel):
         n_classes = len(self.classes)
         require(n_classes >= 2 and self.result_outputs.shape[1] == n_classes, "classes differ")
         require(within(self.present, n_classes) and within(self.result_actual, n_classes, UNLABELLED), "classes differ")
+        require(within(self.result_actual[self.result_is_test], n_classes), "a held-out row has no class")
         thresholds = self.result_thresholds
         require(thresholds is None or len(thresholds) == len(self.result_rows), "results differ in length")
         return self
