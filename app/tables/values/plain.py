@@ -26,7 +26,11 @@ def plain_columns(series: Mapping[str, pl.Series], decimal: DecimalMark) -> dict
     n_rows = len(series[names[0]])
     size = 1 + _BATCH_CELLS // n_rows
     batches = [[series[name] for name in names[start : start + size]] for start in range(0, len(names), size)]
-    parsed = (values for batch in each_column(partial(_parse, decimal.mark), batches, n_rows) for values in batch)
+    parsed = (
+        values
+        for batch in each_column(partial(_parse, decimal.mark), batches, min(size, len(names)) * n_rows)
+        for values in batch
+    )
     return {name: values for name, values in zip(names, parsed, strict=True) if values is not None}
 
 
