@@ -93,7 +93,8 @@ def test_rows_in_an_inline_or_stored_table_keep_a_level_that_looks_like_a_gap(ap
     inline = {"columns": list(row), "rows": [list(row.values())]}
     assert api.post(f"{path}/predict", {"dataset": inline}) == api.post(f"{path}/predict", {"rows": [row]})
     stored = api.post("/v1/datasets", content=as_file(FRAME[FRAME.land == "NA"]))["id"]
-    assert [each["code"] for each in api.post(f"{path}/predict", {"dataset": stored})["warnings"]] == ["gap_or_level"]
+    warnings = api.post(f"{path}/predict", {"dataset": stored})["warnings"]
+    assert [each["code"] for each in warnings] == ["gap_or_level", "unexpected_gaps"]
 
 
 def test_a_file_without_a_header_that_fits_two_layouts_is_refused(api):

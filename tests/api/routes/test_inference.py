@@ -110,8 +110,9 @@ def test_gaps_are_imputed_and_warnings_arrive(api, client):
     result = client.infer("homes", [tensor(*each) for each in columns.items()], parameters={"treshold": 1})
     native = api.post("/v1/regressors/homes/predict", {"rows": [[None, "Oslo", False, 9]]})
     assert result.as_numpy("predict") == approx(native["predictions"])
-    unseen, ignored = result.get_response()["parameters"]["warnings"].splitlines()
+    unseen, missing, ignored = result.get_response()["parameters"]["warnings"].splitlines()
     assert unseen == f"unseen_category: {native['warnings'][0]['detail']}"
+    assert missing.startswith("unexpected_gaps: Column 'size'")
     assert "'threshold'" in ignored
 
 
