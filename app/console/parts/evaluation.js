@@ -4,27 +4,10 @@ import { card, h, table } from "../lib/dom.js";
 import { cell, number, percent } from "../lib/format.js";
 import { t } from "../lib/language.js";
 
-function verdict(diagnosis) {
-  const words = {
-    good_fit: [
-      t("A good fit"),
-      t("It has learned something, and does about as well on new rows as on those it learned from."),
-    ],
-    overfitting: [
-      t("Overfitting"),
-      t(
-        "It does much better on the rows it learned from than on new ones. More rows or a simpler model would narrow the gap.",
-      ),
-    ],
-    underfitting: [
-      t("Underfitting"),
-      t(
-        "It hardly beats the baseline, even on the rows it learned from. Try a more flexible algorithm, or columns that say more.",
-      ),
-    ],
-  };
-  const [title, advice] = words[diagnosis] ?? [t("Not validated"), t("How it does on new rows is unknown.")];
-  return h(diagnosis === "good_fit" ? "p.verdict.good" : "p.verdict", h("strong", title), advice);
+function verdict({ diagnosis, advice, test }) {
+  const titles = { good_fit: t("A good fit"), overfitting: t("Overfitting"), underfitting: t("Underfitting") };
+  const title = titles[diagnosis] ?? (test ? t("Too few rows to tell") : t("Not validated"));
+  return h(diagnosis === "good_fit" ? "p.verdict.good" : "p.verdict", h("strong", title), advice.replaceAll("`", ""));
 }
 
 const measures = () => [
@@ -38,10 +21,12 @@ const measures = () => [
   ["mae", t("Mean absolute error"), number],
 ];
 
-function footnote({ method, folds, test, train }) {
+function footnote({ method, folds, group_by, order_by, test, train }) {
   return [
     method === "cv" && t("New rows: {folds}-fold cross-validation.", { folds }),
     method === "holdout" && t("New rows: {rows} that were held out.", { rows: number(test?.n_rows) }),
+    order_by && t("Only rows later by {column} were tested.", { column: order_by }),
+    group_by && t("Rows with the same {column} stayed on one side.", { column: group_by }),
     "accuracy" in train ? t("The baseline always says the commonest class.") : t("The baseline always says the mean."),
     train.positive != null && t("Precision and recall are those of {label}.", { label: cell(train.positive) }),
   ]
@@ -50,7 +35,7 @@ function footnote({ method, folds, test, train }) {
 }
 
 export function evaluationCard(evaluation) {
-  const { test, train, baseline, diagnosis } = evaluation;
+  const { test, train, baseline } = evaluation;
   const row = ([key, name, format]) => [
     name,
     h("strong", format(test?.[key])),
@@ -62,7 +47,7 @@ export function evaluationCard(evaluation) {
     .map(row);
   return card(
     t("How good it is"),
-    verdict(diagnosis),
+    verdict(evaluation),
     table([t("Measure"), t("New rows"), t("Baseline"), t("Training rows")], rows),
     h("p.note", footnote(evaluation)),
   );

@@ -55,16 +55,12 @@ export default {
   "Score it again": "重新预测",
   "It comes back as CSV, with the answers beside the rows.": "结果以 CSV 下载，预测值附在每行之后。",
   "A good fit": "拟合良好",
-  "It has learned something, and does about as well on new rows as on those it learned from.":
-    "模型学到了规律，在新数据上的表现与在训练数据上相近。",
   Overfitting: "过拟合",
-  "It does much better on the rows it learned from than on new ones. More rows or a simpler model would narrow the gap.":
-    "模型在训练数据上的表现远好于新数据。增加数据或改用更简单的模型可以缩小差距。",
   Underfitting: "欠拟合",
-  "It hardly beats the baseline, even on the rows it learned from. Try a more flexible algorithm, or columns that say more.":
-    "即使在训练数据上，模型也几乎不比基线好。请尝试更灵活的算法，或加入信息量更大的列。",
   "Not validated": "未经验证",
-  "How it does on new rows is unknown.": "尚不清楚模型在新数据上的表现。",
+  "Too few rows to tell": "行数太少，无法判断",
+  "Only rows later by {column} were tested.": "只用 {column} 更晚的行来测试。",
+  "Rows with the same {column} stayed on one side.": "{column} 相同的行不会分到两边。",
   Precision: "精确率",
   Recall: "召回率",
   "Root mean squared error": "均方根误差",
