@@ -63,7 +63,7 @@ def find_totals(columns: Sequence[pl.Series], decimal: str | None, strict: bool)
     values = [clean_cells(cells) for cells, is_values in zip(columns, kinds, strict=False) if is_values]
     mark = find_decimal_mark(map(spread_sample, values), decimal).mark
     numbers = [read_numbers(cells, mark).values.cast(pl.Float64).to_numpy() for cells in values]
-    n_others = np.median([np.count_nonzero(np.nan_to_num(each)) for each in numbers] or [0]) - len(rows)
+    n_others = np.median([int(np.count_nonzero(np.nan_to_num(each))) for each in numbers] or [0]) - len(rows)
     as_sum, as_mean = _share_matching(np.array(numbers).reshape(len(numbers), n_rows).T, rows)
     totals = {}
     for position, row in enumerate(rows):
