@@ -45,7 +45,9 @@ def read_csv(reply):
 @pytest.fixture(scope="module")
 def model(api):
     api.post("/v1/datasets", content=as_file(FRAME), params={"name": "goods"})
-    return api.post("/v1/classifiers", {"dataset": "goods", "target": "kind", "algorithm": "logistic"})
+    return api.post(
+        "/v1/classifiers", {"dataset": "goods", "target": "kind", "algorithm": "logistic", "positive": "dear"}
+    )
 
 
 @pytest.fixture(scope="module")
