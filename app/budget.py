@@ -26,8 +26,8 @@ Purpose = Literal["body", "text", "json", "table", "reply", "work"]
 
 _STEP_BYTES = 2**22
 """Less than this is not reserved, and more is rounded up to it."""
-_POLL_SECONDS = 0.05
-_RECLAIM_SECONDS = 0.5
+_POLL_SECONDS = 0.1
+_RECLAIM_SECONDS = 1.5
 _SETTLING_SECONDS = 3
 """Allocators take a second or two to give freed memory back."""
 
