@@ -51,21 +51,20 @@ def _profile(column: Column) -> ColumnProfile:
     if column.type in ("category", "boolean", "items"):
         stats = _value_counts(values)
     elif column.type == "number" and len(values):
-        stats = {"min": values.min(), "max": values.max(), **mean_and_std(values, ddof=1)}
+        stats = _number_stats(values)
     elif column.type in ("datetime", "time") and len(values):
         order = hours_of(values) if column.type == "time" else values
         first, last = as_text(values.gather([order.arg_min() or 0, order.arg_max() or 0]))
         stats = {"min": first, "max": last}
     if "distinct" not in stats:
-        stats["distinct"] = _count_distinct(values)
+        stats["distinct"] = values.n_unique()
     return ColumnProfile(name=column.name, type=column.type, missing=column.values.null_count(), **stats)
 
 
-def _count_distinct(values: pl.Series) -> int:
-    if not values.dtype.is_numeric() or values.is_empty():
-        return values.n_unique()
-    ordered = np.sort(values.to_numpy())  # Twice as fast as Polars.
-    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+def _number_stats(values: pl.Series) -> dict[str, Any]:
+    ordered = np.sort(values.to_numpy())  # Counts the distinct values twice as fast as Polars.
+    distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+    return {"min": ordered.item(0), "max": ordered.item(-1), "distinct": distinct, **mean_and_std(values, ddof=1)}
 
 
 def mean_and_std(values: pl.Series, ddof: int) -> dict[str, float | None]:
@@ -78,7 +77,9 @@ def mean_and_std(values: pl.Series, ddof: int) -> dict[str, float | None]:
 
 
 def _value_counts(values: pl.Series) -> dict[str, Any]:
-    if (few := Counter(values.to_list()) if len(values) <= SHORT_COLUMN else few_levels(values)) is not None:
+    if (few := few_levels(values)) is None and len(values) <= SHORT_COLUMN:
+        few = Counter(values.to_list())
+    if few is not None:
         distinct, pairs = len(few), list(few.items())
     else:
         counts = values.to_frame("value").group_by("value").len()

@@ -24,7 +24,7 @@ def table_to_bytes(table: Table) -> bytes:
         "spellings": {name: list(spelling) for name, spelling in table.spellings.items()},
     }
     # Columns are stored by position, so that no name can be taken for a pattern.
-    frame = pl.DataFrame({str(position): table.values(name) for position, name in enumerate(table.types)})
+    frame = pl.DataFrame([table.column(name).alias(str(position)) for position, name in enumerate(table.types)])
     file = BytesIO()
     frame.write_parquet(file, compression="lz4", statistics=False, metadata={_KEY: orjson.dumps(metadata).decode()})
     return file.getvalue()

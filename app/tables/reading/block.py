@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import compress, pairwise, takewhile
+from itertools import pairwise, takewhile
 from typing import Literal
 
-from app.tables.values.cells import MISSING_WORDS, clean_text, is_missing_word
+from app.tables.values.cells import MISSING_WORDS, clean_texts, is_missing_word
 from app.tables.values.dates import is_date
 from app.tables.values.numbers import is_number
 
@@ -61,10 +61,10 @@ class Row:
 
     def __init__(self, line: int, cells: Sequence[str], after_blank: bool = False) -> None:
         self.line, self.after_blank = line, after_blank
-        self.cells = [clean_text(cell) for cell in cells]
+        self.cells = clean_texts(cells)
         self.kinds = [kind_of(cell) for cell in self.cells[:_COLUMNS_JUDGED]]
-        self._filled = set(compress(range(len(self.cells)), self.cells))
-        self.n_filled = len(self._filled)
+        self._filled = int.from_bytes(bytes(map(bool, self.cells)), "little")
+        self.n_filled = self._filled.bit_count()
         self.first = next(filter(None, self.cells), "")
         last = self.cells[extent(self.cells) - 1] if self.n_filled > 1 else ""
         self.is_labelled = self.first.endswith((":", "：")) and not last.endswith((":", "："))
@@ -79,7 +79,7 @@ class Row:
         """Whether the rows mostly fill the same columns, and each of those with the same kind of value."""
         if len(self.cells) != len(other.cells) or self.is_labelled != other.is_labelled:
             return False
-        if 2 * len(self._filled & other._filled) <= max(self.n_filled, other.n_filled):
+        if 2 * (self._filled & other._filled).bit_count() <= max(self.n_filled, other.n_filled):
             return False
         return all(a == b or "missing" in (a, b) for a, b in zip(self.kinds, other.kinds, strict=True))
 

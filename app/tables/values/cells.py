@@ -1,7 +1,7 @@
 """Cleans the text of cells, and recognises the spellings of a missing value."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Any, Literal
@@ -43,6 +43,12 @@ def clean_text(value: str) -> str:
     return value if value.isascii() else normalized("NFC", value.replace("\xa0", " "))
 
 
+def clean_texts(values: Sequence[str]) -> list[str]:
+    """Applies `clean_text` to each cell of a row, most of which have nothing to clean."""
+    whole = "".join(values)
+    return list(values if whole.isascii() and whole.isprintable() and " " not in whole else map(clean_text, values))
+
+
 def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
     """Applies Unicode normalisation. Long text goes to Polars, as Python sorts a run of accents in quadratic time."""
     return (
@@ -52,10 +58,11 @@ def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
 
 def clean_cells(cells: pl.Series) -> pl.Series:
     """Applies `clean_text` to every cell. A blank cell becomes null."""
+    levels = few_levels(cells) if len(cells) > _FEW_LEVELS else None
+    if levels is not None and all(level and clean_text(level) == level for level in levels):
+        return cells
     if len(cells) <= SHORT_COLUMN:
         return pl.Series([(cell and clean_text(cell)) or None for cell in cells.to_list()], dtype=pl.String)
-    if (levels := few_levels(cells)) is not None and all(level and clean_text(level) == level for level in levels):
-        return cells
     if len(cells) > 20_000 and cells.head(4_000).n_unique() < 2_000:
         distinct = cells.unique()
         cleaned = _cleaned(distinct)

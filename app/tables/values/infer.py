@@ -55,6 +55,7 @@ _PADDED_CODE = r"^0[0-9]+[.,][0-9]+$"
 _LETTERED_CODE = (
     r"^(?:[A-Z][A-Za-z]?[A-Z0-9./_-]*[A-Za-z./]* ?(?:[0-9.]+ )?[0-9][A-Z0-9.-]*|[a-z][0-9]+|[0-9]{4,}[A-Z]{1,2})$"
 )
+_DIGIT = re.compile(r"\d")
 _SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 _ADDRESS = re.compile(r"(?:(?:[01]?\d?\d|2[0-4]\d|25[0-5])\b\.?){4}")
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?([^\W\d_]{1,8}(?:/\w{1,4})?[²³]?|°[CF]?|[℃㎡‰])")
@@ -174,6 +175,8 @@ class ColumnTyper:
             values = map_distinct(cells, lambda text: BOOLEAN_WORDS.get(text.lower()), pl.Boolean())
             fits = self._accepts_misfits(cells, values, tr("true or false"))
             return Column(self.name, "boolean", values) if fits else None
+        if not _DIGIT.search("".join(counts)):
+            return None
         if mostly(lambda text: parse_month(text) is not None) and _are_months(cells, list(counts)):
             values = map_distinct(cells, parse_month, pl.Date())
             return Column(self.name, "datetime", values) if self._accepts_misfits(cells, values, tr("dates")) else None

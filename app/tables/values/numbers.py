@@ -68,15 +68,17 @@ def proved_marks(sample: Iterable[str]) -> set[str]:
     marks: set[str] = set()
     balance = 0
     for text in sample:
-        if text.isdigit() or is_missing_word(text):
-            balance += text.isdigit()
-            continue
-        plain = _PLAIN_FRACTION.fullmatch(text)
-        fitting = [plain[1]] if plain else [decimal for decimal in OTHER_MARK if parse_number(text, decimal)]
-        balance += 1 if fitting else -1
-        # 192.168.100.200 is no proof of a decimal comma.
-        if fitting == ["."] or (fitting == [","] and "," in half_width(text)):
-            marks.update(fitting)
+        if text.isdigit():
+            balance += 1
+        elif plain := _PLAIN_FRACTION.fullmatch(text):
+            balance += 1
+            marks.add(plain[1])
+        elif not is_missing_word(text):
+            fitting = [decimal for decimal in OTHER_MARK if parse_number(text, decimal)]
+            balance += 1 if fitting else -1
+            # 192.168.100.200 is no proof of a decimal comma.
+            if fitting == ["."] or (fitting == [","] and "," in half_width(text)):
+                marks.update(fitting)
     return marks if balance >= 0 else set()
 
 

@@ -3,8 +3,9 @@
 Short columns are parsed many at a time, since a call to Polars takes as long to start as a thousand cells do to parse.
 """
 
+import re
 from collections.abc import Mapping
-from functools import partial
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -15,23 +16,32 @@ from app.tables.values.numbers import CODE, YEAR_POINT_MONTH, DecimalMark, narro
 
 _BATCH_CELLS = 100_000
 _HEAD_ROWS = 20
+_DIGIT = re.compile("[0-9]")
 _MISSING_WITHOUT_WARNING = (MISSING_WORDS | MISSING_SIGNS | {""}) - SPREADSHEET_ERRORS
 
 
 def plain_columns(series: Mapping[str, pl.Series], decimal: DecimalMark) -> dict[str, pl.Series]:
     """Returns the values of each column of text that is certainly numbers, and needs neither cleaning nor a warning."""
-    names = [name for name, cells in series.items() if cells.dtype == pl.String and cells.count()]
-    if not names or (decimal.mark == "," and not decimal.settled):
+    if decimal.mark == "," and not decimal.settled:
         return {}
-    n_rows = len(series[names[0]])
+    # A column goes with others of its kind, since integers parse faster than floats and words need no parsing.
+    groups: dict[bool, list[str]] = {True: [], False: []}
+    for name, cells in series.items():
+        if cells.dtype == pl.String and cells.count():
+            head = "".join(filter(None, cells.head(_HEAD_ROWS).to_list()))
+            if not head or _DIGIT.search(head):
+                groups[decimal.mark not in head].append(name)
+    if not any(groups.values()):
+        return {}
+    n_rows = len(next(iter(series.values())))
     size = 1 + _BATCH_CELLS // n_rows
-    batches = [[series[name] for name in names[start : start + size]] for start in range(0, len(names), size)]
-    parsed = (
-        values
-        for batch in each_column(partial(_parse, decimal.mark), batches, min(size, len(names)) * n_rows)
-        for values in batch
-    )
-    return {name: values for name, values in zip(names, parsed, strict=True) if values is not None}
+    batches = [names[start : start + size] for names in groups.values() for start in range(0, len(names), size)]
+
+    def parse(names: list[str]) -> list[pl.Series | None]:
+        return _parse(decimal.mark, [series[name] for name in names])
+
+    parsed = each_column(parse, batches, max(map(len, batches)) * n_rows)
+    return {name: values for name, values in zip(chain(*batches), chain(*parsed), strict=True) if values is not None}
 
 
 def _parse(mark: str, columns: list[pl.Series]) -> list[pl.Series | None]:
@@ -39,7 +49,6 @@ def _parse(mark: str, columns: list[pl.Series]) -> list[pl.Series | None]:
     head = cells.head(_HEAD_ROWS)
     if len(columns) == 1 and not plain_numbers(head, mark).count():
         return [None]
-    # Integers parse faster than floats.
     values = head.cast(pl.Int64, strict=False)
     if values.count() == head.count():
         values = cells.cast(pl.Int64, strict=False)
@@ -48,7 +57,7 @@ def _parse(mark: str, columns: list[pl.Series]) -> list[pl.Series | None]:
     values = values.rechunk()
     grid = values.to_numpy().reshape(len(columns), n_rows)
     lows, highs = np.fmin.reduce(grid, axis=1).tolist(), np.fmax.reduce(grid, axis=1).tolist()
-    has_fractions = (np.trunc(grid[:, :_HEAD_ROWS]) < grid[:, :_HEAD_ROWS]).any(axis=1).tolist()
+    has_fractions = (grid[:, :_HEAD_ROWS] % 1 > 0).any(axis=1).tolist()
     any_padded = _has_leading_zeros(cells)
     parsed: list[pl.Series | None] = []
     for index, (texts, low, high) in enumerate(zip(columns, lows, highs, strict=True)):

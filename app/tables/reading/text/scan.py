@@ -15,10 +15,16 @@ def count_lines(text: NDArray[np.uint8], separator: int) -> tuple[int, int, int]
     n_lines = n_filled = widest = position = 0
     cells, is_filled, at_cell_start = 1, False, True
     while position <= len(text):
-        byte = text[np.uintp(position)] if position < len(text) else _LF
-        if byte > _QUOTE and byte != separator:
-            is_filled, at_cell_start = True, False
-        elif byte == separator or (separator == _SPACE and byte == 9):
+        # A branch at each separator would be mispredicted, and take most of the time.
+        start, n_separators = position, 0
+        while position < len(text) and text[np.uintp(position)] > _QUOTE:
+            n_separators += text[np.uintp(position)] == separator
+            position += 1
+        if position > start:
+            cells, at_cell_start = cells + n_separators, text[position - 1] == separator
+            is_filled |= position - start > n_separators
+        byte = text[position] if position < len(text) else _LF
+        if byte == separator or (separator == _SPACE and byte == 9):
             cells += not (separator == _SPACE and at_cell_start)
             at_cell_start = True
         elif byte == _LF or (byte == _CR and (position + 1 == len(text) or text[position + 1] != _LF)):
