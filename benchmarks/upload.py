@@ -25,6 +25,13 @@ def messy(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def mixed(frame: pl.DataFrame) -> pl.DataFrame:
+    """With a third of the columns as whole numbers, and a third as categories."""
+    whole, labelled = pl.col(frame.columns[1::3]), frame.columns[2::3]
+    labels = (pl.when(pl.col(name) > 0).then(pl.lit("high")).otherwise(pl.lit("low")).alias(name) for name in labelled)
+    return frame.with_columns((whole * 20).abs().cast(pl.Int64), *labels)
+
+
 def measure(title: str, data: bytes) -> None:
     with running_server() as server:
         waits: list[float] = []
@@ -58,3 +65,5 @@ if __name__ == "__main__":
     measure("plain", orders(_ROWS_IN_100_MB).write_csv().encode())
     measure("Chinese, quotes and missing values", messy(orders(_ROWS_IN_100_MB)).write_csv().encode())
     measure("2,000 columns", measurements(_WIDE_ROWS_IN_100_MB, 2_000).write_csv().encode())
+    measure("2,000 mixed columns", mixed(measurements(_WIDE_ROWS_IN_100_MB, 2_000)).write_csv().encode())
+    measure("2,000 columns of 1,000 rows", measurements(1_000, 2_000).write_csv().encode())

@@ -154,18 +154,28 @@ def _untyped(name: str, series: pl.Series) -> Column:
 
 
 def _empty_row_warnings(columns: Sequence[Column]) -> list[Notice]:
-    """Warns of rows whose values are all missing, as a row of units or a ruled line leaves behind."""
-    if len(columns) < 2 or not all(column.values.has_nulls() for column in columns):
+    """Warns of rows with no value, as a ruled line leaves behind, and of those with only a label, as a heading has."""
+    if len(columns) < 2 or not all(column.values.has_nulls() for column in columns[1:]):
         return []
-    rows = columns[0].values.is_null().arg_true()
-    for column in columns[1:]:
+    first, rows = columns[0], columns[1].values.is_null().arg_true()
+    for column in columns[2:]:
         rows = rows.filter(column.values.gather(rows).is_null())
         if rows.is_empty():
             return []
-    detail = trn(
-        "Kept {n:,} row with only missing values, first row {row} (counting from 0).",
-        "Kept {n:,} rows with only missing values, first row {row} (counting from 0).",
-        len(rows),
-        row=rows[0],
-    )
+    if len(empty := rows.filter(first.values.gather(rows).is_null())):
+        detail = trn(
+            "Kept {n:,} row with only missing values, first row {row} (counting from 0).",
+            "Kept {n:,} rows with only missing values, first row {row} (counting from 0).",
+            len(empty),
+            row=empty[0],
+        )
+    elif len(columns) > 2 and len(rows) > 1 and rows[0] == 0 and first.type in ("category", "text"):
+        detail = tr(
+            "Kept {count:,} rows with nothing but a label, such as {label}. "
+            "If they are headings of sections, remove them with a drop_missing step.",
+            count=len(rows),
+            label=shown(first.values[0]),
+        )
+    else:
+        return []
     return [Notice(code="rows_of_gaps", detail=detail)]

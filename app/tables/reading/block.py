@@ -7,16 +7,12 @@ from functools import lru_cache
 from itertools import pairwise, takewhile
 from typing import Literal
 
-from app.tables.values.cells import MISSING_WORDS, clean_texts, is_missing_word
+from app.tables.reading.vocabulary import COMMENT, is_note, is_sentence, is_year
+from app.tables.values.cells import clean_texts, is_missing_word
 from app.tables.values.dates import is_date
 from app.tables.values.numbers import is_number
 
 Kind = Literal["missing", "boolean", "number", "date", "measure", "word"]
-COMMENT = re.compile(r"#+(?:\s|$)")
-_NOTE = re.compile(
-    r"(?i)[#*†‡©※①-⑩]|[-=_]{3}|[(\[（].*[)\]）]|\d\d?[).、] ?[^\W\d]|.{0,40}(?:：|\D:(?!//))"
-    r"|(?:notes?|sources?|end of|page \d|generated|exported|printed|copyright)\b|[附备備]?[注註]\W|.{0,4}[来來]源|说明"
-)
 _COLUMNS_JUDGED = 60
 _ROWS_JUDGED = 100
 _SAME_DIGITS = str.maketrans("023456789", "111111111")
@@ -36,19 +32,6 @@ def _kind_of(cell: str) -> Kind:
     if is_number(cell):
         return "number"
     return "date" if is_date(cell) else "measure" if re.fullmatch(r"-?\d[\d.,:]* ?\D{0,6}", cell) else "word"
-
-
-def is_year(cell: str) -> bool:
-    return bool(re.fullmatch(r"(?:19|20)\d\d", cell))
-
-
-def is_note(text: str) -> bool:
-    """Whether the text is marked as a note, as in `Source: census`, `* provisional` and `(31 rows)`."""
-    return bool(_NOTE.match(text[:200])) and text not in MISSING_WORDS and bool(text.strip("*"))
-
-
-def is_sentence(text: str) -> bool:
-    return text.count(" ") > 2 or text.endswith("。") or (len(text) > 12 and not text.isascii())
 
 
 def extent(cells: Sequence[str]) -> int:
@@ -106,6 +89,8 @@ class Shape:
         sample = rows[block.start + (len(block) > 1) : block.stop][:_ROWS_JUDGED]
         self.width = len(sample[0].cells)
         self.n_filled = sorted(row.n_filled for row in sample)[len(sample) // 2]
+        self.extent = max(extent(row.cells) for row in sample)
+        """The width without the columns at the right that are always blank."""
         later = takewhile(lambda row: not is_note(row.first), rows[block.stop :][: _ROWS_JUDGED - len(sample)])
         sample = [*sample, *(row for row in later if len(row.cells) == self.width and row.n_filled >= self.n_filled)]
         self.columns = [[*filter(None, (row.cells[at] for row in sample))] for at in range(len(sample[0].kinds))]

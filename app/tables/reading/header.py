@@ -5,23 +5,12 @@ from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 from typing import Literal, NamedTuple
 
-from app.tables.reading.block import COMMENT, Row, Shape, extent, is_note, is_year
+from app.tables.reading.block import Row, Shape, extent
 from app.tables.reading.records import digit_pattern
+from app.tables.reading.vocabulary import COMMENT, are_details, has_name_word, is_note, is_unit, is_year
 
 _Relation = Literal["parts", "units", "translation"]
 _MAX_HEADER_ROWS = 4
-_SYMBOL = (
-    r"[kMGmcdhnµμu]?(?:m|g|s|l|L|t|W|Wh|V|A|Ah|J|N|Pa|Hz|B|K|mol|bar|cal|Ω)[-^]?[123²³]?|[%‰°℃℉$€£¥㎡]|[°º] ?[CF]|h|d"
-    r"|(?i:deg(?:rees?)? ?[CFTN]?|pp[mbt]|rpm|psi|mph|kph|dba?|mmhg|bpm|lbs?|oz|ft|in|mi|ha|pcs|sec|min|hr|yr|mo|dy|mn"
-    r"|(?:second|minute|hour|day|year|volt|meter|metre|tonne|unit|person|thousand|million|dollar)s?|percent"
-    r"|usd|eur|gbp|cny|rmb|jpy|utc|ts|rn|avg|smp|tot)"
-    r"|[十百千万萬亿億]*(?:[美欧港日]?元|人次?|吨|噸|个|個|件|台|户|次|岁|歲|天|小时|分钟?|秒|度|升|亩|公[里斤顷]"
-    r"|[平立]方(?:米|公里)|[千厘毫]?[米克]|千瓦时?|单位)"
-)
-_UNIT = re.compile(
-    rf"(?:{_SYMBOL})(?:[ /·*.](?:{_SYMBOL})){{0,3}}|[(\[（].*[)\]）]|[-=_+: ]+|\d+[sdn]"
-    r"|(?i:(?:yy|yyyy|mm|dd|hh|ss)(?:[-/.: ](?:yy|yyyy|mm|dd|hh|ss))+|int(?:eger)?|float|double|string|numeric)"
-)
 
 
 class Header(NamedTuple):
@@ -49,13 +38,20 @@ def find_first_row(rows: Sequence[Row], start: int, shape: Shape) -> int:
             n_fitting += 1
             belongs = is_near or n_fitting > 3
         elif is_near and not _is_evident_header(top, shape):
-            is_as_full = row.n_filled >= top.n_filled - 1 and not is_note(row.first)
-            belongs = len(alike) >= max(1, len(unlike)) or row.agrees_with(top) or (is_as_full and not row.has_values)
+            belongs = _may_be_names_of(row, top) or (
+                _count_words(top, shape) < 3 and (len(alike) >= max(1, len(unlike)) or row.agrees_with(top))
+            )
         else:
             belongs, n_fitting = row.cells == top.cells or (n_fitting > 0 and not row.has_values), 0
         if belongs:
             start, n_fitting, is_near = index, 0, True
     return start
+
+
+def _may_be_names_of(row: Row, below: Row) -> bool:
+    """Whether the row has words over the cells of the row below, and is neither a note nor a row of details."""
+    is_as_full = row.n_filled >= below.n_filled - 1 and extent(row.cells) >= extent(below.cells)
+    return is_as_full and not (row.has_values or is_note(row.first) or are_details(row.cells))
 
 
 def _is_partial(row: Row, below: Row, shape: Shape) -> bool:
@@ -117,17 +113,13 @@ def _relation(upper: Row, lower: Row, shape: Shape) -> _Relation | None:
     if not shape.spans(upper) or extent(lower.cells) > len(upper.cells):
         return None
     filled = [at for at, cell in enumerate(lower.cells[: len(lower.kinds)]) if cell]
-    others = [at for at in filled if not _UNIT.fullmatch(lower.cells[at][:80].lstrip("#"))]
+    others = [at for at in filled if not is_unit(lower.cells[at])]
     is_ruled = re.fullmatch(r"[-=+:\s]*", "".join(lower.cells)) and max(map(len, lower.cells)) > 2
     if is_ruled or (unlike and set(others) <= set(unlike) and 2 * len(others) < len(filled) and shape.width > 1):
         return "units"
-    if (
-        upper.has_values
-        or lower.has_values
-        or shape.compare(lower)[0]
-        or is_note(upper.first)
-        or extent(upper.cells) != extent(lower.cells)
-    ):
+    if not (_may_be_names_of(upper, lower) and extent(upper.cells) == extent(lower.cells)):
+        return None
+    if lower.has_values or shape.compare(lower)[0]:
         return None
     if _is_translation(upper, lower, unlike, shape):
         return "translation"
@@ -170,26 +162,34 @@ def _is_translation(upper: Row, lower: Row, unlike: list[int], shape: Shape) -> 
         for at, (cell, cells) in enumerate(zip(lower.cells, shape.columns, strict=False))
         if at not in shape.typed
     ]
-    return len({lower.cells[at] for at in unlike}) > 1 or (
-        any(foreign) if unlike else len(foreign) > 1 and all(foreign)
-    )
+    if unlike:
+        return any(foreign) or _count_words(lower, shape) > 2 or _is_evident_header(lower, shape)
+    return len(foreign) > 1 and all(foreign) and any(map(has_name_word, lower.cells))
 
 
 def _is_latin(text: str) -> bool:
     return not re.search(r"[^\W\0-\u02ff]", text)
 
 
-def _is_evident_header(row: Row, shape: Shape) -> bool:
-    """Whether the row cannot be a data row that has words, such as `absent`, in place of its numbers."""
+def _count_words(row: Row, shape: Shape) -> int:
+    """Counts the different words that a row has in place of values. It is 0 if the row has anything of the data."""
     alike, unlike = shape.compare_as_names(row)
-    words = {row.cells[at] for at in unlike}
+    return 0 if alike or shape.recurring(row) else len({row.cells[at] for at in unlike})
+
+
+def _is_evident_header(row: Row, shape: Shape) -> bool:
+    """Whether the row cannot be a data row that has words, such as `absent`, in place of its numbers.
+
+    A data row keeps its key, which is its first cell, and does not say `Date` or `Amount`.
+    """
+    alike, unlike = shape.compare_as_names(row)
     if alike or len(unlike) < 2 or shape.recurring(row):
         return False
     if shape.compare(row)[0]:
-        return sum(map(is_year, words)) > 2
-    has_key = 0 in unlike or any(shape.typed[at] == "date" for at in unlike)
-    has_no_label = not row.cells[0] and shape.typed.keys() - unlike <= {0}
-    return len(words) > 2 or has_no_label or (len(words) > 1 and has_key)
+        return sum(is_year(row.cells[at]) for at in unlike) > 2
+    if not row.cells[0]:
+        return shape.typed.keys() - unlike <= {0} or _count_words(row, shape) > 2
+    return _count_words(row, shape) > 1 and (0 in unlike or any(map(has_name_word, row.cells[: len(row.kinds)])))
 
 
 def is_header(top: Row, below: Sequence[Row], shape: Shape) -> tuple[bool, bool]:

@@ -19,7 +19,8 @@ from app.tables.values.wording import at_row
 _SUBTOTAL = r"sub[ -]?totals?|小\s*[计計]"
 _CERTAIN = rf"{_SUBTOTAL}|grand totals?|[合总總共]\s*[计計](?:金[额額])?"
 _BARE = rf"{_CERTAIN}|totals?|totale|totaal|summe|(?:ins)?gesamt|итого|всего|[汇匯][总總]|[总總]和"
-_STATISTIC = r"average|mean|median|min(?:imum)?|max(?:imum)?|sd|std|平均[值数分]?|最[高低大小][值分]|标准差"
+_MEAN = r"average|mean|平均[值数分]?"
+_STATISTIC = rf"{_MEAN}|median|min(?:imum)?|max(?:imum)?|sd|std|最[高低大小][值分]|标准差"
 # Both Python and Polars read these patterns.
 _TOTAL = rf"(?:{_BARE})(?:[ (（:：].{{0,30}})?|.{{1,30}}(?: (?:sub)?totals?|[合总總小][计計]|汇总)"
 _LABEL = rf"(?i)^\s*(?:{_TOTAL}|{_STATISTIC}|sum|all|overall|全[国國省市部])\s*[:：]?\s*$"
@@ -72,12 +73,15 @@ def find_totals(columns: Sequence[pl.Series], decimal: str | None, strict: bool)
         leads = not any(clean_text(cells[row] or "") for cells in columns[:at])
         is_sparse = any(_is_unusual_blank(cells, row, len(rows)) for cells in columns[:_NUMBER_COLUMNS])
         if _is(_TOTAL, label):
-            by_label = (is_sparse and _is(_BARE, label)) or (is_last and not strict and _is(_CERTAIN, label))
-            is_total = as_sum[position] >= 1 / 3 or (leads and (kinds[at] or by_label))
+            is_certain = _is(_CERTAIN, label)
+            is_odd = is_sparse and _is(_BARE, label) and (is_certain or not _is_within_range(numbers, row))
+            # Colgate Total may equal the rows above it by chance. A group's total is not the only one.
+            adds_up = as_sum[position] >= 1 / 3 and (len(rows) > 1 or is_last or row == 0 or _is(_BARE, label))
+            is_total = adds_up or (leads and (kinds[at] or is_odd or (is_last and is_certain and not strict)))
         elif strict or not leads:
             is_total = False
         elif _is(_STATISTIC, label):
-            is_mean = as_mean[position] > 0.5
+            is_mean = as_mean[position] > 0.5 and _is(_MEAN, label)
             is_total = is_last and (kinds[at] or (is_sparse and (at > 0 or is_mean)) or (is_mean and n_others > 7))
         else:
             is_total = (is_last or row == 0) and as_sum[position] > 0.5 and n_others > 3
@@ -106,6 +110,12 @@ def _labelled_rows(columns: Sequence[pl.Series]) -> dict[int, tuple[int, str]]:
 
 def _is_unusual_blank(cells: pl.Series, row: int, most: int = 1) -> bool:
     return cells[row] is None and cells.null_count() <= most
+
+
+def _is_within_range(numbers: list[NDArray[np.float64]], row: int) -> bool:
+    """Whether the row has numbers, and each is no larger than some other of its column."""
+    sizes = [np.abs(values) for values in numbers if not np.isnan(values[row])]
+    return bool(sizes) and all(np.count_nonzero(values >= values[row]) > 1 for values in sizes)
 
 
 def _is_mostly_values(cells: pl.Series) -> bool:

@@ -1,0 +1,63 @@
+"""Rows at either end of a table that only look like a header, a total or a footer. All values are made up."""
+
+import pytest
+
+from tests.tables.helpers import cells, read, warned
+
+BODY = "".join(f"n{letter},{at * 7 % 11 + 1},{at * 5 % 13 + 20}\n" for at, letter in enumerate("abcdefgh"))
+NUMBERED = "".join(f"{at + 20},{at % 3},{at * 5 % 13}\n" for at in range(8))
+WORDS = "".join(f"Li {letter},Paris,cook\n" for letter in "abcdefgh")
+
+
+def count_rows(file):
+    """Returns the names and the number of rows, which an upload and a prediction must agree on."""
+    table = read(file).table
+    assert read(file, table.types).table.frame.height == table.frame.height
+    return list(table.types), table.frame.height
+
+
+@pytest.mark.parametrize(
+    ("rows", "n_rows"),
+    [
+        ("张三,缺考,免修\n" + BODY.replace("n", "李"), 9),
+        ("张三,北京,教师\n" + WORDS, 9),
+        (BODY + "Total,4,\n", 9),
+        ("Crest,1,1\nOral,2,2\nColgate Total,3,9\nAim,7,1\nZest,2,1\n", 5),
+        ("".join(f"n{at},{20 + at % 2 * 10},{at % 2 * 2 + 1}\n" for at in range(10)) + "Max,25,2\n", 11),
+        (BODY + "Alien: Romulus,7,\n", 9),
+        (BODY + "Dune: Part Three,TBA,TBA\n", 9),
+        (NUMBERED + "85 and over,4,\n", 9),
+        (NUMBERED + "K1,XL,none given\n", 9),
+        (BODY.replace(",2", ",Oslo").replace("na,1", "na,") + "\nZoe,,Oslo0\n", 9),
+    ],
+)
+def test_an_odd_row_is_data(rows, n_rows):
+    assert count_rows("k,x,y\n" + rows) == (["k", "x", "y"], n_rows)
+
+
+@pytest.mark.parametrize("first", ["Ann,absent,sick,excused", "Blank,ND,<LOD,BDL", "张三,缺考,作弊,免修"])
+def test_a_first_row_of_words_is_not_joined_into_the_names(first):
+    names = ["样品", "甲", "乙", "丙"] if first[0] == "张" else ["k", "x", "y", "z"]
+    assert count_rows(f"{','.join(names)}\n{first}\n" + BODY.replace("\n", ",5\n")) == (names, 9)
+
+
+def test_a_title_with_a_colon_gets_its_prediction():
+    file = "k,x,y\n" + BODY + "Alien: Romulus,,\n"
+    assert read(file, {"k": "category", "x": "number", "y": "number"}).table.frame.height == 9
+
+
+@pytest.mark.parametrize("details", ["Account,Savings,Currency,EUR", "户名,张三,币种,人民币"])
+def test_details_as_wide_as_the_table_are_no_names(details):
+    file = f"{details}\nPayee,Amount,Fee,Balance\n" + BODY.replace("\n", ",5\n")
+    assert count_rows(file) == (["Payee", "Amount", "Fee", "Balance"], 8)
+
+
+@pytest.mark.parametrize("second", ["Summary\nregion,sum\nN,4\nS,5\n", "a,b,c,d\nN,4,5,6\n"])
+def test_a_second_table_of_another_width_is_left_out(second):
+    reading = read(f"k,x,y\n{BODY}\n{second}")
+    assert len(cells(reading)["k"]) == 8 and "line 11 " in warned(reading)["footer_rows"]
+
+
+def test_headings_of_sections_draw_a_warning():
+    assert "'North'" in warned(read(f"k,x,y\nNorth,,\n{BODY}South,,\n{BODY}"))["rows_of_gaps"]
+    assert not read(f"k,x,y\n{BODY}Ann,,\nBo,,\n").warnings
