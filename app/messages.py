@@ -116,8 +116,9 @@ def _find(node: Any, path: list[str | int]) -> Iterator[tuple[list[str | int], M
     if isinstance(node, Message) and node.template is not None:
         yield path, node
     elif isinstance(node, dict | list | tuple):
+        may_hold = Message | dict | list | tuple  # Making a union takes longer than testing it.
         for step, child in node.items() if isinstance(node, dict) else enumerate(node):
-            if isinstance(child, Message | dict | list | tuple):
+            if isinstance(child, may_hold):
                 yield from _find(child, [*path, step])
 
 

@@ -40,7 +40,9 @@ class ColumnProfile(Output):
 
 
 def profile(table: Table) -> list[ColumnProfile]:
-    return each_column(_profile, table.columns(), table.frame.height)
+    named = zip(table.frame.columns, table.by_position().get_columns(), strict=True)
+    columns = [Column(name, table.types[name], values) for name, values in named]
+    return each_column(_profile, columns, table.frame.height)
 
 
 def _profile(column: Column) -> ColumnProfile:

@@ -23,9 +23,7 @@ def table_to_bytes(table: Table) -> bytes:
         "day_first": table.day_first,
         "spellings": {name: list(spelling) for name, spelling in table.spellings.items()},
     }
-    # Columns are stored by position, so that no name can be taken for a pattern.
-    frame = pl.DataFrame([table.column(name).alias(str(position)) for position, name in enumerate(table.types)])
-    file = BytesIO()
+    frame, file = table.by_position(), BytesIO()
     frame.write_parquet(file, compression="lz4", statistics=False, metadata={_KEY: orjson.dumps(metadata).decode()})
     return file.getvalue()
 

@@ -100,6 +100,12 @@ class Table:
     def columns(self) -> list[Column]:
         return [self.described(name) for name in self.types]
 
+    def by_position(self) -> pl.DataFrame:
+        """Returns the frame with its columns named 0, 1, 2…, which no method can take for patterns."""
+        frame = self.frame.clone()
+        frame.columns = list(map(str, range(frame.width)))
+        return frame
+
     def take(self, rows: pl.Series) -> Self:
         """Returns the rows at these indices, in this order."""
         return replace(self, frame=self.frame[rows])

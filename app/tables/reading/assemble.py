@@ -41,7 +41,7 @@ class Source:
 def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnType], expected: Expected) -> Reading:
     """Names and types the columns. With `expected`, a model's columns, text is left untyped."""
     names = _unique_names(source, options.column_names(), expected)
-    series = dict(zip(names, (column.alias("") if column.name else column for column in source.columns), strict=True))
+    series = dict(zip(names, (column.alias("") for column in source.columns), strict=True))
     decimal = source.decimal or _decimal_mark(series, source, options, expected)
     read_as = source.read_as.model_copy(update={"decimal": decimal.mark})
     if expected is not None:

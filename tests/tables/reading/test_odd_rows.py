@@ -55,9 +55,14 @@ def test_details_as_wide_as_the_table_are_no_names(details):
 @pytest.mark.parametrize("second", ["Summary\nregion,sum\nN,4\nS,5\n", "a,b,c,d\nN,4,5,6\n"])
 def test_a_second_table_of_another_width_is_left_out(second):
     reading = read(f"k,x,y\n{BODY}\n{second}")
-    assert len(cells(reading)["k"]) == 8 and "line 11 " in warned(reading)["footer_rows"]
+    assert len(cells(reading)["k"]) == 8
+    assert "line 11 " in warned(reading)["footer_rows"]
 
 
 def test_headings_of_sections_draw_a_warning():
     assert "'North'" in warned(read(f"k,x,y\nNorth,,\n{BODY}South,,\n{BODY}"))["rows_of_gaps"]
     assert not read(f"k,x,y\n{BODY}Ann,,\nBo,,\n").warnings
+
+
+def test_many_titles_with_commas_do_not_decide_the_delimiter():
+    assert cells(read("Report, part one\n" * 50 + "a;b\n1;2\n3;4\n")) == {"a": [1, 3], "b": [2, 4]}

@@ -46,6 +46,8 @@ def find_delimiter(head: str, expected: Collection[str]) -> tuple[str, list[Noti
         return ONE_COLUMN, [Notice(code="delimiter_guessed", detail=detail)]
     splits = {candidate: [line.split(candidate) for line in lines] for candidate in _DELIMITERS if candidate in head}
     tables = {candidate: rows for candidate, rows in splits.items() if _is_table(rows)}
+    if "," in tables and any(_are_titles_of(rows, tables[","]) for rows in tables.values()):
+        del tables[","]
     best = max(tables, key=lambda candidate: _score(tables[candidate]), default=ONE_COLUMN)
     spaced = [line.split() for line in lines]
     if best and not (best == "\t" and _has_spaced_numbers(_block(tables[best])[-1], spaced)):
@@ -113,6 +115,13 @@ def _is_table(rows: _SplitRows) -> bool:
         return False
     body = [row for row in rows[first:] if len(row) > 1 or not is_note(row[0])]
     return sum(len(row) > 1 for row in body) > 0.7 * len(body) and 3 * len(block) > first
+
+
+def _are_titles_of(table: _SplitRows, by_comma: _SplitRows) -> bool:
+    """Whether the lines that commas split alike are phrases, all of them above a table with another delimiter."""
+    run, phrases = _longest_run(table), _longest_run(by_comma)
+    is_above = by_comma.index(phrases[0]) + len(phrases) <= table.index(run[0])
+    return is_above and all(row[-1].startswith(" ") for row in phrases) and _has_typed_header(run)
 
 
 def _has_typed_header(rows: _SplitRows) -> bool:
