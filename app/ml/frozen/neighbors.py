@@ -10,7 +10,7 @@ from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.frozen.base import FrozenEstimator
 from app.ml.frozen.explainer import ExplainContext, Explainer, Explanation
 from app.ml.frozen.steps import Steps
-from app.ml.geometry.distances import Space, squared_norms
+from app.ml.geometry.distances import Space
 from app.ml.geometry.nearest import NearestIndex
 from app.ml.stored import FloatRows, Indices, Points, require
 
@@ -43,12 +43,9 @@ class Neighbors(FrozenEstimator):
     def predict_steps(self, steps: Steps) -> Array:
         if steps.encoder.is_sparse or not self._steps_by_products:
             return super().predict_steps(steps)
-        centre = self.points.mean(axis=0)
-        centred = self.points - centre
-        transposed, norms = np.ascontiguousarray(centred.T), squared_norms(centred)
         found = (
-            self.index.query_products(chunk.dot(transposed, centre), chunk.squared_distances(centre), norms)
-            for chunk in steps.chunks(len(norms))
+            self.index.query_steps(chunk.start, chunk.end, chunk.step_of, steps.n_steps, steps.is_cumulative)
+            for chunk in steps.chunks(self.k * self.values.shape[1])
         )
         return np.concatenate([self._mean(*each) for each in found]).reshape(*steps.shape, -1)
 

@@ -53,16 +53,22 @@ class NearestIndex:
 
     @property
     def takes_products(self) -> bool:
-        """Whether the index scans dot products for Euclidean distances, so that `query_products` can serve too."""
+        """Whether the index scans dot products for Euclidean distances, so that `query_steps` can serve too."""
         is_euclidean = self._space.metric in ("euclidean", "minkowski") and self._space.power == 2
         return is_euclidean and self._tree is None and not sparse.issparse(self._points)
 
-    def query_products(self, products: Array, own_norms: Array, norms: Array) -> tuple[Array, Array]:
-        """As `query`, up to rounding, from the queries' dot products with the points, and both their squared norms."""
-        shape = (len(products), self._k)
+    def query_steps(
+        self, start: Array, end: Array, step_of: Array, n_steps: int, is_cumulative: bool
+    ) -> tuple[Array, Array]:
+        """As `query`, up to rounding, for each state of rows that take values from `end` in steps (see `Steps`)."""
+        shape = (len(start), n_steps + 1, self._k)
         squares, indices = np.full(shape, np.inf), np.zeros(shape, np.intp)
-        _keep_nearest_products(products, norms, own_norms, squares, indices)
-        return np.sqrt(squares), indices
+        by_column, changes, centred = np.ascontiguousarray(self._centred.T), end - start, start - self._centre
+        for rows in row_chunks(len(start), len(self._norms)):
+            products = centred[rows] @ by_column
+            steps = (centred[rows], changes[rows], step_of[rows], is_cumulative)
+            _keep_nearest_by_steps(*steps, by_column, self._norms, products, squares[rows], indices[rows])
+        return np.sqrt(squares).reshape(-1, self._k), indices.reshape(-1, self._k)
 
     def _scan(self, x: Matrix, distances: Array, indices: Array) -> None:
         power = self._space.power
@@ -125,16 +131,51 @@ def _keep_nearest(found: Array, distances: Array, indices: Array) -> None:
                 _offer(found[row, index], index, distances[row], indices[row])
 
 
-@compiled_for("void(float64[:, ::1], float64[::1], float64[:], float64[:, ::1], int64[:, ::1])")
-def _keep_nearest_products(products: Array, norms: Array, own: Array, squares: Array, indices: Array) -> None:
-    for row in range(products.shape[0]):
-        bound = np.inf
-        for index in range(products.shape[1]):
-            square = norms[index] + own[row] - 2 * products[row, index]
-            if square < bound:
-                is_copy = square < _TIE * (1 + norms[index])
-                _offer(0.0 if is_copy else square, index, squares[row], indices[row])
-                bound = squares[row, -1]
+@compiled_for(
+    "void(float64[:, :], float64[:, :], int32[:, :], boolean, float64[:, ::1], float64[::1], float64[:, ::1], "
+    "float64[:, :, ::1], int64[:, :, ::1])"
+)
+def _keep_nearest_by_steps(
+    start: Array,
+    changes: Array,
+    step_of: Array,
+    is_cumulative: bool,
+    by_column: Array,
+    norms: Array,
+    products: Array,
+    squares: Array,
+    indices: Array,
+) -> None:
+    """Updates each row's dot products with the points by the columns that a step changes, and scans them."""
+    current = np.empty(len(norms))
+    for row in range(start.shape[0]):
+        own = own_at_start = (start[row] ** 2).sum()
+        for state in range(squares.shape[1]):
+            if state == 0 or not is_cumulative:
+                own = own_at_start
+                for index in range(len(norms)):
+                    current[index] = products[row, index]
+            is_changed = state == 0
+            for column in range(start.shape[1]):
+                change = changes[row, column]
+                if step_of[row, column] == state - 1 and change != 0:
+                    is_changed = True
+                    own += change * (2 * start[row, column] + change)
+                    for index in range(len(norms)):
+                        current[index] += change * by_column[column, index]
+            if not is_changed:
+                before = state - 1 if is_cumulative else 0
+                for slot in range(squares.shape[2]):
+                    squares[row, state, slot] = squares[row, before, slot]
+                    indices[row, state, slot] = indices[row, before, slot]
+                continue
+            bound = np.inf
+            for index in range(len(norms)):
+                square = norms[index] + own - 2 * current[index]
+                if square < bound:
+                    is_copy = square < _TIE * (1 + norms[index])
+                    _offer(0.0 if is_copy else square, index, squares[row, state], indices[row, state])
+                    bound = squares[row, state, -1]
 
 
 @compiled
