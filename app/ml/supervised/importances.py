@@ -1,9 +1,11 @@
 """Permutation importances: the loss that each feature adds when its values come from other rows."""
 
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from app.libraries import Deferred
 from app.ml.arrays import Array, row_chunks
 from app.ml.features.encoder import Encoder
 from app.ml.frozen.base import Part
@@ -12,6 +14,8 @@ from app.ml.supervised.fitting import Pipeline, Task
 from app.ml.supervised.splits import Split
 from app.ml.supervised.targets import Target
 from app.ml.supervised.validation import Scheme
+
+special = Deferred("scipy.special")
 
 _LEAST_TRIALS, _USUAL_TRIALS, _MOST_TRIALS = 100, 300, 6_000
 """The rows to shuffle in one training, repeats included. The usual number may take a few times the budget."""
@@ -26,19 +30,23 @@ _SPARSE_SHARE = 0.2
 """The cost of a prediction counts every column, though a sparse row has few."""
 _CHUNK_CELLS = 2**18
 _SPARSE_CHUNK_ROWS = 64
-_SMOOTHING = 0.02
+_SMOOTHINGS = (0.02, 0.1, 0.3)
 """The weight of the classes' shares in a probability, without which one probability of 0 would decide the log loss."""
+_TEMPERATURES = (1, 2, 4, 8)
+_CLEARLY_LESS_LOSS = 0.95
+_FALSE_DISCOVERY_RATE, _LARGEST_P_VALUE = 0.2, 0.1
 _LEAST_GROUPS = 20
 _ROUNDING, _LARGEST_LOSS = 1e-12, 1e100
 
 
-class _AddedLoss(NamedTuple):
-    """What shuffling added to a model's loss. Each trial is a row, with values from one other row."""
+class _Trials(NamedTuple):
+    """What shuffling did to a model's outputs. Each trial is a row, with values from one other row."""
 
     rows: Array
     weights: Array
     """The number of scored rows that each trial stands for."""
-    by_feature: Array
+    outputs: Array
+    """As the row is, then with each feature shuffled."""
 
 
 class ImportanceMeter:
@@ -46,8 +54,9 @@ class ImportanceMeter:
 
     def __init__(self, task: Task, scheme: Scheme, rows: Array) -> None:
         self._task, self._groups, self._is_held_out = task, scheme.splitter.groups, bool(scheme.splits)
+        self._rows = rows
         self.splits = scheme.splits or [(rows, rows)]
-        self._by_first_row: dict[int, _AddedLoss] = {}
+        self._by_first_row: dict[int, _Trials] = {}
 
     @np.errstate(all="ignore")
     def measure(self, pipeline: Pipeline, split: Split) -> None:
@@ -61,22 +70,20 @@ class ImportanceMeter:
         pool = np.concatenate([train, test]) if self._is_held_out else train
         donors = random.permutation(np.resize(random.choice(pool, min(len(rows), len(pool)), replace=False), len(rows)))
         outputs = sum(part.weight * _shuffled_outputs(task, part, pipeline.present, rows, donors) for part in parts)
-        losses = _losses(task.target, np.asarray(outputs), rows, pool)
-        added = np.nan_to_num(losses[:, 1:] - losses[:, :1], posinf=0, neginf=0).clip(-_LARGEST_LOSS, _LARGEST_LOSS)
-        self._by_first_row[int(test[0])] = _AddedLoss(rows, weights, added)
+        self._by_first_row[int(test[0])] = _Trials(rows, weights, np.asarray(outputs))
 
     @np.errstate(all="ignore")
     def summary(self, encoder: Encoder) -> dict[str, Any]:
         """Returns each feature's share of the added loss. An addition that is negative or within chance counts as 0."""
         measured = [self._by_first_row[row] for row in sorted(self._by_first_row)]
-        rows, weights, added = map(np.concatenate, zip(*measured, strict=True))
+        trials = _Trials(*map(np.concatenate, zip(*measured, strict=True)))
+        rows, weights, losses = trials.rows, trials.weights, _losses(self._task.target, trials, self._rows)
+        added = np.nan_to_num(losses[:, 1:] - losses[:, :1], posinf=0, neginf=0).clip(-_LARGEST_LOSS, _LARGEST_LOSS)
         units = self._units(rows)
         mean, z_score = _mean_and_z_score(added, weights, units)
         # A few huge errors would hide a steady effect. For a useless feature, the signed roots also average 0.
         robust_z_score = _mean_and_z_score(np.copysign(np.sqrt(abs(added)), added), weights, units)[1]
-        # Among many features, some reach two standard errors by chance.
-        needed = max(2.0, np.sqrt(2 * np.log(added.shape[1])) - 0.25)
-        counts = (mean > _ROUNDING) & (np.fmax(z_score, robust_z_score) >= needed)
+        counts = _are_beyond_chance(np.where(mean > _ROUNDING, np.fmax(z_score, robust_z_score), 0))
         return {
             "importances": _shares(encoder, np.where(counts, mean, 0)),
             "importances_on": "test" if self._is_held_out else "train",
@@ -139,13 +146,31 @@ def _shuffled_outputs(task: Task, part: Part, present: Array, rows: Array, donor
     return np.concatenate(found)
 
 
-def _losses(target: Target, outputs: Array, rows: Array, all_rows: Array) -> Array:
+def _losses(target: Target, trials: _Trials, all_rows: Array) -> Array:
     """Returns the log loss, or the squared error in variances of the target."""
-    if target.classes:
-        shares = target.baseline(all_rows)[target.y[rows], None]
-        return np.asarray(-np.log((1 - _SMOOTHING) * outputs + _SMOOTHING * shares))
-    spread = np.nanstd(target.y) or np.inf
-    return np.asarray(((outputs - target.y[rows, None]) / spread) ** 2)
+    actual = target.y[trials.rows, None]
+    if not target.classes:
+        return np.asarray(((trials.outputs - actual) / (np.nanstd(target.y) or np.inf)) ** 2)
+    # Shuffling makes a model less sure. That would lower the loss of an overconfident one, so it is calibrated first.
+    shares, calibrations = target.baseline(all_rows)[actual], list(product(_TEMPERATURES, _SMOOTHINGS))
+    totals = [trials.weights @ _log_losses(trials.outputs[:, :1], shares, *each)[:, 0] for each in calibrations]
+    best = int(np.argmin(totals)) if min(totals) < _CLEARLY_LESS_LOSS * totals[0] else 0
+    return _log_losses(trials.outputs, shares, *calibrations[best])
+
+
+def _log_losses(probabilities: Array, shares: Array, temperature: float, smoothing: float) -> Array:
+    """Returns the log loss after moving the probabilities towards the classes' shares."""
+    prior = special.logit(shares)
+    tempered = special.expit(prior + (special.logit(probabilities.clip(1e-15, 1 - 1e-15)) - prior) / temperature)
+    return np.asarray(-np.log((1 - smoothing) * tempered + smoothing * shares))
+
+
+def _are_beyond_chance(z_scores: Array) -> Array:
+    """Selects by Benjamini and Hochberg's rule, which asks more of a feature where few of many have any effect."""
+    p_values = special.ndtr(-z_scores)
+    ordered = np.sort(p_values)
+    allowed = np.minimum(_FALSE_DISCOVERY_RATE * np.arange(1, len(ordered) + 1) / len(ordered), _LARGEST_P_VALUE)
+    return np.asarray(p_values <= ordered[ordered <= allowed].max(initial=0))
 
 
 def _mean_and_z_score(values: Array, weights: Array, units: Array) -> tuple[Array, Array]:

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import stats
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 
+from app.ml.supervised.importances import _are_beyond_chance
 from tests.support.training import NO_VALIDATION, numbered, table_of, trained
 
 FOREST = {"n_estimators": 15}
@@ -106,3 +108,19 @@ def test_text_with_many_terms_is_shuffled_as_a_whole(algorithm, params):
     notes = [f"{filler} {'very bad' if bad else 'quite fine'}" for filler, bad in zip(fillers[:150], y, strict=True)]
     table = table_of({"other": fillers[150:], "note": notes, "x": normal(150), "y": y}, note="text", other="text")
     assert shares("classifier", table, algorithm, params)["note"] > 0.95
+
+
+def test_an_overconfident_model_still_names_its_columns():
+    x = normal(3000, 8)
+    copies = x[:, :1] + x[:, 1:6] / 3
+    table = numbered(np.c_[copies, x[:, 6]], x[:, 0] + x[:, 7] > 0)
+    found = shares("classifier", table, "naive_bayes")
+    assert sum(found.values()) == approx(1)
+    assert found["x5"] < 0.01
+
+
+def test_features_are_selected_as_by_scipys_false_discovery_control():
+    z_scores = np.r_[normal(30), 2 + normal(10)]
+    expected = stats.false_discovery_control(stats.norm.sf(z_scores)) <= 0.2
+    assert (_are_beyond_chance(z_scores) == expected).all()
+    assert (expected & (z_scores < 2)).any()
