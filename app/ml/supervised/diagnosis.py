@@ -9,7 +9,7 @@ from app.messages import Message, joined, tr
 from app.ml.description import Diagnosis
 from app.ml.metrics import ClassificationMetrics, Metrics
 from app.ml.supervised.scored import Scored
-from app.ml.supervised.skill import is_beyond_chance, ranking_gains, squared_errors
+from app.ml.supervised.skill import is_beyond_chance, last_known_values, ranking_gains, squared_errors
 from app.ml.supervised.targets import Target
 from app.ml.supervised.validation import Scheme
 from app.schema import Notice
@@ -22,6 +22,7 @@ _WIDE_ERROR_GAP = 0.15
 _MANY_TIMES_THE_RMSE = 1.5
 _WIDE_RMSE_GAP = 0.1
 """As a share of the baseline's RMSE."""
+_VISIBLY_LESS_ERROR, _CLEARLY_LESS_ERROR = 0.97, 0.9
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,28 @@ class Verdict:
 
 def has_skill(target: Target, scheme: Scheme, test: Scored, baseline: Scored) -> bool:
     """Returns whether held-out outputs beat the baseline's beyond chance: in ROC AUC, or else in squared error."""
-    if not target.classes:
-        gains = squared_errors(target, baseline) - squared_errors(target, test)
-        return is_beyond_chance(gains, test.rows, scheme.splitter)
-    return _tells_classes_apart(target, scheme, test, baseline)
+    if target.classes:
+        return _tells_classes_apart(target, scheme, test, baseline)
+    own, of_baseline = squared_errors(target, test), squared_errors(target, baseline)
+    gains = of_baseline - own
+    if own.mean() <= _VISIBLY_LESS_ERROR * of_baseline.mean():
+        # Clark and West's adjustment. By chance a model does worse than the baseline, by its distance from it.
+        gains += (test.outputs - baseline.outputs)[:, 0].clip(-1e150, 1e150) ** 2
+    return is_beyond_chance(gains, test.rows, scheme.splitter)
+
+
+def better_last_values(target: Target, scheme: Scheme, test: Scored) -> float | None:
+    """Returns the RMSE of repeating the last known value, if an ordered regression does not beat that.
+
+    A clear lead is enough. Each test block has one last value, so a short series could never prove a true lead.
+    """
+    if target.classes or (order := scheme.splitter.order) is None:
+        return None
+    last = Scored.pooled([last_known_values(target, split, order, scheme.series) for split in scheme.splits])
+    own, of_last = squared_errors(target, test), squared_errors(target, last)
+    if own.mean() < _CLEARLY_LESS_ERROR * of_last.mean():
+        return None
+    return None if is_beyond_chance(of_last - own, test.rows, scheme.splitter) else float(of_last.mean() ** 0.5)
 
 
 def _tells_classes_apart(target: Target, scheme: Scheme, test: Scored, baseline: Scored) -> bool:
@@ -82,14 +101,28 @@ def _tells_classes_apart(target: Target, scheme: Scheme, test: Scored, baseline:
 
 
 def diagnose(
-    train: Performance, test: Performance | None, baseline: Metrics, is_skilled: bool, is_auto: bool
+    train: Performance,
+    test: Performance | None,
+    baseline: Metrics,
+    is_skilled: bool,
+    rmse_of_last: float | None,
+    is_auto: bool,
 ) -> Verdict:
+    """`is_skilled` is against the baseline. `rmse_of_last` is given if the last known value does as well."""
     if test is None:
         unknown = tr("It was not validated, so how it does on new rows is unknown.")
         advice = joined([unknown, _on_training_rows(train), _remedy_for_weakness(is_auto) if train.is_weak else None])
         return Verdict("underfitting" if train.is_weak else None, advice, [])
-    diagnosis = _diagnosis(train, test, is_skilled)
+    diagnosis = _diagnosis(train, test, is_skilled and rmse_of_last is None)
     lead = _against_baseline(test, baseline)
+    if is_skilled and rmse_of_last is not None:
+        finding = tr(
+            "Repeating the last known value has an RMSE of {rmse}, so the model shows no skill at forecasting.",
+            rmse=figure(rmse_of_last),
+        )
+        remedy = tr("Use that value, or add features that say how the target will change, or its earlier values.")
+        advice = joined([lead, finding, _on_training_rows(train), remedy])
+        return Verdict(diagnosis, advice, [Notice(code="no_skill", detail=joined([lead, finding]))])
     if is_skilled:
         parts = [lead, *_decisions(test.metrics, baseline), _on_training_rows(train), _remedy(diagnosis, is_auto)]
         return Verdict(diagnosis, joined(parts), [])

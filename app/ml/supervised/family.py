@@ -67,8 +67,10 @@ class _Supervised(Family[Request]):
         outcome = Training(chooser, scheme, plan.labelled).run(self._threshold(request, plan.target))
 
         pool.begin(tr("summarising"))
-        time = scheme.order_by or (plan.structure.series.column if plan.structure.series else None)
-        leaks = target_leaks(plan.features, task.feature_values, plan.target, plan.labelled, request.seed, time)
+        series = plan.structure.series
+        order_by, keys = scheme.order_by or (series.column if series else None), series.keys if series else ()
+        time = None if order_by is None else table.values(order_by).alias(order_by)
+        leaks = target_leaks(plan.features, task.feature_values, plan.target, plan.labelled, request.seed, time, keys)
         description = plan.description.model_copy(
             update={
                 "algorithm": outcome.candidate.algorithm.name,

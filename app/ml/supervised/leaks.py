@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from app.errors import shown
 from app.libraries import Deferred
 from app.messages import Message, joined, tr
 from app.ml.arrays import Array
-from app.ml.features.feature import MISSING, Feature
+from app.ml.features.feature import MISSING, Feature, as_floats
 from app.ml.features.reader import FeatureValues
 from app.ml.supervised.targets import Target
 from app.schema import Notice
@@ -46,24 +47,29 @@ def target_leaks(
     target: Target,
     rows: Array,
     seed: int,
-    order_by: str | None,
+    time: pl.Series | None,
+    keys: Sequence[str],
 ) -> list[Notice]:
-    """Warns of features that leak the target. The column that orders a series follows the target by nature."""
+    """Warns of features that leak the target. In a series, `time` orders the rows and `keys` tell several apart."""
     rows = np.random.default_rng(seed).permutation(rows)[: _LEAK_ROWS[-1]]
     y = target.y[rows]
     if len(rows) not in _LEAK_ROWS or y.min() == y.max():
         return []
+    least_error = _LEAK_ERROR
+    if time is not None and not target.classes:
+        # A series follows its date by nature, and so its earlier values and anything else that grows with time.
+        least_error = min(least_error, _error_of_order(as_floats(time).to_numpy()[rows], y, True, target) / 2)
     found: list[Message] = []
     by_levels: list[Message] = []
     for position, feature in enumerate(features):
-        if feature.name == order_by:
+        if feature.name in keys or (time is not None and feature.name == time.name):
             continue
         if (bag := feature_values.bags.get(position)) is not None:
             values = np.where(np.diff(bag.counts.indptr)[rows] > 0, 1.0, np.nan)
         else:
             values = feature_values.values[rows, position]
         is_missing = values == MISSING if feature.has_levels else np.isnan(values)
-        if _error_of_order(values, y, feature, target) < _LEAK_ERROR:
+        if _error_of_order(values, y, feature.is_numeric, target) < least_error:
             found.append(tr("Column {name} alone gives the target away.", name=shown(feature.name)))
         elif not target.classes:
             continue
@@ -118,7 +124,7 @@ def _by_levels(codes: Array, y: Array) -> _Marked | None:
     return _marked(is_pure[codes], y) if share <= _SMALL_CLASS else None
 
 
-def _error_of_order(values: Array, y: Array, feature: Feature, target: Target) -> float:
+def _error_of_order(values: Array, y: Array, is_numeric: bool, target: Target) -> float:
     """Returns the error of guessing each row's target from its neighbour, relative to a random order."""
     order = np.argsort(values, kind="stable")
     errors = np.diff(y[order]).astype(float) ** 2
@@ -128,7 +134,7 @@ def _error_of_order(values: Array, y: Array, feature: Feature, target: Target) -
     within_value = np.diff(np.nan_to_num(values[order], nan=1e300)) == 0
     if within_value.mean() >= 0.75:
         return float(errors[within_value].mean() / by_chance)
-    if not feature.is_numeric:
+    if not is_numeric:
         return 1.0
     # Even a perfect order must pass from each class to the next once.
     unavoidable = len(np.unique(y)) - 1 if target.classes and np.bincount(y)[y].min() >= 5 else 0

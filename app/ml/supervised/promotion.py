@@ -29,7 +29,8 @@ _SECOND_FOLDS = {"cv": 10, "holdout": 3}
 
 def reason_to_keep(old: SupervisedModel, table: Table, task: Task, scheme: Scheme, outcome: Outcome) -> Message | None:
     """Returns why the old model should keep serving, if the new one has no skill or is clearly worse."""
-    if any(warning.code == "no_skill" for warning in outcome.warnings):
+    # A series' last known value is no reason: the old model is further from it still.
+    if outcome.test is not None and not outcome.beats_baseline:
         return tr("The new model does not beat the baseline beyond chance.")
     try:
         # Without validation, the training rows have to do.

@@ -72,6 +72,12 @@ def find_series(table: Table, target: str, y: Array, is_class: bool, takes_numbe
     return None
 
 
+def series_of_rows(table: Table, keys: tuple[str, ...]) -> Array | None:
+    """Numbers the combinations of the keys' values from 0. None without keys."""
+    codes = [_codes(table.values(key)) for key in keys]
+    return np.unique(np.column_stack(codes), axis=0, return_inverse=True)[1].ravel() if keys else None
+
+
 @dataclass(frozen=True)
 class _Timeline:
     """Rows in the order of one column."""

@@ -5,7 +5,7 @@ import numpy as np
 from app.libraries import Deferred
 from app.ml.arrays import Array
 from app.ml.supervised.scored import Scored
-from app.ml.supervised.splits import Splitter
+from app.ml.supervised.splits import Split, Splitter
 from app.ml.supervised.targets import Target
 
 stats = Deferred("scipy.stats")
@@ -41,6 +41,17 @@ def ranking_gains(target: Target, scored: Scored) -> Array | None:
         weight = share if target.positive is None else 1
         gains += weight * ((actual == label) - share) * ranks / (share * (1 - share) * n_rows**2)
     return gains
+
+
+def last_known_values(target: Target, split: Split, order: Array, series: Array | None) -> Scored:
+    """Predicts each test row by its series' latest training rows. A series that has none gets their overall mean."""
+    train, test = split
+    series = np.zeros(len(order), np.intp) if series is None else series
+    latest = np.full(series.max() + 1, -np.inf)
+    np.maximum.at(latest, series[train], order[train])
+    last = train[order[train] == latest[series[train]]]
+    sums, counts = (np.bincount(series[last], weights, len(latest)) for weights in (target.y[last], None))
+    return Scored(test, np.where(counts > 0, sums / counts.clip(1), target.y[last].mean())[series[test], None])
 
 
 def is_beyond_chance(gains: Array, rows: Array, splitter: Splitter) -> bool:

@@ -10,7 +10,7 @@ from app.messages import Message, tr
 from app.ml.arrays import Array
 from app.ml.description import ModelEvaluation, SearchReport
 from app.ml.metrics import Metrics
-from app.ml.supervised.diagnosis import Performance, diagnose, has_skill
+from app.ml.supervised.diagnosis import Performance, better_last_values, diagnose, has_skill
 from app.ml.supervised.fitting import Candidate, Pipeline
 from app.ml.supervised.importances import ImportanceMeter
 from app.ml.supervised.request import MinPrecision, MinRecall
@@ -45,6 +45,8 @@ class Outcome:
     evaluation: ModelEvaluation
     train: Scored
     test: Scored | None
+    beats_baseline: bool
+    """Beyond chance, on the `test` rows."""
     importances: ImportanceMeter
     warnings: list[Notice]
 
@@ -86,7 +88,8 @@ class Training:
             self._importances.measure(pipelines[0], self._importances.splits[0])
         train = self._scored(pipelines[0], train_rows)
         test = self._scored(pipelines[0], splits[0][1]) if method == "holdout" else held_out
-        evaluation, warnings = self._evaluation(train, test, threshold, row_thresholds)
+        is_skilled = test is not None and has_skill(self._task.target, self._scheme, test, self._baseline(splits))
+        evaluation, warnings = self._evaluation(train, test, is_skilled, threshold, row_thresholds)
         warnings += self._threshold_warnings(threshold, test or train) + pipelines[-1].fitted.warnings
         return Outcome(
             candidate=candidate,
@@ -98,6 +101,7 @@ class Training:
             evaluation=evaluation,
             train=train,
             test=test,
+            beats_baseline=is_skilled,
             importances=self._importances,
             warnings=warnings,
         )
@@ -160,7 +164,12 @@ class Training:
         return Scored.pooled([Scored(new, np.tile(constant(old), (len(new), 1))) for old, new in splits])
 
     def _evaluation(
-        self, train: Scored, test: Scored | None, threshold: float | None, row_thresholds: Array | None
+        self,
+        train: Scored,
+        test: Scored | None,
+        is_skilled: bool,
+        threshold: float | None,
+        row_thresholds: Array | None,
     ) -> tuple[ModelEvaluation, list[Notice]]:
         target, scheme = self._task.target, self._scheme
         splits = scheme.splits or [(self._rows, self._rows)]
@@ -173,8 +182,9 @@ class Training:
         on_train, on_test = performance(train, self._baseline([(train.rows, train.rows)]), threshold), None
         if test:
             on_test = performance(test, baseline, threshold if row_thresholds is None else row_thresholds[test.rows])
-        is_skilled = test is not None and has_skill(target, scheme, test, baseline)
-        verdict = diagnose(on_train, on_test, of_baseline, is_skilled, self._task.request.algorithm == "auto")
+        rmse_of_last = better_last_values(target, scheme, test) if test else None
+        is_auto = self._task.request.algorithm == "auto"
+        verdict = diagnose(on_train, on_test, of_baseline, is_skilled, rmse_of_last, is_auto)
         evaluation = ModelEvaluation(
             method=scheme.method,
             folds=len(splits) if scheme.method == "cv" else None,

@@ -14,6 +14,7 @@ from app.ml.features.rows import TableRows
 from app.ml.features.seen import hash_column
 from app.ml.supervised.copies import find_copies
 from app.ml.supervised.request import Validation
+from app.ml.supervised.series import series_of_rows
 from app.ml.supervised.splits import Split, Splitter
 from app.ml.supervised.structure import Structure
 from app.ml.supervised.targets import Target
@@ -35,6 +36,8 @@ class Scheme:
     warnings: list[Notice]
     group_by: str | None = None
     order_by: str | None = None
+    series: Array | None = None
+    """For every row of the table, a number for the series that it belongs to, if there are several."""
 
 
 def choose_validation(
@@ -92,7 +95,8 @@ def choose_validation(
         )
         method, warnings = "none", [*warnings, Notice(code="not_validated", detail=detail)]
     splits = [] if method == "none" else _splits(validation, method == "holdout", n_folds, splitter, rows)
-    return Scheme(method, splitter, splits, bool(copies), warnings, group_by, order_by)
+    series = series_of_rows(table, structure.series.keys) if structure.series and order_by is not None else None
+    return Scheme(method, splitter, splits, bool(copies), warnings, group_by, order_by, series)
 
 
 def _splits(validation: Validation, is_holdout: bool, n_folds: int, splitter: Splitter, rows: Array) -> list[Split]:
