@@ -112,13 +112,15 @@ def _as_message(text: Any) -> Message:
     return text if isinstance(text, Message) else Message(text)
 
 
+_MAY_HOLD_MESSAGES = (Message, dict, list, tuple)
+
+
 def _find(node: Any, path: list[str | int]) -> Iterator[tuple[list[str | int], Message]]:
     if isinstance(node, Message) and node.template is not None:
         yield path, node
     elif isinstance(node, dict | list | tuple):
-        may_hold = Message | dict | list | tuple  # Making a union takes longer than testing it.
         for step, child in node.items() if isinstance(node, dict) else enumerate(node):
-            if isinstance(child, may_hold):
+            if isinstance(child, _MAY_HOLD_MESSAGES):
                 yield from _find(child, [*path, step])
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise, takewhile
 from typing import Literal
 
-from app.tables.reading.vocabulary import COMMENT, is_note, is_sentence, is_year
+from app.tables.reading.vocabulary import COMMENT, is_note, is_sentence, is_year, replaces_value
 from app.tables.values.cells import clean_texts, is_missing_word
 from app.tables.values.dates import is_date
 from app.tables.values.numbers import is_number
@@ -125,8 +125,9 @@ class Shape:
         return n_filled > min(self.n_filled - 1, max(2, self.n_filled / 2))
 
     def recurring(self, row: Row) -> list[int]:
-        """Returns the columns in which the row has a word that the data has too."""
-        return [at for at, cells in enumerate(self.columns[: len(row.kinds)]) if _is_word_among(row, at, cells)]
+        """Returns the columns in which the row has a word that the data has too, or that data has for a value."""
+        words = ((at, row.cells[at]) for at, kind in enumerate(row.kinds[: len(self.columns)]) if kind == "word")
+        return [at for at, word in words if word in self.columns[at] or (at in self.typed and replaces_value(word))]
 
     def may_be_data(self, row: Row) -> bool:
         alike, unlike = self.compare_as_names(row)
@@ -151,7 +152,3 @@ class Shape:
 def _usual_kind(kinds: Sequence[Kind]) -> Kind:
     counts = Counter(kind for kind in kinds if kind != "missing")
     return max(counts, key=lambda kind: (counts[kind], kind != "word"), default="word")
-
-
-def _is_word_among(row: Row, at: int, cells: list[str]) -> bool:
-    return row.kinds[at] == "word" and row.cells[at] in cells

@@ -38,9 +38,11 @@ def find_first_row(rows: Sequence[Row], start: int, shape: Shape) -> int:
             n_fitting += 1
             belongs = is_near or n_fitting > 3
         elif is_near and not _is_evident_header(top, shape):
-            belongs = _may_be_names_of(row, top) or (
-                _count_words(top, shape) < 3 and (len(alike) >= max(1, len(unlike)) or row.agrees_with(top))
-            )
+            belongs = _may_be_names_of(row, top)
+            if _count_words(top, shape) > 2:  # Most likely names, unless the row above has one for each column.
+                belongs &= extent(row.cells) >= extent(top.cells)
+            else:
+                belongs |= len(alike) >= max(1, len(unlike)) or row.agrees_with(top)
         else:
             belongs, n_fitting = row.cells == top.cells or (n_fitting > 0 and not row.has_values), 0
         if belongs:
@@ -50,8 +52,7 @@ def find_first_row(rows: Sequence[Row], start: int, shape: Shape) -> int:
 
 def _may_be_names_of(row: Row, below: Row) -> bool:
     """Whether the row has words over the cells of the row below, and is neither a note nor a row of details."""
-    is_as_full = row.n_filled >= below.n_filled - 1 and extent(row.cells) >= extent(below.cells)
-    return is_as_full and not (row.has_values or is_note(row.first) or are_details(row.cells))
+    return row.n_filled >= below.n_filled - 1 and not (row.has_values or is_note(row.first) or are_details(row.cells))
 
 
 def _is_partial(row: Row, below: Row, shape: Shape) -> bool:
@@ -106,11 +107,12 @@ def _relation(upper: Row, lower: Row, shape: Shape) -> _Relation | None:
     alike, unlike = shape.compare_as_names(lower)
     if lower.after_blank or alike or (lower.n_filled < 2 and lower.cells[0] and shape.n_filled > 1):
         return None
-    if set(unlike) & set(shape.recurring(lower)):
-        return None
+    has_data_words = bool(set(unlike) & set(shape.recurring(lower)))
     if unlike and _is_group_row(upper, lower):
-        return "parts"
-    if not shape.spans(upper) or extent(lower.cells) > len(upper.cells):
+        # Below merged cells, `absent` may be a name too.
+        is_merged = lower.cells[0] in ("", upper.cells[0]) or upper.n_filled < lower.n_filled - 1
+        return "parts" if is_merged or not has_data_words else None
+    if has_data_words or not shape.spans(upper) or extent(lower.cells) > len(upper.cells):
         return None
     filled = [at for at, cell in enumerate(lower.cells[: len(lower.kinds)]) if cell]
     others = [at for at in filled if not is_unit(lower.cells[at])]
@@ -163,8 +165,8 @@ def _is_translation(upper: Row, lower: Row, unlike: list[int], shape: Shape) -> 
         if at not in shape.typed
     ]
     if unlike:
-        return any(foreign) or _count_words(lower, shape) > 2 or _is_evident_header(lower, shape)
-    return len(foreign) > 1 and all(foreign) and any(map(has_name_word, lower.cells))
+        return any(foreign) or _count_words(lower, shape) > 1
+    return len(foreign) > 1 and all(foreign) and _has_name(lower, unlike)
 
 
 def _is_latin(text: str) -> bool:
@@ -175,6 +177,11 @@ def _count_words(row: Row, shape: Shape) -> int:
     """Counts the different words that a row has in place of values. It is 0 if the row has anything of the data."""
     alike, unlike = shape.compare_as_names(row)
     return 0 if alike or shape.recurring(row) else len({row.cells[at] for at in unlike})
+
+
+def _has_name(row: Row, unlike: list[int]) -> bool:
+    """Whether a cell reads as a column's name. Among words, `Time` does and `Time Warner` does not."""
+    return any(has_name_word(row.cells[at], whole=at not in unlike) for at in range(len(row.kinds)))
 
 
 def _is_evident_header(row: Row, shape: Shape) -> bool:
@@ -189,7 +196,7 @@ def _is_evident_header(row: Row, shape: Shape) -> bool:
         return sum(is_year(row.cells[at]) for at in unlike) > 2
     if not row.cells[0]:
         return shape.typed.keys() - unlike <= {0} or _count_words(row, shape) > 2
-    return _count_words(row, shape) > 1 and (0 in unlike or any(map(has_name_word, row.cells[: len(row.kinds)])))
+    return _count_words(row, shape) > 1 and (0 in unlike or _has_name(row, unlike))
 
 
 def is_header(top: Row, below: Sequence[Row], shape: Shape) -> tuple[bool, bool]:

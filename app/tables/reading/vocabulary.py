@@ -9,7 +9,7 @@ COMMENT = re.compile(r"#+(?:\s|$)")
 _MARKED_NOTE = re.compile(
     r"(?i)[#*†‡©※①-⑩]|[-=_]{3}|[(\[（].*[)\]）]|\d\d?[).、] ?[^\W\d]|.{0,40}(?:：|\D:)$"
     r"|(?:notes?|sources?|end of|page \d|generated|exported|printed|copyright)\b"
-    r"|[附备備]?[注註]\W|.{0,4}[来來]源|说明|(?:制表|审核|导出|打印|单位).{0,3}[:：]"
+    r"|[附备備]?[注註]\W|.{0,4}[来來]源|说明|制表人|(?:data|制表|审核|导出|打印|单位).{0,3}[:：]"
 )
 _HAS_COLON = re.compile(r".{0,40}(?:：|\D:(?!//))")
 _SYMBOL = (
@@ -29,6 +29,10 @@ _NAME_WORD = re.compile(
     r"|balance|score|rate|age|weight|height|mean|estimate|city|country|region|type|description)s?(?![a-z])"
     r"|姓名|名[称稱]|[编編序][号號]|代[码碼]|日期|[时時][间間]|年[份度龄齡]|月份|[金余餘][额額]|[数數销銷]量|[单單总總][价價]|[价價]格"
     r"|收入|支出|成[绩績]|人[口数數]|地[区區]|城市|[类類]型"
+)
+_IN_PLACE_OF_VALUE = re.compile(
+    r"ND|BDL|TB[ACD]|DN[FS]|DSQ|< ?LO[DQ]|[优良差]|缺考|缓考|免修|作弊|请假|待定|保密|未.{1,2}|不?[合及]格"
+    r"|(?i:absent|excused|pending|withheld|suppressed|refused|n\.[ad]\.|not (?:\w+ed|known|available|applicable))"
 )
 _DETAIL_LABEL = re.compile(
     r"(?i)(?:account|currency|customer|holder|branch|bank|period|operator|instrument|station|department|teacher|class)"
@@ -58,9 +62,14 @@ def is_unit(cell: str) -> bool:
     return bool(_UNIT.fullmatch(cell[:80].lstrip("#")))
 
 
-def has_name_word(cell: str) -> bool:
-    """Whether the cell has a word that is common in column names."""
-    return bool(_NAME_WORD.search(cell[:80]))
+def has_name_word(cell: str, whole: bool = False) -> bool:
+    """Whether the cell has a word that is common in column names, or with `whole`, is nothing else."""
+    return bool((_NAME_WORD.fullmatch if whole else _NAME_WORD.search)(cell[:80]))
+
+
+def replaces_value(cell: str) -> bool:
+    """Whether the cell says why a row has no number there, as `absent` and `TBD` do."""
+    return bool(_IN_PLACE_OF_VALUE.fullmatch(cell))
 
 
 def are_details(cells: Sequence[str]) -> bool:

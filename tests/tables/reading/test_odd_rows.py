@@ -21,6 +21,9 @@ def count_rows(file):
     [
         ("张三,缺考,免修\n" + BODY.replace("n", "李"), 9),
         ("张三,北京,教师\n" + WORDS, 9),
+        ("Time Warner,late,lost\n" + BODY, 9),
+        ("control,ND,BDL\n" + NUMBERED, 9),
+        (BODY + "\nZoe,absent,\nYan,4,\n", 10),
         (BODY + "Total,4,\n", 9),
         ("Crest,1,1\nOral,2,2\nColgate Total,3,9\nAim,7,1\nZest,2,1\n", 5),
         ("".join(f"n{at},{20 + at % 2 * 10},{at % 2 * 2 + 1}\n" for at in range(10)) + "Max,25,2\n", 11),
@@ -35,7 +38,7 @@ def test_an_odd_row_is_data(rows, n_rows):
     assert count_rows("k,x,y\n" + rows) == (["k", "x", "y"], n_rows)
 
 
-@pytest.mark.parametrize("first", ["Ann,absent,sick,excused", "Blank,ND,<LOD,BDL", "张三,缺考,作弊,免修"])
+@pytest.mark.parametrize("first", ["Ann,away,sick,late", "Blank,ND,<LOD,BDL", "张三,缺考,作弊,免修"])
 def test_a_first_row_of_words_is_not_joined_into_the_names(first):
     names = ["样品", "甲", "乙", "丙"] if first[0] == "张" else ["k", "x", "y", "z"]
     assert count_rows(f"{','.join(names)}\n{first}\n" + BODY.replace("\n", ",5\n")) == (names, 9)
@@ -66,3 +69,11 @@ def test_headings_of_sections_draw_a_warning():
 
 def test_many_titles_with_commas_do_not_decide_the_delimiter():
     assert cells(read("Report, part one\n" * 50 + "a;b\n1;2\n3;4\n")) == {"a": [1, 3], "b": [2, 4]}
+
+
+@pytest.mark.parametrize("key", ["", "Class", "name"])
+def test_words_that_stand_for_values_may_be_names(key):
+    file = f"Register\nClass,May,,June,\n{key},present,absent,present,absent\n" + BODY.replace("\n", ",5,6\n")
+    assert count_rows(file)[0][1:] == ["May present", "May absent", "June present", "June absent"]
+    file = f"Term,2,Year,2024\n\n{key},present,absent,excused\n" + BODY.replace("\n", ",5\n")
+    assert count_rows(file) == ([key or "c1", "present", "absent", "excused"], 8)
