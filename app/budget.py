@@ -44,6 +44,8 @@ class Claim:
     reserved: dict[Purpose, int] = field(default_factory=dict)
     body_bytes: int = 0
     is_waiting: bool = False
+    has_ended: bool = False
+    """A context can outlive its claim: a pipelined request, for one, starts in a copy of the previous one's."""
     used_at_start: float = math.inf
     """The family's memory at the first reservation. Growth since then is taken as part of what is reserved."""
 
@@ -55,9 +57,13 @@ class Claim:
 _current: ContextVar[Claim | None] = ContextVar("claim", default=None)
 
 
+def _current_claim() -> Claim | None:
+    return claim if (claim := _current.get()) and not claim.has_ended else None
+
+
 def reserve(purpose: Purpose, n_bytes: int) -> None:
     """Waits until `n_bytes` fit, or raises Busy or OverLimit. For each purpose, the largest amount counts."""
-    if n_bytes <= _STEP_BYTES or (claim := _current.get()) is None or n_bytes <= claim.reserved.get(purpose, 0):
+    if n_bytes <= _STEP_BYTES or (claim := _current_claim()) is None or n_bytes <= claim.reserved.get(purpose, 0):
         return
     if asyncio._get_running_loop() is None:  # The event loop does only small work, and must never wait.
         for pause in claim.budget.attempts(claim, purpose, n_bytes):
@@ -65,7 +71,7 @@ def reserve(purpose: Purpose, n_bytes: int) -> None:
 
 
 def stop_if_abandoned() -> None:
-    if (claim := _current.get()) and claim.abandoned.is_set():
+    if (claim := _current_claim()) and claim.abandoned.is_set():
         raise Abandoned
 
 
@@ -87,7 +93,7 @@ class Budget:
     @contextmanager
     def claim(self, max_wait_seconds: float | None = None) -> Iterator[Claim]:
         """Gives the current context a claim, unless it has one. Threads that copy the context share it."""
-        if claim := _current.get():
+        if claim := _current_claim():
             yield claim
             return
         claim = Claim(self, max_wait_seconds or self._max_wait_seconds)
@@ -96,6 +102,7 @@ class Budget:
             yield claim
         finally:
             _current.reset(token)
+            claim.has_ended = True
             self.release(claim)
 
     def release(self, claim: Claim) -> None:
@@ -104,7 +111,7 @@ class Budget:
             self._last_active = time.monotonic()
             claim.settle()
             claim.body_bytes = 0
-            del self._claims[claim]
+            self._claims.pop(claim, None)
 
     async def admit_body(self, claim: Claim, n_bytes: int) -> None:
         """As `reserve`, for a body that is yet to be read. Joining its pieces takes as much again."""
@@ -132,8 +139,11 @@ class Budget:
                 self._reclaim(total - free)
                 now, claims = time.monotonic(), list(self._claims)
                 was_alone &= len(claims) == 1
-                # When all claims wait, no memory will come free until one of them gives up.
-                is_stuck = all(each.is_waiting for each in claims) and claim is claims[-1]
+                # When all claims wait, no memory will come free until one of them gives up: the newest of the least
+                # patient, so that a queued training outlasts a request, which its client can repeat.
+                is_stuck = all(each.is_waiting for each in claims) and claim is min(
+                    reversed(claims), key=lambda each: each.max_wait_seconds, default=None
+                )
                 if is_stuck and now - max(started, self._last_active) > _SETTLING_SECONDS:
                     raise self._too_large(total, free) if was_alone else self._busy()
                 if now - started > claim.max_wait_seconds:
@@ -141,6 +151,8 @@ class Budget:
                 yield _POLL_SECONDS
         finally:
             claim.is_waiting = False
+            if claim.has_ended:  # Its request was cancelled while this thread waited.
+                self.release(claim)
 
     def check_worker(self, worker: psutil.Process) -> float:
         """Raises if the family is out of memory and this is its largest worker. Returns the bytes that are free."""

@@ -2,11 +2,12 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
 import psutil
 import pytest
 
-from app.budget import Abandoned, Budget, reserve
+from app.budget import Abandoned, Budget, reserve, stop_if_abandoned
 from app.errors import Busy, OverLimit
 from app.limits import Limits
 from app.lru import LruCache, Slot
@@ -110,6 +111,29 @@ def test_of_two_that_wait_for_each_other_the_younger_gives_up(budget):
 
     with ThreadPoolExecutor(2) as pool:
         assert sorted(each.result() for each in [pool.submit(work), pool.submit(work)]) == ["busy", "done"]
+
+
+def test_a_request_gives_up_before_a_newer_training_does(budget):
+    budget.used, claims = 800 * MIB, []
+    with ThreadPoolExecutor(1) as pool:
+        with budget.claim(30):
+            reserve("text", 100 * MIB)
+            training = pool.submit(ask, budget, 200 * MIB, 3_600, claims)
+            wait_until(lambda: claims and claims[0].is_waiting)
+            with pytest.raises(Busy):
+                reserve("table", 200 * MIB)
+            budget.used = 500 * MIB
+        training.result()
+
+
+def test_a_context_that_outlives_its_claim_holds_no_memory(budget):
+    with budget.claim() as claim:
+        inherited = copy_context()
+        claim.abandoned.set()
+    inherited.run(stop_if_abandoned)
+    inherited.run(reserve, "table", 300 * MIB)
+    inherited.run(ask, budget, 300 * MIB)
+    ask(budget, 400 * MIB)
 
 
 def test_a_wait_ends_when_the_work_is_abandoned(budget):
