@@ -49,7 +49,8 @@ def _check_usable(entry: ModelEntry, reference: str, family: str | None, has_pre
             code="wrong_family",
         )
     if record["status"] == "failed":
-        reason = record["error"]["detail"]
+        # The reason may quote cells of the training table.
+        reason = tr("The main key can read why.") if has_predict_key else record["error"]["detail"]
         raise Conflict(
             tr("The training of {reference} failed: {reason}", reference=shown(reference), reason=reason), code="failed"
         )

@@ -87,7 +87,7 @@ def _recommend(model: Ruleset, query: RecommendQuery, sources: Sources, most: in
         offers = model.recommend(*_coded(query.source), query.limit)
         return _Recommended(offers, offers.warnings)
     reading = _read_table(model, query.source, query.layout, sources)
-    baskets = (query.layout or _layout_for(reading.table, model.layout)).read(reading.table)
+    baskets = (query.layout or _layout_for(reading.table, model)).read(reading.table)
     check_size(len(baskets), query.limit, most)
     reserve("work", len(baskets) * min(query.limit, len(model.rules.itemsets.items)) * BYTES_PER_JSON_VALUE)
     offers = model.recommend(baskets.items, baskets.holds.indptr, baskets.holds.indices, query.limit)
@@ -134,14 +134,22 @@ def _coded(baskets: list[list[Any]]) -> tuple[list[str], Array, Array]:
     return list(names), np.cumsum([0, *map(len, baskets)]), np.array(indices, np.intp)
 
 
-def _layout_for(table: Table, trained: Layout) -> Layout:
+def _layout_for(table: Table, model: Ruleset) -> Layout:
     """Returns the layout of the training table, or else that of plain baskets, which every ruleset takes."""
+    trained = model.layout
     missing = [name for name in trained.columns if name not in table.types]
     if not missing:
         return trained
     lists = [name for name, kind in table.types.items() if kind == "items"]
     if len(lists) == 1 and (len(table.types) == 1 or isinstance(trained, LongLayout) or len(trained.columns) == 1):
         return RowLayout(roles={lists[0]: "items"})
+    if model.hides_items and isinstance(trained, RowLayout) and "flag" in trained.roles.values():
+        # The names of such columns are the items.
+        detail = tr(
+            "The table lacks a column of the training table. Send baskets (for a file, layout=baskets), or name "
+            "`basket` and `item` of a long table."
+        )
+        raise InvalidInput(detail, code="missing_column")
     raise InvalidInput(
         tr(
             "The table has no column {missing}. Send the columns {columns}, or baskets (for a file, "

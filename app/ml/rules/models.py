@@ -54,7 +54,7 @@ class Ruleset(FrozenModel):
             n_unknown=len(unknown),
             unknown=listed(unknown),
         )
-        warnings = [Notice(code="unknown_items", detail=detail)] if unknown and not self._hides_items else []
+        warnings = [Notice(code="unknown_items", detail=detail)] if unknown and not self.hides_items else []
         return Offers(*self.recommender.best_rules(starts, items[indices], limit), warnings)
 
     def as_lists(self, offers: Offers, explain: bool) -> list[list[dict[str, Any]]]:
@@ -94,8 +94,8 @@ class Ruleset(FrozenModel):
         return pl.DataFrame({"items": items, "support": counts / itemsets.n_baskets, "count": counts})
 
     def row_schema(self) -> dict[str, Any]:
-        items = [] if self._hides_items else self._known.levels
-        examples = [] if self._hides_items else self.rules.itemsets.names(self.rules.antecedents[:1])
+        items = [] if self.hides_items else self._known.levels
+        examples = [] if self.hides_items else self.rules.itemsets.names(self.rules.antecedents[:1])
         return {
             "$schema": "https://json-schema.org/draft/2020-12/schema",
             "description": tr("One basket to recommend for."),
@@ -109,7 +109,7 @@ class Ruleset(FrozenModel):
         self.as_lists(self.recommend(basket, np.array([0, len(basket)]), np.arange(len(basket)), 1), explain=True)
 
     @property
-    def _hides_items(self) -> bool:
+    def hides_items(self) -> bool:
         return self.is_restricted and self._known.is_personal
 
     @cached_property

@@ -1,13 +1,20 @@
 """The predict key is shown no value that could identify someone, and cannot test for one by a warning."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import orjson
 import pytest
 
+from app.errors import Conflict, InvalidInput
 from app.limits import Limits
 from app.ml.families import load_model
 from app.ml.features.privacy import could_identify
 from app.ml.job import Job, train
+from app.services.models import LoadedModel, _check_usable
+from app.services.recommendations import RecommendQuery, recommend
+from app.services.sources import Sources
+from app.tables.reading.inline import InlineTable
 from tests.support.server import Server
 from tests.support.training import NO_VALIDATION, ask, codes, table_of, trained
 
@@ -69,6 +76,24 @@ def test_a_rulesets_items(items, is_hidden):
     view = load_model(train(job, lambda progress: None)).restricted
     offers = view.recommend(["nobody", items[0]], np.array([0, 2]), np.arange(2), 1)
     assert (items[0] not in str(view.row_schema()), not offers.warnings) == (is_hidden, is_hidden)
+
+
+def test_items_that_are_columns_are_not_listed_in_a_refusal():
+    table = table_of({who: [each == who for each in EMAILS] for who in EMAILS[:60]} | {"bread": [True] * 180})
+    model = load_model(train(Job("ruleset", {"params": {"min_support": 0.01}}, table, None, [], Limits()), print))
+    query = RecommendQuery(InlineTable(rows=[{"x": 1}]), 1)
+    for view in (model, model.restricted):
+        with pytest.raises(InvalidInput) as refusal:
+            recommend(LoadedModel("id", "m", view), query, Sources(Limits()))
+        assert (refusal.value.code, "person" in refusal.value.detail) == ("missing_column", view is model)
+
+
+@pytest.mark.parametrize("has_predict_key", [False, True])
+def test_why_a_training_failed_is_hidden(has_predict_key):
+    entry = SimpleNamespace(record={"family": "classifier", "status": "failed", "error": {"detail": EMAILS[0]}})
+    with pytest.raises(Conflict) as refusal:
+        _check_usable(entry, "m", None, has_predict_key)
+    assert (refusal.value.code, EMAILS[0] in refusal.value.detail) == ("failed", not has_predict_key)
 
 
 @pytest.mark.system
