@@ -63,8 +63,10 @@ def table_model(loaded: LoadedModel) -> TableModel:
 
 def is_quick(loaded: LoadedModel, query: PredictionQuery, n_bytes: int) -> bool:
     """Whether `predict` may run on the event loop. Everything else here belongs in a thread or a worker."""
-    rows, model = query.source, table_model(loaded)
-    if not isinstance(rows, (list, RawRows)) or query.options.explain or query.keep:
+    rows, model = query.source, loaded.model
+    if not isinstance(model, TableModel) or not isinstance(rows, (list, RawRows)):
+        return False
+    if query.options.explain or query.keep:
         return False
     if len(model.encoder.features) > _MOST_QUICK_FEATURES:
         return False
@@ -79,7 +81,9 @@ def is_single(query: PredictionQuery) -> bool:
 def predict(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Reply:
     model, keep = table_model(loaded), list(dict.fromkeys(query.keep)) if query.keep else ()
     rows, warnings = _read_rows(model, query.source, sources)
-    _check_json_reply(len(rows), model.n_answers + len(keep), sources.limits)
+    if (n_rows := len(rows)) > sources.limits.max_json_predictions:
+        raise _too_many_for_json(n_rows, sources.limits)
+    check_reply(n_rows, model.n_answers + len(keep), sources.limits)
     if query.options.explain or not isinstance(query.source, list):
         _reserve_for(model, rows, query.options)
     reply = {"model": loaded.id, **model.predict(rows, query.options)}
@@ -174,32 +178,30 @@ def _reserve_for(model: TableModel, rows: RawRows, options: PredictOptions) -> N
     reserve("work", 16 * (n_values + min(len(rows) * model.encoder.width, CHUNK_CELLS)) + explained)
 
 
-def _check_json_reply(n_rows: int, n_columns: int, limits: Limits) -> None:
-    if n_rows > limits.max_json_predictions:
-        raise OverLimit(
-            tr(
-                "{n_rows:,} rows are over the limit max_json_predictions ({max_json_predictions:,}). Send fewer at a "
-                "time, or ask /v1 for CSV with `Accept: text/csv`.",
-                n_rows=n_rows,
-                max_json_predictions=limits.max_json_predictions,
-            )
+def _too_many_for_json(n_rows: int, limits: Limits) -> OverLimit:
+    return OverLimit(
+        tr(
+            "{n_rows:,} rows are over the limit max_json_predictions ({max_json_predictions:,}). Send fewer at a "
+            "time, or ask /v1 for CSV with `Accept: text/csv`.",
+            n_rows=n_rows,
+            max_json_predictions=limits.max_json_predictions,
         )
-    check_reply(n_rows, n_columns, limits)
+    )
 
 
 def _read_rows(
     model: TableModel, source: Source, sources: Sources, target: str | None = None
 ) -> tuple[RawRows, list[Notice]]:
-    rows, warnings = _rows_as_sent(model, source, sources, target)
+    order = model.reader.names if target is None else [*model.reader.names, target]
+    if isinstance(source, list):
+        return model.spelled(JsonRows(source, order)), []
+    rows, warnings = _rows_as_sent(model, source, sources, order)
     return model.spelled(rows, source.options.missing_codes() if isinstance(source, File) else None), warnings
 
 
 def _rows_as_sent(
-    model: TableModel, source: Source, sources: Sources, target: str | None
+    model: TableModel, source: RawRows | str | InlineTable | File, sources: Sources, order: list[str]
 ) -> tuple[RawRows, list[Notice]]:
-    order = model.reader.names if target is None else [*model.reader.names, target]
-    if isinstance(source, list):
-        return JsonRows(source, order), []
     if isinstance(source, RawRows):
         return source, []
     if isinstance(source, str):

@@ -53,6 +53,9 @@ class Access:
         return self._app(scope, receive, send)
 
     def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
+        if self._api_key is None and b"authorization" not in headers:
+            self._admit_local(scope, headers)
+            return
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         key = key.strip() if scheme.lower() == b"bearer" else b""
         if _matches(key, self._api_key):
