@@ -9,11 +9,18 @@ import pytest
 
 from app.budget import Abandoned, Budget, reserve, stop_if_abandoned
 from app.errors import Busy, OverLimit
-from app.limits import Limits
+from app.limits import BYTES_PER_JSON_VALUE, Limits
 from app.lru import LruCache, Slot
 from app.memory import memory_at_hand
+from app.ml.families import load_model
+from app.ml.job import Job, train
+from app.services.models import LoadedModel
+from app.services.recommendations import RecommendQuery, recommend_table
+from app.services.sources import File, Sources
 from app.settings import Settings
+from app.tables.reading.options import ReadOptions
 from tests.support.server import wait_until
+from tests.support.training import table_of
 
 MIB, GIB = 2**20, 2**30
 V1 = "30 25 0:26 {} /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory"
@@ -134,6 +141,16 @@ def test_a_context_that_outlives_its_claim_holds_no_memory(budget):
     inherited.run(reserve, "table", 300 * MIB)
     inherited.run(ask, budget, 300 * MIB)
     ask(budget, 400 * MIB)
+
+
+def test_recommendations_reserve_for_what_is_offered_and_not_for_the_limit(budget):
+    table = table_of({"items": [[f"a{at}", f"b{at}"] for at in range(50)] * 4})
+    model = load_model(train(Job("ruleset", {"params": {"min_support": 0.01}}, table, None, [], Limits()), print))
+    query = RecommendQuery(File(b"a1,a2\n" * 50_000, ReadOptions(layout="baskets")), limit=10_000)
+    with budget.claim() as claim:
+        download = recommend_table(LoadedModel("id", "m", model), query, Sources(Limits()))
+        assert 0 <= claim.reserved["work"] - 100_000 * BYTES_PER_JSON_VALUE < 4 * MIB
+    assert sorted(download.frame["recommendations"][-1]) == ["b1", "b2"]
 
 
 def test_a_wait_ends_when_the_work_is_abandoned(budget):

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from app.budget import reserve
 from app.errors import InvalidInput, OverLimit, listed, shown
-from app.limits import BYTES_PER_JSON_VALUE
 from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.model import Reply
@@ -89,7 +87,6 @@ def _recommend(model: Ruleset, query: RecommendQuery, sources: Sources, most: in
     reading = _read_table(model, query.source, query.layout, sources)
     baskets = (query.layout or _layout_for(reading.table, model)).read(reading.table)
     check_size(len(baskets), query.limit, most)
-    reserve("work", len(baskets) * min(query.limit, len(model.rules.itemsets.items)) * BYTES_PER_JSON_VALUE)
     offers = model.recommend(baskets.items, baskets.holds.indptr, baskets.holds.indices, query.limit)
     return _Recommended(offers, reading.warnings + baskets.warnings + offers.warnings, reading.table, baskets.ids)
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from app.budget import reserve
 from app.compiled import compiled
+from app.limits import BYTES_PER_JSON_VALUE
 from app.ml.arrays import Array, row_chunks
 from app.ml.rules.itemsets import grouped
 from app.ml.rules.rules import Rules, descending_order
@@ -36,7 +38,7 @@ class Recommender:
     def best_rules(self, starts: Array, items: Array, limit: int) -> tuple[Array, Array]:
         """Returns all baskets' rules, concatenated, and how many each has. An item below 0 is in no rule."""
         starts, items, width = starts.astype(np.int64), items.astype(np.int32), max(1, min(limit, self._n_offered))
-        chosen, sizes = [np.zeros(0, np.int32)], [np.zeros(0, np.int64)]
+        chosen, sizes, n_chosen = [np.zeros(0, np.int32)], [np.zeros(0, np.int64)], 0
         for rows in row_chunks(len(starts) - 1, width):
             bounds = starts[rows.start : rows.stop + 1]
             ranks = np.full((len(bounds) - 1, width), _UNOFFERED, np.int32)
@@ -44,6 +46,8 @@ class Recommender:
             _recommend(bounds, items, self._children, self._offers, best, ranks)
             chosen.append(ranks[ranks != _UNOFFERED])
             sizes.append((ranks != _UNOFFERED).sum(axis=1))
+            n_chosen += len(chosen[-1])
+            reserve("work", n_chosen * BYTES_PER_JSON_VALUE)  # As they come, since few baskets fill a high `limit`.
         return self._ranked[np.concatenate(chosen)], np.concatenate(sizes)
 
 
