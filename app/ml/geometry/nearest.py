@@ -53,9 +53,11 @@ class NearestIndex:
 
     @property
     def takes_products(self) -> bool:
-        """Whether the index scans dot products for Euclidean distances, so that `query_steps` can serve too."""
+        """Whether `query_steps` can serve, and is quicker. With many columns a tree visits most points anyway."""
         is_euclidean = self._space.metric in ("euclidean", "minkowski") and self._space.power == 2
-        return is_euclidean and self._tree is None and not sparse.issparse(self._points)
+        n_points, width = self._points.shape
+        is_quicker = self._tree is None or n_points <= 16 * 2**width
+        return is_euclidean and is_quicker and not sparse.issparse(self._points)
 
     def query_steps(
         self, start: Array, end: Array, step_of: Array, n_steps: int, is_cumulative: bool
@@ -63,11 +65,13 @@ class NearestIndex:
         """As `query`, up to rounding, for each state of rows that take values from `end` in steps (see `Steps`)."""
         shape = (len(start), n_steps + 1, self._k)
         squares, indices = np.full(shape, np.inf), np.zeros(shape, np.intp)
-        by_column, changes, centred = np.ascontiguousarray(self._centred.T), end - start, start - self._centre
-        for rows in row_chunks(len(start), len(self._norms)):
+        centre = self._points.mean(axis=0)
+        points, centred, changes = self._points - centre, start - centre, end - start
+        by_column, norms = np.ascontiguousarray(points.T), squared_norms(points)
+        for rows in row_chunks(len(start), len(norms)):
             products = centred[rows] @ by_column
             steps = (centred[rows], changes[rows], step_of[rows], is_cumulative)
-            _keep_nearest_by_steps(*steps, by_column, self._norms, products, squares[rows], indices[rows])
+            _keep_nearest_by_steps(*steps, by_column, norms, products, squares[rows], indices[rows])
         return np.sqrt(squares).reshape(-1, self._k), indices.reshape(-1, self._k)
 
     def _scan(self, x: Matrix, distances: Array, indices: Array) -> None:

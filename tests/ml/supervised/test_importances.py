@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
+from scipy.spatial import KDTree
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 
+from app.ml.algorithms.knn import KnnParams
+from app.ml.geometry.nearest import NearestIndex
 from app.ml.supervised.importances import _are_beyond_chance
 from tests.support.training import NO_VALIDATION, numbered, table_of, trained
 
@@ -124,3 +127,14 @@ def test_features_are_selected_as_by_scipys_false_discovery_control():
     expected = stats.false_discovery_control(stats.norm.sf(z_scores)) <= 0.2
     assert (_are_beyond_chance(z_scores) == expected).all()
     assert (expected & (z_scores < 2)).any()
+
+
+def test_neighbours_along_steps_are_the_trees_own():
+    points, start, end = np.split(normal(2540, 8), [2500, 2520])
+    index = NearestIndex(points, KnnParams().space, 3)
+    assert index.takes_products
+    distances, indices = index.query_steps(start, end, np.tile(np.arange(8, dtype=np.int32), (20, 1)), 8, False)
+    states = np.where(np.eye(9, 8, -1, dtype=bool), end[:, None], start[:, None]).reshape(-1, 8)
+    expected = KDTree(points).query(states, 3)
+    assert distances == approx(expected[0])
+    assert (indices == expected[1]).all()
