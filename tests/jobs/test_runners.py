@@ -41,11 +41,10 @@ def cluster(tmp_path_factory):
 @pytest.fixture(scope="module", params=["local", pytest.param("dask", marks=pytest.mark.system)])
 def runner(request):
     if request.param == "dask":
-        runner = on(request.getfixturevalue("cluster"))
+        yield on(request.getfixturevalue("cluster"))
     else:
-        runner = Processes(ForkServer([], low_priority=False), CAP)
-    with closing(runner):
-        yield runner
+        with closing(Processes(ForkServer([], low_priority=False), CAP)) as processes:
+            yield processes
 
 
 def test_a_table_of_every_type_arrives_whole(runner):

@@ -35,6 +35,13 @@ MODELS = {
     "text": ("classifiers", "naive_bayes", ["note"], {}),
     "dates": ("regressors", "linear", ["joined", "seen"], {}),
     "hours": ("regressors", "random_forest", ["seen"], {"n_estimators": 3}),
+    "growth": (
+        "regressors",
+        "ridge",
+        ["joined", "opens"],
+        {"log_target": True, "half_life": 400, "time_column": "joined"},
+    ),
+    "clock": ("classifiers", "svm", ["seen", "opens", "balance"], {}),
     "self_training": ("classifiers", "self_training", NUMBERS, {}),
     "kmeans": ("clusterers", "kmeans", NUMBERS, {"n_clusters": 3}),
     "dbscan": ("clusterers", "dbscan", NUMBERS, {}),
@@ -74,6 +81,8 @@ def shoppers(n_rows, seed):
             "note": f"{'too slow, 服务很差' if is_leaving else 'fine shop, 非常满意'} on visit {random.integers(9)}",
             "joined": f"{random.integers(2021, 2025)}-{random.integers(1, 13):02}-{random.integers(1, 29):02}",
             "seen": f"2025-03-{random.integers(1, 29):02}T{age % 24:02}:30:00+08:00",
+            "opens": f"{age % 24:02}:15:00",
+            "balance": -9999 if age % 5 == 0 else age * 3,
             "left": "是" if is_leaving else "否",
         }
 

@@ -13,7 +13,7 @@ def corridor(api):
 def test_a_maze_is_drawn_by_pointer_and_by_keyboard(visit, api):
     visitor = visit("#/maze")
     page = visitor.page
-    visitor.field("RawRows").select_option("2")
+    visitor.field("Rows").select_option("2")
     visitor.field("Columns").select_option("3")
     page.get_by_role("button", name="Row 2, column 1").drag_to(page.get_by_role("button", name="Row 2, column 2"))
     page.get_by_role("radio", name="Goal").check()

@@ -123,4 +123,4 @@ def test_a_model_is_trained_and_asked_by_keyboard_alone(visit):
         tab_to(visitor.field(label))
         page.keyboard.type(value)
     page.keyboard.press("Enter")
-    expect(page.locator(".predict strong")).to_have_text("virginica")
+    expect(page.locator(".answer strong")).to_have_text("virginica")

@@ -52,7 +52,7 @@ def test_a_file_is_read_corrected_learned_from_and_scored(visit, api):
     visitor.expect_fault("重量", "not a number")
     visitor.field("重量").fill("3")
     visitor.press("Predict")
-    expect(page.locator(".predict strong")).to_have_text("小")
+    expect(page.locator(".answer strong")).to_have_text("小")
 
     with page.expect_download() as download:
         visitor.drop("new.csv", "区号,重量\n100,2\n999,50\n".encode())
@@ -112,7 +112,7 @@ def test_markup_stays_text_on_the_page_and_in_the_shell(visit, tmp_path):
     visitor.arrive("models")
     visitor.field(MARKUP).fill("25")
     visitor.press("Predict")
-    expect(page.locator(".predict strong")).to_have_text(kinds[-1])
+    expect(page.locator(".answer strong")).to_have_text(kinds[-1])
     expect_only_text()
     assert json.loads(visitor.run_command(tmp_path))["predictions"] == [kinds[-1]]
 
@@ -144,7 +144,7 @@ def test_the_other_families(visit, purpose, algorithm, learned, answer):
     visitor.arrive("models")
     expect(visitor.card("What it learned")).to_contain_text(learned)
     visitor.press("Predict")
-    expect(visitor.page.locator(".predict")).to_contain_text(re.compile(answer))
+    expect(visitor.page.locator(".answer")).to_contain_text(re.compile(answer))
     assert visitor.page.locator(".refusal").all_inner_texts() == []
 
 
