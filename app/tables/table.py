@@ -162,7 +162,7 @@ def each_column(work: Callable[..., T], columns: Iterable[object], n_rows: int) 
 
     Polars processes a Series on one core, and releases the GIL.
     """
-    if n_rows < 5_000:
+    if n_rows < 30_000:
         return [work(column) for column in columns]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, columns))

@@ -12,7 +12,7 @@ from app.budget import reserve
 from app.limits import Limits
 from app.services.models import LoadedModel
 from app.services.sources import Sources
-from app.tables.reading.json_text import checked_json
+from app.tables.reading.json_text import reserve_for_json
 
 Query = TypeVar("Query")
 Result = TypeVar("Result")
@@ -65,7 +65,7 @@ class Operation(ABC, Generic[Query, Result]):
         """Refuses a large body for what can be counted without parsing it, and reserves memory for it."""
         reserve("text", 2 * len(body))
         if is_json(body, call.media_type) and not call.json_length:
-            checked_json(body, call.limits)
+            reserve_for_json(body, call.limits)
         else:
             reserve("table", _BYTES_PER_FILE_BYTE * len(body))
 

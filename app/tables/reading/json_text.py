@@ -46,6 +46,14 @@ def checked_json(data: bytes, limits: Limits) -> bytes:
     return data
 
 
+def reserve_for_json(data: bytes, limits: Limits) -> None:
+    """Reserves memory for JSON that a worker will check and parse, from a count that is far quicker than the check."""
+    if (most_values := _count_separators(np.frombuffer(data, np.uint8))) > limits.max_json_values:
+        checked_json(data, limits)
+    else:
+        reserve("json", most_values * BYTES_PER_JSON_VALUE + len(data))
+
+
 def without_non_finite(data: bytes) -> tuple[bytes, int]:
     """Replaces the NaN and Infinity that Python writes with null. Also returns the number of infinities."""
     if b"NaN" not in data and b"Infinity" not in data:
@@ -67,6 +75,15 @@ def _is_long(integer: bytes | None) -> bool:
 def _loses_digits(integer: bytes) -> bool:
     """Whether a float would round the integer. JavaScript writes 1e20 with twenty zeros, and that is not rounded."""
     return _is_long(integer) and Decimal(repr(float(integer))) != Decimal(integer.decode())
+
+
+@compiled
+def _count_separators(text: NDArray[np.uint8]) -> int:
+    """Counts commas and opening brackets, those in strings too. With no branch, the loop is vectorised."""
+    count = 0
+    for position in range(len(text)):
+        count += (text[position] == _COMMA) | (text[position] == _OPEN_LIST) | (text[position] == _OPEN_OBJECT)
+    return count
 
 
 @compiled

@@ -58,8 +58,7 @@ def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
 
 def clean_cells(cells: pl.Series) -> pl.Series:
     """Applies `clean_text` to every cell. A blank cell becomes null."""
-    levels = few_levels(cells) if len(cells) > _FEW_LEVELS else None
-    if levels is not None and all(level and clean_text(level) == level for level in levels):
+    if len(cells) > _FEW_LEVELS and are_clean(few_levels(cells)):
         return cells
     if len(cells) <= SHORT_COLUMN:
         return pl.Series([(cell and clean_text(cell)) or None for cell in cells.to_list()], dtype=pl.String)
@@ -68,6 +67,11 @@ def clean_cells(cells: pl.Series) -> pl.Series:
         cleaned = _cleaned(distinct)
         return cells if cleaned.equals(distinct) else cells.replace_strict(distinct, cleaned)
     return _cleaned(cells)
+
+
+def are_clean(levels: dict[Any, int] | None) -> bool:
+    """Whether `few_levels` found a column's values, and `clean_cells` would change none."""
+    return levels is not None and all(level and clean_text(level) == level for level in levels)
 
 
 def few_levels(cells: pl.Series) -> dict[Any, int] | None:

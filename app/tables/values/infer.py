@@ -14,7 +14,9 @@ from app.schema import Notice
 from app.tables.table import Column, ColumnType, Spelling
 from app.tables.values.cells import (
     SPREADSHEET_ERRORS,
+    are_clean,
     clean_cells,
+    few_levels,
     is_missing_word,
     map_distinct,
     misfit_rows,
@@ -128,7 +130,8 @@ class ColumnTyper:
     def _inferred(self, values: pl.Series) -> Column:
         if kind := natural_type(values):
             return Column(self.name, kind, self._tidied(values))
-        cells = clean_cells(values)
+        levels = few_levels(values)
+        cells = values if are_clean(levels) else clean_cells(values)
         sample = spread_sample(cells)
         missing = set(filter(is_missing_word, set(sample)))
         present = [text for text in sample if text not in missing]
@@ -136,7 +139,9 @@ class ColumnTyper:
             present = spread_sample(cells.gather(misfit_rows(cells, cells.clear(len(cells)))))
         if column := self._parsed(cells, present):
             return column
-        column, notices = read_labels(self.name, cells, sample, self._is_typed)
+        column, notices = read_labels(
+            self.name, cells, levels if cells is values else few_levels(cells), sample, self._is_typed
+        )
         self.notices += notices
         return column
 

@@ -9,7 +9,7 @@ from app.errors import shown
 from app.messages import joined, tr
 from app.schema import Notice
 from app.tables.table import Column
-from app.tables.values.cells import MISSING_SIGNS, MISSING_WORDS, few_levels, half_width, null_where, spread_sample
+from app.tables.values.cells import MISSING_SIGNS, MISSING_WORDS, half_width, null_where, spread_sample
 from app.tables.values.phrases import are_phrases
 from app.tables.values.wording import at_row
 
@@ -26,9 +26,13 @@ _GRAMMAR = re.compile(
 )
 
 
-def read_labels(name: str, cells: pl.Series, sample: list[str], is_typed: bool) -> tuple[Column, list[Notice]]:
-    """Types clean cells. `is_typed` says that their format has a null of its own, so that every word is a value."""
-    few = few_levels(cells)
+def read_labels(
+    name: str, cells: pl.Series, few: dict[str, int] | None, sample: list[str], is_typed: bool
+) -> tuple[Column, list[Notice]]:
+    """Types clean cells, given their `few_levels`.
+
+    `is_typed` says that their format has a null of its own, so that every word is a value.
+    """
     levels = cells.drop_nulls().unique() if few is None else pl.Series(list(few), dtype=pl.String)
     if not is_typed:
         cells = without_missing_words(cells, levels)
