@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from starlette.types import Receive, Scope
 
-from app.api.http.state import state_of
+from app.api.http.state import is_repeatable, state_of
 
 
 @asynccontextmanager
@@ -14,7 +14,7 @@ async def while_connected(scope: Scope, receive: Receive) -> AsyncIterator[None]
     """Makes the work in the block raise Abandoned if the client leaves. The body must have been read."""
     state = state_of(scope)
     # With an Idempotency-Key, the client will come back for the reply.
-    if state["headers"].get(b"idempotency-key") and not state.get("has_predict_key"):
+    if is_repeatable(state):
         yield
         return
 

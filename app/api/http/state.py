@@ -29,5 +29,13 @@ state_of: Callable[[Scope], State] = itemgetter("state")
 """Returns a request's state. It is called often enough for a Python function to show."""
 
 
+def is_repeatable(state: State) -> bool:
+    """Whether the request has an Idempotency-Key that counts.
+
+    The predict key changes nothing, and must not be able to fill the store with replies.
+    """
+    return bool(state["headers"].get(b"idempotency-key")) and not state.get("has_predict_key")
+
+
 def limits_of(connection: HTTPConnection) -> Limits:
     return state_of(connection.scope)["services"].limits

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.http.problems import problem_of
 from app.api.http.routing import PredictionRoutes
-from app.api.http.state import state_of
+from app.api.http.state import is_repeatable, state_of
 from app.errors import LearndError, StorageFailed
 from app.storage.database import Unavailable
 from app.storage.registry import noting_objects
@@ -30,13 +30,7 @@ class Idempotency:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        state = state_of(scope)
-        # The predict key changes nothing, and must not be able to fill the store with replies.
-        if (
-            scope.get("method") == "POST"
-            and state["headers"].get(b"idempotency-key")
-            and not state.get("has_predict_key")
-        ):
+        if scope.get("method") == "POST" and is_repeatable(state_of(scope)):
             return self._keyed(scope, receive, send)
         return self._app(scope, receive, send)
 
