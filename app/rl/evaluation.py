@@ -1,6 +1,7 @@
 """Evaluates a greedy policy by running episodes without learning."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,10 +12,12 @@ from app.rl.fields import Reply
 from app.rl.learner import EVALUATING, new_clock
 from app.rl.records import Indexes
 from app.rl.requests import EvaluateRequest
-from app.rl.session import Session
+
+if TYPE_CHECKING:
+    from app.rl.session import Session
 
 
-def evaluate(session: Session, policy: Indexes, request: EvaluateRequest) -> Reply:
+def evaluate(session: "Session", policy: Indexes, request: EvaluateRequest) -> Reply:
     """Runs the episodes. It reads only what never changes in a session, so other calls can go on meanwhile."""
     world, max_steps, most_steps = session.world, session.rule.max_steps, session.limits.max_rl_evaluation_steps
     clock = new_clock(session.request.seed if request.seed is None else request.seed, EVALUATING)

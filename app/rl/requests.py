@@ -1,14 +1,16 @@
 """The requests that a session takes, over HTTP or its WebSocket."""
 
-from typing import Self
+from typing import Generic, Self, TypeVar
 
 from pydantic import Field, model_validator
 
 from app.messages import tr
 from app.rl.agent import Agent, AgentChange
 from app.rl.environments import Environment
-from app.rl.fields import MOST_ITEMS, Amount, Label, Observation, examples
+from app.rl.fields import MOST_ITEMS, Actions, Amount, Label, Observation, examples
 from app.schema import Input, Name, Seed
+
+State = TypeVar("State")
 
 
 class NewSession(Input):
@@ -95,10 +97,28 @@ class EvaluateRequest(Input):
     """The random seed. If left out, the session's."""
 
 
-class ActRequest(Input):
-    model_config = examples({"state": "young"})
+class ActFields(Input, Generic[State]):
+    state: State | None = None
+    states: list[State] | None = Field(None, max_length=MOST_ITEMS)
+    """Several states, instead of `state`. The reply is then `{decisions}`, in the same order."""
+    actions: Actions | None = None
+    """The actions that are allowed now, in each of the states. If left out, all."""
+    explore: bool = True
+    """False gives the greedy action, and stores and spends nothing."""
 
-    state: Observation
+    @model_validator(mode="after")
+    def _has_state_or_states(self) -> Self:
+        if (self.state is None) == (self.states is None):
+            raise ValueError(tr("send either `state` or `states`"))
+        return self
+
+    @property
+    def all_states(self) -> list[State]:
+        return self.states or [] if self.state is None else [self.state]
+
+
+class ActRequest(ActFields[Observation]):
+    model_config = examples({"state": "young"})
 
 
 class _ExperienceFields(Input):
@@ -109,6 +129,8 @@ class _ExperienceFields(Input):
     reward: Amount | None = None
     next_state: Observation | None = None
     """The state after the step. If left out, the step ended its episode."""
+    next_actions: Actions | None = None
+    """The actions that are allowed in `next_state`. If left out, all."""
     terminated: bool | None = None
     """The world ended the episode, so the next state has no value."""
     truncated: bool = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -10,21 +11,33 @@ import orjson
 from app.errors import Conflict, InvalidInput, LearndError, OverLimit, listed, shown
 from app.limits import Limits
 from app.messages import Message, tr
-from app.rl import loop
+from app.rl import loop, planning, views
 from app.rl.agent import Agent
+from app.rl.base import Analysis, BaseSession
 from app.rl.decisions import Decision, Decisions
+from app.rl.evaluation import evaluate
 from app.rl.fields import Label, Observation, Reply
 from app.rl.learner import Learner
-from app.rl.policy import action_probabilities
+from app.rl.policy import action_probabilities, greedy_actions
 from app.rl.records import DYNA_Q, NO_ACTION, NO_STATE, TRANSITION, Records
-from app.rl.requests import ActRequest, CellValue, Experience, LearnRequest, NewSession, StepRequest, TableEdit
+from app.rl.requests import (
+    ActRequest,
+    CellValue,
+    EvaluateRequest,
+    Experience,
+    LearnRequest,
+    NewSession,
+    SessionChange,
+    StepRequest,
+    TableEdit,
+)
 from app.rl.world import NO_SIZE_LIMIT, World, check_size
 
 NO_TOLERANCE = -1.0
 _ENVIRONMENT_BYTES_SHOWN = 4_096
 
 
-class Session:
+class Session(BaseSession):
     def __init__(self, request: NewSession, world: World, limits: Limits, agent: Agent | None = None) -> None:
         """Starts a session with `agent`, or else with the request's agent."""
         self.request, self.world, self.limits = request, world, limits
@@ -67,6 +80,10 @@ class Session:
             "pending_decisions": len(self.decisions),
             "warnings": self._warnings(),
         }
+
+    def update(self, request: SessionChange) -> None:
+        if request.agent:
+            self.set_agent(self.agent.changed(request.agent))
 
     def set_agent(self, agent: Agent) -> None:
         self.agent, self.rule = agent, agent.rule(self.max_steps)
@@ -113,8 +130,14 @@ class Session:
         self.learner.set_values(values)
         self.revision += 1
 
-    def act(self, request: ActRequest) -> Reply:
-        row = self._enter(request.state)
+    def act(self, request: ActRequest) -> list[Reply]:
+        unseen: dict[Label, int] = {}
+        with _at("/state" if request.states is None else "/states"):
+            rows = [self._acting_row(state, unseen) for state in request.all_states]
+        self._add_states(unseen)
+        return [self._decide(row) for row in rows]
+
+    def _decide(self, row: int) -> Reply:
         cells, clock = self.learner.tables.cells, self.learner.clock
         column, explored = loop.choose(cells, clock, row)
         return {
@@ -139,6 +162,27 @@ class Session:
         self._prepare_to_learn(len(log))
         loop.learn(self.world.dynamics, self.learner.tables, self.rule, log)
         return self._transitions(log)
+
+    def q_table(self) -> Reply:
+        return views.q_table(self)
+
+    def policy(self, page: slice) -> Reply:
+        return views.policy(self, page)
+
+    def history(self, page: slice) -> Reply:
+        return views.history(self, page)
+
+    def prepare_evaluation(self, request: EvaluateRequest) -> Analysis:
+        self.require_table("evaluate")
+        return partial(evaluate, self, greedy_actions(self.learner.cells), request)
+
+    def prepare_optimum(self, seconds: float) -> Analysis:
+        self.require_table("optimal")
+        return partial(planning.optimum, self.world, self.rule.gamma, greedy_actions(self.learner.cells), seconds)
+
+    def refusal(self, operation: str) -> InvalidInput:
+        detail = tr("`{operation}` is for a bandit. For this session, see `history` and `policy`.", operation=operation)
+        return InvalidInput(detail, code="wrong_kind")
 
     def require_table(self, operation: str) -> None:
         if self.world.is_external:

@@ -48,7 +48,7 @@ def test_the_state_in_which_an_episode_ends_makes_no_difference():
 @given(st.lists(st.tuples(st.integers(-5, 5), st.booleans(), st.booleans()), min_size=1, max_size=12), st.randoms())
 def test_decisions_in_any_order_across_restarts_and_on_a_replica(calls, random):
     disk = Disk(new_session(EXTERNAL))
-    decisions = [disk.session.act(ActRequest(state="s")) for _ in calls]
+    decisions = [disk.session.act(ActRequest(state="s"))[0] for _ in calls]
     random.shuffle(decisions)
     disk.save()
     replica, paid = StoredSession.load(disk.snapshot, disk.journal, Limits()), {"a": [], "b": []}

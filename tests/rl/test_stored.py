@@ -77,7 +77,7 @@ def test_a_restart_keeps_new_states_and_pending_decisions(agent, calls):
 
     def act_and_reward_an_earlier_one(session, call):
         state, age = call
-        decision = session.act(ActRequest(state=state))
+        decision = session.act(ActRequest(state=state))[0]
         own = issued.setdefault(id(session.limits), [])
         own.append(decision.pop("decision_id"))
         try:

@@ -14,6 +14,8 @@ from app.jobs.resident import Residents
 from app.limits import Limits
 from app.messages import tr
 from app.plots.render import ImageFormat, render
+from app.rl.base import BaseSession
+from app.rl.session import Session
 from app.services.datasets import DatasetService
 from app.services.models import ModelService
 from app.services.plots.of_datasets import dataset_pictures
@@ -70,7 +72,7 @@ class PlotService:
     async def _pictures(self, subject: Subject, reference: str) -> Callable[[], list[Picture]]:
         """Returns a function that lists the subject's pictures. That function may wait for the disk."""
         if subject == "session":
-            copied = await self._sessions.read(await self._sessions.current(reference), SessionPictures.of)
+            copied = await self._sessions.read(await self._sessions.current(reference), _session_pictures)
             return lambda: list(copied.listed())
         if subject == "model":
             return lambda: model_pictures(self._models.frozen(reference), self._datasets)
@@ -96,6 +98,11 @@ class PlotService:
                 seconds=seconds,
             )
             raise OverLimit(detail, code="timed_out") from None
+
+
+def _session_pictures(session: BaseSession) -> SessionPictures:
+    assert isinstance(session, Session)
+    return SessionPictures.of(session)
 
 
 def _rendered(spec: bytes, _fetch: object, image_format: ImageFormat) -> tuple[None, bytes]:

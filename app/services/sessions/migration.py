@@ -4,14 +4,15 @@ import logging
 from contextlib import suppress
 
 from app.errors import LearndError
-from app.rl.stored import FORMAT, StoredSession, migrated_snapshot
+from app.rl.base import Stored
+from app.rl.stored import FORMAT, migrated_snapshot
 from app.storage.registry import Registry
 from app.storage.store import Store, agree, agreed_value
 
 _DONE = f"sessions-format-{FORMAT}"
 
 
-def migrate_sessions(store: Store, registry: Registry[StoredSession]) -> None:
+def migrate_sessions(store: Store, registry: Registry[Stored]) -> None:
     """Runs at start, on any number of replicas at once. A session that fails is left as it is until the next start."""
     entries = [entry for entry in registry.entries() if entry.record["environment"]["kind"] == "gymnasium"]
     if not entries or agreed_value(store.database, _DONE):

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from app.errors import Conflict, LearndError
 from app.messages import tr
+from app.rl.base import BaseSession
 from app.rl.fields import Reply
 from app.rl.session import Session
 from app.rl.training import Training
@@ -19,6 +20,12 @@ _TURN_SECONDS = 0.05
 _LONGEST_TURN_SECONDS = 1
 
 
+def _trainable(session: BaseSession) -> Session:
+    if not isinstance(session, Session):
+        raise session.refusal("train")
+    return session
+
+
 class Runs:
     """Runs trainings on local sessions. One is saved at its end, or along with another call's change."""
 
@@ -27,14 +34,14 @@ class Runs:
 
     async def train(self, entry: SessionEntry, training: Training, has_waiters: Callable[[], bool]) -> Reply:
         """Runs the training to its end, and returns the session's description."""
-        trained = await self._turns.read(entry, training.begin)
+        trained = await self._turns.read(entry, lambda session: training.begin(_trainable(session)))
 
-        def still_trained(session: Session) -> Session:
+        def still_trained(session: BaseSession) -> Session:
             if session is not trained:
                 raise Conflict(
                     tr("This training was lost: the session was reset with `forget`, or a write to it failed.")
                 )
-            return session
+            return trained
 
         def turn() -> None:
             training.take_turn(still_trained(self._turns.loaded(entry).session), has_waiters, _TURN_SECONDS)
@@ -61,15 +68,15 @@ class SharedRuns(Runs):
         store.repeat(self._clear_abandoned)
 
     async def train(self, entry: SessionEntry, training: Training, has_waiters: Callable[[], bool]) -> Reply:
-        await self._turns.read(entry, training.begin)
+        await self._turns.read(entry, lambda session: training.begin(_trainable(session)))
         run = await self._turns.take(entry, lambda: self._registry.add({"session": entry.id}))
         self._leases.hold(run.id)
         seconds = _TURN_SECONDS
 
-        def turn(session: Session) -> float:
+        def turn(session: BaseSession) -> float:
             if not self._registry.find(run.id):
                 training.stop()
-            training.take_turn(session, has_waiters, seconds)
+            training.take_turn(_trainable(session), has_waiters, seconds)
             return time.monotonic()
 
         try:

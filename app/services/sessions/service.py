@@ -9,11 +9,9 @@ from typing import NamedTuple, TypeVar
 from app.errors import Busy, OverLimit
 from app.limits import Limits
 from app.messages import tr, trn
-from app.rl import planning, views
-from app.rl.evaluation import evaluate
+from app.rl import kinds, planning
+from app.rl.base import Analysis, BaseSession, Stored
 from app.rl.fields import Reply
-from app.rl.policy import greedy_actions
-from app.rl.records import Indexes
 from app.rl.requests import (
     ActRequest,
     EvaluateRequest,
@@ -25,8 +23,6 @@ from app.rl.requests import (
     TableEdit,
     TrainRequest,
 )
-from app.rl.session import Session
-from app.rl.stored import StoredSession
 from app.rl.training import Training
 from app.rl.warm_up import warm_up
 from app.services.sessions.migration import migrate_sessions
@@ -86,16 +82,18 @@ class SessionService:
 
     async def describe_now(self, entry: SessionEntry) -> Reply:
         """Describes the session, including what a training has not yet saved."""
-        return self.describe(entry, await self.read(entry, Session.describe) if entry in self._runs else None)
+        return self.describe(
+            entry, await self.read(entry, lambda session: session.describe()) if entry in self._runs else None
+        )
 
-    async def read(self, entry: SessionEntry, view: Callable[[Session], T]) -> T:
+    async def read(self, entry: SessionEntry, view: Callable[[BaseSession], T]) -> T:
         return await self._turns.read(entry, view)
 
     async def create(self, request: NewSession) -> Reply:
         self._warm_up()
 
         def add() -> SessionEntry:
-            stored = StoredSession(Session.create(request, self._limits))
+            stored = kinds.create(request, self._limits)
             return self._registry.add(stored.session.describe(), stored.snapshot(), stored, request.name)
 
         entry = await asyncio.get_running_loop().run_in_executor(self._turns.threads, add)
@@ -103,8 +101,8 @@ class SessionService:
         return self.describe(entry)
 
     async def update(self, entry: SessionEntry, request: SessionChange) -> Reply:
-        if change := request.agent:
-            await self._turns.change(entry, lambda session: session.set_agent(session.agent.changed(change)))
+        if request.model_fields_set - {"name"}:
+            await self._turns.change(entry, lambda session: session.update(request))
         if "name" in request.model_fields_set:
             await self._turns.take(entry, lambda: self._registry.rename(entry, request.name))
         return await self.describe_now(entry)
@@ -118,16 +116,27 @@ class SessionService:
         return reply | {"session": self.describe(entry, record)}
 
     async def act(self, entry: SessionEntry, request: ActRequest) -> Reply:
-        return (await self._turns.change(entry, lambda session: session.act(request)))[0]
+        if (count := len(request.all_states)) > (most := self._limits.max_rl_batch):
+            detail = tr(
+                "One call takes at most {limit:,} states (the limit max_rl_batch), not {count:,}.",
+                limit=most,
+                count=count,
+            )
+            raise OverLimit(detail, pointer="/states")
+        if request.explore:
+            decisions = (await self._turns.change(entry, lambda session: session.act(request)))[0]
+        else:
+            decisions = await self.read(entry, lambda session: session.act(request))
+        return decisions[0] if request.states is None else {"decisions": decisions}
 
     async def learn(self, entry: SessionEntry, request: LearnRequest) -> Reply:
         reply, record = await self._turns.change(entry, lambda session: session.learn(request))
         return reply | {"session": self.describe(entry, record)}
 
     async def edit(self, entry: SessionEntry, request: TableEdit) -> Reply:
-        def edited(session: Session) -> Reply:
+        def edited(session: BaseSession) -> Reply:
             session.edit(request)
-            return views.q_table(session)
+            return session.q_table()
 
         return (await self._turns.change(entry, edited))[0]
 
@@ -136,11 +145,11 @@ class SessionService:
             _, record = await self._turns.change(entry, lambda session: session.reset(request.state))
             return self.describe(entry, record)
 
-        def as_created(session: Session) -> StoredSession:
+        def as_created(session: BaseSession) -> Stored:
             fresh = session.as_created()
             if request.state is not None:
                 fresh.reset(request.state)
-            return StoredSession(fresh)
+            return kinds.stored(fresh)
 
         # Made first, because a request that is refused must not have stopped a training.
         stored = await self.read(entry, as_created)
@@ -148,13 +157,11 @@ class SessionService:
         return self.describe(entry, await self._turns.replace(entry, stored))
 
     async def evaluate(self, entry: SessionEntry, request: EvaluateRequest) -> Reply:
-        return await self._analyse(entry, "evaluate", lambda session, _, policy: evaluate(session, policy, request))
+        return await self._analyse(entry, lambda session: session.prepare_evaluation(request))
 
     async def optimum(self, entry: SessionEntry, seconds: float | None = None) -> Reply:
         limit = seconds or self._limits.max_rl_planning_seconds
-        return await self._analyse(
-            entry, "optimal", lambda session, gamma, policy: planning.optimum(session.world, gamma, policy, limit)
-        )
+        return await self._analyse(entry, lambda session: session.prepare_optimum(limit))
 
     def start_training(self, entry: SessionEntry, request: TrainRequest) -> Run:
         """Starts a training, which runs to its end and is saved whether or not anyone waits for it."""
@@ -211,18 +218,9 @@ class SessionService:
             detail = tr("The values have stopped changing, but the world is too large for a quick check. See /optimal.")
             return [{"code": "optimum_not_checked", "detail": detail}]
 
-    async def _analyse(
-        self, entry: SessionEntry, operation: str, work: Callable[[Session, float, Indexes], Reply]
-    ) -> Reply:
-        """Runs `work` on the current γ and a copy of the greedy policy, without blocking the session."""
-
-        def copied(session: Session) -> tuple[Session, float, Indexes]:
-            session.require_table(operation)
-            return session, session.rule.gamma, greedy_actions(session.learner.cells)
-
-        return await asyncio.get_running_loop().run_in_executor(
-            self._analysis_threads, work, *await self.read(entry, copied)
-        )
+    async def _analyse(self, entry: SessionEntry, prepare: Callable[[BaseSession], Analysis]) -> Reply:
+        """Prepares an analysis in the session's turn, and runs it without blocking the session."""
+        return await asyncio.get_running_loop().run_in_executor(self._analysis_threads, await self.read(entry, prepare))
 
 
 async def _stop_and_wait(runs: list[Run]) -> None:

@@ -11,14 +11,14 @@ from typing import TypeVar
 from app.errors import LearndError
 from app.limits import Limits
 from app.lru import LruCache
+from app.rl import kinds
+from app.rl.base import BaseSession, Stored
 from app.rl.fields import Reply
-from app.rl.session import Session
-from app.rl.stored import StoredSession
 from app.storage.registry import Entry, Registry
 from app.storage.store import Store
 
 T = TypeVar("T")
-SessionEntry = Entry[StoredSession]
+SessionEntry = Entry[Stored]
 
 # Most of a short call is waiting for the disk, and calls that wait together share a commit.
 _SHORT_CALLS = 16
@@ -34,11 +34,11 @@ class Use:
 class SessionTurns:
     def __init__(self, store: Store, limits: Limits) -> None:
         self._database = store.database
-        self.registry = Registry(store, "session", partial(StoredSession.load, limits=limits))
+        self.registry = Registry(store, "session", partial(kinds.load, limits=limits))
         self.threads = ThreadPoolExecutor(_SHORT_CALLS, "rl")
         self._uses: dict[SessionEntry, Use] = {}
         # The loaded sessions that no call is using.
-        self._idle: LruCache[SessionEntry, StoredSession] = LruCache(limits.max_rl_loaded_bytes)
+        self._idle: LruCache[SessionEntry, Stored] = LruCache(limits.max_rl_loaded_bytes)
 
     @contextmanager
     def in_use(self, entry: SessionEntry) -> Iterator[Use]:
@@ -78,7 +78,7 @@ class SessionTurns:
             self.registry.catch_up()
             yield
 
-    async def read(self, entry: SessionEntry, view: Callable[[Session], T]) -> T:
+    async def read(self, entry: SessionEntry, view: Callable[[BaseSession], T]) -> T:
         def viewed() -> T:
             self.registry.catch_up()
             return view(self.loaded(entry).session)
@@ -86,7 +86,7 @@ class SessionTurns:
         return await self.take(entry, viewed)
 
     async def change(
-        self, entry: SessionEntry, work: Callable[[Session], T], threads: Executor | None = None
+        self, entry: SessionEntry, work: Callable[[BaseSession], T], threads: Executor | None = None
     ) -> tuple[T, Reply]:
         """Runs `work` and saves the session. Returns the result and the session's description."""
 
@@ -106,7 +106,7 @@ class SessionTurns:
 
         return await self.take(entry, change_and_save, threads)
 
-    async def replace(self, entry: SessionEntry, stored: StoredSession) -> Reply:
+    async def replace(self, entry: SessionEntry, stored: Stored) -> Reply:
         def save() -> Reply:
             record = stored.session.describe()
             with self.exclusive(entry), self._reloaded_on_failure(entry):
@@ -115,9 +115,9 @@ class SessionTurns:
 
         return await self.take(entry, save)
 
-    def loaded(self, entry: SessionEntry) -> StoredSession:
+    def loaded(self, entry: SessionEntry) -> Stored:
         """Loads the session during a turn. It may have been deleted while the turn was awaited."""
-        return self.registry.follow(self.registry.get(entry.id), StoredSession.extend)
+        return self.registry.follow(self.registry.get(entry.id), lambda stored, journal: stored.extend(journal))
 
     @contextmanager
     def _reloaded_on_failure(self, entry: SessionEntry, harmless: tuple[type[Exception], ...] = ()) -> Iterator[None]:

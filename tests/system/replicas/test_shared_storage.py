@@ -171,7 +171,7 @@ def test_a_decision_of_one_replica_is_rewarded_on_the_other(stores):
             request = ActRequest(state=f"state {number // 2}")
             decided = await actor.act(acting, request)
             await learner.learn(learning, LearnRequest(decision_id=decided["decision_id"], reward=number))
-            learn(alone, decision_id=alone.act(request)["decision_id"], reward=number)
+            learn(alone, decision_id=alone.act(request)[0]["decision_id"], reward=number)
         for service, entry in replicas:
             assert await service.read(entry, everything) == everything(alone)
 

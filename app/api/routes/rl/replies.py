@@ -136,8 +136,13 @@ class History(Page[Episode]):
 
 
 class Decision(Output):
-    decision_id: str
+    decision_id: str | None
+    """Null with `explore: false`."""
     action: Label
     probability: float
     """The probability with which this action was chosen."""
     explored: bool
+
+
+class Decisions(Output):
+    decisions: list[Decision]

@@ -10,7 +10,6 @@ from app.api.http.paging import Page, Paging, PagingDep
 from app.api.http.replies import Json
 from app.api.http.routing import ServicesDep, new_router
 from app.api.routes.rl import replies
-from app.rl import views
 from app.rl.environments import describe_kinds
 from app.rl.requests import (
     ActRequest,
@@ -120,7 +119,7 @@ async def reset_session(entry: EntryDep, services: ServicesDep, body: ResetReque
 @router.get("/sessions/{session}/q-table", response_model=replies.QTable)
 async def get_q_table(entry: EntryDep, services: ServicesDep) -> Response:
     """Returns the value and the visit count of every state and action."""
-    return Json(await services.sessions.read(entry, views.q_table))
+    return Json(await services.sessions.read(entry, lambda session: session.q_table()))
 
 
 @router.patch("/sessions/{session}/q-table", response_model=replies.QTable, openapi_extra=_documented(TableEdit))
@@ -132,7 +131,7 @@ async def edit_q_table(entry: EntryDep, request: Request, services: ServicesDep)
 @router.get("/sessions/{session}/policy", response_model=Page[replies.PolicyItem])
 async def get_policy(entry: EntryDep, paging: PagingDep, services: ServicesDep) -> Response:
     """Lists each state's best action and action probabilities, in the order of the Q table."""
-    return Json(await services.sessions.read(entry, lambda session: views.policy(session, _slice(paging))))
+    return Json(await services.sessions.read(entry, lambda session: session.policy(_slice(paging))))
 
 
 @router.post("/sessions/{session}/evaluate", response_model=replies.PolicyEvaluation)
@@ -150,10 +149,10 @@ async def get_optimum(entry: EntryDep, services: ServicesDep) -> Response:
 @router.get("/sessions/{session}/history", response_model=replies.History)
 async def get_history(entry: EntryDep, paging: PagingDep, services: ServicesDep) -> Response:
     """Lists finished episodes, oldest first. A long run is thinned evenly to at most 2,000."""
-    return Json(await services.sessions.read(entry, lambda session: views.history(session, _slice(paging))))
+    return Json(await services.sessions.read(entry, lambda session: session.history(_slice(paging))))
 
 
-@router.post("/sessions/{session}/act", response_model=replies.Decision)
+@router.post("/sessions/{session}/act", response_model=replies.Decision | replies.Decisions)
 async def act_in_session(entry: EntryDep, body: ActRequest, services: ServicesDep) -> Response:
     """Chooses an action for a state of the client's world. Its reward can come later, by `decision_id`."""
     return Json(await services.sessions.act(entry, body))
