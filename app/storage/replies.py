@@ -40,9 +40,12 @@ class Attempt:
 class Replies:
     def __init__(self, store: Store) -> None:
         self._database, self._leases, self._budget = store.database, store.leases, store.budget
+        # Attempts that were refused when the database could not be told so, as on a full disk.
+        self._refused: set[Attempt] = set()
 
     def begin(self, key: str, fingerprint: str) -> Reply | Attempt | None:
         """Returns the key's stored reply, or a new attempt to `release` when done, or None while another runs."""
+        refused = self._refused.copy()
 
         def change(connection: Connection) -> Reply | Attempt | None:
             now = time.time()
@@ -50,6 +53,8 @@ class Replies:
             # As in `rows.remove`, the bulk is not left to the cascade.
             connection.execute(delete(reply_chunks).where(reply_chunks.c.key.in_(select(replies.c.key).where(is_old))))
             connection.execute(delete(replies).where(is_old))
+            for attempt in refused:
+                _delete(connection, attempt)
             if first := connection.execute(select(replies).filter_by(key=key).with_for_update()).first():
                 return self._first_reply(connection, first, fingerprint)
             self._database.require_room(connection, _ROW_BYTES)
@@ -60,6 +65,7 @@ class Replies:
             found = self._database.write(change)
         except IntegrityError:
             return None
+        self._refused -= refused
         if isinstance(found, Attempt):
             self._leases.hold(found.lease)
         return found
@@ -86,7 +92,10 @@ class Replies:
         self._budget.trim()
 
     def forget(self, attempt: Attempt) -> None:
-        self._database.write(lambda connection: connection.execute(delete(replies).filter_by(key=attempt.key)).close())
+        """Frees the key. If that cannot be stored now, the next `begin` does it."""
+        self._refused.add(attempt)
+        self._database.write(lambda connection: _delete(connection, attempt))
+        self._refused.discard(attempt)
 
     def release(self, attempt: Attempt) -> None:
         """Ends the attempt without blocking. If it was neither finished nor forgotten, it counts as cut off."""
@@ -113,3 +122,7 @@ class Replies:
             )
             raise Conflict(detail, code="outcome_unknown")
         return None
+
+
+def _delete(connection: Connection, attempt: Attempt) -> None:
+    connection.execute(delete(replies).filter_by(key=attempt.key, started_at=attempt.started_at))

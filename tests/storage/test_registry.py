@@ -102,6 +102,20 @@ def test_a_request_that_was_cut_off_is_not_run_again(database):
         Replies(Store(database, 1)).begin("key", "request")
 
 
+def test_a_refusal_frees_its_key_even_if_the_disk_filled_meanwhile(database):
+    replies = Replies(Store(database, 1))
+    attempt = replies.begin("key", "request")
+    run_sql(database, "PRAGMA query_only = ON")
+    with pytest.raises(StorageFailed):
+        replies.forget(attempt)
+    replies.release(attempt)
+    with pytest.raises(StorageFailed):
+        replies.begin("key", "request")
+    run_sql(database, "PRAGMA query_only = OFF")
+    assert isinstance(replies.begin("key", "request"), Attempt)
+    assert replies.begin("key", "request") is None
+
+
 def test_a_long_reply_is_kept_in_pieces(database, monkeypatch):
     monkeypatch.setattr(rows, "_CHUNK_BYTES", 4)
     replies, reply = Replies(Store(database, 1)), Reply(201, [("location", "/there")], b"a reply of many pieces")

@@ -21,12 +21,22 @@ NAMED = [("/v1/datasets", "d"), ("/v1/models", "m"), ("/v1/rl/sessions", "s")]
 
 class OnSmallDisk(Server):
     def fill(self):
-        with suppress(OSError), (self.folder / "data" / "filler").open("wb", buffering=0) as filler:
+        with (self.folder / "data" / "filler").open("wb", buffering=0) as filler, suppress(OSError):
+            if self.process.poll() is None:
+                self._wait_for_erasing()
             while True:
                 filler.write(bytes(2**16))
 
     def make_room(self):
         (self.folder / "data" / "filler").unlink()
+
+    def _wait_for_erasing(self):
+        """The server empties its log soon after a start or a deletion, which would make room on the filled disk."""
+        log = self.folder / "data" / "learnd.db-wal"
+        made = self.post("/v1/datasets", content="a\n" + "".join(f"{n * 2654435761 % 2**32}\n" for n in range(50_000)))
+        size = log.stat().st_size
+        assert self.http.delete(f"/v1/datasets/{made['id']}").is_success
+        wait_until(lambda: log.stat().st_size < size)
 
 
 class UnderFileLimit(Server):
@@ -121,5 +131,6 @@ def test_a_server_starts_on_a_full_disk_and_loads_its_models(api, stop):
     api.fill()
     api.restart()
     assert state(api, cut_off)["status"] == "failed"
+    assert api.post("/v1/classifiers/m/predict", {"rows": [[20, 40]]})["predictions"] == ["否"]
     api.fill()  # Tidying up after a kill can free some room.
     check_only_writes_fail_until_there_is_room(api)
