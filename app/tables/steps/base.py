@@ -55,3 +55,21 @@ def number_column(table: Table, name: str) -> Column:
             tr("Column {name} is of type {type}, and this step needs numbers.", name=shown(name), type=column.type)
         )
     return column
+
+
+def date_column(table: Table, name: str) -> Column:
+    column = table.described(name)
+    if column.type != "datetime":
+        raise InvalidInput(
+            tr("Column {name} is of type {type}, and this step needs dates.", name=shown(name), type=column.type)
+        )
+    return column
+
+
+def single_valued(table: Table, name: str) -> Column:
+    column = table.described(name)
+    if column.type == "items":
+        raise InvalidInput(
+            tr("Column {name} holds lists of items, and this step needs single values.", name=shown(name))
+        )
+    return column

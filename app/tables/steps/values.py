@@ -16,7 +16,15 @@ from app.tables.profile import mean_and_std
 from app.tables.reading.compression import check_unpacked
 from app.tables.reading.inline import series_from_json
 from app.tables.selection import comparable, in_common_dtype
-from app.tables.steps.base import BaseStep, Context, Names, NewName, number_column, with_columns
+from app.tables.steps.base import (
+    BaseStep,
+    Context,
+    Names,
+    NewName,
+    number_column,
+    single_valued,
+    with_columns,
+)
 from app.tables.table import Column, ColumnType, Table, text_bytes
 from app.tables.values.cells import cell_text, clean_text, null_where
 from app.tables.values.convert import as_text, converted, natural_type, written_times
@@ -30,15 +38,6 @@ from app.tables.values.zones import zone_of
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
-def _single_valued(table: Table, name: str) -> Column:
-    column = table.described(name)
-    if column.type == "items":
-        raise InvalidInput(
-            tr("Column {name} holds lists of items, and this step needs single values.", name=shown(name))
-        )
-    return column
-
-
 class Recode(BaseStep):
     """Replaces values. The column takes the type of the values that it ends up with."""
 
@@ -50,7 +49,7 @@ class Recode(BaseStep):
     """The replacement for every other value that is not missing. If it is left out, those values stay."""
 
     def run(self, table: Table, context: Context) -> Table:
-        column = _single_valued(table, self.column)
+        column = single_valued(table, self.column)
         new = {
             comparable(self.column, column.values, old, column.day_first): value for old, value in self.values.items()
         }
@@ -102,7 +101,7 @@ class Fill(BaseStep):
     value: Scalar
 
     def run(self, table: Table, context: Context) -> Table:
-        column = _single_valued(table, self.column)
+        column = single_valued(table, self.column)
         values = column.values
         if column.type == "category" and type(self.value) is not int:
             values = as_text(values)
