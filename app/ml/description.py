@@ -99,7 +99,7 @@ class Description(Output):
     target: str | None = None
     features: list[FeatureName] = Field(default_factory=list)
     ignored: list[Ignored] = Field(default_factory=list)
-    preprocess: dict[str, str] = Field(default_factory=dict)
+    preprocess: dict[str, str | list[str]] = Field(default_factory=dict)
     seed: int
     classes: list[Scalar] | None = None
     positive: Scalar | None = None

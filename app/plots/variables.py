@@ -25,6 +25,8 @@ class Variable:
     missing_label: str = _MISSING
     """What a legend calls a missing value."""
     palette: tuple[str, ...] = PALETTE
+    log_unit: float | None = None
+    """If set, the axis is logarithmic above about this value, and even below it."""
 
     def take(self, rows: Array) -> Self:
         return replace(self, values=self.values[rows])
@@ -61,12 +63,18 @@ class Variable:
         if self.levels:
             return -0.5, len(self.levels) - 0.5
         known = self.values[~np.isnan(self.values)]
+        if self.log_unit and len(known):
+            low, high = np.sinh(padded(*np.arcsinh(np.array([known.min(), known.max()]) / self.log_unit))).tolist()
+            return low * self.log_unit, high * self.log_unit
         return padded(float(known.min()), float(known.max())) if len(known) else (0, 1)
 
     def position(self, channel: str, extent: tuple[float, float]) -> Spec:
         scale = {"domain": list(extent), "nice": False, "zero": False}
         if self.is_date:
             return quantitative(channel, self.name, type="temporal", scale=scale | {"type": "utc"})
+        if self.log_unit:
+            scale |= {"type": "symlog", "constant": self.log_unit}
+            return quantitative(channel, self.name, scale=scale, axis=_log_ticks(self.log_unit, extent))
         if not self.levels:
             return quantitative(channel, self.name, scale=scale, axis={"tickCount": 8} | self._ticks(extent))
         axis = ticks_at(range(len(self.levels))) | {"labelExpr": f"{channel}_levels[datum.value]", "grid": False}
@@ -93,6 +101,14 @@ class Variable:
         # A year has no comma, and a count no halves.
         is_whole = largest < 10_000 and not (self.values % 1 > 0).any()
         return whole_ticks(extent[1] - extent[0], format="d") if is_whole and len(self.values) > 2 else {}
+
+
+def _log_ticks(unit: float, extent: tuple[float, float]) -> Spec:
+    """Returns an axis with ticks at 0 and at round numbers from `unit` up. Vega would space them evenly in value."""
+    powers = range(int(np.floor(np.log10(unit))), int(np.log10(max(*map(abs, extent), unit))) + 1)
+    sizes = [step * 10.0**power for power in powers for step in ((1, 2, 5) if len(powers) <= 4 else (1,))]
+    ticks = sorted([0.0, *(sign * size for size in sizes if size >= unit / 2 for sign in (-1, 1))])
+    return {"values": [tick for tick in ticks if extent[0] <= tick <= extent[1]], "format": ",~r", "labelOverlap": True}
 
 
 def missing_notes(is_shown: Array) -> list[str]:

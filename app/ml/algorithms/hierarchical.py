@@ -65,6 +65,7 @@ class Hierarchical(Unsupervised[HierarchicalParams]):
     family = "clusterer"
     name = "hierarchical"
     params = HierarchicalParams
+    logs_amounts = True
 
     def check(self, params: HierarchicalParams, n_rows: int, limits: Limits) -> None:
         if params.method not in _WITHOUT_PAIRS:
@@ -93,7 +94,8 @@ class Hierarchical(Unsupervised[HierarchicalParams]):
         )
         reference = from_library_neighbors(frozen, lambda _, indices: labels[indices])
         listed = [[int(left), int(right), height, int(size)] for left, right, height, size in merges.tolist()]
-        return Fitted(frozen, params, labels, reference, {"merges": listed}, merges=merges)
+        summary, is_compact = {"merges": listed}, params.method != "single"
+        return Fitted(frozen, params, labels, reference, summary, merges=merges, cuts_any_rows=is_compact)
 
 
 def _bytes_for_pairs(n_rows: int) -> int:

@@ -61,6 +61,7 @@ class Kmeans(Unsupervised[KmeansParams]):
     name = "kmeans"
     params = KmeansParams
     tried_on_rows = 5_000
+    logs_amounts = True
 
     def check(self, params: KmeansParams, n_rows: int, limits: Limits) -> None:
         k = params.k or _MOST_CLUSTERS_TRIED
@@ -113,6 +114,7 @@ class Kmeans(Unsupervised[KmeansParams]):
             summary,
             warnings,
             centres=frozen.centres,
+            cuts_any_rows=True,
         )
 
 

@@ -13,6 +13,7 @@ from app.compiled import compiled_for
 from app.ml.arrays import Array, Matrix, within
 from app.ml.features.dates import Cycle, DatePart, date_part
 from app.ml.features.feature import FIRST_LEVEL, Feature, moment_text
+from app.ml.features.logs import LogScale
 from app.ml.features.reader import FeatureValues
 from app.ml.features.text import Bag
 from app.ml.stored import Floats, Indices, Stored, require
@@ -80,6 +81,8 @@ class Encoder(Stored):
     """The parts of datetime features that have a column, beside the feature's own."""
     cycles: list[Cycle] = []  # noqa: RUF012
     """The parts that have several columns, which follow those of `dates`."""
+    logs: LogScale | None = None
+    """The features that go on a log scale before anything else."""
     fill: Floats
     offset: Floats
     scale: Floats
@@ -94,6 +97,7 @@ class Encoder(Stored):
         require(all(at in self._numeric_features for at in dated), "a date is out of range")
         require(len(self.fill) == len(self.offset) == len(self.scale) == len(self._numeric_columns), "numbers differ")
         require((self.scale > 0).all(), "a scale is not positive")
+        require(not self.logs or np.isin(self.logs.features, self._numeric_features).all(), "a log is out of range")
         for position, levels in zip(self._level_features, self.levels, strict=True):
             require(len(levels.slots) == FIRST_LEVEL + len(self.features[position].levels), "levels differ")
             require(within(levels.slots, len(levels.names), start=-1), "a level is out of range")
@@ -131,7 +135,7 @@ class Encoder(Stored):
         return {at: each.indices for at, each in zip(self._bag_features, self.vocabularies, strict=True)}
 
     def transform(self, feature_values: FeatureValues) -> Matrix:
-        values = feature_values.values
+        values = self.logs.forward(feature_values.values) if self.logs else feature_values.values
         x = np.zeros((len(values), self.n_numeric if self.is_sparse else self.width))
         _scale_numbers(numeric_block(self._numeric_features, self.dates, values, self.cycles), self._scaling, x)
         if not self.levels and not self.vocabularies:

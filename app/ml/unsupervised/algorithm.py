@@ -80,11 +80,15 @@ class Fitted:
     """A clusterer's own centres, which are then not the means of its clusters."""
     merges: Array | None = None
     """A clusterer's tree, if it can be cut again."""
+    cuts_any_rows: bool = False
+    """Whether the clusterer gives compact clusters even where the rows have none."""
 
 
 class Unsupervised(Algorithm[Params]):
     tried_on_rows: ClassVar[int | None] = None
     """A search may work on a sample of this size, if the parameters mean the same there."""
+    logs_amounts: ClassVar[bool] = False
+    """Whether the scale `auto` puts heavy-tailed amounts on a log scale, so that a few rows do not decide all."""
 
     @abstractmethod
     def fit(self, params: Params, data: Examples) -> Fitted: ...

@@ -23,7 +23,7 @@ from app.ml.training.request import TableRequest
 from app.ml.unsupervised.algorithm import Examples, Fitted, Unsupervised, space_of
 from app.ml.unsupervised.globe import rows_without_position
 from app.ml.unsupervised.models import Clusterer, Detector, Reducer, UnsupervisedModel
-from app.ml.unsupervised.preparation import encoder_for, features_of, recipe_for
+from app.ml.unsupervised.preparation import features_of, prepared
 from app.ml.unsupervised.request import ClustererRequest
 from app.ml.unsupervised.search import choose
 from app.ml.unsupervised.summary import cluster_summary
@@ -63,8 +63,9 @@ class _Unsupervised(Family[Request]):
         pool.begin(tr("preparing"))
         algorithm, (description, features) = self.algorithms[request.algorithm], self._plan(request, table, limits)
         feature_values = FeatureReader(features).read(TableRows.of(table))[0]
-        recipe = recipe_for(algorithm, request, features, feature_values, limits.max_training_bytes)
-        encoder = encoder_for(features, feature_values, recipe, self.reads_topics)
+        encoder, preprocess = prepared(
+            algorithm, request, features, feature_values, limits.max_training_bytes, self.reads_topics
+        )
         data = Examples(encoder.transform(feature_values), encoder, request.seed, limits)
         warnings: list[Notice] = []
         if space_of(request.params).metric == "haversine":
@@ -78,7 +79,7 @@ class _Unsupervised(Family[Request]):
         pool.begin(tr("summarising"))
         warnings += fitted.warnings
         summary = self._summary(fitted, data, table, warnings)
-        outcome = {"params": fitted.params.model_dump(), "preprocess": {"scale": recipe.scale}, "search": search}
+        outcome = {"params": fitted.params.model_dump(), "preprocess": preprocess, "search": search}
         pictured = data.sample(int(np.clip(_PICTURED_CELLS // encoder.width, *_PICTURED_ROWS)))
         model = self.model(
             description=description.model_copy(update=outcome | {"progress": pool.finished(), "warnings": warnings}),

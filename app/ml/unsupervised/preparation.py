@@ -14,16 +14,19 @@ from app.ml.features.choice import choose_features
 from app.ml.features.dates import date_parts
 from app.ml.features.encoder import Encoder, numeric_block, numeric_positions
 from app.ml.features.feature import LARGEST_NUMBER, Feature
-from app.ml.features.fit import Recipe, fit_encoder
+from app.ml.features.fit import fit_encoder
+from app.ml.features.logs import fit_log_scale
 from app.ml.features.reader import FeatureValues
 from app.ml.training.request import TableRequest
 from app.ml.unsupervised.algorithm import Unsupervised, space_of
 from app.ml.unsupervised.globe import coordinates_among
+from app.ml.unsupervised.request import ClustererRequest
 from app.ml.unsupervised.topics import topical
 from app.tables.table import Table
 
 _SCALED_FROM_RATIO = 5
 _COLUMNS_ON_A_SCALE = 5
+_ABOUT_DISTANCES = {"init", "distance_threshold", "metric", "p"}
 
 
 def features_of(request: TableRequest, table: Table) -> tuple[list[Feature], list[Ignored]]:
@@ -48,37 +51,47 @@ def features_of(request: TableRequest, table: Table) -> tuple[list[Feature], lis
     return coordinates, ignored + others
 
 
-def recipe_for(
+def prepared(
     algorithm: Unsupervised[Any],
     request: TableRequest,
     features: Sequence[Feature],
     feature_values: FeatureValues,
     max_bytes: int,
-) -> Recipe:
-    recipe = algorithm.recipe(request.params, request.preprocess.scale, max_bytes)
-    if request.preprocess.scale == "auto" and recipe.scale != "none" and not _spreads_differ(features, feature_values):
-        return replace(recipe, scale="none")
-    return recipe
-
-
-def encoder_for(features: Sequence[Feature], feature_values: FeatureValues, recipe: Recipe, by_topic: bool) -> Encoder:
+    by_topic: bool,
+) -> tuple[Encoder, dict[str, str | list[str]]]:
+    """Fits the preprocessing. Returns it, and what was chosen for `preprocess`."""
+    recipe, logs = algorithm.recipe(request.params, request.preprocess.scale, max_bytes), None
+    values, bags = feature_values.values, feature_values.bags
+    if request.preprocess.scale == "auto" and recipe.scale != "none":
+        spreads, spans = _spreads_and_spans(features, values)
+        has_own_units = bool(spreads) and not _share_a_scale(np.array(spans))
+        if has_own_units and algorithm.logs_amounts and not _fixes_distances(request):
+            logs = fit_log_scale(features, values)
+        if not logs and not (has_own_units and max(spreads) > _SCALED_FROM_RATIO * min(spreads)):
+            recipe = replace(recipe, scale="none")
     if by_topic:
-        bags = {at: topical(bag) if features[at].type == "text" else bag for at, bag in feature_values.bags.items()}
-        feature_values = FeatureValues(feature_values.values, bags)
-    return fit_encoder(features, feature_values, recipe)
+        bags = {at: topical(bag) if features[at].type == "text" else bag for at, bag in bags.items()}
+    encoder = fit_encoder(features, FeatureValues(logs.forward(values) if logs else values, bags), recipe)
+    logged = {"log": [features[at].name for at in logs.features]} if logs else {}
+    return encoder.model_copy(update={"logs": logs}), {"scale": recipe.scale, **logged}
 
 
-def _spreads_differ(features: Sequence[Feature], feature_values: FeatureValues) -> bool:
-    numbers = numeric_block(
-        numeric_positions(features), date_parts(features, feature_values.values), feature_values.values
-    )
+def _fixes_distances(request: TableRequest) -> bool:
+    """Returns whether the user has said where the clusters start or how to measure, as a worked example does."""
+    searched = request.search.grid if isinstance(request, ClustererRequest) and request.search else {}
+    return bool(_ABOUT_DISTANCES & {*request.params.model_fields_set, *searched})
+
+
+def _spreads_and_spans(features: Sequence[Feature], values: Array) -> tuple[list[float], list[tuple[float, float]]]:
+    """Returns the standard deviation, and the least and greatest value, of each numeric column that varies."""
+    numbers = numeric_block(numeric_positions(features), date_parts(features, values), values)
     spreads, spans = [], []
     for column in map(np.ascontiguousarray, numbers.T):
         known = column[~is_missing] if (is_missing := np.isnan(column)).any() else column
         if len(known) and known.min() < known.max():
             spreads.append(known.std())
             spans.append((known.min(), known.max()))
-    return bool(spreads and max(spreads) > _SCALED_FROM_RATIO * min(spreads)) and not _share_a_scale(np.array(spans))
+    return spreads, spans
 
 
 def _share_a_scale(spans: Array) -> bool:

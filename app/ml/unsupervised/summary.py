@@ -9,9 +9,13 @@ from app.ml.unsupervised.algorithm import NOISE, Examples, Fitted, listed_rows, 
 from app.ml.unsupervised.globe import positions_of
 from app.ml.unsupervised.profiles import Profiler
 from app.ml.unsupervised.silhouette import silhouettes
+from app.ml.unsupervised.tendency import lacks_structure
 from app.ml.unsupervised.units import cluster_means, number_names, numbers_of
 from app.schema import Notice
 from app.tables.table import Table
+
+_EVIDENT_SILHOUETTE = 0.7
+"""Evenly spread rows reach 0.63 at most, on a line."""
 
 
 def cluster_summary(fitted: Fitted, data: Examples, table: Table, warnings: list[Notice]) -> dict[str, Any]:
@@ -27,6 +31,15 @@ def cluster_summary(fitted: Fitted, data: Examples, table: Table, warnings: list
         centres = cluster_means(numbers_of(data.encoder, data.x), labels, len(sizes))
     profiler = Profiler(table, [feature.name for feature in data.encoder.features], labels, sizes)
     profiles = profiler.profiles(on_globe)
+    silhouette = silhouettes(data, space, [labels])[0]
+    is_in_doubt = fitted.cuts_any_rows and silhouette is not None and silhouette < _EVIDENT_SILHOUETTE
+    if is_in_doubt and space.metric not in ("cosine", "haversine") and lacks_structure(data):
+        detail = tr(
+            "No groups were found: random rows can be split as well as these. The clusters are arbitrary slices, so "
+            "they have no marks. Other features may show groups, and `dbscan` finds those of other shapes."
+        )
+        warnings.append(Notice(code="no_structure", detail=detail))
+        profiles = [profile | {"marks": []} for profile in profiles]
     if len(profiles) < len(sizes):
         detail = tr(
             "`profiles` describes the largest {n_profiles:,} of {n_clusters:,} clusters.",
@@ -39,6 +52,6 @@ def cluster_summary(fitted: Fitted, data: Examples, table: Table, warnings: list
         "sizes": listed_rows("sizes", sizes, warnings),
         "center_features": number_names(data.encoder),
         "centers": listed_rows("centers", centres, warnings),
-        "silhouette": silhouettes(data, space, [labels])[0],
+        "silhouette": silhouette,
         "profiles": profiles,
     }

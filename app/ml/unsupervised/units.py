@@ -5,6 +5,7 @@ from scipy import sparse
 
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.features.encoder import Encoder
+from app.ml.features.logs import from_log
 
 
 def number_columns(encoder: Encoder) -> list[int]:
@@ -20,7 +21,17 @@ def number_names(encoder: Encoder) -> list[str]:
 def numbers_of(encoder: Encoder, x: Matrix) -> Array:
     """The number features of rows of the matrix."""
     columns = number_columns(encoder)
-    return np.asarray(dense(x[:, columns]) * encoder.scale[columns] + encoder.offset[columns])
+    numbers, units = dense(x[:, columns]) * encoder.scale[columns] + encoder.offset[columns], log_units(encoder)
+    for at, name in enumerate(number_names(encoder)):
+        if name in units:
+            numbers[:, at] = from_log(numbers[:, at], units[name])
+    return np.asarray(numbers)
+
+
+def log_units(encoder: Encoder) -> dict[str, float]:
+    """Returns the unit of each feature that is on a log scale, by its name."""
+    pairs = zip(encoder.logs.features, encoder.logs.units.tolist(), strict=True) if encoder.logs else ()
+    return {encoder.features[at].name: unit for at, unit in pairs}
 
 
 def cluster_means(x: Matrix, labels: Array, n_clusters: int) -> Matrix:

@@ -1,6 +1,7 @@
 """Pictures of clusterers, reducers and detectors."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,7 @@ from app.ml.arrays import dense
 from app.ml.frozen.outliers import Outliers
 from app.ml.unsupervised.algorithm import NOISE
 from app.ml.unsupervised.models import Clusterer, Detector, Reducer, UnsupervisedModel
-from app.ml.unsupervised.units import number_names, numbers_of
+from app.ml.unsupervised.units import log_units, number_columns, number_names, numbers_of
 from app.plots import bars
 from app.plots.dendrogram import dendrogram
 from app.plots.figure import PALETTE, RED, Array, Figure
@@ -74,8 +75,12 @@ class _UnsupervisedPictures:
             sampling_note(len(columns.rows), self._n_rows),
         ]
         if self._table is None and {x, y} & set(self._numbers):
-            notes.append(tr("Any gaps are filled, as the model fills them."))
-        return Scatter(columns.get(x), columns.get(y), color), notes, (x, y)
+            notes.append(tr("Any missing values are filled, as the model fills them."))
+        units = log_units(self._model.encoder)
+        if {x, y} & set(units):
+            notes.append(tr("Amounts are on a log scale, as the model sees them."))
+        across, up = (replace(columns.get(name), log_unit=units.get(name)) for name in (x, y))
+        return Scatter(across, up, color), notes, (x, y)
 
     def _separating_features(self, groups: Array) -> tuple[list[str], str]:
         """Ranks the numeric features by how well they separate the groups, with a note that says so.
@@ -89,7 +94,7 @@ class _UnsupervisedPictures:
             return names, ""
         if not 2 <= len(names) <= _MAX_FEATURES_TO_PICK_FROM:
             return [], ""
-        values = numbers_of(model.encoder, model.sample)
+        values = dense(model.sample[:, number_columns(model.encoder)])
         spreads = values.std(axis=0)
         scores = self._separation((values - values.mean(axis=0)) / np.where(spreads, spreads, 1), groups)
         is_coarse = [len(np.unique(column)) <= _FEW_VALUES < len(column) / 2 for column in values.T]

@@ -1,0 +1,103 @@
+"""Heavy-tailed amounts, and rows without groups."""
+
+import numpy as np
+import pytest
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_wine, make_blobs, make_circles
+from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import StandardScaler
+
+from tests.ml.unsupervised.training import train
+from tests.support.training import ask, codes
+
+
+def clustered(columns, algorithm="kmeans", scale="auto", **params):
+    return train("clusterer", columns, algorithm, params, preprocess={"scale": scale})
+
+
+def customers(currency=1.0):
+    """Returns three kinds of customer, whose orders and spending differ by factors, and each one's kind."""
+    random, kinds = np.random.default_rng(0), np.repeat([0, 1, 2], [150, 110, 40])
+    orders = np.ceil(np.array([2, 12, 90])[kinds] * random.lognormal(0, 0.35, 300))
+    spend = orders * random.lognormal(3, 0.4, 300) * currency
+    spend[-3:] *= 12
+    return {
+        "days": np.array([300, 90, 20])[kinds] + random.uniform(-20, 20, 300),
+        "orders": orders,
+        "spend": spend,
+    }, kinds
+
+
+@pytest.mark.parametrize("currency", [1, 1e-6])
+@pytest.mark.parametrize("algorithm", ["kmeans", "hierarchical"])
+def test_big_spenders_do_not_hide_the_kinds_of_customer(algorithm, currency):
+    columns, kinds = customers(currency)
+    model = clustered(columns, algorithm, n_clusters=3)
+    assert model.description.preprocess == {"scale": "standard", "log": ["orders", "spend"]}
+    assert adjusted_rand_score(kinds, model.labels) > 0.95
+    assert ask(model, np.column_stack(list(columns.values())))["predictions"] == model.labels.tolist()
+    assert all(profile["marks"] for profile in model.summary["profiles"])
+
+
+def test_centres_are_those_of_scikit_learn_on_the_documented_scale_in_the_datas_units():
+    columns, _ = customers()
+    x = np.column_stack(list(columns.values()))
+    units = np.quantile(x[:, 1:], 0.05, axis=0)
+    x[:, 1:] = np.log1p(x[:, 1:] / units)
+    scaler = StandardScaler().fit(x)
+    right = scaler.inverse_transform(KMeans(3, n_init=10, random_state=0).fit(scaler.transform(x)).cluster_centers_)
+    right[:, 1:] = np.expm1(right[:, 1:]) * units
+    assert np.array(clustered(columns, n_clusters=3).summary["centers"]) == pytest.approx(right)
+
+
+def test_a_refund_a_zero_and_a_missing_amount_get_a_cluster():
+    columns, _ = customers()
+    model = clustered(columns, n_clusters=3)
+    answers = ask(model, [[300, 1, -40], [300, 0, 0], [300, 1, None]])["predictions"]
+    assert answers == [model.labels[0]] * 3
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scale": "standard", "n_clusters": 3},
+        {"init": [[300, 2, 40], [20, 90, 2000]]},
+        {"algorithm": "hierarchical", "distance_threshold": 9},
+        {"algorithm": "hierarchical", "metric": "manhattan"},
+        {"algorithm": "dbscan"},
+    ],
+)
+def test_no_log_is_taken_where_the_user_says_how_to_measure(options):
+    assert clustered(customers()[0], **options).description.preprocess == {"scale": "standard"}
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "draw", "shape"),
+    [("kmeans", "random", (80, 2)), ("hierarchical", "random", (300, 4)), ("kmeans", "standard_normal", (200, 3))],
+)
+def test_random_rows_get_a_warning_and_no_marks(algorithm, draw, shape):
+    model = clustered(getattr(np.random.default_rng(1), draw)(shape), algorithm, n_clusters=3)
+    assert codes(model.description.warnings) == ["no_structure"]
+    assert [profile["marks"] for profile in model.summary["profiles"]] == [[]] * 3
+
+
+def two_groups_among_noise():
+    x = np.random.default_rng(0).normal(size=(400, 6))
+    x[:200, 0] += 5
+    return x / x.std(axis=0)
+
+
+@pytest.mark.parametrize(
+    ("x", "options"),
+    [
+        (load_wine().data, {"n_clusters": 3}),
+        (two_groups_among_noise(), {"n_clusters": 2}),
+        (make_blobs(150, random_state=1)[0], {"n_clusters": 9}),
+        (
+            make_circles(200, noise=0.03, factor=0.5, random_state=0)[0],
+            {"algorithm": "hierarchical", "linkage": "single"},
+        ),
+    ],
+)
+def test_rows_with_groups_keep_their_marks_even_if_the_number_asked_for_is_wrong(x, options):
+    assert codes(clustered(x, **options).description.warnings) == []
