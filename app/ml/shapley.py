@@ -163,6 +163,15 @@ class _Game:
     def _average(self) -> Array:
         return np.asarray(self.rows.T @ self.weights) if self.average is None else self.average
 
+    @cached_property
+    def _has_slope(self) -> Array:
+        """Marks the columns whose mean says something about a feature's contribution."""
+        encoder = self.part.encoder
+        has_slope = ~self.is_bag[encoder.owners] & ~encoder.may_be_missing & (encoder.n_codes == 0)
+        for columns in encoder.effect_columns.values():
+            has_slope[columns] = False
+        return np.asarray(has_slope)
+
     def _cost_if_exact(self, n_columns: int) -> float | None:
         """Returns the cost of trying every subset of the features, or None if that is too high."""
         if self.n_features > _MOST_EXACT_FEATURES:
@@ -229,7 +238,7 @@ class _Game:
     def _correction(self, columns: Array, rows: Array, weights: Array, deviations: Array) -> Array:
         """Corrects each feature, by regression, for how far the rows' mean of it is from that of all training rows."""
         encoder = self.part.encoder
-        plain = np.flatnonzero(~self.is_bag[encoder.owners[columns]])
+        plain = np.flatnonzero(self._has_slope[columns])
         columns, rows = columns[plain], rows[:, plain]
         owners, means = encoder.owners[columns], weights @ rows
         centred = rows - means

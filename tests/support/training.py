@@ -11,7 +11,7 @@ from app.ml.model import PredictOptions
 from app.tables.reading.inline import InlineTable, read_inline
 
 NO_VALIDATION = {"method": "none"}
-UNUSED_ESTIMATORS = {"blend"}
+UNUSED_ESTIMATORS = {"additive", "blend"}
 """The kinds that no algorithm makes yet, so that no server can have stored one."""
 
 

@@ -1,5 +1,6 @@
 """Histogram gradient boosting."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -7,6 +8,9 @@ from pydantic import Field, model_validator
 
 from app.libraries import Deferred
 from app.messages import tr
+from app.ml.arrays import Array
+from app.ml.features.encoder import MOST_CODES
+from app.ml.features.fit import Recipe, Scale
 from app.ml.frozen.base import Link, link_for
 from app.ml.frozen.trees import Nodes, Trees
 from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
@@ -33,6 +37,8 @@ class _BoostingParams(Input):
     max_bins: int = Field(255, ge=2, le=255)
     early_stopping: Literal["auto"] | bool = "auto"
     """`auto` stops early on more than 10,000 rows."""
+    categories: Literal["native", "one_hot"] = "native"
+    """`native` splits a category into any two sets of levels. If left out and there are under 40 rows, `one_hot`."""
 
 
 class BoostingClassifierParams(_BoostingParams):
@@ -61,20 +67,28 @@ class _Boosting(Supervised[Params]):
     most_terms = 500
     complexity = 4
 
+    def recipe(self, params: Params, scale: Scale | Literal["auto"], max_bytes: int) -> Recipe:
+        most_codes = params.max_bins if params.categories == "native" else 0
+        # scikit-learn's native splits ignore a level with under 10 rows.
+        from_rows = 0 if "categories" in params.model_fields_set else _SMALL_TABLE_ROWS
+        return replace(super().recipe(params, scale, max_bytes), most_codes=most_codes, codes_from_rows=from_rows)
+
     def fit(self, params: Params, examples: Examples) -> Fitted:
-        params = _adapted(params, examples)
+        params, columns = _adapted(params, examples), _Columns(examples)
         kind = ensemble.HistGradientBoostingClassifier if examples.classes else ensemble.HistGradientBoostingRegressor
-        estimator = kind(**examples.arguments(params), random_state=examples.seed).fit(examples.x, examples.y)
-        trees = [tree.nodes for one_round in estimator._predictors for tree in one_round]
+        arguments = examples.arguments(params, without=["categories"]) | {"categorical_features": columns.is_category}
+        estimator = kind(**arguments, random_state=examples.seed).fit(columns.for_library(examples.x), examples.y)
+        trees = [tree for one_round in estimator._predictors for tree in one_round]
         link: Link = "exp" if estimator.loss in ("poisson", "gamma") else link_for(len(examples.classes))
-        frozen = Trees.of([_nodes(tree) for tree in trees], bias=estimator._baseline_prediction.ravel(), link=link)
+        frozen = Trees.of(list(map(columns.nodes, trees)), bias=estimator._baseline_prediction.ravel(), link=link)
+        predict = examples.reference(estimator)
 
         def summary() -> dict[str, Any]:
-            splits = np.concatenate([tree[tree["is_leaf"] == 0] for tree in trees])
-            gains = np.bincount(splits["feature_idx"], splits["gain"], examples.encoder.width)
+            splits = np.concatenate([tree.nodes[tree.nodes["is_leaf"] == 0] for tree in trees])
+            gains = np.bincount(columns.order[splits["feature_idx"]], splits["gain"], examples.encoder.width)
             return {"split_gains": shares_by_feature(examples.encoder, gains), "n_iter": int(estimator.n_iter_)}
 
-        return Fitted(frozen, params, examples.reference(estimator), summary)
+        return Fitted(frozen, params, lambda x: predict(columns.for_library(x)), summary)
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
         """Skips tables of a few hundred rows, where it is slow in nested folds and no better than a forest."""
@@ -89,7 +103,7 @@ class _Boosting(Supervised[Params]):
 
 
 def _adapted(params: Params, examples: Examples) -> Params:
-    changes: dict[str, Any] = {}
+    changes: dict[str, Any] = {} if examples.encoder.has_codes else {"categories": "one_hot"}
     if len(examples.y) < _SMALL_TABLE_ROWS and "min_samples_leaf" not in params.model_fields_set:
         changes["min_samples_leaf"] = max(1, len(examples.y) // 8)
     # Early stopping holds out a stratified share, which a class with one row does not allow.
@@ -98,9 +112,32 @@ def _adapted(params: Params, examples: Examples) -> Params:
     return params.model_copy(update=changes)
 
 
-def _nodes(tree: Any) -> Nodes:
-    is_leaf, values = tree["is_leaf"] == 1, tree["value"][:, None]
-    return Nodes(is_leaf, tree["feature_idx"], tree["num_threshold"], tree["left"], tree["right"], values)
+class _Columns:
+    """Translates between the matrix and scikit-learn, which puts categories first and numbers their levels anew."""
+
+    def __init__(self, examples: Examples) -> None:
+        self.is_category = (examples.encoder.n_codes > 0) & examples.x.any(axis=0)
+        self.order = np.argsort(~self.is_category, kind="stable")
+        # For each of its columns and each code, scikit-learn's number, or -1 if it takes the code for missing.
+        self._numbers = np.full((self.is_category.sum(), MOST_CODES), -1)
+        for numbers, column in zip(self._numbers, self.order, strict=False):
+            codes = np.flatnonzero(np.bincount(examples.x[:, column].astype(np.intp))[1:]) + 1
+            numbers[codes] = np.arange(len(codes))
+
+    def for_library(self, x: Array) -> Array:
+        return np.where(self.is_category & (x == 0), np.nan, x) if self.is_category.any() else x
+
+    def nodes(self, tree: Any) -> Nodes:
+        nodes = tree.nodes
+        is_leaf, columns, values = nodes["is_leaf"] == 1, self.order[nodes["feature_idx"]], nodes["value"][:, None]
+        plain = Nodes(is_leaf, columns, nodes["num_threshold"], nodes["left"], nodes["right"], values)
+        if not (is_categorical := (nodes["is_categorical"] == 1) & ~is_leaf).any():
+            return plain
+        splits, right_codes = nodes[is_categorical], np.zeros((len(nodes), MOST_CODES), bool)
+        numbers = self._numbers[splits["feature_idx"]]
+        is_left = tree.raw_left_cat_bitsets[splits["bitset_idx"][:, None], numbers // 32] >> (numbers % 32) & 1
+        right_codes[is_categorical] = np.where(numbers < 0, splits["missing_go_to_left"][:, None], is_left) == 0
+        return replace(plain, is_categorical=is_categorical, right_codes=right_codes)
 
 
 class BoostingClassifier(_Boosting[BoostingClassifierParams]):

@@ -16,8 +16,13 @@ from app.ml.features.feature import FIRST_LEVEL, Feature, moment_text
 from app.ml.features.logs import LogScale
 from app.ml.features.reader import FeatureValues
 from app.ml.features.text import Bag
-from app.ml.stored import Floats, Indices, Stored, require
+from app.ml.stored import FloatRows, Floats, Indices, Stored, require
 from app.tables.table import unused_name
+
+MISSING_NUMBER = -1e120
+"""Stands for a missing value where the learner handles those itself. It is below any number that a row can hold."""
+MOST_CODES = 256
+"""In a column of codes, with the 0 that stands for a missing or unseen level."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Column:
     """One column of the matrix."""
 
     feature: int
-    kind: Literal["number", "date", "level", "term"]
+    kind: Literal["number", "date", "level", "code", "term", "effect"]
     name: str
     """`age`, `sold.month`, `island=Dream` or `review:好吃`."""
     value: str = ""
@@ -40,11 +45,11 @@ class Column:
 
 
 class Levels(Stored):
-    """One-hot columns for a category."""
+    """One-hot columns for a category, or the values of its one column of codes."""
 
     names: list[str]
     slots: Indices
-    """For each code, the column that it sets, or -1 for none."""
+    """For each of the feature's codes, its index in `names`, or -1 for none."""
 
 
 class Vocabulary(Stored):
@@ -58,6 +63,11 @@ class Vocabulary(Stored):
         return {term: index for index, term in enumerate(self.terms)}
 
     def transform(self, bag: Bag) -> Matrix:
+        rows, indices, weights = self.entries(bag)
+        return sparse.csr_array((weights, (rows, indices)), shape=(bag.counts.shape[0], len(self.terms)))
+
+    def entries(self, bag: Bag) -> tuple[Array, Array, Array]:
+        """Returns the row, column and value of each cell that is not 0."""
         counts, n_rows = bag.counts, bag.counts.shape[0]
         terms, inverse = bag.terms, counts.indices
         if len(terms) > len(inverse):  # A few rows of a large bag.
@@ -70,11 +80,19 @@ class Vocabulary(Stored):
         if self.idf is not None:
             weights = (1 + np.log(counts.data[known])) * self.idf[indices[known]]
             weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
-        return sparse.csr_array((weights, (rows, indices[known])), shape=(n_rows, len(self.terms)))
+        return rows, indices[known], weights
+
+
+class Effects(Stored):
+    """What the levels or terms of a feature say about the target, as a few number columns."""
+
+    feature: int
+    weights: FloatRows
+    """A row for each of a category's codes, or for each term. A text gets the sum, weighted by its `Vocabulary`."""
 
 
 class Encoder(Stored):
-    """Builds the matrix: numbers and date parts first, then each category's levels, then each text's terms."""
+    """Builds the matrix: numbers and date parts, then each category's levels, each text's terms, and the effects."""
 
     features: list[Feature] = Field(min_length=1)
     dates: list[tuple[int, DatePart]]
@@ -90,6 +108,10 @@ class Encoder(Stored):
     levels: list[Levels]
     vocabularies: list[Vocabulary]
     is_sparse: bool
+    has_codes: bool = False
+    """Whether each category is one column, which holds 1 more than the index in its `Levels`."""
+    effects: list[Effects] = []  # noqa: RUF012
+    """A text that has them has no columns for its terms."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -103,23 +125,64 @@ class Encoder(Stored):
             require(within(levels.slots, len(levels.names), start=-1), "a level is out of range")
         for _, each in zip(self._bag_features, self.vocabularies, strict=True):
             require(each.idf is None or (len(each.idf) == len(each.terms) and (each.idf > 0).all()), "terms differ")
+        require(not (self.has_codes and self.is_sparse) and (self.has_codes or not self.effects), "the layout is mixed")
+        require(not self.has_codes or all(len(each.names) < MOST_CODES for each in self.levels), "too many codes")
+        sizes = {at: len(each.slots) for at, each in zip(self._level_features, self.levels, strict=True)}
+        sizes |= {at: len(each.terms) for at, each in self._vocabulary_of.items()}
+        for effects in self.effects:
+            require(len(effects.weights) == sizes.pop(effects.feature, None) and effects.weights.size, "effects differ")
         return self
 
     @cached_property
     def columns(self) -> list[Column]:
         columns = list(self._numeric_columns)
         for at, levels in zip(self._level_features, self.levels, strict=True):
-            columns += [Column(at, "level", f"{self.features[at].name}={name}", name) for name in levels.names]
-        for at, vocabulary in zip(self._bag_features, self.vocabularies, strict=True):
+            name = self.features[at].name
+            one_hot = [Column(at, "level", f"{name}={level}", level) for level in levels.names]
+            columns += [Column(at, "code", name)] if self.has_codes else one_hot
+        for at, vocabulary in self._term_columns.items():
             columns += [Column(at, "term", f"{self.features[at].name}:{term}", term) for term in vocabulary.terms]
-        return columns
+        effects = self.owners[len(columns) :].tolist()
+        return columns + [Column(at, "effect", self.features[at].name) for at in effects]
 
     @cached_property
     def owners(self) -> Array:
         """For each column, the position of the feature that it comes from."""
-        sizes = [len(each.names) for each in self.levels] + [len(each.terms) for each in self.vocabularies]
-        indicators = np.repeat(np.array(self._level_features + self._bag_features, np.intp), sizes)
-        return np.concatenate([np.array([column.feature for column in self._numeric_columns], np.intp), indicators])
+        blocks = [(column.feature, 1) for column in self._numeric_columns]
+        for at, levels in zip(self._level_features, self.levels, strict=True):
+            blocks.append((at, 1 if self.has_codes else len(levels.names)))
+        blocks += [(at, len(each.terms)) for at, each in self._term_columns.items()]
+        blocks += [(each.feature, each.weights.shape[1]) for each in self.effects]
+        features, sizes = np.array(blocks, np.intp).reshape(-1, 2).T
+        return np.repeat(features, sizes)
+
+    @cached_property
+    def n_codes(self) -> Array:
+        """For each column, how many codes it can hold, or 0 if it holds no codes."""
+        counts = np.zeros(self.width, np.intp)
+        if self.has_codes:
+            counts[self.n_numeric :][: len(self.levels)] = [len(each.names) + 1 for each in self.levels]
+        return counts
+
+    @cached_property
+    def may_be_missing(self) -> Array:
+        """For each column, whether it can hold MISSING_NUMBER."""
+        return np.pad(self.fill == MISSING_NUMBER, (0, self.width - self.n_numeric))
+
+    @cached_property
+    def effect_columns(self) -> dict[int, slice]:
+        """The columns of each of `effects`, by the position of their feature."""
+        sizes = [each.weights.shape[1] for each in self.effects]
+        edges = (self.width - sum(sizes) + np.cumsum([0, *sizes])).tolist()
+        return {each.feature: slice(*edges[at : at + 2]) for at, each in enumerate(self.effects)}
+
+    @cached_property
+    def text_effects(self) -> list[tuple[Effects, Vocabulary]]:
+        return [(each, self._vocabulary_of[each.feature]) for each in self.effects if each.feature in self.known_terms]
+
+    def with_nan(self, x: Array) -> Array:
+        """Returns a matrix with NaN for its missing numbers, as libraries take them."""
+        return np.where(x == MISSING_NUMBER, np.nan, x)
 
     @cached_property
     def n_numeric(self) -> int:
@@ -132,7 +195,7 @@ class Encoder(Stored):
     @cached_property
     def known_terms(self) -> dict[int, Collection[str]]:
         """The terms that have a column, by the position of their feature."""
-        return {at: each.indices for at, each in zip(self._bag_features, self.vocabularies, strict=True)}
+        return {at: each.indices for at, each in self._vocabulary_of.items()}
 
     def transform(self, feature_values: FeatureValues) -> Matrix:
         values = self.logs.forward(feature_values.values) if self.logs else feature_values.values
@@ -140,13 +203,12 @@ class Encoder(Stored):
         _scale_numbers(numeric_block(self._numeric_features, self.dates, values, self.cycles), self._scaling, x)
         if not self.levels and not self.vocabularies:
             return x
+        if self.has_codes:
+            return self._with_codes(feature_values, x)
         layout, lookup, n_levels = self._level_lookup
         hot = np.empty((len(values), len(self.levels)), np.int32)
         _find_levels(values, layout, lookup, hot)
-        bags = [
-            each.transform(feature_values.bags[at])
-            for at, each in zip(self._bag_features, self.vocabularies, strict=True)
-        ]
+        bags = [each.transform(feature_values.bags[at]) for at, each in self._term_columns.items()]
         if self.is_sparse:
             is_set = hot >= 0
             rows = np.nonzero(is_set)[0].astype(np.int32)
@@ -155,6 +217,19 @@ class Encoder(Stored):
         _set_levels(hot, self.n_numeric, x)
         if bags:
             x[:, self.n_numeric + n_levels :] = sparse.hstack(bags).toarray()
+        return x
+
+    def _with_codes(self, feature_values: FeatureValues, x: Array) -> Array:
+        """Fills the columns that follow the numbers."""
+        _look_up(feature_values.values, *self._code_lookup, x)
+        first = self.n_numeric + len(self.levels)
+        for at, vocabulary in self._term_columns.items():
+            rows, terms, weights = vocabulary.entries(feature_values.bags[at])
+            x[rows, first + terms] = weights
+            first += len(vocabulary.terms)
+        for effects, vocabulary in self.text_effects:
+            rows, terms, weights = vocabulary.entries(feature_values.bags[effects.feature])
+            _add_rows(rows, terms, weights, effects.weights, x[:, self.effect_columns[effects.feature]])
         return x
 
     def coefficients(self, weights: Array, intercept: float) -> tuple[dict[str, float], float]:
@@ -186,6 +261,28 @@ class Encoder(Stored):
     @cached_property
     def _bag_features(self) -> list[int]:
         return [at for at, feature in enumerate(self.features) if feature.type in ("text", "items")]
+
+    @cached_property
+    def _vocabulary_of(self) -> dict[int, Vocabulary]:
+        return dict(zip(self._bag_features, self.vocabularies, strict=True))
+
+    @cached_property
+    def _term_columns(self) -> dict[int, Vocabulary]:
+        """The vocabularies whose terms are columns."""
+        with_effects = {each.feature for each in self.effects}
+        return {at: each for at, each in self._vocabulary_of.items() if at not in with_effects}
+
+    @cached_property
+    def _code_lookup(self) -> tuple[Array, Array]:
+        """Each column of codes or of their effects, as its feature, offset, size and index; and one lookup table."""
+        pairs = enumerate(zip(self._level_features, self.levels, strict=True), self.n_numeric)
+        tables = [(at, column, levels.slots + 1.0) for column, (at, levels) in pairs]
+        for effects in self.effects:
+            if self.features[at := effects.feature].has_levels:
+                tables += [(at, *each) for each in enumerate(effects.weights.T, self.effect_columns[at].start)]
+        offsets = np.cumsum([0, *(len(table) for _, _, table in tables)])
+        layout = [(at, offsets[index], len(table), column) for index, (at, column, table) in enumerate(tables)]
+        return np.array(layout, np.int32).reshape(-1, 4), np.concatenate([[], *(table for _, _, table in tables)])
 
     @cached_property
     def _scaling(self) -> Array:
@@ -225,6 +322,21 @@ def _set_levels(hot: Array, first_column: int, x: Array) -> None:
         for category in range(hot.shape[1]):
             if hot[row, category] >= 0:
                 x[row, first_column + hot[row, category]] = 1
+
+
+@compiled_for("void(float64[:, :], int32[:, ::1], float64[::1], float64[:, ::1])")
+def _look_up(values: Array, layout: Array, lookup: Array, x: Array) -> None:
+    for row in range(x.shape[0]):
+        for at in range(len(layout)):
+            code = values[row, layout[at, 0]]
+            x[row, layout[at, 3]] = lookup[layout[at, 1] + int(code)] if 0 <= code < layout[at, 2] else 0
+
+
+@compiled_for("void(int32[::1], int32[::1], float64[::1], float64[:, ::1], float64[:, :])")
+def _add_rows(rows: Array, terms: Array, values: Array, weights: Array, sums: Array) -> None:
+    for at in range(len(rows)):
+        for column in range(weights.shape[1]):
+            sums[rows[at], column] += values[at] * weights[terms[at], column]
 
 
 def numeric_positions(features: Sequence[Feature]) -> Array:

@@ -1,7 +1,7 @@
 """Fits the preprocessing, on the rows of one fold or of the whole table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -32,42 +32,34 @@ class Recipe:
     """Per text or items feature. It also bounds a category's levels."""
     max_bytes: int
     seasons: Seasons = "numbers"
+    most_codes: int = 0
+    """If set, a category is one column of codes, for so many levels at most. The matrix is then dense."""
+    codes_from_rows: int = 0
+    """Fewer rows get one-hot columns all the same."""
 
 
 def fit_encoder(features: Sequence[Feature], feature_values: FeatureValues, recipe: Recipe) -> Encoder:
+    if len(feature_values) < recipe.codes_from_rows:
+        recipe = replace(recipe, most_codes=0)
     dates, cycles = fit_dates(features, feature_values.values, recipe.seasons)
     numbers = numeric_block(numeric_positions(features), dates, feature_values.values)
-    scalings = [_fit_number(column, recipe.scale) for column in numbers.T]
+    scalings = [fit_number(column, recipe.scale) for column in numbers.T]
     # A cycle is left unscaled, like a category, so that all its columns together weigh about as much as one number.
     for cycle in cycles:
         scalings += [(mean, 0.0, 1.0) for mean in np.nanmean(cycle.transform(feature_values.values), axis=0)]
     fill, offset, scale = np.array(scalings).reshape(-1, 3).T
-    most_levels = min(_MOST_LEVELS, recipe.most_terms)
     levels = [
-        _fit_levels(each, feature_values.values[:, at], most_levels)
-        for at, each in enumerate(features)
-        if each.has_levels
+        _fit_levels(each, feature_values.values[:, at], recipe) for at, each in enumerate(features) if each.has_levels
     ]
-    vocabularies = [_fit_terms(features[at], bag, recipe.most_terms) for at, bag in sorted(feature_values.bags.items())]
-    n_indicators = sum(len(each.names) for each in levels) + sum(len(each.terms) for each in vocabularies)
+    vocabularies = [fit_terms(features[at], bag, recipe.most_terms) for at, bag in sorted(feature_values.bags.items())]
+    n_indicators = sum(1 if recipe.most_codes else len(each.names) for each in levels)
+    n_indicators += sum(len(each.terms) for each in vocabularies)
     width = len(fill) + n_indicators
-    if width == 0:
-        raise InvalidInput(tr("The features hold nothing to learn from: no word or item occurs in more than one row."))
     dense_bytes = len(feature_values) * width * 8
     is_large = n_indicators > _SPARSE_FROM_COLUMNS or (n_indicators > len(fill) and dense_bytes > recipe.max_bytes / 4)
-    is_sparse = recipe.takes_sparse and is_large
-    if not is_sparse and dense_bytes > recipe.max_bytes:
-        raise OverLimit(
-            tr(
-                "{n_rows:,} rows of {width:,} encoded columns need {dense_bytes:,} bytes, over the limit "
-                "max_training_bytes ({max_bytes:,}). {most:,} rows would fit: take a sample, or fewer features.",
-                n_rows=len(feature_values),
-                width=width,
-                dense_bytes=dense_bytes,
-                max_bytes=recipe.max_bytes,
-                most=recipe.max_bytes // (width * 8),
-            )
-        )
+    is_sparse = recipe.takes_sparse and is_large and not recipe.most_codes
+    if not is_sparse:
+        check_dense_size(len(feature_values), width, recipe.max_bytes)
     return Encoder(
         features=list(features),
         dates=dates,
@@ -78,10 +70,29 @@ def fit_encoder(features: Sequence[Feature], feature_values: FeatureValues, reci
         levels=levels,
         vocabularies=vocabularies,
         is_sparse=is_sparse,
+        has_codes=recipe.most_codes > 0,
     )
 
 
-def _fit_number(column: Array, scale: Scale) -> tuple[float, float, float]:
+def check_dense_size(n_rows: int, width: int, max_bytes: int) -> None:
+    """Refuses a matrix that has no columns, or too many bytes."""
+    if width == 0:
+        raise InvalidInput(tr("The features hold nothing to learn from: no word or item occurs in more than one row."))
+    if (dense_bytes := n_rows * width * 8) > max_bytes:
+        raise OverLimit(
+            tr(
+                "{n_rows:,} rows of {width:,} encoded columns need {dense_bytes:,} bytes, over the limit "
+                "max_training_bytes ({max_bytes:,}). {most:,} rows would fit: take a sample, or fewer features.",
+                n_rows=n_rows,
+                width=width,
+                dense_bytes=dense_bytes,
+                max_bytes=max_bytes,
+                most=max_bytes // (width * 8),
+            )
+        )
+
+
+def fit_number(column: Array, scale: Scale) -> tuple[float, float, float]:
     """Returns the fill value, offset and scale of a numeric column."""
     column = np.ascontiguousarray(column)
     is_missing = np.isnan(column)
@@ -104,13 +115,24 @@ def _median(values: Array) -> float:
     return float(parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2)
 
 
-def _fit_levels(feature: Feature, codes: Array, most: int) -> Levels:
+def _fit_levels(feature: Feature, codes: Array, recipe: Recipe) -> Levels:
+    if recipe.most_codes:
+        return pooled_levels(feature, codes, recipe.most_codes, recipe.most_codes - 1, _RARE_BELOW)
+    levels = pooled_levels(feature, codes, _ALL_LEVELS_KEPT, min(_MOST_LEVELS, recipe.most_terms), _RARE_BELOW)
+    if not (codes == MISSING).any():
+        return levels
+    slots = np.where(np.arange(len(levels.slots)) == MISSING, len(levels.names), levels.slots)
+    return Levels(names=[*levels.names, "(missing)"], slots=slots)
+
+
+def pooled_levels(feature: Feature, codes: Array, all_kept: int, most: int, rare_below: int) -> Levels:
+    """Keeps up to `all_kept` levels as they are. Of more, it keeps the `most` commonest that are not rare."""
     counts = np.bincount(codes.astype(np.intp), minlength=FIRST_LEVEL + len(feature.levels))
     seen = np.flatnonzero(counts[FIRST_LEVEL:]) + FIRST_LEVEL
     kept = seen
-    if len(seen) > _ALL_LEVELS_KEPT:
+    if len(seen) > all_kept:
         commonest = seen[np.argsort(-counts[seen], kind="stable")[:most]]
-        kept = np.sort(commonest[counts[commonest] >= _RARE_BELOW])
+        kept = np.sort(commonest[counts[commonest] >= rare_below])
     names = [feature.levels[code - FIRST_LEVEL] for code in kept]
     slots = np.full(len(counts), -1)
     if len(kept) < len(seen):
@@ -118,13 +140,10 @@ def _fit_levels(feature: Feature, codes: Array, most: int) -> Levels:
         slots[MISSING + 1 :] = len(names)
         names.append("(other)")
     slots[kept] = np.arange(len(kept))
-    if counts[MISSING]:
-        slots[MISSING] = len(names)
-        names.append("(missing)")
     return Levels(names=names, slots=slots)
 
 
-def _fit_terms(feature: Feature, bag: Bag, most: int) -> Vocabulary:
+def fit_terms(feature: Feature, bag: Bag, most: int) -> Vocabulary:
     n_rows = bag.counts.shape[0]
     rows_with = np.bincount(bag.counts.indices, minlength=len(bag.terms))
     candidates = np.flatnonzero(rows_with >= (1 if n_rows <= _SINGLE_TERMS_KEPT_UP_TO_ROWS else 2)).tolist()

@@ -10,16 +10,23 @@ from pydantic import Field, model_validator
 
 from app.compiled import compiled, compiled_for, compiled_inline
 from app.ml.arrays import Array, Matrix, dense, row_chunks, within
+from app.ml.features.encoder import MISSING_NUMBER, MOST_CODES
 from app.ml.frozen.base import FrozenEstimator, Link, linked
 from app.ml.frozen.explainer import ExplainContext, Explainer
 from app.ml.frozen.steps import Steps, accumulate
-from app.ml.stored import FloatRows, Floats, Indices, require
+from app.ml.stored import FloatRows, Floats, Hashes, Indices, require
 
 LEAF = -1
+ABOVE_ALL = 1e200
+"""A threshold that sends no value right."""
 _BLOCK_ROWS = 1024
+_MISSING_CODE = MOST_CODES
+_PLAIN_SETS = np.arange(_MISSING_CODE + 2) > _MISSING_CODE
+"""The first bits of all sets. From bit 0 they are the empty set, and from bit 1 that of a missing number alone."""
+_NO_SETS = np.zeros(0, np.int32), np.zeros(0, np.uint64)
 
-_Nodes = tuple[Array, Array, Array, Array]
-"""`columns`, `thresholds`, `left` and `right`."""
+_Nodes = tuple[Array, Array, Array, Array, Array, Array]
+"""`columns`, `thresholds`, `left`, `right`, `set_starts` and `set_bits`."""
 _Rows = tuple[Array, Array, Array]
 """`start`, `end` and `step_of` of some `Steps`."""
 
@@ -34,6 +41,11 @@ class Nodes:
     left: Array
     right: Array
     values: Array
+    missing_goes_right: Array | None = None
+    """For a split on a number. Without it, MISSING_NUMBER goes left, like any low value."""
+    is_categorical: Array | None = None
+    right_codes: Array | None = None
+    """A row per node, and a flag per code: whether a categorical split sends it right. Any further code goes left."""
 
 
 class Trees(FrozenEstimator):
@@ -55,6 +67,9 @@ class Trees(FrozenEstimator):
     link: Link = "identity"
     shown_thresholds: Floats | None = None
     """For a tree that explains itself: in the data's units, without the noise of float32."""
+    set_starts: Indices | None = None
+    """Where a node's set begins in `set_bits`. A code whose bit is set goes right, whatever the threshold."""
+    set_bits: Hashes | None = None
 
     @classmethod
     def of(cls, trees: Sequence[Nodes], **fields: Any) -> "Trees":
@@ -65,11 +80,15 @@ class Trees(FrozenEstimator):
         def joined(name: str, dtype: type) -> Array:
             return np.concatenate([getattr(tree, name) for tree in trees], dtype=dtype, casting="unsafe")
 
-        is_leaf = joined("is_leaf", bool)
+        is_leaf, thresholds = joined("is_leaf", bool), joined("thresholds", np.float64)
+        if any(tree.missing_goes_right is not None or tree.is_categorical is not None for tree in trees):
+            starts, bits = _sets(trees)
+            thresholds[starts >= len(_PLAIN_SETS)] = ABOVE_ALL
+            fields |= {"set_starts": starts, "set_bits": bits} if starts.any() else {}
         return cls(
             roots=roots,
             columns=np.where(is_leaf, LEAF, joined("columns", np.int32)),
-            thresholds=np.where(is_leaf, 0, joined("thresholds", np.float64)),
+            thresholds=np.where(is_leaf, 0, np.minimum(thresholds, ABOVE_ALL)),
             left=np.where(is_leaf, np.cumsum(is_leaf, dtype=np.int32) - 1, joined("left", np.int32) + shifts),
             right=np.where(is_leaf, 0, joined("right", np.int32) + shifts),
             leaves=np.concatenate([tree.values[tree.is_leaf] for tree in trees]),
@@ -79,7 +98,7 @@ class Trees(FrozenEstimator):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         n_nodes = len(self.columns)
-        per_node = (self.thresholds, self.left, self.right, self.shown_thresholds)
+        per_node = (self.thresholds, self.left, self.right, self.shown_thresholds, self.set_starts)
         require(all(each is None or len(each) == n_nodes for each in per_node), "nodes differ")
         require(len(self.roots) > 0 and within(self.roots, n_nodes), "a root is out of range")
         require(self.columns.min() >= LEAF, "a column is out of range")
@@ -92,15 +111,23 @@ class Trees(FrozenEstimator):
         # Otherwise a small file could send every row down one long chain once for each of its roots.
         reached = np.concatenate([self.roots, self.left[splits], self.right[splits]])
         require(np.bincount(reached).max() == 1, "trees share a node")
+        require((self.set_starts is None) == (self.set_bits is None), "sets are incomplete")
+        if self.set_starts is not None and self.set_bits is not None:
+            require(within(self.set_starts, 64 * len(self.set_bits) - _MISSING_CODE), "a set is out of range")
+            require(self.shown_thresholds is None, "a path cannot show sets")
         return self
 
     def predict(self, x: Matrix) -> Array:
         if not isinstance(x, np.ndarray):
             return np.concatenate([self.predict(x[rows].toarray()) for rows in row_chunks(*x.shape)])
         sums = np.zeros((len(x), len(self.bias)))
-        nodes = (self.roots, self.columns, self.thresholds, self.left, self.right)
-        _add_leaves(np.ascontiguousarray(x), *nodes, self.leaves, self.divisor, self.bias, sums)
+        _add_leaves(np.ascontiguousarray(x), self.roots, *self._nodes, self.leaves, self.divisor, self.bias, sums)
         return linked(sums, self.link)
+
+    @cached_property
+    def _nodes(self) -> _Nodes:
+        sets = _NO_SETS if self.set_starts is None or self.set_bits is None else (self.set_starts, self.set_bits)
+        return self.columns, self.thresholds, self.left, self.right, *sets
 
     def predict_steps(self, steps: Steps) -> Array:
         start, end, step_of, columns = steps.start, steps.end, steps.step_of, self.columns
@@ -112,7 +139,7 @@ class Trees(FrozenEstimator):
             columns = indices[columns]
         sums = np.zeros((*steps.shape, len(self.bias)))
         rows = (np.ascontiguousarray(start), np.ascontiguousarray(end), np.ascontiguousarray(step_of))
-        nodes = (columns, self.thresholds, self.left, self.right)
+        nodes = (columns, *self._nodes[1:])
         _add_leaves_of_steps(rows, steps.is_cumulative, self.roots, nodes, self.leaves, sums)
         scores = sums.reshape(-1, len(self.bias)) / self.divisor + self.bias
         return linked(scores, self.link).reshape(*steps.shape, -1)
@@ -155,15 +182,41 @@ class Trees(FrozenEstimator):
         return steps
 
 
+def _sets(trees: Sequence[Nodes]) -> tuple[Array, Array]:
+    """Returns `set_starts` and `set_bits`."""
+    starts, sets = [], [np.zeros((0, MOST_CODES), bool)]
+    for tree in trees:
+        goes_right = np.zeros(len(tree.is_leaf)) if tree.missing_goes_right is None else tree.missing_goes_right
+        starts.append((goes_right.astype(bool) & ~tree.is_leaf).astype(np.int32))
+        if tree.is_categorical is not None and tree.right_codes is not None:
+            has_set = tree.is_categorical.astype(bool) & ~tree.is_leaf
+            starts[-1][has_set] = -1
+            sets.append(np.zeros((has_set.sum(), MOST_CODES), bool))
+            sets[-1][:, : tree.right_codes.shape[1]] = tree.right_codes[has_set]
+    # Few sets differ, so that they stay in the processor's cache.
+    packed = np.packbits(np.concatenate(sets), axis=1, bitorder="little")
+    different, indices = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)
+    plain = np.packbits(np.pad(_PLAIN_SETS, (0, -len(_PLAIN_SETS) % 64)), bitorder="little")
+    joined = np.concatenate(starts)
+    joined[joined < 0] = 8 * len(plain) + MOST_CODES * indices
+    # The last word is for the bit that would follow the last set.
+    return joined, np.concatenate([plain, different.view(np.uint8), np.zeros(8, np.uint8)]).view("<u8")
+
+
 @compiled_inline
 def _step(x: Array, row: int, node: Any, nodes: _Nodes) -> Any:
     """Returns the next node, or a leaf itself. It has no branch, which the processor would often mispredict.
 
     Unsigned indices spare numba a test for negative ones.
     """
-    columns, thresholds, left, right = nodes
+    columns, thresholds, left, right, set_starts, set_bits = nodes
     stays = columns[node] >> 31  # All ones for LEAF.
-    goes_right = x[np.uintp(row), np.uint32(columns[node] & ~stays)] > thresholds[node]
+    value = x[np.uintp(row), np.uint32(columns[node] & ~stays)]
+    goes_right = value > thresholds[node]
+    if len(set_starts):
+        code = _MISSING_CODE if value == MISSING_NUMBER else np.int64(value) & (MOST_CODES - 1)
+        bit = np.uint64(set_starts[node] + code)
+        goes_right |= bool(set_bits[bit >> np.uint64(6)] >> (bit & np.uint64(63)) & np.uint64(1))
     child = left[node] + ((right[node] - left[node]) & -np.int32(goes_right))
     return np.uint32((node & stays) | (child & ~stays))
 
@@ -176,12 +229,14 @@ def _add_leaves(
     thresholds: Array,
     left: Array,
     right: Array,
+    set_starts: Array,
+    set_bits: Array,
     leaves: Array,
     divisor: float,
     bias: Array,
     sums: Array,
 ) -> None:
-    n_values, nodes = leaves.shape[1], (columns, thresholds, left, right)
+    n_values, nodes = leaves.shape[1], (columns, thresholds, left, right, set_starts, set_bits)
     # A block of rows goes through a few trees at a time, so that both stay in the cache.
     for start in range(0, x.shape[0], _BLOCK_ROWS):
         for first in range(0, len(roots), 4):
@@ -215,7 +270,7 @@ def _follow_cumulative(
     rows: _Rows, row: int, root: int, nodes: _Nodes, leaves: Array, tree: int, stack: Array, sums: Array
 ) -> None:
     """Sends all states of a row down a tree as one range, which divides where the start and the end part ways."""
-    (start, end, step_of), (columns, _, left, _) = rows, nodes
+    (start, end, step_of), (columns, _, left, _, _, _) = rows, nodes
     node, first, last, n_waiting = np.uint32(root), 0, sums.shape[1] - 1, 0
     while True:
         while columns[node] != LEAF:
@@ -240,7 +295,7 @@ def _follow_each(
     rows: _Rows, row: int, root: int, nodes: _Nodes, leaves: Array, tree: int, stack: Array, sums: Array
 ) -> None:
     """Sends a row down a tree, and then each state that leaves its path."""
-    (start, end, step_of), (columns, _, left, _) = rows, nodes
+    (start, end, step_of), (columns, _, left, _, _, _) = rows, nodes
     node, n_waiting = np.uint32(root), 0
     while columns[node] != LEAF:
         step = step_of[np.uintp(row), np.uint32(columns[node])]
@@ -264,7 +319,8 @@ def _follow_each(
 
 @compiled_for(
     "void(Tuple((float64[:, ::1], float64[:, ::1], int32[:, ::1])), boolean, int32[::1], "
-    "Tuple((int32[::1], float64[::1], int32[::1], int32[::1])), float64[:, ::1], float64[:, :, ::1])"
+    "Tuple((int32[::1], float64[::1], int32[::1], int32[::1], int32[::1], uint64[::1])), "
+    "float64[:, ::1], float64[:, :, ::1])"
 )
 def _add_leaves_of_steps(
     rows: _Rows, is_cumulative: bool, roots: Array, nodes: _Nodes, leaves: Array, sums: Array

@@ -38,6 +38,11 @@ def same(algorithm, kind, *param_sets, **fixed):
     return [(algorithm, params, kind(**params, **fixed)) for params in param_sets]
 
 
+def one_hot_boosting(kind, *param_sets):
+    """test_native_categories.py has the default."""
+    return [("gradient_boosting", params | {"categories": "one_hot"}, kind(**params, **SEED)) for params in param_sets]
+
+
 KNN = [{}, {"n_neighbors": 3, "weights": "distance", "p": 1}, {"metric": "cosine"}, {"p": 3, "algorithm": "kd_tree"}]
 KERNELS = [{}, {"kernel": "linear", "C": 0.5}, {"kernel": "poly", "degree": 2, "coef0": 1.0}]
 KERNELS += [{"kernel": "sigmoid", "gamma": 0.01}]
@@ -50,7 +55,7 @@ CLASSIFIERS = [
     ),
     *same("decision_tree", tree.DecisionTreeClassifier, {"max_features": 2, "min_samples_leaf": 0.02}, **SEED),
     *same("random_forest", ensemble.RandomForestClassifier, {}, {"n_estimators": 7} | BALANCED, **SEED),
-    *same("gradient_boosting", ensemble.HistGradientBoostingClassifier, {}, {"max_iter": 9} | BALANCED, **SEED),
+    *one_hot_boosting(ensemble.HistGradientBoostingClassifier, {"max_iter": 9} | BALANCED),
     *same("knn", neighbors.KNeighborsClassifier, *KNN),
     *same("svm", calibrated, *KERNELS, BALANCED),
     *same("mlp", neural_network.MLPClassifier, *NETWORKS, **SEED),
@@ -65,8 +70,9 @@ REGRESSORS = [
     *same("lasso", linear_model.Lasso, {}, {"alpha": 0.1}),
     *same("decision_tree", tree.DecisionTreeRegressor, {}, {"criterion": "absolute_error", "max_depth": 4}, **SEED),
     *same("random_forest", ensemble.RandomForestRegressor, {"n_estimators": 20}, **SEED),
-    *same("gradient_boosting", ensemble.HistGradientBoostingRegressor, {}, {"loss": "poisson"}, **SEED),
-    *same("gradient_boosting", ensemble.HistGradientBoostingRegressor, {"loss": "quantile", "quantile": 0.9}, **SEED),
+    *one_hot_boosting(
+        ensemble.HistGradientBoostingRegressor, {"loss": "poisson"}, {"loss": "quantile", "quantile": 0.9}
+    ),
     *same("knn", neighbors.KNeighborsRegressor, *KNN),
     *[("svm", params, standard_target(svm.SVR(**params))) for params in KERNELS],
     *[("mlp", params, standard_target(neural_network.MLPRegressor(**params, **SEED))) for params in NETWORKS],

@@ -13,9 +13,11 @@ from tests.system.fuzz.samples import BASKETS, ROWS
 
 _NUMBERS = {"features": ["x", "z"]}
 _MIXED = {"features": ["x", "kind", "day", "note"]}
+_NATIVE = {"categories": "native", "min_samples_leaf": 2, "max_iter": 5}
 SEEDS = {
     "trees": ("classifier", "decision_tree", _MIXED | {"search": {"grid": {"max_depth": [2, 3]}, "folds": 2}}),
     "boosted trees": ("regressor", "gradient_boosting", _NUMBERS),
+    "boosted categories": ("regressor", "gradient_boosting", _MIXED | {"params": _NATIVE}),
     "linear": ("regressor", "linear", _MIXED),
     "logistic": ("classifier", "logistic", _NUMBERS | {"target": "ok"}),
     "gaussian": ("classifier", "naive_bayes", _MIXED),
