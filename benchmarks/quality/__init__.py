@@ -1,0 +1,1 @@
+"""`auto` beside other AutoML libraries, on public tables."""
