@@ -25,7 +25,7 @@ class _DirectRoute(APIRoute):
 
 
 def add_direct_route(router: APIRouter, path: str, endpoint: Endpoint, **declared: Any) -> None:
-    """Adds a POST whose path ends in /{model}/VERB. `endpoint` takes `model` and the request, and nothing else."""
+    """Adds a POST whose path ends in /{object}/VERB. `endpoint` takes the object and the request, and nothing else."""
     router.add_api_route(path, endpoint, methods=["POST"], route_class_override=_DirectRoute, **declared)
 
 
@@ -33,7 +33,7 @@ class FastPath:
     def __init__(self, app: ASGIApp, routers: Iterable[APIRouter]) -> None:
         self._app = app
         routes = (route for router in routers for route in router.routes if isinstance(route, _DirectRoute))
-        self._routes = {tuple(route.path.split("/{model}/")): route for route in routes}
+        self._routes = {tuple(route.path.rsplit("/", 2)[::2]): route for route in routes}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "POST" and len(parts := scope["path"].rsplit("/", 2)) == 3:

@@ -48,7 +48,7 @@ class Runs:
 
         while not training.stopped:
             await self._turns.take(entry, turn, self._threads)
-        return (await self._turns.change(entry, still_trained))[1]
+        return (await self._turns.change_and_describe(entry, still_trained))[1]
 
     def registered(self, _entry: SessionEntry) -> list[Entry[bytes]]:
         """Returns the session's trainings that are registered in the shared database."""
@@ -81,7 +81,7 @@ class SharedRuns(Runs):
 
         try:
             while True:
-                ended_at, record = await self._turns.change(entry, turn, self._threads)
+                ended_at, record = await self._turns.change_and_describe(entry, turn, self._threads)
                 if training.stopped:
                     return record
                 # A large table is slow to save, and gets longer turns to make up for it.

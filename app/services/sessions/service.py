@@ -112,7 +112,7 @@ class SessionService:
         await self._turns.take(entry, lambda: self._registry.delete(entry))
 
     async def step(self, entry: SessionEntry, request: StepRequest) -> Reply:
-        reply, record = await self._turns.change(entry, lambda session: session.step(request))
+        reply, record = await self._turns.change_and_describe(entry, lambda session: session.step(request))
         return reply | {"session": self.describe(entry, record)}
 
     async def act(self, entry: SessionEntry, request: ActRequest) -> Reply:
@@ -123,14 +123,12 @@ class SessionService:
                 count=count,
             )
             raise OverLimit(detail, pointer="/states")
-        if request.explore:
-            decisions = (await self._turns.change(entry, lambda session: session.act(request)))[0]
-        else:
-            decisions = await self.read(entry, lambda session: session.act(request))
+        run = self._turns.change if request.explore else self._turns.read
+        decisions = await run(entry, lambda session: session.act(request))
         return decisions[0] if request.states is None else {"decisions": decisions}
 
     async def learn(self, entry: SessionEntry, request: LearnRequest) -> Reply:
-        reply, record = await self._turns.change(entry, lambda session: session.learn(request))
+        reply, record = await self._turns.change_and_describe(entry, lambda session: session.learn(request))
         return reply | {"session": self.describe(entry, record)}
 
     async def edit(self, entry: SessionEntry, request: TableEdit) -> Reply:
@@ -138,11 +136,11 @@ class SessionService:
             session.edit(request)
             return session.q_table()
 
-        return (await self._turns.change(entry, edited))[0]
+        return await self._turns.change(entry, edited)
 
     async def reset(self, entry: SessionEntry, request: ResetRequest) -> Reply:
         if not request.forget:
-            _, record = await self._turns.change(entry, lambda session: session.reset(request.state))
+            _, record = await self._turns.change_and_describe(entry, lambda session: session.reset(request.state))
             return self.describe(entry, record)
 
         def as_created(session: BaseSession) -> Stored:

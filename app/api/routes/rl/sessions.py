@@ -8,7 +8,9 @@ from fastapi import Depends, Path, Request, Response
 from app.api.http.bodies import Model, json_or_file, parsed_body, raw_body
 from app.api.http.paging import Page, Paging, PagingDep
 from app.api.http.replies import Json
-from app.api.http.routing import ServicesDep, new_router
+from app.api.http.routing import ServicesDep, new_router, refuse_unknown_parameters
+from app.api.http.state import state_of
+from app.api.predicting.fast_path import add_direct_route
 from app.api.routes.rl import replies
 from app.rl.environments import describe_kinds
 from app.rl.requests import (
@@ -25,9 +27,10 @@ from app.rl.requests import (
 from app.services.sessions.turns import SessionEntry
 
 router = new_router("/v1/rl", "reinforcement learning")
+_Reference = Annotated[str, Path(description="An id or a name.")]
 
 
-async def _entry(session: Annotated[str, Path(description="An id or a name.")], services: ServicesDep) -> SessionEntry:
+async def _entry(session: _Reference, services: ServicesDep) -> SessionEntry:
     return await services.sessions.current(session)
 
 
@@ -152,10 +155,22 @@ async def get_history(entry: EntryDep, paging: PagingDep, services: ServicesDep)
     return Json(await services.sessions.read(entry, lambda session: session.history(_slice(paging))))
 
 
-@router.post("/sessions/{session}/act", response_model=replies.Decision | replies.Decisions)
-async def act_in_session(entry: EntryDep, body: ActRequest, services: ServicesDep) -> Response:
+async def act_in_session(session: _Reference, request: Request) -> Response:
     """Chooses an action for a state of the client's world. Its reward can come later, by `decision_id`."""
-    return Json(await services.sessions.act(entry, body))
+    if request.scope["query_string"]:
+        refuse_unknown_parameters(request.query_params, [])
+    sessions, data = state_of(request.scope)["services"].sessions, await raw_body(request)
+    entry = await sessions.current(session)
+    return Json(await sessions.act(entry, await parsed_body(request, data or b"{}", ActRequest)))
+
+
+add_direct_route(
+    router,
+    "/sessions/{session}/act",
+    act_in_session,
+    response_model=replies.Decision | replies.Decisions,
+    openapi_extra=_documented(ActRequest),
+)
 
 
 @router.post("/sessions/{session}/learn", response_model=replies.Steps, openapi_extra=_documented(LearnRequest))
