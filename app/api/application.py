@@ -27,7 +27,7 @@ from app.api.middleware.observer import Observer
 from app.api.middleware.root_path import RootPath
 from app.api.predicting import baskets, batches, rows
 from app.api.predicting.fast_path import FastPath
-from app.api.routes import console, datasets, models, plots, scores, system
+from app.api.routes import console, datasets, drift, models, plots, scores, system
 from app.api.routes.inference import exchange
 from app.api.routes.inference import routes as inference
 from app.api.routes.rl import live, sessions
@@ -40,13 +40,13 @@ from app.storage.database import Database
 from app.storage.store import open_database
 
 _EXPOSED = ["location", "retry-after", "learnd-warning", "x-request-id", "inference-header-content-length"]
-_RUN_IN_WORKERS = [module.__name__ for module in (batches, rows, baskets, exchange, datasets, scores)]
+_RUN_IN_WORKERS = [module.__name__ for module in (batches, rows, baskets, exchange, datasets, drift, scores)]
 
 
 def all_routers() -> list[APIRouter]:
     """Lists the routers. That of a family is in the module of its plural: `routes/classifiers.py`."""
     families = [import_module(f"app.api.routes.{name}s") for name in FAMILIES]
-    modules = [datasets, *families, models, scores, plots, sessions, live, inference, system, console]
+    modules = [datasets, *families, models, drift, scores, plots, sessions, live, inference, system, console]
     return [module.router for module in modules]
 
 

@@ -59,6 +59,6 @@ def train(job: Job, report: Callable[[Progress], None]) -> bytes:
             kept = tr("The name stays with the old model.")
             remedy = tr("To move it all the same, PATCH this model with that `name`.")
             description.warnings.append(Notice(code=NOT_PROMOTED, detail=joined([kept, why, remedy])))
-        saved = stored.save(trained.model)
+        saved = stored.save(trained.model.sketched(job.table))
         trained.verify(load_model(saved))
     return saved

@@ -1,7 +1,7 @@
 """The base classes of trained models, which hold only data and no code."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,6 +13,8 @@ from app.errors import InvalidInput, shown
 from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.description import Description
+from app.ml.drift.fit import fit_sketch
+from app.ml.drift.sketch import Answers, Sketch, answers_of
 from app.ml.features.encoder import Encoder
 from app.ml.features.reader import FeatureReader, FeatureValues
 from app.ml.features.rows import JsonRows, RawRows
@@ -22,7 +24,7 @@ from app.ml.frozen import AnyEstimator
 from app.ml.frozen.base import FrozenEstimator
 from app.ml.stored import Stored, require
 from app.schema import Notice
-from app.tables.table import ColumnType
+from app.tables.table import ColumnType, Table
 
 Reply = dict[str, Any]
 
@@ -67,6 +69,10 @@ class FrozenModel(Stored):
     def row_schema(self) -> dict[str, Any]:
         """Returns the JSON Schema of one input row or basket."""
 
+    def sketched(self, table: Table) -> Self:
+        """Returns the model with a sketch of its training rows, if its family has one."""
+        return self
+
     def flattened(self, results: pl.DataFrame) -> pl.DataFrame:
         """Returns `results` for a spreadsheet, with each list of numbers split into columns."""
         return results
@@ -89,6 +95,8 @@ class TableModel(FrozenModel):
     source_columns: dict[str, ColumnType]
     """All columns of the training table, by which a file's header or layout is recognised."""
     source_spellings: dict[str, ColumnSpelling] = {}  # noqa: RUF012
+    sketch: Sketch | None = None
+    """What drift is measured against. None in a model of format 1."""
 
     column_types: ClassVar[dict[str, ColumnType]] = {}
     """Overrides the types of columns from `as_columns`: a cluster number, for example, is a category."""
@@ -96,6 +104,7 @@ class TableModel(FrozenModel):
     @model_validator(mode="after")
     def _estimator_fits_encoder(self) -> Self:
         require(self.form.fits(self.encoder), "the estimator does not fit the features")
+        require(self.sketch is None or self.sketch.fits(self.encoder.features), "the sketch does not fit the features")
         return self
 
     @cached_property
@@ -128,10 +137,20 @@ class TableModel(FrozenModel):
     def _has_codes(self) -> bool:
         return any(spelling.missing for spelling in self.source_spellings.values())
 
-    def predict(self, rows: RawRows, options: PredictOptions) -> Reply:
+    def sketched(self, table: Table) -> Self:
+        def predict(feature_values: FeatureValues) -> Answers:
+            return answers_of(self.predict_values(feature_values, PredictOptions()))
+
+        sketch = fit_sketch(self.encoder, self.description, table, self.results(), predict)
+        return self.model_copy(update={"sketch": sketch})
+
+    def predict(self, rows: RawRows, options: PredictOptions, observe: "Observer | None" = None) -> Reply:
+        """Predicts, and shows `observe` the values that were read and the reply, to which it may add warnings."""
         feature_values, warnings = self.reader.read(rows)
         reply = self.predict_values(feature_values, options)
         reply["warnings"] = warnings + self.explain_warnings() if options.explain else warnings
+        if observe:
+            observe(self, feature_values, options, reply)
         return reply
 
     def explain_warnings(self) -> list[Notice]:
@@ -151,7 +170,9 @@ class TableModel(FrozenModel):
     def self_check(self) -> None:
         self.row_schema()
         self.results()
-        self.as_columns(self.predict_values(self._missing_row, PredictOptions()))
+        self.as_columns(reply := self.predict_values(self._missing_row, PredictOptions()))
+        if self.sketch is not None:
+            self.sketch.compare(self.sketch.count(self._missing_row, answers_of(reply)))
 
     @cached_property
     def _missing_row(self) -> FeatureValues:
@@ -160,6 +181,9 @@ class TableModel(FrozenModel):
     @cached_property
     def _scores_of_missing_row(self) -> Array:
         return self.raw_scores(self._missing_row)
+
+
+Observer = Callable[[TableModel, FeatureValues, PredictOptions, Reply], None]
 
 
 @np.errstate(all="ignore")

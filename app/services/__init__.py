@@ -7,6 +7,7 @@ from app.budget import Budget
 from app.memory import use_one_heap
 from app.ml.training.pool import native_threads
 from app.services.datasets import DatasetService
+from app.services.drift import DriftService
 from app.services.models import ModelService
 from app.services.plots import PlotService
 from app.services.predictions import PredictionService
@@ -37,6 +38,7 @@ class Services:
             self._store, self.models, self.datasets, self.workers.trainers, self.budget, settings
         )
         self.predictions = PredictionService(self.models, self.sources)
+        self.drift = DriftService(self._store, self.models, self.sources.tallies)
         self.sessions = SessionService(self._store, self.limits)
         self.plots = PlotService(self.datasets, self.models, self.sessions, self.workers.renderers, self.limits)
         # Requests already run side by side, and BLAS threads that spin would take the processor from them.
@@ -46,7 +48,8 @@ class Services:
         """Counts what the metrics show. It never blocks."""
         objects = {"dataset": len(self.datasets), "model": len(self.models.registry), "session": len(self.sessions)}
         budget = self._store.budget
-        return Stats(objects, budget.used_bytes, budget.evictions, *self.trainings.count(), dict(self.trainings.ended))
+        trainings = *self.trainings.count(), dict(self.trainings.ended)
+        return Stats(objects, budget.used_bytes, budget.evictions, *trainings, self.drift.n_drifting())
 
     def stop_work(self) -> None:
         """Stops all trainings, so that the requests that wait for them get a reply before the server ends."""
@@ -59,4 +62,5 @@ class Services:
         await asyncio.to_thread(self.trainings.close)
         await asyncio.to_thread(self.workers.close)
         await self.sessions.close()
+        await asyncio.to_thread(self.drift.close)
         await asyncio.to_thread(self._store.close)

@@ -1,6 +1,7 @@
 """Predicts for rows, however they were sent, and scores the predictions."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,7 +87,7 @@ def predict(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Re
     check_reply(n_rows, model.n_answers + len(keep), sources.limits)
     if query.options.explain or not isinstance(query.source, list):
         _reserve_for(model, rows, query.options)
-    reply = {"model": loaded.id, **model.predict(rows, query.options)}
+    reply = {"model": loaded.id, **model.predict(rows, query.options, partial(sources.tallies.observe, loaded.id))}
     if warnings:
         reply["warnings"][:0] = warnings
     if keep:
@@ -99,7 +100,7 @@ def predict_table(loaded: LoadedModel, query: PredictionQuery, sources: Sources)
     refuse_explanations_in_csv(query.options.explain)
     model = table_model(loaded)
     rows, warnings = _read_rows(model, query.source, sources)
-    columns, found = _predict_columns(model, rows, query.options, sources.limits)
+    columns, found = _predict_columns(loaded, rows, query.options, sources)
     return Download(beside(rows.frame(query.keep or rows.names()), columns), warnings + found)
 
 
@@ -121,6 +122,14 @@ def evaluate(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> R
     return {"model": loaded.id, **metrics.model_dump(), "n_seen": n_seen, "warnings": warnings + found}
 
 
+def rows_to_predict(model: TableModel, source: Source, sources: Sources) -> tuple[RawRows, list[Notice]]:
+    """Reads a request's rows, and reserves the memory to predict them."""
+    rows, warnings = _read_rows(model, source, sources)
+    check_size(len(rows), model.n_answers, sources.limits)
+    _reserve_for(model, rows, PredictOptions())
+    return rows, warnings
+
+
 class PredictionService:
     """The uses of models that look them up themselves."""
 
@@ -128,10 +137,8 @@ class PredictionService:
         self._models, self._sources = models, sources
 
     def prediction_columns(self, reference: str, table: Table) -> tuple[Table, list[Notice]]:
-        model = table_model(self._models.load(reference))
-        frame, warnings = _predict_columns(
-            model, model.spelled(TableRows.of(table)), PredictOptions(), self._sources.limits
-        )
+        model = table_model(loaded := self._models.load(reference))
+        frame, warnings = _predict_columns(loaded, model.spelled(TableRows.of(table)), PredictOptions(), self._sources)
         types: dict[str, ColumnType] = {column.name: natural_type(column) or "category" for column in frame}
         return Table(frame, types | model.column_types), warnings
 
@@ -163,11 +170,12 @@ class PredictionService:
 
 
 def _predict_columns(
-    model: TableModel, rows: RawRows, options: PredictOptions, limits: Limits
+    loaded: LoadedModel, rows: RawRows, options: PredictOptions, sources: Sources
 ) -> tuple[pl.DataFrame, list[Notice]]:
-    check_size(len(rows), model.n_answers, limits)
+    model = table_model(loaded)
+    check_size(len(rows), model.n_answers, sources.limits)
     _reserve_for(model, rows, options)
-    reply = model.predict(rows, options)
+    reply = model.predict(rows, options, partial(sources.tallies.observe, loaded.id))
     return model.as_columns(reply), reply["warnings"]
 
 

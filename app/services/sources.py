@@ -1,6 +1,6 @@
 """Gives a prediction the table that its request names or brings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from app.errors import TooLarge
@@ -8,6 +8,7 @@ from app.limits import Limits
 from app.messages import tr
 from app.services.datasets import DatasetService
 from app.services.parsers import Parsers
+from app.services.tallies import Tallies
 from app.tables.reading.assemble import Expected
 from app.tables.reading.file import read_file
 from app.tables.reading.options import Reading, ReadOptions
@@ -26,6 +27,8 @@ class Sources:
     limits: Limits
     datasets: DatasetService | None = None
     parsers: Parsers | None = None
+    tallies: Tallies = field(default_factory=Tallies)
+    """Where predicted rows are counted. A batch worker sends its own back with the reply."""
 
     def dataset(self, reference: str) -> Table:
         if self.datasets is None:

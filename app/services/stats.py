@@ -15,3 +15,5 @@ class Stats:
     trainings_running: int
     trainings_ended: dict[str, int]
     """Since the start, by outcome: ready, failed, cancelled."""
+    models_drifting: int
+    """Those whose rows of the last week have drifted. Replicas all count the same ones."""

@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Float,
     ForeignKey,
@@ -15,7 +16,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-VERSION = "0003"
+VERSION = "0004"
 """The revision of the last migration."""
 
 metadata = MetaData()
@@ -86,6 +87,17 @@ reply_objects = Table(
     metadata,
     Column("key", String, ForeignKey("replies.key", ondelete="CASCADE"), primary_key=True),
     Column("object_id", String, primary_key=True, index=True),
+)
+
+# How many of the rows that a model predicted on a day fell into each bin of its sketch.
+drift_counts = Table(
+    "drift_counts",
+    metadata,
+    Column("object_id", String, ForeignKey("objects.id", ondelete="CASCADE"), primary_key=True),
+    Column("day", Integer, primary_key=True, index=True),
+    # The verdict on the model's last days, when rows were last added.
+    Column("drifted", Boolean, nullable=False),
+    Column("data", LargeBinary, nullable=False),
 )
 
 replicas = Table(

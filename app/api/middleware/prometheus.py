@@ -51,6 +51,7 @@ class _Collector:
         yield _labelled(ended, now.trainings_ended)
         yield GaugeMetricFamily("learnd_loaded_bytes", "What counts against max_loaded_bytes.", now.loaded_bytes)
         yield CounterMetricFamily("learnd_evictions", "Datasets and models dropped from memory.", now.evictions)
+        yield GaugeMetricFamily("learnd_models_drifting", "Models whose recent rows have drifted.", now.models_drifting)
         yield from PROCESS_COLLECTOR.collect()
 
 

@@ -9,26 +9,32 @@ from app.errors import LearndError
 from app.lru import LruCache
 from app.messages import language
 from app.ml import stored
+from app.ml.arrays import Array
 from app.ml.families import load_model
-from app.ml.model import FrozenModel
+from app.ml.model import FrozenModel, TableModel
+from app.services import Services
 from app.services.models import LoadedModel
 from app.services.sources import Sources
-from app.services.workers import Workers
+from app.services.tallies import Key
 
 _models: LruCache[str, FrozenModel] = LruCache(max_bytes=2**27)
 """Used in a worker only."""
 
 
 async def run_in_worker(
-    workers: Workers, operation: Operation[Any, Any], body: bytes, call: Call, loaded: LoadedModel
+    services: Services, operation: Operation[Any, Any], body: bytes, call: Call, loaded: LoadedModel
 ) -> Rendered:
     arguments = (operation, call, loaded.id, loaded.reference, language.get())
     try:
-        head, reply = await workers.run_batch(_run, body, arguments, partial(stored.save, loaded.model))
+        saved = partial(stored.save, loaded.model)
+        (head, counted), reply = await services.workers.run_batch(_run, body, arguments, saved)
     except LearndError as error:
         if error.code == "internal":  # A 500, as it would be in a thread.
             raise RuntimeError("The worker that answers large bodies failed.") from None
         raise
+    if isinstance(loaded.model, TableModel) and loaded.model.sketch:
+        for key, counts in counted.items():
+            services.sources.tallies.add(key, loaded.model.sketch, counts)
     return head._replace(body=reply)
 
 
@@ -40,12 +46,15 @@ def _run(
     model_id: str,
     reference: str,
     reply_language: str,
-) -> tuple[Rendered, bytes]:
+) -> tuple[tuple[Rendered, dict[Key, Array]], bytes]:
+    """Returns the reply's headers and the counts of the predicted rows, and apart from them its body."""
     language.set(reply_language)
     if (model := _models.get(model_id)) is None:
         saved = fetch_model()
         model = load_model(saved)
         _models.put(model_id, model, len(saved))
     model = model.restricted if call.has_predict_key else model
-    rendered = operation.run(body, call, LoadedModel(model_id, reference, model), Sources(call.limits))
-    return rendered._replace(body=b""), rendered.body
+    sources = Sources(call.limits)
+    rendered = operation.run(body, call, LoadedModel(model_id, reference, model), sources)
+    counted = {key: sources.tallies.pop(key)[1] for key in sources.tallies.held()}
+    return (rendered._replace(body=b""), counted), rendered.body

@@ -43,7 +43,7 @@ async def _run_large(
     # A workbook or Parquet file is read by another process anyway.
     if len(body) > LARGE_BODY_BYTES and not may_need_sandbox(body):
         await run_in_threadpool(operation.check_unparsed, body, call)
-        return await run_in_worker(services.workers, operation, body, call, loaded)
+        return await run_in_worker(services, operation, body, call, loaded)
     return await services.workers.in_prediction_thread(operation.run, body, call, loaded, services.sources)
 
 

@@ -62,13 +62,21 @@ def family_router(
 
     train.__annotations__["body"] = Annotated[family.request_type, Body(examples=list(examples))]
     router.post("", name=f"train_{name}", status_code=201, response_model=Model, responses=STILL_TRAINING)(train)
-    add(family.verb, operation, prediction_route(_endpoint(name, operation)), response_model=reply, responses=CSV_REPLY)
+    add(
+        family.verb,
+        operation,
+        prediction_route(endpoint_of(name, operation)),
+        response_model=reply,
+        responses=CSV_REPLY,
+    )
     if family.has_target:
-        add("evaluate", EvaluateRows(), _endpoint(name, EvaluateRows()), response_model=scores)
+        add("evaluate", EvaluateRows(), endpoint_of(name, EvaluateRows()), response_model=scores)
     return router
 
 
-def _endpoint(family: str, operation: Operation[Any, Any]) -> Endpoint:
+def endpoint_of(family: str | None, operation: Operation[Any, Any]) -> Endpoint:
+    """Returns the endpoint that runs `operation` with a model of the family, or of any."""
+
     async def endpoint(model: str, request: Request) -> Response:
         state = state_of(request.scope)
         body = await sent_bytes(request)

@@ -33,4 +33,5 @@ async def get_limits(services: ServicesDep) -> Limits:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def get_prometheus_metrics(services: ServicesDep) -> PlainTextResponse:
     """Returns the service's metrics in Prometheus's text format."""
+    await services.drift.refresh()
     return PlainTextResponse(metrics_text(services.stats()), media_type="text/plain; version=0.0.4")

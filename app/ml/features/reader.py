@@ -65,8 +65,8 @@ class FeatureReader:
         If `is_restricted`, no warning shows a personal value, or depends on whether training saw one.
         """
         self.features, self._known_terms = features, known_terms or {}
-        self._hidden = {at for at, each in enumerate(features) if is_restricted and each.is_personal}
-        self._hidden |= {
+        self.hidden = {at for at, each in enumerate(features) if is_restricted and each.is_personal}
+        self.hidden |= {
             at for at, terms in self._known_terms.items() if is_restricted and len(terms) > MOST_PUBLIC_LEVELS
         }
         self.names = [feature.name for feature in features]
@@ -77,7 +77,7 @@ class FeatureReader:
         low, high = np.array([feature.span or (0.0, 0.0) for feature in features]).T
         margin = np.where(high > low, (high - low) * _FAR_OUTSIDE, LARGEST_NUMBER)
         least_known = [-np.inf if each.is_numeric else FIRST_LEVEL for each in features]
-        for at in self._hidden - self._known_terms.keys():
+        for at in self.hidden - self._known_terms.keys():
             least_known[at] = UNSEEN
         is_complete = [each.has_missing is False and (each.is_numeric or each.has_levels) for each in features]
         self._bounds = np.array([low - margin, high + margin, least_known, is_complete])
@@ -110,7 +110,7 @@ class FeatureReader:
     def _nothing_known(self, feature_values: FeatureValues) -> list[Notice]:
         sent = feature_values.bags
         bags = [
-            (sent[at], set(sent[at].terms) if at in self._hidden else terms) for at, terms in self._known_terms.items()
+            (sent[at], set(sent[at].terms) if at in self.hidden else terms) for at, terms in self._known_terms.items()
         ]
         if len(feature_values.values) == 1 and any(any(map(terms.__contains__, bag.terms)) for bag, terms in bags):
             return []
@@ -157,7 +157,7 @@ class FeatureReader:
             if read is None:
                 bags[position] = _bag(feature, rows, column, notices)
             else:
-                values[position] = read(feature, rows, column, [] if position in self._hidden else notices)
+                values[position] = read(feature, rows, column, [] if position in self.hidden else notices)
         return FeatureValues(values.T, bags)
 
     def _far_outside(self, values: Array, far: Array, position: int) -> Notice:

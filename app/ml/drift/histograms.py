@@ -1,0 +1,123 @@
+"""The histograms that a sketch is made of, and the choice of their bins."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.ml.arrays import Array, within
+from app.ml.features.feature import FIRST_LEVEL
+from app.ml.features.privacy import could_identify
+from app.ml.stored import Floats, Indices, Stored, require
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+_QUANTILES = 32
+_FREQUENT_SHARE, _FREQUENT_ROWS, _FREQUENT_PERSONAL_ROWS = 0.02, 3, 20
+_MAGNITUDES = 10 ** ((np.arange(-35, 35) + 0.5) / 10)
+_SPANS_OUTSIDE = np.array([0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 8])
+_MOST_LEVELS_APART, _COMMONEST_LEVELS, _COMMON_ROWS, _LEVEL_GROUPS = 30, 20, 10, 8
+
+
+class Histogram(Stored):
+    feature: int | None
+    """Its position, or None for the model's answers."""
+    counts: Indices
+    """The training rows in each bin. The first bin is that of missing values."""
+    tolerance: Share = 0
+    """The distance that is no news: for example, how far the stretches of a series were from the whole."""
+    missing_tolerance: Share = 0
+    """The same for the share of missing values."""
+    design_effect: float = Field(1, ge=1)
+    """How many rows are worth one independent row, where an entity's rows are alike."""
+
+    @model_validator(mode="after")
+    def _has_bins(self) -> Self:
+        require(len(self.counts) >= 2 and self.counts.min() >= 0, "a histogram has no bins, or a negative count")
+        return self
+
+
+class NumberHistogram(Histogram):
+    """Bin `i` holds the values from `edges[i - 2]` up to but not including `edges[i - 1]`."""
+
+    kind: Literal["number", "clock", "known_terms", "length"]
+    """A clock is a date, or a number that orders a series. The last two are measures of a text or of items."""
+    edges: Floats
+    median: float
+    tolerated_range: tuple[float, float] | None = None
+    """Outside of this, `tolerance` does not apply."""
+    terms: list[str] = []  # noqa: RUF012
+    """For `known_terms`, the terms whose share in a row is counted."""
+
+    @model_validator(mode="after")
+    def _edges_fit(self) -> Self:
+        require(len(self.counts) == len(self.edges) + 2 >= 3 and (np.diff(self.edges) > 0).all(), "edges differ")
+        return self
+
+
+class LevelHistogram(Histogram):
+    """The second bin is that of unseen levels. Its count is an estimate: the rows whose level occurs only once."""
+
+    kind: Literal["level"] = "level"
+    bins: Indices
+    """For each level, its bin."""
+
+    @model_validator(mode="after")
+    def _bins_fit(self) -> Self:
+        require(within(self.bins, len(self.counts), FIRST_LEVEL), "a level's bin is out of range")
+        return self
+
+
+AnyHistogram = Annotated[NumberHistogram | LevelHistogram, Field(discriminator="kind")]
+
+
+def number_edges(values: Array) -> Array:
+    """Returns edges at quantiles, around frequent values, and outside the range. None gives away a rare value.
+
+    The edges at fixed ratios to the typical magnitude are for estimating the median of rows in another unit.
+    """
+    distinct, counts = np.unique(values, return_counts=True)
+    if not len(distinct):
+        return np.zeros(1)
+    low, high = distinct[0], distinct[-1]
+    span = high - low or abs(high) or 1.0
+    below = np.searchsorted(counts.cumsum(), np.arange(1, _QUANTILES) * len(values) / _QUANTILES)
+    below = below[below < len(distinct) - 1]
+    least = _FREQUENT_PERSONAL_ROWS if could_identify(counts) else _FREQUENT_ROWS
+    is_enclosed = counts >= max(least, _FREQUENT_SHARE * len(values))
+    gaps = np.r_[span, np.diff(distinct), span]
+    margins = _power_of_ten(np.minimum(gaps[:-1], gaps[1:]) / 100)
+    magnitude = _power_of_ten(np.median(abs(values[values != 0]))) * 3 if values.any() else 1.0
+    edges = [
+        _roundest_between(distinct[below], distinct[below + 1]),
+        (distinct - margins)[is_enclosed],
+        (distinct + margins)[is_enclosed],
+        [low - margins[0], high + margins[-1]],
+        low - span * _SPANS_OUTSIDE,
+        high + span * _SPANS_OUTSIDE,
+        magnitude * _MAGNITUDES,
+        -magnitude * _MAGNITUDES[:: 1 if low < 0 else 10],
+    ]
+    return np.unique(np.concatenate(edges))
+
+
+def _power_of_ten(values: Array) -> Array:
+    """Rounds down to a power of ten."""
+    return np.asarray(10 ** np.floor(np.log10(np.maximum(values, 1e-300))))
+
+
+def _roundest_between(low: Array, high: Array) -> Array:
+    """Returns a round number from the middle half of each gap, so that it tells neither end."""
+    step = _power_of_ten((high - low) / 2)
+    return np.asarray(np.round((low + high) / 2 / step) * step)
+
+
+def level_bins(counts: Array) -> Array:
+    """Gives each level a bin. Of many levels, only the commonest get their own. `counts` has each one's rows."""
+    if len(counts) <= _MOST_LEVELS_APART:
+        return np.arange(len(counts)) + FIRST_LEVEL
+    commonest = np.argsort(-counts, kind="stable")[:_COMMONEST_LEVELS]
+    commonest = commonest[counts[commonest] >= _COMMON_ROWS]
+    bins = np.arange(len(counts)) % _LEVEL_GROUPS
+    bins[commonest] = _LEVEL_GROUPS + np.arange(len(commonest))
+    return bins + FIRST_LEVEL

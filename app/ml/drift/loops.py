@@ -1,0 +1,143 @@
+"""The compiled loops that count rows into bins, and test the counts against those of training.
+
+All histograms of a sketch lie end to end in one array. A row of `layout` tells where one is.
+"""
+
+import numpy as np
+
+from app.compiled import compiled, compiled_for
+from app.ml.arrays import Array
+from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN
+
+COLUMN, HAS_LEVELS, FIRST_BIN, N_BINS, FIRST_ENTRY, N_ENTRIES = range(6)
+"""The columns of `layout`. The entries of a histogram are its edges, or the bins of its levels."""
+DESIGN_EFFECT, TOLERANCE, CRITICAL_OF_A_SHARE, CRITICAL_OF_THE_WHOLE = range(4)
+"""The columns of `criteria`. The critical values are z-scores."""
+MISSING_DISTANCE, VALUE_DISTANCE, DISTANCE, HAS_DRIFTED, WORST_BIN = range(5)
+"""The columns of `findings`. The first two distances are as measured; the third is the larger, less its tolerance."""
+
+_LARGE_CHANGE = 0.1
+_LARGE_CHANGE_OF_A_RARE_SHARE, _LARGE_RATIO = 0.03, 3.0
+
+
+@compiled_for("void(float64[:, :], int64[:, ::1], float64[::1], float64[::1])")
+def count_rows(values: Array, layout: Array, entries: Array, counts: Array) -> None:
+    for histogram in range(len(layout)):
+        column, first_bin = layout[histogram, COLUMN], layout[histogram, FIRST_BIN]
+        first, n_entries = layout[histogram, FIRST_ENTRY], layout[histogram, N_ENTRIES]
+        for row in range(len(values)):
+            value = values[row, column]
+            if np.isnan(value):
+                index = MISSING
+            elif not layout[histogram, HAS_LEVELS]:
+                # A binary search without branches to mispredict.
+                start, length = first, n_entries
+                while length > 1:
+                    half = length >> 1
+                    start += half * (entries[np.uint64(start + half)] <= value)
+                    length -= half
+                index = 1 + start - first + (entries[start] <= value)
+            elif FIRST_LEVEL <= value < FIRST_LEVEL + n_entries:
+                index = int(entries[first + int(value) - FIRST_LEVEL])
+            else:
+                index = MISSING if value == MISSING else UNSEEN
+            counts[first_bin + index] += 1
+
+
+@compiled
+def _deviance(old: float, new: float, old_share: float) -> float:
+    """Returns one bin's term of the G statistic, with Yates's correction. `old_share` is that of all rows."""
+    total = old + new
+    expected = total * old_share
+    if abs(old - expected) <= 0.5:
+        return 0.0
+    old += 0.5 if old < expected else -0.5
+    return float(2 * (old * np.log(old / expected) + (total - old) * np.log((total - old) / (total - expected))))
+
+
+@compiled
+def _compare_shares(
+    old: float, new: float, n_old: float, n_new: float, tolerance: float, critical: float
+) -> tuple[float, bool]:
+    """Returns how far two shares differ beyond the tolerance, and whether that is large and beyond chance."""
+    change = abs(new - old) - tolerance
+    if change < _LARGE_CHANGE_OF_A_RARE_SHARE:
+        return max(change, 0.0), False
+    old += tolerance if new > old else -tolerance
+    smaller = min(old, new, 1 - old, 1 - new)
+    if change < _LARGE_CHANGE and smaller + change < _LARGE_RATIO * smaller:
+        return change, False
+    share = n_old / (n_old + n_new)
+    statistic = _deviance(old * n_old, new * n_new, share) + _deviance((1 - old) * n_old, (1 - new) * n_new, share)
+    return change, statistic > critical**2
+
+
+@compiled
+def _rank_sum_z(old: Array, new: Array, n_old: float, n_new: float) -> float:
+    """Returns the absolute z-score of Wilcoxon's rank-sum test, with each bin's rows tied."""
+    total, below, rank_sum, variance = n_old + n_new, 0.0, 0.0, 0.0
+    for index in range(1, len(old)):
+        size = old[index] + new[index]
+        rank = (below + size / 2) / total - 0.5
+        rank_sum += new[index] * rank
+        variance += size * rank**2
+        below += size
+    return float(abs(rank_sum) / np.sqrt(variance * n_old * n_new / total**2 + 1e-300))
+
+
+@compiled
+def _g_test_z(old: Array, new: Array, n_old: float, n_new: float, design_effect: float) -> float:
+    """Returns the G-test of the known levels as a z-score, by Wilson and Hilferty's approximation."""
+    share = n_old / (n_old + n_new - new[UNSEEN])
+    statistic, freedom = 0.0, max(1, len(old) - FIRST_LEVEL - 1)
+    for index in range(FIRST_LEVEL, len(old)):
+        statistic += _deviance(old[index] / design_effect, new[index] / design_effect, share)
+    variance = 2 / (9 * freedom)
+    return float(((max(statistic, 0.0) / freedom) ** (1 / 3) - 1 + variance) / np.sqrt(variance))
+
+
+@compiled_for("void(float64[::1], float64[::1], int64[:, ::1], float64[::1], float64[:, ::1], float64[:, ::1])")
+def compare_counts(
+    training: Array, counts: Array, layout: Array, tolerances: Array, criteria: Array, findings: Array
+) -> None:
+    """Fills `findings`, which starts as zeros. `tolerances` has one for each bin.
+
+    It tests the share of missing values, the share of each level or below each edge, and the histogram as a whole.
+    """
+    for histogram in range(len(layout)):
+        first, n_bins = layout[histogram, FIRST_BIN], layout[histogram, N_BINS]
+        has_levels, found = layout[histogram, HAS_LEVELS], findings[histogram]
+        effect, critical = criteria[histogram, DESIGN_EFFECT], criteria[histogram, CRITICAL_OF_A_SHARE]
+        old, new = training[first : first + n_bins], counts[first : first + n_bins]
+        n_old, n_new = old[1 + has_levels :].sum(), new[1:].sum()
+        all_old, all_new = n_old + old[MISSING], n_new + new[MISSING]
+        if all_old <= 0 or all_new <= 0:
+            continue
+        was, now = old[MISSING] / all_old, new[MISSING] / all_new
+        worst, has_drifted = _compare_shares(was, now, all_old / effect, all_new / effect, tolerances[first], critical)
+        found[MISSING_DISTANCE], found[DISTANCE], found[HAS_DRIFTED] = abs(now - was), worst, has_drifted
+        if n_old <= 0 or n_new <= 0:
+            continue
+        was, now, distance, moved_in, moved_out = 0.0, 0.0, 0.0, 0.0, 0.0
+        for index in range(1, n_bins):
+            was = old[index] / n_old + (0.0 if has_levels else was)
+            now = new[index] / n_new + (0.0 if has_levels else now)
+            if has_levels and index == UNSEEN and now <= was:
+                continue
+            tolerance = tolerances[first + index]
+            change, drifts = _compare_shares(was, now, n_old / effect, n_new / effect, tolerance, critical)
+            if drifts > has_drifted or (drifts == has_drifted and change > worst):
+                worst, has_drifted, found[WORST_BIN] = change, drifts, index
+            distance = max(distance, abs(now - was))
+            moved_in, moved_out = moved_in + max(now - was, 0.0), moved_out + max(was - now, 0.0)
+        if has_levels:
+            distance = min(moved_in, moved_out)
+        beyond = distance - criteria[histogram, TOLERANCE]
+        if not has_drifted and beyond >= _LARGE_CHANGE and criteria[histogram, TOLERANCE] == 0:
+            if has_levels:
+                z = _g_test_z(old, new, n_old, n_new, effect)
+            else:
+                z = _rank_sum_z(old, new, n_old, n_new) / np.sqrt(effect)
+            has_drifted = z > criteria[histogram, CRITICAL_OF_THE_WHOLE]
+        found[VALUE_DISTANCE], found[HAS_DRIFTED] = distance, has_drifted
+        found[DISTANCE] = min(1.0, max(found[DISTANCE], worst, beyond))

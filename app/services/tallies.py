@@ -1,0 +1,113 @@
+"""Counts the rows that models predict, in memory, until the counts are saved."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from app.ml.arrays import Array
+from app.ml.drift.report import Comparison
+from app.ml.drift.sketch import Answers, Sketch, answers_of
+from app.ml.features.reader import FeatureValues
+from app.ml.model import PredictOptions, Reply, TableModel
+
+Key = tuple[str, int]
+"""A model's id, and a day."""
+
+_ROWS_FOR_A_WARNING = 200
+_MOST_WAITING_CELLS = 2**12
+_CELLS_OF_A_CALL = 16
+"""What a waiting call's own objects take."""
+_MOST_BYTES = 2**26
+
+
+def today() -> int:
+    """Returns the number of days since 1970, in UTC."""
+    return int(time.time() // 86_400)
+
+
+@dataclass(slots=True)
+class Tally:
+    """One model's counts. Small calls wait to be counted together, which takes a fraction of the time."""
+
+    sketch: Sketch
+    counts: Array
+    rows: list[Array] = field(default_factory=list)
+    answers: list[Answers] = field(default_factory=list)
+    n_cells: int = 0
+
+    def total(self) -> Array:
+        if self.rows:
+            self.sketch.add_rows(self.counts, np.concatenate(self.rows))
+        if self.answers:
+            are_lists = isinstance(self.answers[0], list)
+            answers = [each for call in self.answers for each in call] if are_lists else np.concatenate(self.answers)
+            self.sketch.add_answers(self.counts, answers)
+        self.rows, self.answers, self.n_cells = [], [], 0
+        return self.counts
+
+    @property
+    def most_bytes(self) -> int:
+        """Includes the sketch, which it keeps in memory even if the model is dropped."""
+        return 6 * self.counts.nbytes + 8 * _MOST_WAITING_CELLS
+
+
+class Tallies:
+    """If they cannot be saved and fill their memory, further models and days go uncounted."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._tallies: dict[Key, Tally] = {}
+        self._nbytes = 0
+
+    def observe(
+        self, model_id: str, model: TableModel, feature_values: FeatureValues, options: PredictOptions, reply: Reply
+    ) -> None:
+        """Counts a prediction, and adds a warning to its reply if it has many rows and they have drifted."""
+        if (sketch := model.sketch) is None:
+            return
+        # Another threshold changes the answers, though not the rows.
+        answers = answers_of(reply) if options.threshold is None else None
+        if len(feature_values.values) >= _ROWS_FOR_A_WARNING:
+            counts = sketch.count(feature_values, answers)
+            self.add((model_id, today()), sketch, counts)
+            comparison = Comparison(sketch, model.encoder.features, counts, feature_values, model.reader.hidden)
+            reply["warnings"] += comparison.warnings(with_values=not model.is_restricted)
+            return
+        measured, key = sketch.measured(feature_values), (model_id, today())
+        with self._lock:
+            if tally := self._tallies.get(key) or self._new(key, sketch):
+                tally.rows.append(measured)
+                if answers is not None:
+                    tally.answers.append(answers)
+                tally.n_cells += measured.size + _CELLS_OF_A_CALL
+                if tally.n_cells > _MOST_WAITING_CELLS:
+                    tally.total()
+
+    def add(self, key: Key, sketch: Sketch, counts: Array) -> None:
+        with self._lock:
+            if tally := self._tallies.get(key) or self._new(key, sketch):
+                tally.counts += counts
+
+    def held(self) -> list[Key]:
+        with self._lock:
+            return list(self._tallies)
+
+    def pop(self, key: Key) -> tuple[Sketch, Array]:
+        with self._lock:
+            tally = self._tallies.pop(key)
+            self._nbytes -= tally.most_bytes
+        return tally.sketch, tally.total()
+
+    def of_model(self, model_id: str, since: int) -> list[Array]:
+        with self._lock:
+            tallies = self._tallies.items()
+            return [tally.total().copy() for (owner, day), tally in tallies if owner == model_id and day >= since]
+
+    def _new(self, key: Key, sketch: Sketch) -> Tally | None:
+        if self._nbytes > _MOST_BYTES:
+            return None
+        tally = self._tallies[key] = Tally(sketch, np.zeros(len(sketch.training)))
+        self._nbytes += tally.most_bytes
+        return tally
