@@ -102,19 +102,26 @@ class Comparison:
         if not new.any():
             return tr("{name}: no rows to compare", name=name)
         if not (n_old and n_new) or (worst == MISSING and self.findings.distances[index]):
-            shares = _shares(new[MISSING] / new.sum(), old[MISSING] / max(1, n_old + old[MISSING]))
+            now, was = _shares(new[MISSING] / new.sum(), old[MISSING] / max(1, n_old + old[MISSING]))
             if histogram.feature is None:
-                return tr("{name}: {now} in no cluster, was {was}", name=name, **shares)
-            return tr("{name}: {now} missing, was {was}", name=name, **shares)
+                return tr("{name}: {now} in no cluster, was {was}", name=name, now=now, was=was)
+            return tr("{name}: {now} missing, was {was}", name=name, now=now, was=was)
         if isinstance(histogram, NumberHistogram):
             return self._of_numbers(index, histogram, old[1:] / n_old, new[1:] / n_new)
         worst = worst or FIRST_LEVEL + old[FIRST_LEVEL:].argmax()
-        shares = _shares(new[worst] / n_new, old[worst] / n_old)
+        now, was = _shares(new[worst] / n_new, old[worst] / n_old)
         if worst == UNSEEN:
-            return tr("{name}: {now} are values that training never saw, where {was} was expected", name=name, **shares)
+            return tr(
+                "{name}: {now} are values that training never saw, where {was} was expected",
+                name=name,
+                now=now,
+                was=was,
+            )
         if len(levels := self.levels_in(index, histogram, worst)) == 1:
-            return tr("{name}: {level} in {now} of rows, was {was}", name=name, level=shown(levels[0]), **shares)
-        return tr("{name}: a group of rarer values in {now} of rows, was {was}", name=name, **shares)
+            return tr(
+                "{name}: {level} in {now} of rows, was {was}", name=name, level=shown(levels[0]), now=now, was=was
+            )
+        return tr("{name}: a group of rarer values in {now} of rows, was {was}", name=name, now=now, was=was)
 
     def levels_in(self, index: int, histogram: LevelHistogram, bin_index: int) -> list[str]:
         feature, levels = self._feature(index), np.flatnonzero(histogram.bins == bin_index)
@@ -171,21 +178,26 @@ class Comparison:
     def _of_a_tail(self, index: int, edge: str, old_below: float, new_below: float) -> Message:
         """Describes the side of an edge that has gained rows."""
         name, kind, is_lower = self.name_of(index), self.sketch.histograms[index].kind, new_below > old_below
-        shares = _shares(new_below, old_below) if is_lower else _shares(1 - new_below, 1 - old_below)
+        now, was = _shares(new_below, old_below) if is_lower else _shares(1 - new_below, 1 - old_below)
         side = tr("about {edge} or less", edge=edge) if is_lower else tr("about {edge} or more", edge=edge)
         if kind == "known_terms":
             return tr(
-                "{name}: in {now} of rows, {side} of the terms are familiar, was {was}", name=name, side=side, **shares
+                "{name}: in {now} of rows, {side} of the terms are familiar, was {was}",
+                name=name,
+                side=side,
+                now=now,
+                was=was,
             )
         if kind == "length":
             return tr(
-                "{name}: in {now} of rows, the number of terms is {side}, was {was}", name=name, side=side, **shares
+                "{name}: in {now} of rows, the number of terms is {side}, was {was}",
+                name=name,
+                side=side,
+                now=now,
+                was=was,
             )
-        return tr("{name}: {now} of values are {side}, was {was}", name=name, side=side, **shares)
+        return tr("{name}: {now} of values are {side}, was {was}", name=name, side=side, now=now, was=was)
 
 
-def _shares(now: float, was: float) -> dict[str, str]:
-    def percent(share: float) -> str:
-        return f"{share:.1%}" if 0.0005 <= share < 0.01 else f"{max(share, 0):.0%}"
-
-    return {"now": percent(now), "was": percent(was)}
+def _shares(*shares: float) -> list[str]:
+    return [f"{share:.1%}" if 0.0005 <= share < 0.01 else f"{max(share, 0):.0%}" for share in shares]
