@@ -17,7 +17,7 @@ from scipy import sparse
 
 from app.limits import Limits
 from app.ml.algorithms._eclat import frequent_itemsets
-from app.ml.rules.baskets import Baskets, RowLayout
+from app.ml.baskets.layouts import Baskets, RowLayout
 from app.tables.reading.file import read_file
 from app.tables.reading.options import ReadOptions
 from benchmarks.harness import median_seconds, running_server

@@ -11,10 +11,11 @@ from app.api.predicting.parsing import check_source, file_options, json_body
 from app.api.predicting.rendering import render_result
 from app.errors import Forbidden
 from app.messages import tr
+from app.ml.baskets.request import LongColumns
 from app.ml.model import Reply
-from app.ml.rules.request import LongColumns
 from app.schema import Scalar
 from app.services import recommendations
+from app.services.baskets import check_size
 from app.services.downloads import Download
 from app.services.models import LoadedModel
 from app.services.recommendations import RecommendQuery
@@ -68,7 +69,7 @@ class RecommendForBaskets(Operation[RecommendQuery, Reply | Download]):
             options = {"baskets": given} if isinstance(given, list) else given
             if isinstance(options, dict) and options.get("baskets") == []:
                 limit = validated(RecommendRequest, options).limit
-                recommendations.check_size(n_baskets, limit, call.limits.max_json_recommendations)
+                check_size(n_baskets, limit, call.limits.max_json_recommendations)
         super().check_unparsed(body, call)
 
     def parse(self, body: bytes, call: Call, loaded: LoadedModel) -> RecommendQuery:

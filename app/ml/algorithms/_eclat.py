@@ -13,7 +13,7 @@ from app.errors import OverLimit
 from app.libraries import Deferred
 from app.messages import tr
 from app.ml.arrays import Array, Matrix
-from app.ml.rules.baskets import Baskets
+from app.ml.baskets.layouts import Baskets
 from app.ml.rules.itemsets import MOST_ITEMS_IN_A_SET, Itemsets, least_count
 
 special = Deferred("scipy.special")

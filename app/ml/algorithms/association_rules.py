@@ -2,8 +2,8 @@
 
 from app.limits import Limits
 from app.ml.algorithms._eclat import frequent_itemsets
+from app.ml.baskets.layouts import Baskets
 from app.ml.rules.algorithm import RuleMiner
-from app.ml.rules.baskets import Baskets
 from app.ml.rules.rules import RuleParams, Rules, rules_of
 
 

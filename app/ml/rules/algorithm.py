@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import TypeVar
 
 from app.limits import Limits
-from app.ml.rules.baskets import Baskets
+from app.ml.baskets.layouts import Baskets
 from app.ml.rules.rules import RuleParams, Rules
 from app.ml.training.algorithm import Algorithm
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from app.limits import Limits
 from app.messages import tr
+from app.ml.baskets.choice import choose_layout, misread_baskets, quantities_in
+from app.ml.baskets.layouts import Baskets, Layout
 from app.ml.description import Description, FeatureName, Progress
 from app.ml.features.privacy import could_identify
 from app.ml.rules.algorithm import RuleMiner
-from app.ml.rules.baskets import Baskets, Layout
-from app.ml.rules.layout_choice import choose_layout, misread_baskets, quantities_in
 from app.ml.rules.models import Ruleset
 from app.ml.rules.request import RulesetRequest
 from app.ml.rules.summary import hints, summary_of

@@ -8,18 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from app.errors import InvalidInput, listed, shown
+from app.errors import InvalidInput, shown
 from app.messages import tr
 from app.ml.arrays import Array
+from app.ml.baskets.model import BasketModel, lists_per_basket
 from app.ml.features.feature import FIRST_LEVEL, UNSEEN, Feature
-from app.ml.model import FrozenModel
-from app.ml.rules.baskets import Layout
-from app.ml.rules.recommender import Recommender
+from app.ml.rules.matching import RuleMatcher
 from app.ml.rules.rules import Rules, descending_order
 from app.schema import Notice
-from app.tables.table import ColumnType
-
-_MOST_CHOICES = 1_000
 
 
 @dataclass(frozen=True)
@@ -31,31 +27,23 @@ class Offers:
     warnings: list[Notice]
 
 
-class Ruleset(FrozenModel):
+class Ruleset(BasketModel):
     rules: Rules
     rare_items: list[str]
     """Seen in training, but in too few baskets. They are no cause for a warning."""
     is_public: bool = False
     """Whether the items were counted and found to identify nobody."""
-    layout: Layout
-    source_columns: dict[str, ColumnType]
 
     @cached_property
-    def recommender(self) -> Recommender:
-        return Recommender(self.rules)
+    def matcher(self) -> RuleMatcher:
+        return RuleMatcher(self.rules)
 
     def recommend(self, names: list[str], starts: Array, indices: Array, limit: int) -> Offers:
         """Recommends for baskets. `indices` point into `names`, and `starts` says where each basket's begin."""
         codes = np.array([self._known.code_of(name) for name in names], np.int64)
         items = np.where(codes < FIRST_LEVEL + len(self.rules.itemsets.items), codes - FIRST_LEVEL, -1)
         unknown = [names[at] for at in np.flatnonzero(codes == UNSEEN).tolist()]
-        detail = tr(
-            "Items that were in no training basket played no part ({n_unknown:,}): {unknown}.",
-            n_unknown=len(unknown),
-            unknown=listed(unknown),
-        )
-        warnings = [Notice(code="unknown_items", detail=detail)] if unknown and not self.hides_items else []
-        return Offers(*self.recommender.best_rules(starts, items[indices], limit), warnings)
+        return Offers(*self.matcher.best_rules(starts, items[indices], limit), self.unknown_items(unknown))
 
     def as_lists(self, offers: Offers, explain: bool) -> list[list[dict[str, Any]]]:
         used, indices = np.unique(offers.rules, return_inverse=True)
@@ -72,11 +60,10 @@ class Ruleset(FrozenModel):
 
     def as_columns(self, offers: Offers) -> pl.DataFrame:
         """A row per basket, with a list in each cell."""
-        measures, baskets = self.rules.measures(offers.rules), np.arange(len(offers.sizes))
+        measures = self.rules.measures(offers.rules)
         items = pl.Series(self.rules.itemsets.items, dtype=pl.String).gather(self.rules.consequents[offers.rules])
         flat = {"recommendations": items, "confidences": measures["confidence"], "lifts": measures["lift"]}
-        lists = pl.DataFrame({"basket": np.repeat(baskets, offers.sizes), **flat}).group_by("basket").agg(pl.all())
-        return pl.DataFrame({"basket": baskets}).join(lists, "basket", "left", maintain_order="left").drop("basket")
+        return lists_per_basket(flat, offers.sizes)
 
     def results(self) -> pl.DataFrame:
         lists = self.rules.itemsets.as_lists()
@@ -94,15 +81,8 @@ class Ruleset(FrozenModel):
         return pl.DataFrame({"items": items, "support": counts / itemsets.n_baskets, "count": counts})
 
     def row_schema(self) -> dict[str, Any]:
-        items = [] if self.hides_items else self._known.levels
-        examples = [] if self.hides_items else self.rules.itemsets.names(self.rules.antecedents[:1])
-        return {
-            "$schema": "https://json-schema.org/draft/2020-12/schema",
-            "description": tr("One basket to recommend for."),
-            "type": "array",
-            "items": {"type": "string"} | ({"enum": sorted(items)} if 0 < len(items) <= _MOST_CHOICES else {}),
-            "examples": examples or [[]],
-        }
+        examples = self.rules.itemsets.names(self.rules.antecedents[:1])
+        return self.basket_schema("string", self._known.levels, examples[0] if examples else [])
 
     def self_check(self) -> None:
         (basket,) = self.row_schema()["examples"]

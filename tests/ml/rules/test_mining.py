@@ -12,8 +12,8 @@ from app.errors import InvalidInput, OverLimit
 from app.limits import Limits
 from app.ml import stored
 from app.ml.algorithms._eclat import frequent_itemsets
+from app.ml.baskets.layouts import Baskets
 from app.ml.families import load_model
-from app.ml.rules.baskets import Baskets
 from app.ml.rules.itemsets import least_count
 from tests.ml.rules.mining import all_itemsets, all_rules, itemsets_of, mined, rules_of
 

@@ -13,7 +13,7 @@ _UNOFFERED = np.iinfo(np.int32).max
 _HELD = -1
 
 
-class Recommender:
+class RuleMatcher:
     """Walks only the part of the itemsets' tree that a basket holds, so the number of other rules costs nothing."""
 
     def __init__(self, rules: Rules) -> None:

@@ -6,11 +6,11 @@ import polars as pl
 
 from app.errors import InvalidInput, shown
 from app.messages import Message, joined, tr
+from app.ml.baskets.layouts import Layout, Role, RowLayout, is_flag
+from app.ml.baskets.quantities import quantity_columns
+from app.ml.baskets.request import BasketRequest
 from app.ml.description import Ignored
 from app.ml.features.choice import check_columns, why_left_out, why_useless
-from app.ml.rules.baskets import Layout, Role, RowLayout, is_flag
-from app.ml.rules.quantities import quantity_columns
-from app.ml.rules.request import RulesetRequest
 from app.schema import Notice
 from app.tables.table import Table
 
@@ -22,7 +22,7 @@ _NO_ITEMS_IN = {
 }
 
 
-def choose_layout(request: RulesetRequest, table: Table) -> tuple[Layout, list[Ignored]]:
+def choose_layout(request: BasketRequest, table: Table) -> tuple[Layout, list[Ignored]]:
     if layout := request.long_layout:
         for pointer, name in (("/basket", layout.basket), ("/item", layout.item)):
             if not table.values(name, pointer).count():

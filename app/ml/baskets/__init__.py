@@ -1,0 +1,1 @@
+"""Reads a table as baskets of items, for rulesets and recommenders."""
