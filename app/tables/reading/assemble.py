@@ -10,8 +10,8 @@ import polars as pl
 from app.errors import InvalidInput, listed, shown, suggestion
 from app.messages import joined, tr, trn
 from app.schema import Notice
+from app.tables.reading.layout.totals import doubtful_total_warnings
 from app.tables.reading.options import ReadAs, Reading, ReadOptions, abridged
-from app.tables.reading.totals import doubtful_total_warnings
 from app.tables.table import Column, ColumnType, Table, each_column
 from app.tables.values.cells import clean_cells, clean_text, spread_sample
 from app.tables.values.convert import canonical, natural_type

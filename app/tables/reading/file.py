@@ -17,7 +17,7 @@ from app.tables.reading.assemble import Expected, assemble
 from app.tables.reading.compression import GZIP_START, gunzip, unzip
 from app.tables.reading.decoding import Decoded, decoded
 from app.tables.reading.json import is_json, read_json
-from app.tables.reading.layout import empty_file
+from app.tables.reading.layout.find import empty_file
 from app.tables.reading.options import Reading, ReadOptions
 from app.tables.reading.sandbox import is_binary, read_binary
 from app.tables.reading.text.delimited import read_delimited

@@ -13,12 +13,13 @@ from app.limits import Limits
 from app.messages import Message, joined, tr, trn
 from app.schema import Notice
 from app.tables.reading.assemble import Expected, Source
-from app.tables.reading.block import kind_of
 from app.tables.reading.inline import BASKET_COLUMN
-from app.tables.reading.layout import Layout, stated_lines
+from app.tables.reading.layout.block import kind_of
+from app.tables.reading.layout.find import Layout, stated_lines
+from app.tables.reading.layout.totals import find_totals
+from app.tables.reading.layout.warnings import of_left_out
 from app.tables.reading.options import ReadAs, ReadOptions
 from app.tables.reading.records import Record
-from app.tables.reading.totals import find_totals, left_out_warning
 from app.tables.table import check_size
 from app.tables.values.cells import PADDING, clean_text
 from app.tables.values.convert import lists_of
@@ -105,7 +106,7 @@ def table_source(layout: Layout, body: Body, read_as: ReadAs, options: ReadOptio
 
     def leave_out(labels: dict[int, str], code: str, reason: Message) -> None:
         if labels:
-            notices.append(left_out_warning(code, reason, [(body.lines[row], text) for row, text in labels.items()]))
+            notices.append(of_left_out(code, reason, [(body.lines[row], text) for row, text in labels.items()]))
             body.drop(labels)
 
     if not options.keep_all_rows:

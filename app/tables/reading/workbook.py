@@ -17,7 +17,7 @@ from app.messages import joined, tr, trn
 from app.schema import Notice
 from app.tables.reading.assemble import Expected, Source
 from app.tables.reading.grid import basket_source, collect, table_source
-from app.tables.reading.layout import TAIL_LINES, empty_file, find_layout
+from app.tables.reading.layout.find import TAIL_LINES, empty_file, find_layout
 from app.tables.reading.options import ReadAs, ReadOptions
 from app.tables.reading.records import Record
 from app.tables.reading.workbook_archive import Archive, Position, part_name

@@ -30,6 +30,13 @@ def count_rows(file):
         (BODY + "Alien: Romulus,7,\n", 9),
         (BODY + "Dune: Part Three,TBA,TBA\n", 9),
         (NUMBERED + "85 and over,4,\n", 9),
+        (NUMBERED + "Not stated,,\n", 9),
+        ("control,low,high\n" + NUMBERED, 9),
+        ("".join(f"{at},A{letter},{at % 3}\n" for at, letter in enumerate("KLRZSBCD")) + ",SD,3\n", 9),
+        ("".join(f"2025-03-1{at},Shop,{at}\n" for at in range(8)) + "Pending,Cafe,4\n", 9),
+        (BODY + "\nnb,away,late\n", 9),
+        (("\nAnn,away,late\n" + BODY).replace("\n", "\n\n"), 9),
+        (BODY + "Count,5,\n", 9),
         (NUMBERED + "K1,XL,none given\n", 9),
         (BODY.replace(",2", ",Oslo").replace("na,1", "na,") + "\nZoe,,Oslo0\n", 9),
     ],
@@ -42,6 +49,13 @@ def test_an_odd_row_is_data(rows, n_rows):
 def test_a_first_row_of_words_is_not_joined_into_the_names(first):
     names = ["样品", "甲", "乙", "丙"] if first[0] == "张" else ["k", "x", "y", "z"]
     assert count_rows(f"{','.join(names)}\n{first}\n" + BODY.replace("\n", ",5\n")) == (names, 9)
+
+
+@pytest.mark.parametrize("rows", [BODY + "Count,8,\n", NUMBERED + "Count,7,\n", BODY + "Mean,6.25,26.1\nSD,3.6,3.9\n"])
+def test_statistics_below_the_data_are_left_out(rows):
+    reading = read("k,x,y\n" + rows)
+    assert reading.table.frame.height == 8
+    assert "line 10 " in warned(reading)["totals_row"]
 
 
 def test_a_title_with_a_colon_gets_its_prediction():

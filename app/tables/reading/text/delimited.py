@@ -13,7 +13,7 @@ from app.schema import Notice
 from app.tables.output import GUARDED_FORMULA
 from app.tables.reading.assemble import Expected, Source
 from app.tables.reading.grid import Body, basket_source, collect, table_source
-from app.tables.reading.layout import TAIL_LINES, Layout, find_layout
+from app.tables.reading.layout.find import TAIL_LINES, Layout, find_layout
 from app.tables.reading.options import ReadAs, ReadOptions
 from app.tables.reading.records import WHITESPACE, Record, Records, with_doubled_quotes
 from app.tables.reading.text.delimiter import find_basket_delimiter, find_delimiter, stated_delimiter

@@ -7,9 +7,9 @@ from itertools import groupby, product
 from app.errors import InvalidInput, shown
 from app.messages import tr
 from app.schema import Notice
-from app.tables.reading.block import kind_of
+from app.tables.reading.layout.block import kind_of
+from app.tables.reading.layout.vocabulary import COMMENT, is_note
 from app.tables.reading.records import ONE_COLUMN, WHITESPACE
-from app.tables.reading.vocabulary import COMMENT, is_note
 from app.tables.values.cells import clean_text
 
 _DELIMITERS = "\t;|,"

@@ -4,31 +4,30 @@ import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
-from app.errors import InvalidInput, listed, shown
+from app.errors import InvalidInput
 from app.limits import Limits
-from app.messages import tr, trn
+from app.messages import tr
 from app.schema import Notice
 from app.tables.reading.assemble import Expected
-from app.tables.reading.block import Row, Shape, extent, longest_block
-from app.tables.reading.footer import find_footer
-from app.tables.reading.header import Header, find_first_row, find_header_top, is_header, read_header
+from app.tables.reading.layout import warnings
+from app.tables.reading.layout.block import Row, Shape, extent, is_blank, longest_block, rows_upwards
+from app.tables.reading.layout.footer import find_footer
+from app.tables.reading.layout.header import is_header, may_be_header_instead
+from app.tables.reading.layout.header_rows import Header, find_header_top, read_header
+from app.tables.reading.layout.neighbours import find_bounds
+from app.tables.reading.layout.top import find_top
 from app.tables.reading.options import ReadOptions
 from app.tables.reading.records import Record
-from app.tables.reading.totals import left_out_warning
 from app.tables.table import check_size
-from app.tables.values.cells import PADDING, clean_text
+from app.tables.values.cells import clean_text
 
 TAIL_LINES = 300
 """How many of the last lines are searched for a footer."""
 _HEAD_ROWS = 1_000
 _HEAD_CELLS = 50_000
 _FEW_ROWS = 30
-_BELOW_HEADER = {
-    "units": ("units_row", tr("Left out as units or a rule below the header")),
-    "translation": ("repeated_header", tr("Left out as the header in another language")),
-}
 
 
 @dataclass
@@ -79,40 +78,55 @@ def find_layout(
     if _has_row_names(rows, exact_lines):
         rows[0] = Row(rows[0].line, ["", *rows[0].cells])
     block = longest_block(rows)
+    all_rows = rows + _last_rows(tail, rows[-1].line, options)
+    first, stop, doubtful = find_bounds(all_rows, 0 if options.header_line else block.start)
+    # Each row that is sent to a model needs its answer.
+    if options.last_line or options.keep_all_rows or expected is not None:
+        stop, doubtful = len(all_rows), []
+    if ends_early := stop < len(rows):
+        rows = rows[:stop]
+        block = block if block.stop <= stop else longest_block(rows)
     shape = Shape(rows, block)
-    start, header, notices = _find_start(rows, block.start, shape, options, known, expected)
+    start = 0 if options.header_line else first + find_top(rows[first:], block.start - first, shape)
+    start, header, notices = _find_header(rows, start, shape, options, known, expected)
     top, data = rows[start], rows[start + (len(header.rows) + len(header.left_out) if header else 0) :]
-    if header:
-        names = header.names
-        notices += _header_warnings(header)
-    else:
-        widths = sorted(len(row.cells) for row in data)
-        names = [""] * max(len(top.cells), widths[len(widths) // 2], min(len(options.column_names() or ()), widths[-1]))
+    names = header.names if header else [""] * _unnamed_width(data, options)
     if start:
-        detail = trn(
-            "Skipped {n:,} row above the table, starting with {text}. If it starts elsewhere, send header_line.",
-            "Skipped {n:,} rows above the table, starting with {text}. If it starts elsewhere, send header_line.",
-            top.line - 1,
-            text=shown(rows[0].first),
-        )
-        notices.insert(0, Notice(code="skipped_rows", detail=detail))
+        notices.insert(0, warnings.of_skipped_rows(rows[0], top))
     first_line, last_line = data[0].line if data else sys.maxsize, options.last_line or sys.maxsize
+    notices += [warnings.of_possible_table(row) for row in doubtful if row.line > first_line][:1]
+    if stop < len(all_rows):
+        last_line = all_rows[stop].line - 1
+        notices.append(warnings.of_other_table(all_rows[stop]))
     if not (options.last_line or options.keep_all_rows):
-        body = [record for record in tail if record.line >= first_line]
-        if footer := find_footer(body, shape, strict=expected is not None):
-            last_line, lines = footer[0].line - 1, [(row.line, row.first) for row in footer]
-            notices.append(left_out_warning("footer_rows", tr("Left out as notes below the table"), lines))
+        body = [record for record in tail if first_line <= record.line <= last_line]
+        upwards = reversed(data) if ends_early else rows_upwards(body)
+        if footer := find_footer(upwards, shape, strict=expected is not None):
+            last_line = footer[0].line - 1
+            notices.append(warnings.of_footer(footer))
     return Layout(names, top.line, header is not None, first_line, last_line, notices)
+
+
+def _unnamed_width(data: Sequence[Row], options: ReadOptions) -> int:
+    widths = sorted(len(row.cells) for row in data)
+    return max(len(data[0].cells), widths[len(widths) // 2], min(len(options.column_names() or ()), widths[-1]))
+
+
+def _last_rows(tail: Sequence[Record], after_line: int, options: ReadOptions) -> list[Row]:
+    """Returns the last rows from the first blank line among them, where another table could start."""
+    records = dropwhile(lambda record: record.line <= after_line or not is_blank(record), stated_lines(tail, options))
+    return [*rows_upwards([*records])][::-1]
 
 
 def _first_rows(records: Iterable[Record], known: set[str], limits: Limits) -> list[Row]:
     """Returns the first rows that are not blank."""
     rows: list[Row] = []
     n_cells, after_blank, most = 0, False, _HEAD_ROWS
-    for line, cells in records:
+    for record in records:
+        line, cells = record
         if len(cells) > limits.max_columns:
             check_size(0, extent(cells), limits)
-        if is_filled := bool("".join(cells).strip(PADDING)):
+        if is_filled := not is_blank(record):
             rows.append(Row(line, cells[: limits.max_columns], after_blank))
             n_cells += rows[-1].n_filled + len(rows[-1].cells) // 20
             if len(rows) == 1 and known and known.issubset(rows[0].cells):
@@ -120,14 +134,17 @@ def _first_rows(records: Iterable[Record], known: set[str], limits: Limits) -> l
         after_blank = not is_filled
         if len(rows) >= most or (n_cells > _HEAD_CELLS and len(rows) > 10):
             break
+    # A blank line sets nothing off in a file that has one after each row.
+    if len(rows) > 3 and all(row.after_blank for row in rows[1:]):
+        for row in rows:
+            row.after_blank = False
     return rows
 
 
-def _find_start(
-    rows: list[Row], block_start: int, shape: Shape, options: ReadOptions, known: set[str], expected: Expected
+def _find_header(
+    rows: list[Row], start: int, shape: Shape, options: ReadOptions, known: set[str], expected: Expected
 ) -> tuple[int, Header | None, list[Notice]]:
-    """Returns the index of the table's first row, its header if it has one, and a warning if that was a guess."""
-    start = 0 if options.header_line else find_first_row(rows, block_start, shape)
+    """Returns the index of the table's first row, its header if it has one, and the warnings about that header."""
     if options.header is False:
         return start, None, []
     has_header, is_sure = (
@@ -146,11 +163,18 @@ def _find_start(
                 shape.typed.pop(at, None)
             if (expected or {}).get(name) == "text":
                 shape.prose.add(at)
-        return best, read_header(rows[best:], shape, False, options.keep_all_rows), []
+        header = read_header(rows[best:], shape, False, options.keep_all_rows)
+        return best, header, warnings.of_header(header)
     # Whoever has names of their own for the columns most likely has a file without any.
     if not is_sure and (options.columns or (known and all(re.fullmatch(r"c\d+", name) for name in known))):
         has_header = False
-    return start, header if has_header else None, [] if is_sure else [_guess_warning(rows[start], has_header)]
+    notices = [] if is_sure else [warnings.of_guess(rows[start], has_header)]
+    if not has_header:
+        return start, None, notices
+    for row in rows[start + len(header.rows) + len(header.left_out) :][:1]:
+        if is_sure and not options.header_line and may_be_header_instead(row, rows[start], shape):
+            notices.append(warnings.of_possible_header(row))
+    return start, header, notices + warnings.of_header(header)
 
 
 def _has_row_names(rows: list[Row], exact_lines: Collection[int]) -> bool:
@@ -164,30 +188,3 @@ def _has_row_names(rows: list[Row], exact_lines: Collection[int]) -> bool:
     # Otherwise the second row is the header, below a title.
     starts_as_data = data[0].has_values or (top.n_filled > 1 and not any(row.has_values for row in data))
     return starts_as_data and len(set(labels)) == len(labels)
-
-
-def _header_warnings(header: Header) -> list[Notice]:
-    notices = [left_out_warning(*_BELOW_HEADER[kind], [(row.line, row.first)]) for kind, row in header.left_out]
-    if len(header.rows) > 1:
-        detail = tr(
-            "Lines {first} to {last} were joined into the column names. To take one alone, send header_line={last}.",
-            first=header.rows[0].line,
-            last=header.rows[-1].line,
-        )
-        notices.append(Notice(code="joined_header", detail=detail))
-    return notices
-
-
-def _guess_warning(row: Row, has_header: bool) -> Notice:
-    line, cells = row.line, listed(row.cells, 4)
-    if has_header:
-        detail = tr(
-            "Line {line} ({cells}) was read as the column names. If it holds data, send header=false.",
-            line=line,
-            cells=cells,
-        )
-    else:
-        detail = tr(
-            "Line {line} ({cells}) was read as data. If it holds names, send header=true.", line=line, cells=cells
-        )
-    return Notice(code="header_guessed", detail=detail)

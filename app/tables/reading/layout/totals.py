@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.errors import shown
-from app.messages import Message, joined, tr
+from app.messages import tr
 from app.schema import Notice
-from app.tables.reading.block import kind_of
+from app.tables.reading.layout.block import kind_of
 from app.tables.table import Column
 from app.tables.values.cells import clean_cells, clean_text, spread_sample
 from app.tables.values.numbers import find_decimal_mark, read_numbers
@@ -20,26 +19,14 @@ _SUBTOTAL = r"sub[ -]?totals?|小\s*[计計]"
 _CERTAIN = rf"{_SUBTOTAL}|grand totals?|[合总總共]\s*[计計](?:金[额額])?"
 _BARE = rf"{_CERTAIN}|totals?|totale|totaal|summe|(?:ins)?gesamt|итого|всего|[汇匯][总總]|[总總]和"
 _MEAN = r"average|mean|平均[值数分]?"
-_STATISTIC = rf"{_MEAN}|median|min(?:imum)?|max(?:imum)?|sd|std|最[高低大小][值分]|标准差"
+_COUNT = r"count|(?:row|record) count|[人件笔筆条][数數]|计数"
+_ALSO_A_NAME = r"min|max|sd|std"
+_STATISTIC = rf"{_MEAN}|{_COUNT}|{_ALSO_A_NAME}|median|minimum|maximum|最[高低大小][值分]|标准差"
 # Both Python and Polars read these patterns.
 _TOTAL = rf"(?:{_BARE})(?:[ (（:：].{{0,30}})?|.{{1,30}}(?: (?:sub)?totals?|[合总總小][计計]|汇总)"
 _LABEL = rf"(?i)^\s*(?:{_TOTAL}|{_STATISTIC}|sum|all|overall|全[国國省市部])\s*[:：]?\s*$"
 _LABEL_COLUMNS, _NUMBER_COLUMNS = 3, 50
 _END_ROWS = 10_000
-_MAX_LINES_NAMED = 50
-
-
-def left_out_warning(code: str, reason: Message, lines: Sequence[tuple[int, str]]) -> Notice:
-    """Names the lines that were left out, each with its number and its first cell."""
-    named = [
-        tr("line {line} ({text})", line=line, text=shown(text)) if text else tr("line {line}", line=line)
-        for line, text in lines[:_MAX_LINES_NAMED]
-    ]
-    examples = joined(named, ", ")
-    if len(lines) > len(named):
-        examples = tr("{examples} and {count:,} more", examples=examples, count=len(lines) - len(named))
-    detail = tr("{reason}: {lines}. To keep every row, send keep_all_rows=true.", reason=reason, lines=examples)
-    return Notice(code=code, detail=detail)
 
 
 def is_total_label(text: str) -> bool:
@@ -82,7 +69,10 @@ def find_totals(columns: Sequence[pl.Series], decimal: str | None, strict: bool)
             is_total = False
         elif _is(_STATISTIC, label):
             is_mean = as_mean[position] > 0.5 and _is(_MEAN, label)
-            is_total = is_last and (kinds[at] or (is_sparse and (at > 0 or is_mean)) or (is_mean and n_others > 7))
+            is_count = _is(_COUNT, label) and n_rows - len(rows) in {values[row] for values in numbers}
+            is_keyless = at > 0 and not _is(_ALSO_A_NAME, label)
+            is_computed = is_count or (is_sparse and (is_keyless or is_mean)) or (is_mean and n_others > 7)
+            is_total = is_last and (kinds[at] or is_computed or row - 1 in totals)
         else:
             is_total = (is_last or row == 0) and as_sum[position] > 0.5 and n_others > 3
         if is_total:

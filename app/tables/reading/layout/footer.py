@@ -1,23 +1,19 @@
 """Finds the notes that follow a table's last data row."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable
 
-from app.tables.reading.block import Row, Shape, extent
-from app.tables.reading.records import Record
-from app.tables.reading.totals import is_total_label
-from app.tables.reading.vocabulary import is_marked_note, is_note, is_sentence
-from app.tables.values.cells import PADDING
+from app.tables.reading.layout.block import Row, Shape
+from app.tables.reading.layout.totals import is_total_label
+from app.tables.reading.layout.vocabulary import is_marked_note, is_note, is_sentence
 
 
-def find_footer(records: Sequence[Record], shape: Shape, strict: bool) -> list[Row]:
+def find_footer(upwards: Iterable[Row], shape: Shape, strict: bool) -> list[Row]:
     """Returns the rows after the last data row, from the first one that is evidently not data.
 
-    With `strict`, for rows that each need an answer, that one must read as a note.
+    `upwards` starts with the last row. With `strict`, for rows that each need an answer, that one must read as a note.
     """
-    end = len(records) if strict else _start_of_another_table(records, shape)
-    below, after = [*_rows_upwards(records[end:])][::-1], list[Row]()
-    for last in _rows_upwards(records[:end]):
+    after: list[Row] = []
+    for last in upwards:
         if _is_data(last, shape):
             break
         after.insert(0, last)
@@ -29,34 +25,8 @@ def find_footer(records: Sequence[Record], shape: Shape, strict: bool) -> list[R
             follows_total = True
         # A blank line shows nothing in a file that has one above its data rows too.
         elif _starts_footer(row, shape, follows_total or (row.after_blank and not last.after_blank), strict):
-            return after[index:] + below
-    return below
-
-
-def _is_blank(record: Record) -> bool:
-    return not "".join(record.cells).strip(PADDING)
-
-
-def _rows_upwards(records: Sequence[Record]) -> Iterator[Row]:
-    for index in reversed(range(len(records))):
-        if not _is_blank(records[index]):
-            yield Row(*records[index], after_blank=index > 0 and _is_blank(records[index - 1]))
-
-
-def _start_of_another_table(records: Sequence[Record], shape: Shape) -> int:
-    """Returns the index of the blank line above a second header, if no row from there on is as wide as the table."""
-    start = len(records)
-    for index in reversed(range(1, len(records))):
-        if extent(records[index].cells) == shape.extent:
-            break
-        if _is_blank(records[index]):
-            # A title may come first.
-            rows = [Row(*record) for record in records[index + 1 : index + 4]]
-            for names, below in pairwise(rows):
-                is_names = shape.compare(names)[1] and not (names.has_values or shape.recurring(names))
-                if is_names and below.has_values and names.n_filled == extent(below.cells) > 1:
-                    start = index
-    return start
+            return after[index:]
+    return []
 
 
 def _is_data(row: Row, shape: Shape) -> bool:
@@ -69,7 +39,11 @@ def _is_data(row: Row, shape: Shape) -> bool:
         return shape.spans(row) or bool(shape.recurring(row))
     if not unlike:
         return bool(alike) or (row.n_filled > 1 and bool(shape.recurring(row)))
-    return len(alike) > len(unlike) or (len(alike) == len(unlike) and row.n_filled >= shape.n_filled)
+    if row.n_filled >= shape.n_filled and (0 in alike or row.first in shape.keys):
+        return True
+    # `Pending, Shop, -5.00,` fills a column of words too, which `Closing balance,,, 120.25` does not.
+    is_full = row.n_filled >= shape.n_filled or (row.n_filled > len(alike) + len(unlike) and shape.spans(row))
+    return len(alike) > len(unlike) or (len(alike) == len(unlike) and is_full)
 
 
 def _starts_footer(row: Row, shape: Shape, is_set_off: bool, strict: bool) -> bool:
@@ -85,8 +59,8 @@ def _starts_footer(row: Row, shape: Shape, is_set_off: bool, strict: bool) -> bo
         return is_narrow or bool(unlike)
     if 0 in unlike and shape.typed[0] == "date":
         return is_narrow or len(unlike) > max(1, len(alike))
-    # Among numbers, `85 and over` and `X17` are keys too. A footer has no cell beside its label.
-    return 0 in unlike and is_narrow and not any(row.cells[1:2])
+    # Among numbers, `85 and over` and `Not stated` are keys too. Such a row has the table's delimiters.
+    return 0 in unlike and len(row.cells) < shape.width and not any(row.cells[1:2])
 
 
 def _stands_out(row: Row, shape: Shape) -> bool:

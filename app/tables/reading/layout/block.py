@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise, takewhile
 from typing import Literal
 
-from app.tables.reading.vocabulary import COMMENT, is_note, is_sentence, is_year, replaces_value
-from app.tables.values.cells import clean_texts, is_missing_word
+from app.tables.reading.layout.vocabulary import COMMENT, is_note, is_sentence, is_year, replaces_value
+from app.tables.reading.records import Record
+from app.tables.values.cells import PADDING, clean_texts, is_missing_word
 from app.tables.values.dates import is_date
 from app.tables.values.numbers import is_number
 
@@ -51,6 +52,8 @@ class Row:
         self.first = next(filter(None, self.cells), "")
         last = self.cells[extent(self.cells) - 1] if self.n_filled > 1 else ""
         self.is_labelled = self.first.endswith((":", "：")) and not last.endswith((":", "："))
+        self.is_spaced = self.n_filled > 1 and all(cell.startswith(" ") for cell in cells[1:] if cell)
+        """Whether a space follows each delimiter, as it follows each comma of a phrase."""
 
     @property
     def has_values(self) -> bool:
@@ -65,6 +68,17 @@ class Row:
         if 2 * (self._filled & other._filled).bit_count() <= max(self.n_filled, other.n_filled):
             return False
         return all(a == b or "missing" in (a, b) for a, b in zip(self.kinds, other.kinds, strict=True))
+
+
+def is_blank(record: Record) -> bool:
+    return not "".join(record.cells).strip(PADDING)
+
+
+def rows_upwards(records: Sequence[Record]) -> Iterator[Row]:
+    """Yields the rows that are not blank, from the last to the first."""
+    for index in reversed(range(len(records))):
+        if not is_blank(records[index]):
+            yield Row(*records[index], after_blank=index > 0 and is_blank(records[index - 1]))
 
 
 def longest_block(rows: Sequence[Row]) -> range:
@@ -91,6 +105,7 @@ class Shape:
         self.n_filled = sorted(row.n_filled for row in sample)[len(sample) // 2]
         self.extent = max(extent(row.cells) for row in sample)
         """The width without the columns at the right that are always blank."""
+        self.keys = {row.first for row in sample}
         later = takewhile(lambda row: not is_note(row.first), rows[block.stop :][: _ROWS_JUDGED - len(sample)])
         sample = [*sample, *(row for row in later if len(row.cells) == self.width and row.n_filled >= self.n_filled)]
         self.columns = [[*filter(None, (row.cells[at] for row in sample))] for at in range(len(sample[0].kinds))]

@@ -26,7 +26,8 @@ _UNIT = re.compile(
 )
 _NAME_WORD = re.compile(
     r"(?i)(?<![a-z])(?:name|id|code|date|time|year|month|amount|price|cost|value|total|count|number|quantity|qty|sales"
-    r"|balance|score|rate|age|weight|height|mean|estimate|city|country|region|type|description)s?(?![a-z])"
+    r"|balance|score|rate|age|weight|height|mean|estimate|city|country|region|type|description"
+    r"|length|width|depth|size|distance|speed|temp(?:erature)?|voltage|wavelength|frequency|day|index)s?(?![a-z])"
     r"|姓名|名[称稱]|[编編序][号號]|代[码碼]|日期|[时時][间間]|年[份度龄齡]|月份|[金余餘][额額]|[数數销銷]量|[单單总總][价價]|[价價]格"
     r"|收入|支出|成[绩績]|人[口数數]|地[区區]|城市|[类類]型"
 )
@@ -34,9 +35,13 @@ _IN_PLACE_OF_VALUE = re.compile(
     r"ND|BDL|TB[ACD]|DN[FS]|DSQ|< ?LO[DQ]|[优良差]|缺考|缓考|免修|作弊|请假|待定|保密|未.{1,2}|不?[合及]格"
     r"|(?i:absent|excused|pending|withheld|suppressed|refused|n\.[ad]\.|not (?:\w+ed|known|available|applicable))"
 )
+_TITLE_WORD = re.compile(
+    r"(?i)\b(?:report|survey|statement|summary|results|experiment|table \d)|报[表告]|(?:统计|明细|汇总)表"
+)
 _DETAIL_LABEL = re.compile(
-    r"(?i)(?:account|currency|customer|holder|branch|bank|period|operator|instrument|station|department|teacher|class)"
-    r"(?: \w+)?|户名|[账帐卡]号|账户.{0,2}|币种|开户.{1,2}|客户.{0,2}|期间|单位|部门|班级|制表人"
+    r"(?i)(?:account|currency|customer|holder|branch|bank|period|operator|instrument|station|department|teacher|class"
+    r"|iban|title|source|unit|mode|method|(?:\w+ )?notes)(?: \w+){0,2}"
+    r"|户名|[账帐卡]号|账户.{0,2}|币种|开户.{1,2}|客户.{0,2}|期间|单位|部门|班级|制表人"
 )
 
 
@@ -58,6 +63,10 @@ def is_year(cell: str) -> bool:
     return bool(re.fullmatch(r"(?:19|20)\d\d", cell))
 
 
+def is_latin(text: str) -> bool:
+    return not re.search(r"[^\W\0-\u02ff]", text)
+
+
 def is_unit(cell: str) -> bool:
     return bool(_UNIT.fullmatch(cell[:80].lstrip("#")))
 
@@ -67,12 +76,27 @@ def has_name_word(cell: str, whole: bool = False) -> bool:
     return bool((_NAME_WORD.fullmatch if whole else _NAME_WORD.search)(cell[:80]))
 
 
+def has_title_word(cell: str) -> bool:
+    return bool(_TITLE_WORD.search(cell[:80]))
+
+
 def replaces_value(cell: str) -> bool:
     """Whether the cell says why a row has no number there, as `absent` and `TBD` do."""
     return bool(_IN_PLACE_OF_VALUE.fullmatch(cell))
 
 
+def is_detail_label(cell: str) -> bool:
+    return bool(_DETAIL_LABEL.fullmatch(cell))
+
+
 def are_details(cells: Sequence[str]) -> bool:
     """Whether labels and their values alternate, as in `Account, Savings, Currency, EUR`."""
-    labels, values = ([bool(_DETAIL_LABEL.fullmatch(cell)) for cell in cells[start:20:2]] for start in (0, 1))
+    labels, values = ([*map(is_detail_label, cells[start:20:2])] for start in (0, 1))
     return sum(labels) > 1 and not any(values)
+
+
+def states_details(cells: Sequence[str]) -> bool:
+    """As `are_details`, if a long number or a currency shows that the row is no header with such names."""
+    return are_details(cells) and any(
+        re.search(r"\d{5}|^(?:USD|EUR|GBP|CNY|RMB|HKD|JPY|人民币)$", cell) for cell in cells
+    )
