@@ -13,16 +13,19 @@ from app.ml.algorithms import _lloyd
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.features.feature import LARGEST_NUMBER
 from app.ml.frozen.centres import Centres
-from app.ml.geometry.distances import squared_norms
+from app.ml.geometry.distances import Space, squared_norms
 from app.ml.geometry.pairs import count_distinct, too_many_clusters
 from app.ml.training.algorithm import Count, NonNegative, convergence_warnings
 from app.ml.training.memory import require_memory
 from app.ml.unsupervised.algorithm import Examples, Fitted, Unsupervised
+from app.ml.unsupervised.silhouette import silhouettes
 from app.schema import Input, Notice
 
 cluster = Deferred("sklearn.cluster")
 
 _MOST_CLUSTERS_TRIED = 10
+_HALVED_ROWS = 2_000
+_APART_FROM_SILHOUETTE = 0.5
 _MOST_TRACED_PER_STEP = 50_000
 _MOST_TRACED = 500_000
 
@@ -81,7 +84,16 @@ class Kmeans(Unsupervised[KmeansParams]):
         if params.k is not None:
             return []
         most = min(count_distinct(data.x, _MOST_CLUSTERS_TRIED), data.n_rows - 1)
-        return [params.model_copy(update={"n_clusters": k}) for k in range(min(2, most), most + 1)]
+        # Amounts that rise together form one long cloud. Its halves have the best silhouette, and say the least.
+        fewest = 3 if data.encoder.logs and not self._halves_are_apart(params, data) else 2
+        return [params.model_copy(update={"n_clusters": k}) for k in range(min(fewest, most), most + 1)]
+
+    def _halves_are_apart(self, params: KmeansParams, data: Examples) -> bool:
+        sample = data.take(data.sample(_HALVED_ROWS))
+        if count_distinct(sample.x, 3) < 3:
+            return True
+        labels = self.fit(params.model_copy(update={"n_clusters": 2, "trace": False}), sample).values
+        return (silhouettes(sample, Space(), [labels])[0] or 0) >= _APART_FROM_SILHOUETTE
 
     def points_needed(self, params: KmeansParams) -> int:
         return params.k or 1

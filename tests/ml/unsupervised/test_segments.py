@@ -50,6 +50,15 @@ def test_centres_are_those_of_scikit_learn_on_the_documented_scale_in_the_datas_
     assert np.array(clustered(columns, n_clusters=3).summary["centers"]) == pytest.approx(right)
 
 
+@pytest.mark.parametrize(("gap", "is_halved"), [(0, False), (6, True)])
+def test_amounts_are_split_in_two_only_if_there_are_two_kinds(gap, is_halved):
+    random = np.random.default_rng(0)
+    orders = random.lognormal(2 + gap * (np.arange(300) < 90), 0.8)
+    columns = {"orders": orders, "spend": orders * random.lognormal(3, 0.6, 300)}
+    columns["days"] = random.uniform(0, 100, 300) + 50 * gap * (np.arange(300) >= 90)
+    assert (clustered(columns).summary["n_clusters"] == 2) == is_halved
+
+
 def test_a_refund_a_zero_and_a_missing_amount_get_a_cluster():
     columns, _ = customers()
     model = clustered(columns, n_clusters=3)
