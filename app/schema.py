@@ -85,4 +85,6 @@ def _usable_in_a_path(name: str) -> str:
 
 Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_usable_in_a_path)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Level = Annotated[float, Field(gt=0, lt=1)]
+"""The share of new rows that an interval should hold."""
 Scalar = bool | int | float | str

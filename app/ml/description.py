@@ -77,6 +77,8 @@ class ModelEvaluation(Output):
     """The scores on the training rows."""
     test: Metrics | None
     """The scores on rows that had no part in the fit or in the choice of parameters."""
+    uncertainty: dict[str, tuple[float, float]] | None = None
+    """A 95% interval for each single figure of `test`."""
     baseline: Metrics
     """The scores of always predicting the commonest class, or the mean."""
     diagnosis: Diagnosis | None

@@ -34,6 +34,7 @@ class PredictOptions(NamedTuple):
 
     explain: bool = False
     threshold: float | None = None
+    interval: float | None = None
 
 
 class FrozenModel(Stored):
@@ -146,12 +147,18 @@ class TableModel(FrozenModel):
 
     def predict(self, rows: RawRows, options: PredictOptions, observe: "Observer | None" = None) -> Reply:
         """Predicts, and shows `observe` the values that were read and the reply, to which it may add warnings."""
+        if options.interval is not None:
+            self.check_interval(options.interval)
         feature_values, warnings = self.reader.read(rows)
         reply = self.predict_values(feature_values, options)
         reply["warnings"] = warnings + self.explain_warnings() if options.explain else warnings
         if observe:
             observe(self, feature_values, options, reply)
         return reply
+
+    def check_interval(self, level: float) -> None:
+        """Refuses `interval`, unless the model can give intervals that hold this share of new rows."""
+        raise InvalidInput(tr("`interval` is for a regressor."), pointer="/interval")
 
     def explain_warnings(self) -> list[Notice]:
         """Returns the warnings that go with any explanation by this model."""

@@ -14,7 +14,9 @@ from app.messages import tr
 from app.ml.arrays import CHUNK_CELLS
 from app.ml.features.rows import JsonRows, RawRows, TableRows
 from app.ml.model import PredictOptions, Reply, TableModel
+from app.ml.supervised.comparison import standings
 from app.ml.supervised.models import SupervisedModel
+from app.ml.supervised.uncertainty import intervals_of
 from app.schema import Notice
 from app.services.downloads import Download, beside, refuse_explanations_in_csv
 from app.services.models import LoadedModel, ModelService
@@ -27,6 +29,7 @@ from app.tables.values.convert import natural_type
 _QUICK_COST = 500_000
 """About a fifth of a millisecond: less than handing the work to a thread would take."""
 _COST_OF_A_BYTE_OF_TEXT = 200
+_COST_OF_AN_INTERVAL = 5_000
 _MOST_QUICK_FEATURES = 100
 """A column that has to be converted, as numbers in quotes must be, takes a fifth of a millisecond on its own."""
 _MOST_EXPLAINED_VALUES = 1_000_000
@@ -72,7 +75,8 @@ def is_quick(loaded: LoadedModel, query: PredictionQuery, n_bytes: int) -> bool:
     if len(model.encoder.features) > _MOST_QUICK_FEATURES:
         return False
     reading = n_bytes * _COST_OF_A_BYTE_OF_TEXT if model.encoder.vocabularies else 0
-    return len(rows) * model.form.cost + reading <= _QUICK_COST
+    cost = model.form.cost if query.options.interval is None else model.form.cost + _COST_OF_AN_INTERVAL
+    return len(rows) * cost + reading <= _QUICK_COST
 
 
 def is_single(query: PredictionQuery) -> bool:
@@ -84,7 +88,7 @@ def predict(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Re
     rows, warnings = _read_rows(model, query.source, sources)
     if (n_rows := len(rows)) > sources.limits.max_json_predictions:
         raise _too_many_for_json(n_rows, sources.limits)
-    check_reply(n_rows, model.n_answers + len(keep), sources.limits)
+    check_reply(n_rows, model.n_answers + len(keep) + 2 * (query.options.interval is not None), sources.limits)
     if query.options.explain or not isinstance(query.source, list):
         _reserve_for(model, rows, query.options)
     reply = {"model": loaded.id, **model.predict(rows, query.options, partial(sources.tallies.observe, loaded.id))}
@@ -111,7 +115,8 @@ def evaluate(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> R
     rows, warnings = _read_rows(model, query.source, sources, model.target)
     check_size(len(rows), model.n_answers, sources.limits)
     _reserve_for(model, rows, query.options)
-    metrics, found = model.evaluate(rows, query.options)
+    metrics, estimates, of_intervals, found = model.evaluate(rows, query.options)
+    found += model.worse_warnings(estimates, query.options)
     if n_seen := int(model.seen.holds(rows).sum()):
         detail = tr(
             "{n_seen:,} of these {n_rows:,} rows were trained on, which flatters the scores.",
@@ -119,7 +124,8 @@ def evaluate(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> R
             n_rows=len(rows),
         )
         found.append(Notice(code="seen_rows", detail=detail))
-    return {"model": loaded.id, **metrics.model_dump(), "n_seen": n_seen, "warnings": warnings + found}
+    scores = {**metrics.model_dump(), **of_intervals, "uncertainty": intervals_of(estimates)}
+    return {"model": loaded.id, **scores, "n_seen": n_seen, "warnings": warnings + found}
 
 
 def rows_to_predict(model: TableModel, source: Source, sources: Sources) -> tuple[RawRows, list[Notice]]:
@@ -136,9 +142,10 @@ class PredictionService:
     def __init__(self, models: ModelService, sources: Sources) -> None:
         self._models, self._sources = models, sources
 
-    def prediction_columns(self, reference: str, table: Table) -> tuple[Table, list[Notice]]:
+    def prediction_columns(self, reference: str, table: Table, interval: float | None) -> tuple[Table, list[Notice]]:
         model = table_model(loaded := self._models.load(reference))
-        frame, warnings = _predict_columns(loaded, model.spelled(TableRows.of(table)), PredictOptions(), self._sources)
+        rows, options = model.spelled(TableRows.of(table)), PredictOptions(interval=interval)
+        frame, warnings = _predict_columns(loaded, rows, options, self._sources)
         types: dict[str, ColumnType] = {column.name: natural_type(column) or "category" for column in frame}
         return Table(frame, types | model.column_types), warnings
 
@@ -158,32 +165,44 @@ class PredictionService:
                 n_seen=len(seen),
             )
             raise InvalidInput(detail, code="no_unseen_rows")
-        items = []
+        positives_differ = len({model.description.positive for model in models}) > 1
+        # The same for all, since they are compared unit by unit: periods or groups, if any model knows of them.
+        divided = (model.units_of(rows) for model, (rows, _) in zip(models, sent, strict=True))
+        units, items, estimates = max(divided, key=lambda each: len(each.divisions)), [], []
         for entry, model, (rows, warnings) in zip(entries, models, sent, strict=True):
             _reserve_for(model, rows, PredictOptions())
-            metrics, found = model.evaluate(rows, PredictOptions(), among=~seen)
+            metrics, own, _, found = model.evaluate(rows, PredictOptions(), ~seen, units)
+            estimates.append(own)
             found += [] if model.seen.is_certain else [_ROWS_ALIKE]
-            found += [_POSITIVES_DIFFER] * (len({each.description.positive for each in models}) > 1)
-            scores = {"metrics": metrics, "n_rows": metrics.n_rows, "n_seen": int(seen.sum())}
+            found += [_POSITIVES_DIFFER] * positives_differ
+            scores = {
+                "metrics": metrics,
+                "uncertainty": intervals_of(own),
+                "n_rows": metrics.n_rows,
+                "n_seen": int(seen.sum()),
+            }
             items.append({"model": entry.id, "name": entry.name, **scores, "warnings": warnings + found})
-        return items
+        ids, names = [entry.id for entry in entries], [entry.name or entry.id for entry in entries]
+        ranked = standings(ids, names, estimates, not positives_differ)
+        return [item | {"standing": standing} for item, standing in zip(items, ranked, strict=True)]
 
 
 def _predict_columns(
     loaded: LoadedModel, rows: RawRows, options: PredictOptions, sources: Sources
 ) -> tuple[pl.DataFrame, list[Notice]]:
     model = table_model(loaded)
-    check_size(len(rows), model.n_answers, sources.limits)
+    check_size(len(rows), model.n_answers + 2 * (options.interval is not None), sources.limits)
     _reserve_for(model, rows, options)
     reply = model.predict(rows, options, partial(sources.tallies.observe, loaded.id))
     return model.as_columns(reply), reply["warnings"]
 
 
 def _reserve_for(model: TableModel, rows: RawRows, options: PredictOptions) -> None:
-    """Reserves memory for the feature values, their encoded slices, and any explanations."""
+    """Reserves memory for the feature values, their encoded slices, and any explanations or intervals."""
     n_values = len(rows) * len(model.encoder.features)
+    copied = 0 if options.interval is None else n_values + 8 * len(rows)
     explained = min(n_values, _MOST_EXPLAINED_VALUES) * BYTES_PER_JSON_VALUE if options.explain else 0
-    reserve("work", 16 * (n_values + min(len(rows) * model.encoder.width, CHUNK_CELLS)) + explained)
+    reserve("work", 16 * (n_values + copied + min(len(rows) * model.encoder.width, CHUNK_CELLS)) + explained)
 
 
 def _too_many_for_json(n_rows: int, limits: Limits) -> OverLimit:

@@ -12,7 +12,7 @@ from app.errors import Forbidden
 from app.messages import tr
 from app.ml.model import PredictOptions, Reply
 from app.ml.training.request import Probability
-from app.schema import Input
+from app.schema import Input, Level
 from app.services import predictions
 from app.services.downloads import Download
 from app.services.models import LoadedModel
@@ -43,6 +43,8 @@ class RowsRequest(Input):
     explain: bool = False
     threshold: Probability | None = None
     """Overrides a two-class model's own."""
+    interval: Level | None = None
+    """For a regressor, the share of new rows that its `intervals` should hold, like 0.9."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -58,6 +60,7 @@ class FileQuery(ReadOptions):
     """Columns to return beside the answers, separated by commas."""
     explain: bool = False
     threshold: Probability | None = None
+    interval: Level | None = None
 
 
 class PredictRows(Operation[PredictionQuery, Reply | Download]):
@@ -103,10 +106,12 @@ def _parse_json(body: bytes, call: Call) -> PredictionQuery:
         return PredictionQuery(rows)
     request = validated(RowsRequest, given)
     source = (request.rows or []) if request.dataset is None else request.dataset
-    return PredictionQuery(source, PredictOptions(request.explain, request.threshold), request.keep)
+    return PredictionQuery(source, PredictOptions(request.explain, request.threshold, request.interval), request.keep)
 
 
 def _parse_file(body: bytes, call: Call) -> PredictionQuery:
     options = file_options(call, FileQuery)
     keep = options.keep.split(",") if options.keep else None
-    return PredictionQuery(File(body, options), PredictOptions(options.explain, options.threshold), keep)
+    return PredictionQuery(
+        File(body, options), PredictOptions(options.explain, options.threshold, options.interval), keep
+    )

@@ -8,6 +8,8 @@ from app.api.http.paging import Paging, RowQuery
 from app.messages import Message
 from app.ml.description import Description, Status
 from app.ml.metrics import Metrics
+from app.ml.supervised.comparison import Standing
+from app.ml.supervised.uncertainty import Interval
 from app.schema import Input, Notice, Output
 from app.tables.reading.inline import InlineTable
 
@@ -57,6 +59,8 @@ class ExplainedAnswer(RowsAnswer):
 class Scores(Answer):
     n_seen: int
     """How many of the rows the model was trained on."""
+    uncertainty: dict[str, Interval]
+    """A 95% interval for each single figure."""
 
 
 class RetrainRequest(Input):
@@ -73,6 +77,10 @@ class CompareRequest(Input):
 class Comparison(Answer):
     name: str | None
     metrics: Metrics
+    uncertainty: dict[str, Interval]
+    """A 95% interval for each single figure of `metrics`."""
+    standing: Standing | None
+    """Null if there is no other model, or only one row."""
     n_rows: int
     """Rows that none of the models was trained on. All are scored on these."""
     n_seen: int

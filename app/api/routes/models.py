@@ -87,7 +87,7 @@ async def import_model(request: Request, services: ServicesDep, name: Name | Non
 
 @router.post("/models/compare", response_model=Page[Comparison])
 async def compare_models(body: CompareRequest, request: Request, services: ServicesDep) -> Response:
-    """Scores the models on the rows that none of them was trained on."""
+    """Scores the models on the rows that none of them was trained on, and tells real differences from chance."""
     async with while_connected(request.scope, request.receive):
         items = await services.workers.in_prediction_thread(services.predictions.compare, body.models, body.dataset)
     return Json({"items": items, "total": len(items)})

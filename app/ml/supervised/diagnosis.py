@@ -1,18 +1,22 @@
 """Judges a model against the baseline and against its own training rows, and says so in words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from app.errors import shown
-from app.messages import Message, joined, tr
+from app.messages import Message, joined, tr, trn
 from app.ml.description import Diagnosis
 from app.ml.metrics import ClassificationMetrics, Metrics
 from app.ml.supervised.scored import Scored
 from app.ml.supervised.skill import is_beyond_chance, last_known_values, ranking_gains, squared_errors
 from app.ml.supervised.targets import Target
+from app.ml.supervised.uncertainty import Interval
 from app.ml.supervised.validation import Scheme
 from app.schema import Notice
+
+NO_SKILL = "no_skill"
 
 _LITTLE_R2 = 0.15
 _LITTLE_AUC = 0.6
@@ -22,6 +26,7 @@ _WIDE_ERROR_GAP = 0.15
 _MANY_TIMES_THE_RMSE = 1.5
 _WIDE_RMSE_GAP = 0.1
 """As a share of the baseline's RMSE."""
+_WIDE_INTERVAL = 0.2
 _VISIBLY_LESS_ERROR, _CLEARLY_LESS_ERROR = 0.97, 0.9
 
 
@@ -107,6 +112,7 @@ def diagnose(
     is_skilled: bool,
     rmse_of_last: float | None,
     is_auto: bool,
+    uncertainty: Mapping[str, Interval],
 ) -> Verdict:
     """`is_skilled` is against the baseline. `rmse_of_last` is given if the last known value does as well."""
     if test is None:
@@ -122,9 +128,10 @@ def diagnose(
         )
         remedy = tr("Use that value, or add features that say how the target will change, or its earlier values.")
         advice = joined([lead, finding, _on_training_rows(train), remedy])
-        return Verdict(diagnosis, advice, [Notice(code="no_skill", detail=joined([lead, finding]))])
+        return Verdict(diagnosis, advice, [Notice(code=NO_SKILL, detail=joined([lead, finding]))])
     if is_skilled:
-        parts = [lead, *_decisions(test.metrics, baseline), _on_training_rows(train), _remedy(diagnosis, is_auto)]
+        figures = [lead, _range(test.metrics, uncertainty), *_decisions(test.metrics, baseline, uncertainty)]
+        parts = [*figures, _on_training_rows(train), _remedy(diagnosis, is_auto)]
         return Verdict(diagnosis, joined(parts), [])
     if test.auc is None and isinstance(baseline, ClassificationMetrics):
         finding = tr("All those rows have one class, so they cannot show whether it tells the classes apart.")
@@ -135,7 +142,7 @@ def diagnose(
     remedy = _remedy_for_weakness(is_auto) if train.is_weak else tr("It needs more rows, or features that say more.")
     warning = joined([tr("The model does not beat the baseline beyond chance."), lead])
     advice = joined([lead, finding, _on_training_rows(train), remedy])
-    return Verdict(diagnosis, advice, [Notice(code="no_skill", detail=warning)])
+    return Verdict(diagnosis, advice, [Notice(code=NO_SKILL, detail=warning)])
 
 
 def _diagnosis(train: Performance, test: Performance, is_skilled: bool) -> Diagnosis | None:
@@ -186,7 +193,21 @@ def _against_baseline(test: Performance, baseline: Metrics) -> Message:
     )
 
 
-def _decisions(test: Metrics, baseline: Metrics) -> list[Message]:
+def _range(test: Metrics, uncertainty: Mapping[str, Interval]) -> Message | None:
+    """Gives the interval of the figure that the advice leads with."""
+    if "rmse" in uncertainty:
+        low, high = map(figure, uncertainty["rmse"])
+        return tr("Allowing for chance, its RMSE is between {low} and {high}.", low=low, high=high)
+    if not isinstance(test, ClassificationMetrics):
+        return None
+    if test.positive is not None and "roc_auc" in uncertainty:
+        least, most = uncertainty["roc_auc"]
+        return tr("Allowing for chance, its ROC AUC is between {low:.2f} and {high:.2f}.", low=least, high=most)
+    least, most = uncertainty["accuracy"]
+    return tr("Allowing for chance, its accuracy is between {low:.1%} and {high:.1%}.", low=least, high=most)
+
+
+def _decisions(test: Metrics, baseline: Metrics, uncertainty: Mapping[str, Interval]) -> list[Message]:
     """Says what a good ranking does not show: how much of the positive class is found, and poor probabilities."""
     if not isinstance(test, ClassificationMetrics) or not isinstance(baseline, ClassificationMetrics):
         return []
@@ -202,6 +223,18 @@ def _decisions(test: Metrics, baseline: Metrics) -> list[Message]:
             precision=test.precision,
         )
         sentences.append(found)
+    low, high = uncertainty.get("recall", (0, 0))
+    if test.positive is not None and high - low > _WIDE_INTERVAL:
+        unsure = trn(
+            "That rests on {n:,} row of the class, so the share that it finds could be anywhere from {low:.0%} to "
+            "{high:.0%}.",
+            "That rests on {n:,} rows of the class, so the share that it finds could be anywhere from {low:.0%} to "
+            "{high:.0%}.",
+            test.per_class[test.classes.index(test.positive)].support,
+            low=low,
+            high=high,
+        )
+        sentences.append(unsure)
     if test.log_loss is not None and baseline.log_loss is not None and test.log_loss > baseline.log_loss:
         unreliable = tr(
             "Its log loss is {log_loss}, worse than the baseline's {baseline}, so do not take its probabilities at "

@@ -84,7 +84,7 @@ class _Supervised(Family[Request]):
             }
         )
         seen = SeenRows.of(table, used, outcome.served_rows, scheme.has_copies)
-        trained = freeze(self.model, task, outcome, description, table, seen)
+        trained = freeze(self.model, task, outcome, description, table, seen, scheme)
         return replace(
             trained, reason_to_keep=partial(reason_to_keep, table=table, task=task, scheme=scheme, outcome=outcome)
         )

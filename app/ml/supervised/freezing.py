@@ -13,10 +13,12 @@ from app.ml.features.spellings import spellings_of
 from app.ml.frozen.explainer import ExplainContext
 from app.ml.model import raw_scores
 from app.ml.supervised.fitting import Task
+from app.ml.supervised.intervals import fit_error_model
 from app.ml.supervised.models import SupervisedModel
 from app.ml.supervised.scored import Scored
 from app.ml.supervised.targets import UNLABELLED
 from app.ml.supervised.training import Outcome
+from app.ml.supervised.validation import Scheme
 from app.ml.training.family import Trained, how_trained, require_agreement
 from app.tables.table import Table
 
@@ -24,7 +26,13 @@ _SAMPLE_ROWS = 500
 
 
 def freeze(
-    kind: type[SupervisedModel], task: Task, outcome: Outcome, description: Description, table: Table, seen: SeenRows
+    kind: type[SupervisedModel],
+    task: Task,
+    outcome: Outcome,
+    description: Description,
+    table: Table,
+    seen: SeenRows,
+    scheme: Scheme,
 ) -> Trained:
     encoder, fitted, seed = outcome.served.encoder, outcome.served.fitted, task.request.seed
     learns_from_all = outcome.candidate.algorithm.learns_from_unlabelled
@@ -42,7 +50,11 @@ def freeze(
         background=_background(task, outcome, learned_from),
         seen=seen,
         **_results(task, outcome),
-        **({"present": outcome.served.present} if task.target.classes else {}),
+        **(
+            {"present": outcome.served.present}
+            if task.target.classes
+            else {"errors": fit_error_model(task, outcome.test, scheme) if outcome.test else None}
+        ),
     )
 
     def verify(loaded: SupervisedModel) -> None:

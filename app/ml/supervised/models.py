@@ -1,8 +1,9 @@
 """Frozen classifiers and regressors."""
 
 from abc import abstractmethod
+from contextlib import suppress
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -13,17 +14,28 @@ from app.messages import tr
 from app.ml.arrays import Array, within
 from app.ml.background import Background
 from app.ml.explain import explain, needs_background
-from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN, Feature
+from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN, Feature, as_floats
 from app.ml.features.privacy import could_identify
 from app.ml.features.reader import FeatureValues
 from app.ml.features.rows import RawRows
-from app.ml.features.seen import SeenRows
+from app.ml.features.seen import SeenRows, hash_column
 from app.ml.frozen.explainer import ExplainContext, Explanation
 from app.ml.metrics import Metrics, classification_metrics, positive_class, regression_metrics
 from app.ml.model import PredictOptions, Reply, TableModel, refuse_threshold
 from app.ml.stored import Flags, FloatRows, Floats, Indices, require
+from app.ml.supervised.comparison import worse_warnings
+from app.ml.supervised.intervals import ErrorModel, rows_needed
 from app.ml.supervised.targets import UNLABELLED, class_texts, decide, spread
+from app.ml.supervised.uncertainty import Estimates, Units, estimate_classification, estimate_regression, intervals_of
 from app.schema import Notice, Scalar
+
+
+class Evaluated(NamedTuple):
+    metrics: Metrics
+    estimates: Estimates
+    of_intervals: dict[str, float]
+    """`coverage` and `mean_width`, if `interval` was given."""
+    warnings: list[Notice]
 
 
 class SupervisedModel(TableModel):
@@ -70,30 +82,58 @@ class SupervisedModel(TableModel):
         return str(self.description.target)
 
     def evaluate(
-        self, rows: RawRows, options: PredictOptions, among: Array | None = None
-    ) -> tuple[Metrics, list[Notice]]:
-        """Scores the rows that have a target, of those that `among` marks."""
+        self, rows: RawRows, options: PredictOptions, among: Array | None = None, units: Units | None = None
+    ) -> Evaluated:
+        """Scores the rows that have a target, of those that `among` marks. `units` override the model's own."""
+        if options.interval is not None:
+            self.check_interval(options.interval)
         feature_values, warnings = self.reader.read(rows)
         among = np.ones(len(rows), bool) if among is None else among
-        metrics = self._score(rows, feature_values, among, options, warnings)
-        if n_unlabelled := int(among.sum()) - metrics.n_rows:
+        found = self._score(rows, feature_values, among, options, units or self.units_of(rows))
+        warnings += found.warnings
+        if n_unlabelled := int(among.sum()) - found.metrics.n_rows:
             detail = tr(
                 "{n_unlabelled:,} rows have no {target}, and were left out.",
                 n_unlabelled=n_unlabelled,
                 target=shown(self.target),
             )
             warnings.append(Notice(code="rows_without_target", detail=detail))
-        return metrics, warnings
+        return found._replace(warnings=warnings)
+
+    def units_of(self, rows: RawRows) -> Units:
+        """Divides rows into periods or groups as the validation did, if they have that column."""
+        evaluation = self.description.evaluation
+        name = (evaluation.order_by or evaluation.group_by) if evaluation else None
+        if evaluation and name in self.source_columns:
+            kind = self.source_columns[name]
+            with suppress(InvalidInput):
+                if name == evaluation.order_by and kind in ("number", "datetime"):
+                    day_first = self.seen.whole.columns.get(name, (kind, None))[1]
+                    return Units.of(len(rows), order=as_floats(rows.typed(name, kind, day_first)).to_numpy())
+                return Units.of(len(rows), groups=hash_column(rows, name, kind, None))
+        return Units.of(len(rows))
+
+    def worse_warnings(self, estimates: Estimates, options: PredictOptions) -> list[Notice]:
+        """Warns if the scores on new rows are clearly worse than those of the validation."""
+        if (evaluation := self.description.evaluation) is None or evaluation.test is None:
+            return []
+        # At another threshold the validation would have decided otherwise too.
+        now = {name: each for name, each in estimates.items() if options.threshold is None or name == "roc_auc"}
+        return worse_warnings(now, evaluation, evaluation.uncertainty or intervals_of(self._held_out_estimates))
+
+    @cached_property
+    def _held_out_estimates(self) -> Estimates:
+        """Stands in for `uncertainty`, which an earlier version did not store."""
+        held_out = np.flatnonzero(self.result_is_test)
+        return self._score_results(held_out, Units.of(len(held_out))).estimates if len(held_out) else {}
 
     @abstractmethod
     def _score(
-        self,
-        rows: RawRows,
-        feature_values: FeatureValues,
-        among: Array,
-        options: PredictOptions,
-        warnings: list[Notice],
-    ) -> Metrics: ...
+        self, rows: RawRows, feature_values: FeatureValues, among: Array, options: PredictOptions, units: Units
+    ) -> Evaluated: ...
+
+    @abstractmethod
+    def _score_results(self, indices: Array, units: Units) -> Evaluated: ...
 
     @abstractmethod
     def _targets_of(self, values: Array) -> Array: ...
@@ -118,15 +158,47 @@ class SupervisedModel(TableModel):
 
 
 class Regressor(SupervisedModel):
+    errors: ErrorModel | None = None
+    """None if no row was held out, or if an earlier version trained the model."""
+
+    @model_validator(mode="after")
+    def _errors_fit(self) -> Self:
+        require(self.errors is None or self.errors.fits(self.encoder.features), "the errors do not fit the features")
+        return self
+
+    def check_interval(self, level: float) -> None:
+        if not self.result_is_test.any():
+            detail = tr(
+                "Intervals come from the errors on held-out rows, and this model was not validated. Train it without "
+                "the validation method 'none'."
+            )
+            raise InvalidInput(detail, code="not_validated", pointer="/interval")
+        if self.errors is None:
+            detail = tr("An earlier version of learnd trained this model, without intervals. `retrain` it to get them.")
+            raise InvalidInput(detail, code="needs_retrain", pointer="/interval")
+        if len(self.errors.scores) < rows_needed(level):
+            detail = tr(
+                "An `interval` of {level} takes the errors of {n_needed:,} held-out rows, and this model has "
+                "{n_rows:,}. Ask for a smaller share, or train on more rows.",
+                level=level,
+                n_needed=rows_needed(level),
+                n_rows=len(self.errors.scores),
+            )
+            raise InvalidInput(detail, code="too_few_rows", pointer="/interval")
+
     def predict_values(self, feature_values: FeatureValues, options: PredictOptions) -> Reply:
         refuse_threshold(options)
         reply: Reply = {"predictions": self.raw_scores(feature_values)[:, 0]}
+        if options.interval is not None and self.errors is not None:
+            features, values = self.encoder.features, feature_values.values
+            reply["intervals"] = self.errors.intervals(features, values, reply["predictions"], options.interval)
         if options.explain:
             reply["explanations"] = self._explanations(feature_values)
         return reply
 
     def as_columns(self, reply: Reply) -> pl.DataFrame:
-        return pl.DataFrame({"prediction": reply["predictions"]})
+        ends = dict(zip(("low", "high"), reply["intervals"].T, strict=True)) if "intervals" in reply else {}
+        return pl.DataFrame({"prediction": reply["predictions"], **ends})
 
     def results(self) -> pl.DataFrame:
         predictions = self.result_outputs[:, 0]
@@ -134,18 +206,26 @@ class Regressor(SupervisedModel):
         return self._result_frame(self.result_actual, predictions).with_columns(errors)
 
     def _score(
-        self,
-        rows: RawRows,
-        feature_values: FeatureValues,
-        among: Array,
-        options: PredictOptions,
-        warnings: list[Notice],
-    ) -> Metrics:
-        refuse_threshold(options)
+        self, rows: RawRows, feature_values: FeatureValues, among: Array, options: PredictOptions, units: Units
+    ) -> Evaluated:
         is_boolean = rows.column(self.target).dtype == pl.Boolean
         actual = rows.typed(self.target, "boolean" if is_boolean else "number").cast(pl.Float64).to_numpy()
         scored = self._scorable(among & ~np.isnan(actual))
-        return regression_metrics(actual[scored], self.raw_scores(feature_values.take(scored))[:, 0])
+        actual, reply = actual[scored], self.predict_values(feature_values.take(scored), options)
+        found = self._evaluated(actual, reply["predictions"], units.take(scored))
+        if "intervals" in reply:
+            low, high = reply["intervals"].T
+            found.of_intervals["coverage"] = float(np.mean((low <= actual) & (actual <= high)))
+            found.of_intervals["mean_width"] = float(np.mean(high - low))
+        return found
+
+    def _score_results(self, indices: Array, units: Units) -> Evaluated:
+        return self._evaluated(self.result_actual[indices], self.result_outputs[indices, 0], units)
+
+    @staticmethod
+    def _evaluated(actual: Array, predicted: Array, units: Units) -> Evaluated:
+        metrics = regression_metrics(actual, predicted)
+        return Evaluated(metrics, estimate_regression(metrics, actual, predicted, units), {}, [])
 
     def _targets_of(self, values: Array) -> Array:
         return values[:, 0]
@@ -233,24 +313,31 @@ class Classifier(SupervisedModel):
         return self.description.threshold if options.threshold is None else options.threshold
 
     def _score(
-        self,
-        rows: RawRows,
-        feature_values: FeatureValues,
-        among: Array,
-        options: PredictOptions,
-        warnings: list[Notice],
-    ) -> Metrics:
+        self, rows: RawRows, feature_values: FeatureValues, among: Array, options: PredictOptions, units: Units
+    ) -> Evaluated:
         actual, new = self._actual(rows)
         scored = self._scorable(among & (actual != UNLABELLED))
         probabilities = self._probabilities(feature_values.take(scored))
-        predicted = decide(probabilities, self._positive, self._threshold(options))
+        found = self._evaluated(actual[scored], probabilities, self._threshold(options), new, units.take(scored))
         if new:
             detail = tr(
                 "The target holds classes that the model does not know, and so cannot predict: {new}.", new=listed(new)
             )
-            warnings.append(Notice(code="unseen_class", detail=detail))
+            found.warnings.append(Notice(code="unseen_class", detail=detail))
+        return found
+
+    def _score_results(self, indices: Array, units: Units) -> Evaluated:
+        actual = self.result_actual[indices].astype(np.intp)
+        return self._evaluated(actual, self.result_outputs[indices], self.description.threshold, [], units)
+
+    def _evaluated(
+        self, actual: Array, probabilities: Array, threshold: float | None, new: list[Scalar], units: Units
+    ) -> Evaluated:
+        positive, predicted = self._positive, decide(probabilities, self._positive, threshold)
         probabilities = np.pad(probabilities, ((0, 0), (0, len(new))))
-        return classification_metrics(actual[scored], predicted, [*self.classes, *new], self._positive, probabilities)
+        metrics = classification_metrics(actual, predicted, [*self.classes, *new], positive, probabilities)
+        estimates = estimate_classification(metrics, actual, predicted, probabilities, positive, units)
+        return Evaluated(metrics, estimates, {}, [])
 
     def _actual(self, rows: RawRows) -> tuple[Array, list[Scalar]]:
         """Returns each row's class index, and the classes that are new. Their indices follow the known ones."""

@@ -9,7 +9,7 @@ from app.messages import Message, tr
 from app.ml.arrays import Array
 from app.ml.features.rows import TableRows
 from app.ml.model import PredictOptions
-from app.ml.supervised.diagnosis import figure
+from app.ml.supervised.diagnosis import NO_SKILL, figure
 from app.ml.supervised.fitting import Task
 from app.ml.supervised.models import SupervisedModel
 from app.ml.supervised.scored import Scored
@@ -29,9 +29,8 @@ _SECOND_FOLDS = {"cv": 10, "holdout": 3}
 
 def reason_to_keep(old: SupervisedModel, table: Table, task: Task, scheme: Scheme, outcome: Outcome) -> Message | None:
     """Returns why the old model should keep serving, if the new one has no skill or is clearly worse."""
-    # A series' last known value is no reason: the old model is further from it still.
-    if outcome.test is not None and not outcome.beats_baseline:
-        return tr("The new model does not beat the baseline beyond chance.")
+    if no_skill := next((warning for warning in outcome.warnings if warning.code == NO_SKILL), None):
+        return no_skill.detail
     try:
         # Without validation, the training rows have to do.
         new = (outcome.test or outcome.train).among(np.flatnonzero(~old.seen.holds(old.spelled(TableRows.of(table)))))

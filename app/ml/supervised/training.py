@@ -25,6 +25,7 @@ from app.ml.supervised.thresholds import (
     threshold_warnings,
     trade_offs,
 )
+from app.ml.supervised.uncertainty import held_out_intervals
 from app.ml.supervised.validation import Scheme
 from app.schema import Notice
 
@@ -45,8 +46,6 @@ class Outcome:
     evaluation: ModelEvaluation
     train: Scored
     test: Scored | None
-    beats_baseline: bool
-    """Beyond chance, on the `test` rows."""
     importances: ImportanceMeter
     warnings: list[Notice]
 
@@ -101,7 +100,6 @@ class Training:
             evaluation=evaluation,
             train=train,
             test=test,
-            beats_baseline=is_skilled,
             importances=self._importances,
             warnings=warnings,
         )
@@ -180,11 +178,14 @@ class Training:
             return Performance.of(target, target.score(scored.rows, scored.outputs, cut), scored, constant)
 
         on_train, on_test = performance(train, self._baseline([(train.rows, train.rows)]), threshold), None
+        uncertainty = None
         if test:
-            on_test = performance(test, baseline, threshold if row_thresholds is None else row_thresholds[test.rows])
+            cut = threshold if row_thresholds is None else row_thresholds[test.rows]
+            on_test = performance(test, baseline, cut)
+            uncertainty = held_out_intervals(target, scheme.splitter, test, on_test.metrics, cut)
         rmse_of_last = better_last_values(target, scheme, test) if test else None
         is_auto = self._task.request.algorithm == "auto"
-        verdict = diagnose(on_train, on_test, of_baseline, is_skilled, rmse_of_last, is_auto)
+        verdict = diagnose(on_train, on_test, of_baseline, is_skilled, rmse_of_last, is_auto, uncertainty or {})
         evaluation = ModelEvaluation(
             method=scheme.method,
             folds=len(splits) if scheme.method == "cv" else None,
@@ -193,6 +194,7 @@ class Training:
             order_by=scheme.order_by,
             train=on_train.metrics,
             test=on_test.metrics if on_test else None,
+            uncertainty=uncertainty,
             baseline=of_baseline,
             diagnosis=verdict.diagnosis,
             advice=verdict.advice,

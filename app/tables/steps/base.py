@@ -13,8 +13,8 @@ from app.messages import Message, tr
 from app.schema import Input, Notice
 from app.tables.table import Column, Table
 
-Score = Callable[[str, Table], tuple[Table, list[Notice]]]
-"""Takes a model's id or name and a table, and returns the model's predictions as columns, with any warnings."""
+Score = Callable[[str, Table, float | None], tuple[Table, list[Notice]]]
+"""Takes a model's id or name, a table and any `interval`. Returns the predictions as columns, with any warnings."""
 
 
 def _not_blank(name: str) -> str:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from app.errors import InvalidInput, shown
 from app.messages import tr
+from app.schema import Level
 from app.tables.steps.base import BaseStep, Context, Names, NewName
 from app.tables.steps.merge import append_columns
 from app.tables.table import Table, check_size
@@ -57,10 +58,12 @@ class Apply(BaseStep):
 
     op: Literal["apply"]
     model: str
+    interval: Level | None = None
+    """For a regressor: adds `low` and `high`, which hold this share of new rows."""
 
     def run(self, table: Table, context: Context) -> Table:
-        first, _ = context.score(self.model, replace(table, frame=table.frame.head(1)))
+        first, _ = context.score(self.model, replace(table, frame=table.frame.head(1)), self.interval)
         check_size(table.frame.height, table.frame.width + first.frame.width, context.limits)
-        predictions, warnings = context.score(self.model, table)
+        predictions, warnings = context.score(self.model, table, self.interval)
         context.notices.extend(warnings)
         return append_columns(table, predictions.columns(), context.notices)

@@ -47,11 +47,13 @@ def test_a_trend_with_noise_has_skill():
     assert trained("regressor", table, "linear").description.warnings == []
 
 
-def test_a_fresher_model_of_a_walk_is_promoted():
+def test_a_model_that_loses_to_the_last_value_is_not_promoted():
     old = saved("regressor", table_of({"date": days(100), "y": WALK[:100]}), "decision_tree")
     options = {"target": "y", "algorithm": "decision_tree", "params": {"max_depth": 2}, "validation": HOLDOUT}
     job = Job("regressor", options, table_of({"date": days(400), "y": WALK}), None, [], Limits(), old)
-    assert codes(load_model(train(job, lambda progress: None)).description.warnings) == ["no_skill"]
+    warnings = load_model(train(job, lambda progress: None)).description.warnings
+    assert codes(warnings) == ["no_skill", "not_promoted"]
+    assert "last known value" in warnings[1].detail
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,8 @@ def test_without_validation_a_model_that_fits_its_own_rows_is_promoted():
 
 def test_a_series_with_one_more_period_is_not_judged_by_a_fit_that_stops_earlier():
     day = np.arange(330)
-    old, new = (table_of({"day": day[:end], "y": day[:end] * 2.5}) for end in (300, 330))
+    columns = {"day": day, "is_open": day % 2, "y": day * 2.5 + day % 2 * 1000}
+    old, new = (table_of({name: values[:end] for name, values in columns.items()}) for end in (300, 330))
     assert objection("regressor", old, new, "decision_tree", validation={"order_by": "day"}) is None
 
 

@@ -125,7 +125,7 @@ def test_split_sample_and_standardize_match_the_libraries():
 
 
 def test_apply_adds_answers_without_overwriting():
-    def score(model, table):
+    def score(model, table, interval):
         return table_of(prediction=[model] * table.frame.height), []
 
     reading = run({"op": "apply", "model": "old"}, {"op": "apply", "model": "new"}, score=score)

@@ -41,7 +41,8 @@ class Infer(Operation[InferenceQuery, Reply]):
         model, end = predictions.table_model(loaded), _json_length(body, call.json_length)
         request = validated(InferenceRequest, json_body(body[:end], call))
         rows = rows_of(request.inputs, memoryview(body)[end:], model, call.limits)
-        options = PredictOptions(threshold=(request.parameters or _NO_PARAMETERS).threshold)
+        parameters = request.parameters or _NO_PARAMETERS
+        options = PredictOptions(threshold=parameters.threshold, interval=parameters.interval)
         return InferenceQuery(request, PredictionQuery(rows, options), loaded.reference)
 
     def predict(self, query: InferenceQuery, call: Call, loaded: LoadedModel, sources: Sources) -> Reply:

@@ -9,7 +9,13 @@ from app.api.routes.inference.inputs import DTYPES, LENGTH
 from app.ml.arrays import Array
 from app.ml.model import Reply
 
-_NAMES = {"predictions": "predict", "probabilities": "predict_proba", "coordinates": "transform", "scores": "score"}
+_NAMES = {
+    "predictions": "predict",
+    "probabilities": "predict_proba",
+    "coordinates": "transform",
+    "scores": "score",
+    "intervals": "intervals",
+}
 _DATATYPES = {dtype: name for name, dtype in DTYPES.items()}
 _NOISE = -1
 """A tensor has no null. This is scikit-learn's number for a row in no cluster."""

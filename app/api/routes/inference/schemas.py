@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.ml.training.request import Probability
-from app.schema import Input, Output, Scalar
+from app.schema import Input, Level, Output, Scalar
 
 Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64", "FP16", "FP32", "FP64", "BYTES"
@@ -51,6 +51,8 @@ class InferenceParameters(BaseModel):
     binary_data_output: bool | None = None
     threshold: Probability | None = None
     """Overrides a two-class model's own."""
+    interval: Level | None = None
+    """For a regressor: adds the output `intervals`, whose ends hold this share of new rows."""
 
 
 class InferenceRequest(Input):
