@@ -11,10 +11,12 @@ import numpy as np
 from app.ml.arrays import Array, Matrix, dense, row_chunks
 from app.ml.background import Background
 from app.ml.features.reader import FeatureValues
+from app.ml.features.text import Bag
 from app.ml.frozen.base import FrozenEstimator, Part
 from app.ml.frozen.explainer import ExplainContext, Explanation
 from app.ml.frozen.linear import Linear
 from app.ml.frozen.steps import Steps, narrowed, widened
+from app.ml.term_shares import term_shares
 
 ABSENT = "(absent)"
 """Stands in `terms` for all the terms that the row lacks."""
@@ -40,8 +42,8 @@ class _Estimate:
     by_feature: Array
     variances: Array
     """Of each feature's gain, among the background rows."""
-    by_term: dict[int, float]
-    """For the terms that the row has, by column."""
+    by_term: dict[tuple[int, str], float]
+    """For the terms that the row has, with the position of their feature."""
 
 
 class Shapley:
@@ -67,20 +69,26 @@ class Shapley:
         """Explains one output of each row: the one that `columns` picks, or else the first."""
         outputs = self._estimator.predict_values(self._context.encoder, feature_values)
         matrices = [game.part.encoder.transform(feature_values) for game in self._games]
+
+        def bags_of(row: int) -> dict[int, Bag]:
+            return feature_values.take(slice(row, row + 1)).bags
+
         return [
-            self._explain_row([x[row : row + 1] for x in matrices], outputs[row], output)
+            self._explain_row([x[row : row + 1] for x in matrices], bags_of(row), outputs[row], output)
             for row, output in enumerate([0] * len(outputs) if columns is None else columns.tolist())
         ]
 
-    def _explain_row(self, matrices: Sequence[Matrix], outputs: Array, output: int) -> Explanation:
+    def _explain_row(
+        self, matrices: Sequence[Matrix], bags: dict[int, Bag], outputs: Array, output: int
+    ) -> Explanation:
         by_feature, variances = np.zeros((2, len(self._context.encoder.features)))
         by_term: dict[tuple[int, str], float] = defaultdict(float)
         for game, x in zip(self._games, matrices, strict=True):
-            (weight, encoder, _), estimate = game.part, game.estimate(x, output)
+            weight, estimate = game.part.weight, game.estimate(x, bags, output)
             by_feature += weight * estimate.by_feature
             variances += weight**2 * estimate.variances
-            for column, value in estimate.by_term.items():
-                by_term[encoder.columns[column].feature, encoder.columns[column].value] += weight * value
+            for term, value in estimate.by_term.items():
+                by_term[term] += weight * value
         # The background's mean output is not quite that of all rows. The least certain features take the difference.
         base, doubts = self._bases[output], variances + 1e-12 * by_feature**2
         if 0 < doubts.sum() < np.inf:
@@ -137,25 +145,28 @@ class _Game:
         sampled = 2 * self._n_pairs(n_steps, n_columns) * self._cost_of_order(n_steps, n_columns)
         return sampled if exact is None else exact + sampled * self.is_bag.any()
 
-    def estimate(self, x: Matrix, output: int) -> _Estimate:
+    def estimate(self, x: Matrix, bags: dict[int, Bag], output: int) -> _Estimate:
         _, encoder, estimator = self.part
         if isinstance(estimator, Linear) and is_additive(estimator):
             row = dense(x)[0]
             gains = (row - self._average) * estimator.weights[:, output]
-            terms = np.flatnonzero(self.is_bag[encoder.owners] & (row != 0))
-            by_term = dict(zip(terms.tolist(), gains[terms].tolist(), strict=True))
+            terms = np.flatnonzero(self._is_term & (row != 0))
+            by_term = self._by_term(terms, gains[terms])
             return _Estimate(np.bincount(encoder.owners, gains, self.n_features), np.zeros(self.n_features), by_term)
         columns, (rows, (row,)) = narrowed(encoder, self.rows, x)
-        terms = np.flatnonzero(self.is_bag[encoder.owners[columns]] & (row != 0))
+        terms = np.flatnonzero(self._is_term[columns] & (row != 0))
         is_exact, by_term = self._cost_if_exact(len(columns)) is not None, {}
         if len(terms) or not is_exact:
             gains, of_terms = self._over_orders(columns, rows, row, terms, output)
             means = np.average(of_terms, axis=0, weights=self.weights[: len(gains)]) if len(terms) else np.zeros(0)
-            by_term = dict(zip(columns[terms].tolist(), means.tolist(), strict=True))
+            by_term = self._by_term(columns[terms], means)
         if is_exact:
             gains = self._over_subsets(columns, rows, row, output)
         weights = self.weights[: len(gains)] / self.weights[: len(gains)].sum()
         means = weights @ gains
+        for at in {effects.feature for effects, _ in encoder.text_effects}:
+            shares = term_shares(encoder, at, bags[at], row, rows[: len(gains)], gains[:, at], weights)
+            by_term |= {(at, term): share for term, share in shares.items()}
         correction = self._correction(columns, rows[: len(gains)], weights, gains - means)
         return _Estimate(means + correction, weights @ (gains - means) ** 2, by_term)
 
@@ -163,14 +174,24 @@ class _Game:
     def _average(self) -> Array:
         return np.asarray(self.rows.T @ self.weights) if self.average is None else self.average
 
+    def _by_term(self, terms: Array, values: Array) -> dict[tuple[int, str], float]:
+        columns = [self.part.encoder.columns[term] for term in terms.tolist()]
+        return {(each.feature, each.value): value for each, value in zip(columns, values.tolist(), strict=True)}
+
+    @cached_property
+    def _is_term(self) -> Array:
+        return np.asarray(self.is_bag[self.part.encoder.owners] & ~self._is_effect)
+
+    @cached_property
+    def _is_effect(self) -> Array:
+        encoder = self.part.encoder
+        return np.arange(encoder.width) >= min((columns.start for _, columns in encoder.effect_columns), default=np.inf)
+
     @cached_property
     def _has_slope(self) -> Array:
         """Marks the columns whose mean says something about a feature's contribution."""
         encoder = self.part.encoder
-        has_slope = ~self.is_bag[encoder.owners] & ~encoder.may_be_missing & (encoder.n_codes == 0)
-        for columns in encoder.effect_columns.values():
-            has_slope[columns] = False
-        return np.asarray(has_slope)
+        return np.asarray(~(self._is_term | self._is_effect | encoder.may_be_missing) & (encoder.n_codes == 0))
 
     def _cost_if_exact(self, n_columns: int) -> float | None:
         """Returns the cost of trying every subset of the features, or None if that is too high."""

@@ -40,8 +40,8 @@ def _autogluon(library: Any, x: pd.DataFrame, y: pd.Series, is_class: bool, thre
     metric = "log_loss" if is_class else "root_mean_squared_error"
     model = library.TabularPredictor(y.name, problem_type=kind, eval_metric=metric, verbosity=0)
     model.fit(x.join(y), num_cpus=threads)
-    if failed := list(model.model_failures()["model"]):
-        sys.exit(f"Some of AutoGluon's learners failed, so it would be misjudged: {failed}")
+    if len(failed := model.model_failures()):
+        sys.exit(f"Some of AutoGluon's learners failed, so it would be misjudged:\n{failed}")
     model.persist()
     return (lambda rows: model.predict_proba(rows)[sorted(y.unique())]) if is_class else model.predict
 

@@ -10,9 +10,10 @@ from pydantic import Field, model_validator
 from scipy import sparse
 
 from app.compiled import compiled_for
-from app.ml.arrays import Array, Matrix, within
+from app.ml.arrays import Array, Matrix, row_chunks, within
 from app.ml.features.dates import Cycle, DatePart, date_part
 from app.ml.features.feature import FIRST_LEVEL, Feature, moment_text
+from app.ml.features.grams import MOST_CHARACTERS, Grams
 from app.ml.features.logs import LogScale
 from app.ml.features.reader import FeatureValues
 from app.ml.features.text import Bag
@@ -88,7 +89,12 @@ class Effects(Stored):
 
     feature: int
     weights: FloatRows
-    """A row for each of a category's codes, or for each term. A text gets the sum, weighted by its `Vocabulary`."""
+    """A row for each of a category's codes, or for each term. A text gets the sum, weighted by its `Vocabulary`.
+
+    For terms, the last column holds ones, and so gives a text's length.
+    """
+    grams: Grams | None = None
+    """If set, these stand in for a text's terms."""
 
 
 class Encoder(Stored):
@@ -128,9 +134,12 @@ class Encoder(Stored):
         require(not (self.has_codes and self.is_sparse) and (self.has_codes or not self.effects), "the layout is mixed")
         require(not self.has_codes or all(len(each.names) < MOST_CODES for each in self.levels), "too many codes")
         sizes = {at: len(each.slots) for at, each in zip(self._level_features, self.levels, strict=True)}
-        sizes |= {at: len(each.terms) for at, each in self._vocabulary_of.items()}
+        sizes |= {at: len(each.terms) for at, each in self.vocabulary_of.items()}
         for effects in self.effects:
-            require(len(effects.weights) == sizes.pop(effects.feature, None) and effects.weights.size, "effects differ")
+            size = sizes.get(effects.feature)
+            if effects.grams:
+                size = len(effects.grams.keys) if effects.feature in self.vocabulary_of else None
+            require(len(effects.weights) == size and effects.weights.size, "effects differ")
         return self
 
     @cached_property
@@ -170,15 +179,15 @@ class Encoder(Stored):
         return np.pad(self.fill == MISSING_NUMBER, (0, self.width - self.n_numeric))
 
     @cached_property
-    def effect_columns(self) -> dict[int, slice]:
-        """The columns of each of `effects`, by the position of their feature."""
+    def effect_columns(self) -> list[tuple[Effects, slice]]:
         sizes = [each.weights.shape[1] for each in self.effects]
         edges = (self.width - sum(sizes) + np.cumsum([0, *sizes])).tolist()
-        return {each.feature: slice(*edges[at : at + 2]) for at, each in enumerate(self.effects)}
+        return [(each, slice(*edges[at : at + 2])) for at, each in enumerate(self.effects)]
 
     @cached_property
-    def text_effects(self) -> list[tuple[Effects, Vocabulary]]:
-        return [(each, self._vocabulary_of[each.feature]) for each in self.effects if each.feature in self.known_terms]
+    def text_effects(self) -> list[tuple[Effects, slice]]:
+        """Those of `effect_columns` that belong to text or items."""
+        return [(each, columns) for each, columns in self.effect_columns if each.feature in self.vocabulary_of]
 
     def with_nan(self, x: Array) -> Array:
         """Returns a matrix with NaN for its missing numbers, as libraries take them."""
@@ -195,7 +204,7 @@ class Encoder(Stored):
     @cached_property
     def known_terms(self) -> dict[int, Collection[str]]:
         """The terms that have a column, by the position of their feature."""
-        return {at: each.indices for at, each in self._vocabulary_of.items()}
+        return {at: each.indices for at, each in self.vocabulary_of.items()}
 
     def transform(self, feature_values: FeatureValues) -> Matrix:
         values = self.logs.forward(feature_values.values) if self.logs else feature_values.values
@@ -227,9 +236,10 @@ class Encoder(Stored):
             rows, terms, weights = vocabulary.entries(feature_values.bags[at])
             x[rows, first + terms] = weights
             first += len(vocabulary.terms)
-        for effects, vocabulary in self.text_effects:
-            rows, terms, weights = vocabulary.entries(feature_values.bags[effects.feature])
-            _add_rows(rows, terms, weights, effects.weights, x[:, self.effect_columns[effects.feature]])
+        for effects, columns in self.text_effects:
+            bag, source = feature_values.bags[effects.feature], effects.grams or self.vocabulary_of[effects.feature]
+            for chunk in row_chunks(len(x), MOST_CHARACTERS):
+                _add_rows(*source.entries(bag if len(x) == 1 else bag.take(chunk)), effects.weights, x[chunk, columns])
         return x
 
     def coefficients(self, weights: Array, intercept: float) -> tuple[dict[str, float], float]:
@@ -263,23 +273,23 @@ class Encoder(Stored):
         return [at for at, feature in enumerate(self.features) if feature.type in ("text", "items")]
 
     @cached_property
-    def _vocabulary_of(self) -> dict[int, Vocabulary]:
+    def vocabulary_of(self) -> dict[int, Vocabulary]:
         return dict(zip(self._bag_features, self.vocabularies, strict=True))
 
     @cached_property
     def _term_columns(self) -> dict[int, Vocabulary]:
         """The vocabularies whose terms are columns."""
         with_effects = {each.feature for each in self.effects}
-        return {at: each for at, each in self._vocabulary_of.items() if at not in with_effects}
+        return {at: each for at, each in self.vocabulary_of.items() if at not in with_effects}
 
     @cached_property
     def _code_lookup(self) -> tuple[Array, Array]:
         """Each column of codes or of their effects, as its feature, offset, size and index; and one lookup table."""
         pairs = enumerate(zip(self._level_features, self.levels, strict=True), self.n_numeric)
         tables = [(at, column, levels.slots + 1.0) for column, (at, levels) in pairs]
-        for effects in self.effects:
-            if self.features[at := effects.feature].has_levels:
-                tables += [(at, *each) for each in enumerate(effects.weights.T, self.effect_columns[at].start)]
+        for effects, columns in self.effect_columns:
+            if self.features[effects.feature].has_levels:
+                tables += [(effects.feature, *each) for each in enumerate(effects.weights.T, columns.start)]
         offsets = np.cumsum([0, *(len(table) for _, _, table in tables)])
         layout = [(at, offsets[index], len(table), column) for index, (at, column, table) in enumerate(tables)]
         return np.array(layout, np.int32).reshape(-1, 4), np.concatenate([[], *(table for _, _, table in tables)])

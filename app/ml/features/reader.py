@@ -287,4 +287,4 @@ def _bag(feature: Feature, rows: RawRows, cells: Sequence[Any], notices: list[No
     cells = cells if is_plain else rows.typed(feature.name, feature.type).to_list()
     if feature.has_missing is False and (missing := [row for row, cell in enumerate(cells) if cell in (None, "")]):
         notices.append(_unexpected_missing(feature, missing))
-    return Bag.of(map(terms_of, cells) if feature.type == "text" else (items or () for items in cells))
+    return Bag.of(map(terms_of, cells), cells) if feature.type == "text" else Bag.of(items or () for items in cells)

@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,10 +18,14 @@ _SYMBOLS = "$£¥€\u2600-\u27bf\U0001f300-\U0001faff"
 _TERM = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[{_COMBINING_MARKS}])+|[{_SYMBOLS}])")
 
 
+def folded(text: str) -> str:
+    return normalized("NFKC", text).casefold()
+
+
 def terms_of(text: str | None) -> list[str]:
     """Splits text into words, or into characters and their pairs in scripts without spaces."""
     terms: list[str] = []
-    for run, word in _TERM.findall(normalized("NFKC", text or "").casefold()):
+    for run, word in _TERM.findall(folded(text or "")):
         if run:
             terms += run
             terms += [run[start : start + 2] for start in range(len(run) - 1)]
@@ -37,9 +41,11 @@ class Bag:
 
     terms: list[str]
     counts: Matrix
+    texts: Array | None = None
+    """The rows as they were written, if they are text."""
 
     @classmethod
-    def of(cls, rows: Iterable[Iterable[str]]) -> "Bag":
+    def of(cls, rows: Iterable[Iterable[str]], texts: Sequence[str | None] | None = None) -> "Bag":
         index_of: dict[str, int] = {}
         columns, starts = array("i"), array("i", [0])
         for row in rows:
@@ -48,7 +54,7 @@ class Bag:
         parts = (np.ones(len(columns)), np.array(columns, np.int32), np.array(starts, np.int32))
         counts = sparse.csr_array(parts, shape=(len(starts) - 1, len(index_of)))
         counts.sum_duplicates()
-        return cls(list(index_of), counts)
+        return cls(list(index_of), counts, None if texts is None else np.array(texts, object))
 
     def take(self, rows: Array | slice) -> "Bag":
-        return Bag(self.terms, self.counts[rows])
+        return Bag(self.terms, self.counts[rows], None if self.texts is None else self.texts[rows])

@@ -1,18 +1,15 @@
-"""Target encoding: what a level or a term says about the target, fitted on all rows and on each fold."""
+"""Target encoding: what a level says about the target, fitted on all rows and on each fold."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from app.libraries import Deferred
-from app.ml.arrays import Array, Matrix
+from app.ml.arrays import Array
 from app.ml.features.encoder import Encoder, numeric_block, numeric_positions
 from app.ml.features.feature import FIRST_LEVEL
 from app.ml.supervised.algorithm import Examples
 from app.ml.supervised.splits import Split
-
-linear_model = Deferred("sklearn.linear_model")
 
 _MOST_SCORES = 30
 _SWEEPS = 3
@@ -29,6 +26,17 @@ class CrossFitted(NamedTuple):
     """Each row's scores by the fold that tests it, or 0 if none does."""
 
 
+class Backfit(NamedTuple):
+    """A linear model of the numbers and categories, fitted on the rows of `train`."""
+
+    train: Array
+    test: Array
+    by_code: dict[int, Array]
+    """The effects of each category, by its position."""
+    residuals: Array
+    """What it leaves of the first score, in the rows of `train`."""
+
+
 def scores_of(examples: Examples) -> Array:
     """Returns the target as columns: a number's standard score, or a 0/1 column for each of the commonest classes."""
     y = examples.y
@@ -38,23 +46,26 @@ def scores_of(examples: Examples) -> Array:
     return np.asarray(y[:, None] == (commonest[1:] if len(commonest) == 2 else commonest), float)
 
 
-def level_effects(
-    encoder: Encoder, values: Array, scores: Array, wanted: Sequence[int], folds: Sequence[Split]
-) -> dict[int, CrossFitted]:
-    """Returns the effects of the categories at the positions in `wanted`."""
+def backfits(encoder: Encoder, values: Array, scores: Array, folds: Sequence[Split]) -> list[Backfit]:
+    """Fits all rows, and then each fold."""
     features = encoder.features
     codes = {at: values[:, at].astype(np.intp) for at, feature in enumerate(features) if feature.has_levels}
     sizes = {at: FIRST_LEVEL + len(features[at].levels) for at in codes}
     numbers = _standard_scores(numeric_block(numeric_positions(features), encoder.dates, values)[:, :_MOST_NUMBERS])
+    found = []
+    for train, test in [(np.arange(len(values)), np.arange(0)), *folds]:
+        by_code, left = _backfitted(
+            numbers[train], {at: each[train] for at, each in codes.items()}, sizes, scores[train]
+        )
+        found.append(Backfit(train, test, by_code, left[:, 0].copy()))
+    return found
 
-    def fit(rows: Array | slice) -> dict[int, Array]:
-        return _backfitted(numbers[rows], {at: each[rows] for at, each in codes.items()}, sizes, scores[rows])
 
-    found = {at: CrossFitted(each, np.zeros(scores.shape)) for at, each in fit(slice(None)).items() if at in wanted}
-    for train, test in folds:
-        weights = fit(train)
-        for at, each in found.items():
-            each.out_of_fold[test] = weights[at][codes[at][test]]
+def level_effects(at: int, values: Array, fits: Sequence[Backfit]) -> CrossFitted:
+    """Returns the effects of the category at a position."""
+    found = CrossFitted(fits[0].by_code[at], np.zeros((len(values), fits[0].by_code[at].shape[1])))
+    for fit in fits:
+        found.out_of_fold[fit.test] = fit.by_code[at][values[fit.test, at].astype(np.intp)]
     return found
 
 
@@ -69,7 +80,9 @@ def _standard_scores(numbers: Array) -> Array:
     return found
 
 
-def _backfitted(numbers: Array, codes: dict[int, Array], sizes: dict[int, int], scores: Array) -> dict[int, Array]:
+def _backfitted(
+    numbers: Array, codes: dict[int, Array], sizes: dict[int, int], scores: Array
+) -> tuple[dict[int, Array], Array]:
     """Fits each category to what the numbers and the other categories leave, so that those are no noise to it."""
     left, numbers = scores - scores.mean(axis=0), numbers - numbers.mean(axis=0)
     inverse = np.linalg.inv(numbers.T @ numbers + _PENALTY * np.eye(numbers.shape[1]))
@@ -80,7 +93,7 @@ def _backfitted(numbers: Array, codes: dict[int, Array], sizes: dict[int, int], 
             left += weights[at][codes[at]]
             weights[at] = np.column_stack([_shrunk_means(codes[at], sizes[at], each) for each in left.T])
             left -= weights[at][codes[at]]
-    return weights
+    return weights, left
 
 
 def _shrunk_means(codes: Array, size: int, values: Array) -> Array:
@@ -94,15 +107,3 @@ def _shrunk_means(codes: Array, size: int, values: Array) -> Array:
     between = (explained - (n_seen - 1) * within) / (n_rows - counts @ counts / n_rows)
     prior_rows = np.clip(within / between, *_PRIOR_ROWS) if between > 0 else _PRIOR_ROWS[1]
     return np.asarray(sums / (counts + prior_rows))
-
-
-def term_effects(x: Matrix, examples: Examples, folds: Sequence[Split]) -> CrossFitted:
-    scores = scores_of(examples)
-
-    def fit(rows: Array | slice) -> Array:
-        return np.asarray(linear_model.Ridge().fit(x[rows], scores[rows]).coef_.reshape(-1, x.shape[1]).T)
-
-    found = CrossFitted(fit(slice(None)), np.zeros(scores.shape))
-    for train, test in folds:
-        found.out_of_fold[test] = x[test] @ fit(train)
-    return found

@@ -6,21 +6,31 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter, ValidationError
 from pytest import approx
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import LinearSVC
 
 from app.ml.arrays import dense
+from app.ml.background import choose_background
+from app.ml.explain import explain
 from app.ml.features.encoder import MISSING_NUMBER, Effects, Encoder
 from app.ml.features.feature import describe_feature
 from app.ml.features.fit import Recipe, fit_encoder
+from app.ml.features.grams import Grams
 from app.ml.features.reader import FeatureReader
 from app.ml.features.rows import JsonRows
+from app.ml.features.text import Bag
 from app.ml.frozen.additive import Additive
+from app.ml.frozen.explainer import ExplainContext
 from app.ml.frozen.steps import Steps
 from app.ml.stored import load, save
 from app.ml.supervised.algorithm import Examples
 from app.ml.supervised.basis import fit_basis
+from app.ml.supervised.effects import Backfit
 from app.ml.supervised.encoding import compact
 from app.ml.supervised.splits import Splitter
+from app.ml.supervised.text_effects import term_effects
 from tests.support.training import table_of
 
 
@@ -64,7 +74,7 @@ def test_each_feature_is_about_one_column():
     encoder = load(save(shared.encoder), TypeAdapter(Encoder))
     assert [(column.name, column.kind) for column in encoder.columns] == [
         *[("size", "number"), ("age", "number"), ("kind", "code"), ("shop", "code")],
-        *[("shop", "effect"), ("note", "effect")],
+        *[("shop", "effect"), *[("note", "effect")] * 6],
     ]
     known, unknown = encoded(encoder, [1.5, 2, "b", "s1", "fine"], [None, None, "c", "new", "strange"])
     assert known[:3].tolist() == [1.5, 2, 2]
@@ -91,7 +101,7 @@ def test_no_effect_depends_on_the_target_of_its_own_row_group_or_future(kind, is
     changed[hidden] = (changed[hidden] + 1) % 3
     before, after = (compact(replace(examples, y=y), splitter).x[:, 4:] for y in (examples.y, changed))
     # A number is standardised by the deviation of all rows, which scales a whole column alike.
-    after *= 1 if is_class else changed.std() / examples.y.std()
+    after[:, [0, 1, 2, 4, 5]] *= 1 if is_class else changed.std() / examples.y.std()
     unmoved = keys <= 30 if kind == "order" else hidden
     assert after[unmoved] == approx(before[unmoved], abs=1e-6)
     assert before[unmoved].any()
@@ -164,3 +174,48 @@ def test_effects_that_do_not_fit_their_feature_are_refused(feature, n_rows):
     fields = {name: getattr(encoder, name) for name in Encoder.model_fields}
     with pytest.raises(ValidationError, match="effects differ"):
         Encoder(**fields | {"effects": [Effects(feature=feature, weights=np.ones((n_rows, 1)))]})
+
+
+def test_runs_of_characters_are_weighed_as_by_scikit_learn():
+    old, new = (
+        ["Free prize!!", "a FREE day", "很好吃！", "不好吃!", "day😀", "😀"],
+        ["free free!", "好吃😀", "", None, "§"],
+    )
+    grams = Grams.fit(Bag.of([[]] * len(old), old), 1000)
+    reference = TfidfVectorizer(analyzer="char", ngram_range=(1, 3), min_df=2, sublinear_tf=True)
+    reference.fit([f" {text.replace('！', '!')} " for text in old])
+    order = [reference.vocabulary_[grams.spelled(index)] for index in range(len(grams.keys))]
+    assert len(order) == len(reference.vocabulary_)
+    expected = reference.transform([f" {text} " if text else "" for text in new]).toarray()[:, order]
+    assert grams.transform(Bag.of([[]] * len(new), new)).toarray() == approx(expected)
+
+
+def test_the_effects_of_terms_are_those_of_scikit_learns_models():
+    examples, _ = sales(300)
+    x = examples.encoder.vocabularies[0].transform(examples.feature_values.bags[4])
+    numbers, classes = examples.y - examples.y.mean(), examples.y > 0
+    fits = [Backfit(np.arange(300), np.arange(0), {}, numbers)]
+    svm, bayes, length = term_effects(x, 1.0 * classes[:, None], True, fits, 0).weights.T
+    assert svm == approx(LinearSVC(C=0.5, intercept_scaling=0.3).fit(x, classes).coef_[0], abs=0.05)
+    assert bayes == approx(np.diff(MultinomialNB(alpha=0.1).fit(x, classes).feature_log_prob_, axis=0)[0])
+    assert (length == 1).all()
+    ridge = term_effects(x, numbers[:, None], False, fits, 0).weights[:, 0]
+    assert np.corrcoef(ridge, Ridge().fit(x, numbers).coef_)[0, 1] > 0.99
+
+
+def test_text_helps_beside_other_columns_and_its_words_explain_it():
+    examples, _ = sales()
+    shared, new = compact(examples.take(np.arange(700)), Splitter(0)), examples.take(np.arange(700, 900))
+    basis, encoder = fit_basis(shared.encoder, shared.x, 6), shared.encoder
+    ridge = Ridge().fit(basis.transform(shared.x), shared.y)
+    frozen = basis.frozen(ridge.coef_[:, None], np.array([ridge.intercept_]))
+    # The noise has a deviation of 0.5, and the word adds or takes 1.
+    assert np.std(frozen.predict_values(encoder, new.feature_values)[:, 0] - new.y) < 0.85
+    outputs = frozen.predict(shared.x)
+    background = choose_background(lambda rows: [shared.x[rows]], outputs, outputs.mean(axis=0), 0)
+    rows = values_of(encoder.features, [[0, 0, "a", "s1", f"w1 w2 w3 {word}"] for word in ("fine", "poor")])
+    found = explain(frozen, ExplainContext("target", encoder, shared.x.mean(axis=0)), rows, background)
+    for each, word, sign in zip(found, ("fine", "poor"), (1, -1), strict=True):
+        assert each["contributions"]["note"] == approx(sign, abs=0.35)
+        assert (each["terms"][0]["term"], each["terms"][0]["contribution"]) == (word, approx(sign, abs=0.35))
+        assert sum(term["contribution"] for term in each["terms"]) == approx(each["contributions"]["note"])
