@@ -75,11 +75,14 @@ class Agent(Input):
     alpha: Alpha = "visits"
     """The learning rate. `visits` is n^−0.6 at a pair's nth visit. `average`, the default in an external world, is
     1/n for as long as all of the pair's steps are terminated, which gives the mean of its rewards, and then `visits`.
+    On tiles the default is 0.3, and in tic-tac-toe 1.
     """
     gamma: Probability = 0.99
     """The discount factor."""
     epsilon: Epsilon = ExponentialSchedule(schedule="exponential")
-    """The chance of exploring: a number, or a schedule over finished episodes."""
+    """The chance of exploring: a number, or a schedule over finished episodes. Tiles and two players have default
+    schedules of their own.
+    """
     initial_q: InitialQ = 0.0
     """The initial value of every state and action. `random` draws each between −0.01 and 0.01."""
     planning_steps: PlanningSteps | None = None
@@ -102,7 +105,7 @@ class Agent(Input):
             raise InvalidInput(detail, pointer="/agent/planning_steps")
         return self
 
-    def rule(self, max_steps: int | None) -> Rule:
+    def rule(self, max_steps: int | None, players: int) -> Rule:
         schedule = self.epsilon
         start, end = (schedule.start, schedule.end) if isinstance(schedule, _Schedule) else (schedule, schedule)
         return Rule(
@@ -110,6 +113,7 @@ class Agent(Input):
             alpha=0.0 if isinstance(self.alpha, str) else float(self.alpha),
             averages=self.alpha == "average",
             gamma=float(self.gamma),
+            sign=-1.0 if players == 2 else 1.0,
             planning_steps=self.planning_steps or 0,
             epsilon_start=float(start),
             epsilon_end=float(end),
@@ -117,3 +121,11 @@ class Agent(Input):
             epsilon_episodes=schedule.episodes if isinstance(schedule, LinearSchedule) else 0,
             max_steps=max_steps or 2**62,
         )
+
+
+# A client reports rewards in any order, often the clicks before the zeros.
+EXTERNAL_DEFAULTS = {"alpha": "average"}
+# An opponent can lead anywhere, so self-play must go on visiting the positions that good play avoids.
+SELF_PLAY_DEFAULTS = {"epsilon": ExponentialSchedule(schedule="exponential", end=0.8)}
+# A tile is visited so often that a falling rate would soon stop learning, and episodes are long and few.
+TILE_DEFAULTS = {"alpha": 0.3, "epsilon": ExponentialSchedule(schedule="exponential", end=0.01, decay=0.994)}

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import OrderedDict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from app.errors import Conflict, InvalidInput, shown
 from app.messages import tr
@@ -10,7 +10,8 @@ from app.rl.fields import Reply
 
 
 class Decision(NamedTuple):
-    state: int
+    state: Any
+    """A row of a table, or a vector."""
     action: int
     explored: bool
 

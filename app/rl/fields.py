@@ -15,6 +15,7 @@ Amount = Annotated[float, Field(ge=-_LARGEST, le=_LARGEST)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Label = Annotated[str, Field(max_length=200)] | Annotated[int, Field(ge=-(2**63), lt=2**63)]
 Observation = Label | Annotated[list[float], Field(max_length=100)]
+Players = Annotated[int, Field(ge=1, le=2, exclude_if=lambda players: players == 1)]
 Reply = dict[str, Any]
 
 

@@ -12,7 +12,7 @@ from app.rl.records import CELL, CLOCK, EPISODE, MEMORY, Indexes, Mask, Records,
 HISTORY_ROWS = 2_000
 _RANDOM_VALUE = 0.01
 # Each use of a seed has its own stream of random numbers, so that none disturbs another.
-LEARNING, EVALUATING, _INITIAL_VALUES = range(3)
+LEARNING, EVALUATING, _INITIAL_VALUES, TRIALS = range(4)
 
 Changes = dict[str, NDArray[Any]]
 CHANGE_TYPES: dict[str, np.dtype[Any]] = {

@@ -1,15 +1,21 @@
-"""Acting and learning, compiled. `_learn_step` is the one update that stepping, training and `learn` share."""
+"""Acting and learning, compiled. `learn_step` is the one update that every kind of world and call shares.
+
+A state is a sequence of `tiles`, which are rows of cells, and its value is their mean. In a table it is one row.
+`allowed` marks the actions that a client allows now, and is None where there is no client.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from app.compiled import compiled_inline
-from app.rl.records import DYNA_Q, EXPECTED_SARSA, NO_ACTION, Dynamics, Floats, Indexes, Records, Rule, Tables
+from app.rl.records import DYNA_Q, EXPECTED_SARSA, NO_ACTION, Dynamics, Floats, Indexes, Mask, Records, Rule, Tables
 
 QUIET_EPISODES = 1_000
 # Bounds the cost of a planning step. A pair with more outcomes than this learns from real steps alone.
 MOST_MEMORIES_OF_A_PAIR = 32
+# Updates of overlapping tiles can feed each other without end. A table's values never come near this.
+_LARGEST_VALUE = 1e100
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -67,48 +73,95 @@ def begin_episode(world: Dynamics, rule: Rule, clock: Any) -> None:
 
 
 @compiled_inline
-def _best_value(cells: Any, state: int) -> float:
+def _value(cells: Any, tiles: Any, action: int) -> float:
+    total = cells[tiles[0], action].value
+    for index in range(1, len(tiles)):
+        total += cells[tiles[index], action].value
+    return float(total / len(tiles))
+
+
+@compiled_inline
+def _is_open(cells: Any, tiles: Any, allowed: Mask | None, action: int) -> bool:
+    if allowed is None:
+        return bool(cells[tiles[0], action].offered)
+    return bool(cells[tiles[0], action].offered & allowed[action])
+
+
+@compiled_inline
+def _best_value(cells: Any, tiles: Any, allowed: Mask | None) -> float:
     best = -np.inf
     for action in range(cells.shape[1]):
-        if cells[state, action].offered:
-            best = max(best, cells[state, action].value)
+        if _is_open(cells, tiles, allowed, action):
+            best = max(best, _value(cells, tiles, action))
     return best
 
 
 @compiled_inline
-def _mean_value(cells: Any, state: int) -> float:
+def _mean_value(cells: Any, tiles: Any, allowed: Mask | None) -> float:
     total, count = 0.0, 0
     for action in range(cells.shape[1]):
-        if cells[state, action].offered:
-            total += cells[state, action].value
+        if _is_open(cells, tiles, allowed, action):
+            total += _value(cells, tiles, action)
             count += 1
     return total / count
 
 
 @compiled_inline
-def choose(cells: Any, clock: Any, state: int) -> tuple[int, bool]:
+def _count_worth(cells: Any, tiles: Any, allowed: Mask | None, least: float) -> int:
+    """Counts the open actions that are worth `least` or more."""
+    count = 0
+    for action in range(cells.shape[1]):
+        count += _is_open(cells, tiles, allowed, action) & (_value(cells, tiles, action) >= least)
+    return count
+
+
+@compiled_inline
+def choose(cells: Any, clock: Any, tiles: Any, allowed: Mask | None) -> tuple[int, bool]:
     """Returns an ε-greedy action, and whether it was picked by exploring."""
     explored = _uniform(clock) < clock.epsilon
-    least = -np.inf if explored else _best_value(cells, state)
-    candidates = 0
-    for action in range(cells.shape[1]):
-        candidates += cells[state, action].offered & (cells[state, action].value >= least)
-    rank = _below(clock, candidates)
+    least = -np.inf if explored else _best_value(cells, tiles, allowed)
+    rank = _below(clock, _count_worth(cells, tiles, allowed, least))
     chosen, passed = 0, 0
     for action in range(cells.shape[1]):
-        passed += cells[state, action].offered & (cells[state, action].value >= least)
+        passed += _is_open(cells, tiles, allowed, action) & (_value(cells, tiles, action) >= least)
         chosen += passed <= rank
     return chosen, explored
 
 
 @compiled_inline
-def _target(cells: Any, rule: Rule, epsilon: float, reward: float, next_state: int, terminated: bool) -> float:
+def decide(cells: Any, clock: Any, tiles: Indexes, allowed: Mask) -> tuple[int, bool, float]:
+    """As `choose`, and also returns the probability that the action had."""
+    action, explored = choose(cells, clock, tiles, allowed)
+    best, chance = (
+        _best_value(cells, tiles, allowed),
+        clock.epsilon * (1 / _count_worth(cells, tiles, allowed, -np.inf)),
+    )
+    if _value(cells, tiles, action) >= best:
+        chance += (1 - clock.epsilon) * (1 / _count_worth(cells, tiles, allowed, best))
+    return action, explored, chance
+
+
+@compiled_inline
+def greedy(cells: Any, tiles: Indexes, allowed: Mask | None) -> tuple[int, float]:
+    """Returns the first of the best actions, and its value."""
+    chosen, best = NO_ACTION, -np.inf
+    for action in range(cells.shape[1]):
+        value = _value(cells, tiles, action)
+        if _is_open(cells, tiles, allowed, action) and value > best:
+            chosen, best = action, value
+    return chosen, best
+
+
+@compiled_inline
+def _target(
+    cells: Any, rule: Rule, epsilon: float, reward: float, terminated: bool, next_tiles: Any, allowed: Mask | None
+) -> float:
     if terminated:
         return reward
-    future = _best_value(cells, next_state)
+    future = _best_value(cells, next_tiles, allowed)
     if rule.algorithm == EXPECTED_SARSA:
-        future = (1 - epsilon) * future + epsilon * _mean_value(cells, next_state)
-    return reward + rule.gamma * future
+        future = (1 - epsilon) * future + epsilon * _mean_value(cells, next_tiles, allowed)
+    return reward + rule.sign * rule.gamma * future
 
 
 @compiled_inline
@@ -118,9 +171,9 @@ def _is_averaged(cell: Any, rule: Rule) -> bool:
 
 
 @compiled_inline
-def _move_towards(cell: Any, rule: Rule, clock: Any, target: float) -> None:
+def _correct(cell: Any, rule: Rule, clock: Any, error: float) -> None:
     alpha = rule.alpha if rule.alpha > 0 else float(cell.visits) ** (-1.0 if _is_averaged(cell, rule) else -0.6)
-    change = alpha * (target - cell.value)
+    change = alpha * error
     cell.value += change
     clock.episode_change = max(clock.episode_change, abs(change))
 
@@ -174,8 +227,9 @@ def _plan(cells: Any, unsaved: Indexes, memories: Any, rule: Rule, clock: Any) -
         # A mean already counts each step once, and a replay would only add noise to it.
         if not cell.unmodelled and not _is_averaged(cell, rule):
             memory = memories[_sample_memory(memories, clock, cell.memory)]
-            target = _target(cells, rule, clock.epsilon, memory.mean_reward, memory.next_state, memory.terminated)
-            _move_towards(cell, rule, clock, target)
+            next_tiles = (np.int64(memory.next_state),)
+            target = _target(cells, rule, clock.epsilon, memory.mean_reward, memory.terminated, next_tiles, None)
+            _correct(cell, rule, clock, target - cell.value)
             _mark_unsaved(cells, unsaved, clock, pair.state, pair.action)
 
 
@@ -198,26 +252,38 @@ def _record_episode(history: Any, clock: Any) -> None:
 
 
 @compiled_inline
-def _learn_step(world: Dynamics, tables: Tables, rule: Rule, step: Any) -> None:
-    """Learns from `step`, and writes the arithmetic into it."""
+def _for_first_mover(rule: Rule, steps_before: int, reward: float) -> float:
+    """Returns a reward as it counts in an episode's return, which is that of the player who moved first."""
+    return rule.sign * reward if steps_before & 1 else reward
+
+
+@compiled_inline
+def learn_step(
+    world: Dynamics, tables: Tables, rule: Rule, step: Any, tiles: Any, next_tiles: Any, allowed: Mask | None
+) -> None:
+    """Learns from `step`, and writes the arithmetic into it. `allowed` is about the next state."""
     cells: Any = tables.cells
-    clock, cell = tables.clock, cells[step.state, step.action]
-    cell.visits += 1
-    cell.continued |= not step.terminated
-    step.q_before = cell.value
-    step.target = _target(cells, rule, clock.epsilon, step.reward, step.next_state, step.terminated)
+    clock = tables.clock
+    step.q_before = _value(cells, tiles, step.action)
+    step.target = _target(cells, rule, clock.epsilon, step.reward, step.terminated, next_tiles, allowed)
     step.td_error = step.target - step.q_before
-    _move_towards(cell, rule, clock, step.target)
-    step.q_after = cell.value
-    _mark_unsaved(cells, tables.unsaved, clock, step.state, step.action)
+    for tile in tiles:
+        cell = cells[tile, step.action]
+        cell.visits += 1
+        cell.continued |= not step.terminated
+        _correct(cell, rule, clock, step.td_error)
+        if len(tiles) > 1:
+            cell.value = min(max(cell.value, -_LARGEST_VALUE), _LARGEST_VALUE)
+        _mark_unsaved(cells, tables.unsaved, clock, tile, step.action)
+    step.q_after = _value(cells, tiles, step.action)
     if rule.algorithm == DYNA_Q:
-        _remember(cell, tables.memories, clock, step)
+        _remember(cells[step.state, step.action], tables.memories, clock, step)
         _plan(cells, tables.unsaved, tables.memories, rule, clock)
 
     clock.state = step.next_state
     clock.steps += 1
+    clock.episode_reward += _for_first_mover(rule, clock.episode_steps, step.reward)
     clock.episode_steps += 1
-    clock.episode_reward += step.reward
     clock.rewarded |= step.reward != 0
     clock.found_best |= (step.reward >= world.best_reward) & (step.terminated >= world.best_terminates)
     step.truncated |= clock.episode_steps >= rule.max_steps and not step.terminated
@@ -226,10 +292,19 @@ def _learn_step(world: Dynamics, tables: Tables, rule: Rule, step: Any) -> None:
 
 
 @compiled_inline
-def learn(world: Dynamics, tables: Tables, rule: Rule, steps: Any) -> None:
-    """Learns from steps that the client took."""
-    for step in steps:
-        _learn_step(world, tables, rule, step)
+def learn(
+    world: Dynamics, tables: Tables, rule: Rule, steps: Any, tiles: Indexes, next_tiles: Indexes, allowed: Mask
+) -> None:
+    """Learns from steps that the client took. `allowed` has a row per step, or just one."""
+    cells: Any = tables.cells
+    for index, step in enumerate(steps):
+        next_allowed = allowed[min(index, len(allowed) - 1)]
+        if not step.terminated:
+            # Dyna-Q does not remember what was allowed, so a replay would count on actions that were not.
+            for action in range(cells.shape[1]):
+                if cells[next_tiles[index, 0], action].offered and not next_allowed[action]:
+                    cells[tiles[index, 0], step.action].unmodelled = True
+        learn_step(world, tables, rule, step, tiles[index], next_tiles[index], next_allowed)
         if step.terminated or step.truncated:
             begin_episode(world, rule, tables.clock)
 
@@ -257,12 +332,12 @@ def run(
         step: Any = log[min(index, len(log) - 1)]
         step.state, step.action, step.explored = clock.state, forced_action, False
         if forced_action == NO_ACTION:
-            step.action, step.explored = choose(tables.cells, clock, step.state)
+            step.action, step.explored = choose(tables.cells, clock, (step.state,), None)
         cell = step.state * tables.cells.shape[1] + step.action
         outcome = outcomes[_draw_outcome(world.first, outcomes, clock, cell)]
         step.reward, step.next_state = outcome.reward, outcome.next_state
         step.terminated, step.truncated = outcome.terminated, False
-        _learn_step(world, tables, rule, step)
+        learn_step(world, tables, rule, step, (step.state,), (step.next_state,), None)
         if step.terminated or step.truncated:
             learned = clock.rewarded and clock.found_best
             quiet = quiet + 1 if learned and clock.episode_change <= tolerance else 0
@@ -277,7 +352,7 @@ def run(
 
 @compiled_inline
 def play(
-    world: Dynamics, policy: Indexes, max_steps: int, clock: Any, returns: Floats, route: Indexes, most_steps: int
+    world: Dynamics, policy: Indexes, rule: Rule, clock: Any, returns: Floats, route: Indexes, most_steps: int
 ) -> tuple[int, int]:
     """Runs an episode of `policy` for each of `returns`, unless `most_steps` run out first. `clock` counts both.
 
@@ -287,14 +362,14 @@ def play(
     n_actions, truncated, route_length = (len(world.first) - 2) // len(policy), 0, 0
     while clock.episodes < len(returns) and clock.steps <= most_steps:
         outcome = outcomes[_draw_outcome(world.first, outcomes, clock, len(world.first) - 2)]
-        for taken in range(max_steps + 1):
+        for taken in range(rule.max_steps + 1):
             state = outcome.next_state
             if clock.episodes == 0:
                 route[taken], route_length = state, taken + 1
-            if outcome.terminated or taken == max_steps:
+            if outcome.terminated or taken == rule.max_steps:
                 break
             outcome = outcomes[_draw_outcome(world.first, outcomes, clock, state * n_actions + policy[state])]
-            returns[clock.episodes] += outcome.reward
+            returns[clock.episodes] += _for_first_mover(rule, taken, outcome.reward)
             clock.steps += 1
         truncated += not outcome.terminated
         clock.episodes += 1

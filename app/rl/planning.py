@@ -11,6 +11,7 @@ from app.compiled import compiled
 from app.messages import tr
 from app.rl.fields import Reply
 from app.rl.markov import UNREACHED, Process, steps_towards
+from app.rl.minimax import minimax
 from app.rl.records import NO_ACTION, Floats, Indexes, Mask
 from app.rl.world import World
 
@@ -22,6 +23,8 @@ _SHORTFALL_TOLERANCE = 0.01
 
 def optimum(world: World, gamma: float, policy: Indexes, seconds: float) -> Reply:
     """Returns the optimal Q table, and the discounted start values of the best policy and of `policy`."""
+    if world.players == 2:
+        return minimax(world, gamma, policy, seconds)
     process = Process(world, gamma, seconds)
     if gamma < 1:
         first_actions = np.where(process.offered.any(axis=1), process.offered.argmax(axis=1), NO_ACTION)
@@ -47,7 +50,9 @@ def optimum(world: World, gamma: float, policy: Indexes, seconds: float) -> Repl
 def shortfall_warnings(exact: Reply) -> list[Reply]:
     """Warns if the greedy policy is not optimal. Values also stop changing when a better action is not tried."""
     best, reached = exact["optimal_value"], exact["policy_value"]
-    if math.isclose(reached, best, rel_tol=_SHORTFALL_TOLERANCE, abs_tol=1e-300):
+    if "second_policy_value" in exact and _is_close(reached, best):
+        best, reached = 0.0 - best, exact["second_policy_value"]
+    if _is_close(reached, best):
         return []
     if math.isnan(best) or math.isnan(reached):
         return list(exact["warnings"])
@@ -58,6 +63,10 @@ def shortfall_warnings(exact: Reply) -> list[Reply]:
         best=best,
     )
     return [{"code": "short_of_optimum", "detail": detail}]
+
+
+def _is_close(reached: float, best: float) -> bool:
+    return math.isclose(reached, best, rel_tol=_SHORTFALL_TOLERANCE, abs_tol=1e-300)
 
 
 def _undiscounted(process: Process) -> Floats:

@@ -87,6 +87,8 @@ class Rule(NamedTuple):
     averages: bool
     """Whether a pair whose steps are all terminated is worth the mean of its rewards."""
     gamma: float
+    sign: float
+    """−1 for two players, where the next state is the opponent's, and so is its value. Otherwise 1."""
     planning_steps: int
     epsilon_start: float
     epsilon_end: float
@@ -94,6 +96,19 @@ class Rule(NamedTuple):
     epsilon_episodes: int
     """The length of a linear schedule; 0 for an exponential one."""
     max_steps: int
+
+
+class Tiling(NamedTuple):
+    """Grids that are laid over a vector's ranges, each shifted a little. Every tile of every grid has a row."""
+
+    lows: Floats
+    highs: Floats
+    tiles: int
+    """The tiles that span a range. A shifted grid needs one more."""
+    dimensions: Indexes
+    """By grid: the dimensions that it covers."""
+    shifts: Floats
+    """By grid, for each of its dimensions: its shift, as a share of a tile."""
 
 
 class Tables(NamedTuple):

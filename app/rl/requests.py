@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from app.messages import tr
 from app.rl.agent import Agent, AgentChange
 from app.rl.environments import Environment
-from app.rl.fields import MOST_ITEMS, Actions, Amount, Label, Observation, examples
+from app.rl.fields import MOST_ACTIONS, MOST_ITEMS, Actions, Amount, Label, Observation, examples
 from app.schema import Input, Name, Seed
 
 State = TypeVar("State")
@@ -27,10 +27,10 @@ class NewSession(Input):
     seed: Seed = 0
 
     @model_validator(mode="after")
-    def _averages_if_external(self) -> Self:
-        # A client reports rewards in any order, often the clicks before the zeros.
-        if self.environment.kind == "external" and "alpha" not in self.agent.model_fields_set:
-            self.agent = self.agent.model_copy(update={"alpha": "average"})
+    def _has_the_worlds_defaults(self) -> Self:
+        given = self.agent.model_fields_set
+        defaults = {name: value for name, value in self.environment.agent_defaults().items() if name not in given}
+        self.agent = self.agent.model_copy(update=defaults)
         return self
 
 
@@ -60,7 +60,9 @@ class TrainRequest(Input):
     model_config = examples({"episodes": 1000}, {})
 
     episodes: int | None = Field(None, ge=1, le=10**12)
-    """The episodes to run. If left out, at most 100,000, with a `tolerance` of 0.0001."""
+    """The episodes to run. If left out, at most 100,000, or a million for two players: with a `tolerance` of 0.0001,
+    or until a control world is solved.
+    """
     tolerance: float | None = Field(None, ge=0)
     """Stop once ε has stopped falling, the reward was found, and 1,000 episodes in a row changed no value by more."""
     max_seconds: float = Field(30.0, gt=0)
@@ -129,7 +131,7 @@ class _ExperienceFields(Input):
     reward: Amount | None = None
     next_state: Observation | None = None
     """The state after the step. If left out, the step ended its episode."""
-    next_actions: Actions | None = None
+    next_actions: list[Label] | None = Field(None, max_length=MOST_ACTIONS)
     """The actions that are allowed in `next_state`. If left out, all."""
     terminated: bool | None = None
     """The world ended the episode, so the next state has no value."""
@@ -143,6 +145,8 @@ class _ExperienceFields(Input):
             raise ValueError(tr("`reward` is required; send 0 for none"))
         if self.next_state is None and not self.terminated and (self.truncated or self.terminated is False):
             raise ValueError(tr("a step that is not terminated needs its `next_state`"))
+        if self.next_actions == [] and self.next_state is not None and not self.terminated:
+            raise ValueError(tr("a step that leaves no `next_actions` must be `terminated`"))
 
 
 class Experience(_ExperienceFields):

@@ -73,7 +73,9 @@ class OpenStates(NamedStates):
     def _label(self, state: Observation) -> Label:
         if self._bins is None:
             if isinstance(state, list):
-                raise InvalidInput(tr("A state is a string or an integer. For vectors, give the environment `bins`."))
+                raise InvalidInput(
+                    tr("A state is a string or an integer. For vectors, give the environment `ranges` or `bins`.")
+                )
             return state
         if isinstance(state, list) and len(state) == len(self._bins):
             return ",".join(str(bisect_right(edges, value)) for edges, value in zip(self._bins, state, strict=True))

@@ -2,7 +2,7 @@
 
 Both are a line of JSON followed by raw records. A snapshot is the change from an empty table, and adds the request.
 Since format 2, the snapshot of a Gymnasium session ends with the world's transition table. Since format 3, a cell's
-last byte is `continued`; before, it was padding. Nothing else differs.
+last byte is `continued`; before, it was padding. A session on tiles adds its `position` to each header.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,9 @@ from app.errors import StorageFailed
 from app.limits import Limits
 from app.messages import tr
 from app.rl.agent import Agent
+from app.rl.environments.control import CONTROL_WORLDS
 from app.rl.environments.toy_text import GymnasiumEnvironment
+from app.rl.factory import session_in
 from app.rl.fields import Reply
 from app.rl.learner import CHANGE_TYPES, Changes
 from app.rl.requests import NewSession
@@ -48,7 +50,7 @@ class StoredSession:
     def snapshot(self) -> bytes:
         request = self.session.request.model_dump(exclude={"name", "environment"})
         header, table = {"request": request | {"environment": self.session.environment}}, b""
-        if isinstance(self.session.request.environment, GymnasiumEnvironment):
+        if _has_gymnasium_table(self.session.request):
             header["world"], table = encode_world(self.session.world)
         self._saved_states = 0
         data = self._encode(header, whole=True) + table
@@ -64,7 +66,7 @@ class StoredSession:
     def load(cls, snapshot: bytes, journal: Sequence[bytes], limits: Limits) -> "StoredSession":
         header, changes, table = _decode(snapshot)
         request = NewSession.model_validate(header["request"])
-        stored = cls(Session(request, _world(request, header, table), limits, Agent(initial_q=0.0)))
+        stored = cls(session_in(request, _world(request, header, table), limits, Agent(initial_q=0.0)))
         stored._apply(header, changes)
         stored._finish_loading(header)
         stored._snapshot_bytes = len(snapshot)
@@ -82,6 +84,7 @@ class StoredSession:
 
     def _finish_loading(self, last_header: Reply) -> None:
         self.session.set_agent(Agent.model_validate(last_header["agent"]))
+        self.session.restore(last_header.get("position", {}))
         self._saved_states = self.session.learner.n_states
 
     def _encode(self, header: Reply, whole: bool) -> bytes:
@@ -94,6 +97,8 @@ class StoredSession:
             "decisions": session.decisions.take_changes(whole),
             "lengths": [len(changes[name]) for name in CHANGE_TYPES],
         }
+        if position := session.position():
+            header["position"] = position
         self._saved_states = session.learner.n_states
         return b"".join([orjson.dumps(header), b"\n", *(changes[name].tobytes() for name in CHANGE_TYPES)])
 
@@ -119,10 +124,14 @@ def migrated_snapshot(snapshot: bytes) -> bytes:
     return orjson.dumps(header | {"format": 2, "world": fields}) + snapshot[snapshot.index(b"\n") :] + table
 
 
+def _has_gymnasium_table(request: NewSession) -> bool:
+    return isinstance(request.environment, GymnasiumEnvironment) and request.environment.id not in CONTROL_WORLDS
+
+
 def _world(request: NewSession, header: Reply, table: bytes) -> World:
-    if not isinstance(request.environment, GymnasiumEnvironment):
-        return request.environment.build(NO_SIZE_LIMIT)
-    return world_of_format_1(request.environment) if header["format"] == 1 else decode_world(header["world"], table)
+    if isinstance(request.environment, GymnasiumEnvironment) and header["format"] == 1:
+        return world_of_format_1(request.environment)
+    return decode_world(header["world"], table) if "world" in header else request.environment.build(NO_SIZE_LIMIT)
 
 
 def _decode(data: bytes) -> tuple[Reply, Changes, bytes]:

@@ -5,19 +5,27 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.errors import OverLimit
+from app.errors import InvalidInput, OverLimit
 from app.limits import Limits
 from app.messages import tr
 from app.rl import views
+from app.rl.evaluation import trial_returns
 from app.rl.fields import Reply
+from app.rl.minimax import largest_error
 from app.rl.records import NO_ACTION, TRANSITION
 from app.rl.requests import TrainRequest
 from app.rl.session import NO_TOLERANCE, Session
+from app.rl.tiled_world import ControlWorld
 
 _EPISODES, _TOLERANCE = 100_000, 0.0001
+# An opponent can lead to positions that self-play reaches only rarely.
+_EPISODES_OF_A_GAME = 1_000_000
 _BURST_SECONDS = 0.003
 # What a snapshot costs beside its values, counted in values.
 _SNAPSHOT_OVERHEAD = 10
+# In a control world the greedy policy is tried after so many episodes: briefly, and if it does well, at length.
+_TRIAL_EVERY = 200
+_TRIAL_EPISODES = (20, 500)
 
 
 class Training:
@@ -29,6 +37,7 @@ class Training:
             raise OverLimit(detail, pointer="/max_seconds")
         self.episodes = self.steps = 0
         self.stopped: str | None = None
+        self.warnings: list[Reply] = []
         self._request = request
         self._goal = request.episodes or _EPISODES
         default_tolerance = _TOLERANCE if request.episodes is None else NO_TOLERANCE
@@ -43,7 +52,17 @@ class Training:
         self._log = np.zeros(1, TRANSITION)
 
     def begin(self, session: Session) -> Session:
-        session.require_table("train")
+        session.require_own_world("train")
+        for field in ("tolerance", "snapshot_every"):
+            if isinstance(session.world, ControlWorld) and getattr(self._request, field) is not None:
+                detail = tr(
+                    "`{field}` needs a Q table, and this world is learned on tiles. Send `episodes`, or nothing to "
+                    "train until it is solved.",
+                    field=field,
+                )
+                raise InvalidInput(detail, code="wrong_kind", pointer=f"/{field}")
+        if session.world.players == 2 and self._request.episodes is None:
+            self._goal = _EPISODES_OF_A_GAME
         limits, every = session.limits, self._request.snapshot_every
         most = max(1, limits.max_rl_cells // (session.learner.cells.size + _SNAPSHOT_OVERHEAD))
         if every and self._goal // every > most:
@@ -78,6 +97,8 @@ class Training:
                 if has_waiters():
                     break
         self._revision = session.revision
+        if self.stopped not in (None, "solved") and isinstance(session.world, ControlWorld):
+            self.warnings = _unsolved_warnings(session, session.world)
         if self.episodes:
             self._last_episode = views.history(session, slice(-1, None))["items"][0]
 
@@ -93,6 +114,9 @@ class Training:
         clock, every = session.learner.clock, self._request.snapshot_every
         episodes_before, steps_before, started = int(clock["episodes"]), int(clock["steps"]), time.perf_counter()
         episodes = min(self._goal - self.episodes, every - self.episodes % every if every else self._goal)
+        to_solve = session.world if isinstance(session.world, ControlWorld) and not self._request.episodes else None
+        if to_solve:
+            episodes = min(episodes, _TRIAL_EVERY - episodes_before % _TRIAL_EVERY)
         self._quiet, converged = session.run(
             self._log, self._burst_steps, episodes, NO_ACTION, self._tolerance, self._quiet
         )
@@ -105,12 +129,18 @@ class Training:
             self._snapshots.append({"episode": int(clock["episodes"]), "values": views.values(session)})
         if converged and self._has_settled(session):
             self.stopped = "converged"
+        elif to_solve and finished and clock["episodes"] % _TRIAL_EVERY == 0 and _is_solved(session, to_solve):
+            self.stopped = "solved"
         elif self.episodes == self._goal:
             self.stopped = "episodes"
 
     def _has_settled(self, session: Session) -> bool:
         """Confirms convergence. If small updates could add up on a loop, a whole episode's change is measured."""
         last, values = session.learner.history[-1], session.learner.cells["value"]
+        if session.world.players == 2:
+            # Quiet episodes say nothing of the positions that they missed.
+            self._quiet = 0
+            return largest_error(session.world, session.rule.gamma, values) <= self._tolerance
         if last["max_change"] * last["steps"] * (1 + session.rule.planning_steps) <= self._tolerance:
             return True
         if last["episode"] != self._measured_episode:
@@ -119,3 +149,20 @@ class Training:
         if np.abs(values - self._values_before).max() > self._tolerance:
             self._quiet = 0
         return self._quiet > 0
+
+
+def _is_solved(session: Session, world: ControlWorld) -> bool:
+    trials = (trial_returns(session, world, episodes) for episodes in _TRIAL_EPISODES)
+    return all(returns.mean() >= world.aim.mean and returns.min() >= world.aim.worst for returns in trials)
+
+
+def _unsolved_warnings(session: Session, world: ControlWorld) -> list[Reply]:
+    if (reached := float(trial_returns(session, world, _TRIAL_EPISODES[0]).mean())) >= world.threshold:
+        return []
+    detail = tr(
+        "The greedy policy's mean return is about {reached:.0f}, and Gymnasium calls this world solved at "
+        "{threshold:g}. `train` without `episodes` goes on until it is.",
+        reached=reached,
+        threshold=world.threshold,
+    )
+    return [{"code": "not_solved", "detail": detail}]

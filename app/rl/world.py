@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.messages import tr
 from app.rl.fields import Label
-from app.rl.records import OUTCOME, Dynamics, Indexes, Mask, Records
+from app.rl.records import NO_STATE, OUTCOME, Dynamics, Indexes, Mask, Records
 from app.rl.states import States
 
 # For a stored world: a limit that was lowered after it was created must not keep its session from loading.
@@ -29,6 +29,8 @@ class World:
     """Rows and columns, if the states are the squares of a map."""
     value_not_offered: float = 0.0
     """What a Q table shows for an action that cannot be taken."""
+    players: int = 1
+    """Two players move in turn, and a reward is the mover's gain and the other's loss."""
 
     @property
     def is_external(self) -> bool:
@@ -78,6 +80,12 @@ def outcomes_of(next_state: ArrayLike, probability: ArrayLike, reward: ArrayLike
     outcomes["next_state"], outcomes["probability"] = next_state, probability
     outcomes["reward"], outcomes["terminated"] = reward, terminated
     return outcomes
+
+
+def no_table(best_reward: float = -math.inf, best_terminates: bool = False) -> Dynamics:
+    """Returns the dynamics of a world that has no transition table."""
+    empty = tabulate(0, np.zeros(0, int), np.zeros(0, OUTCOME), [NO_STATE])
+    return empty._replace(best_reward=best_reward, best_terminates=best_terminates)
 
 
 def tabulate(

@@ -32,7 +32,8 @@ def use_every_loop():
             optimum(session.world, session.rule.gamma, policy, 30)
     session = new_session(EXTERNAL)
     session.act(ActRequest(state="s"))
-    learn(session, state="s", action="a", reward=1)
+    session.act(ActRequest(state="s", actions=["a"], explore=False))
+    learn(session, state="s", action="a", reward=1, next_state="s", next_actions=["a"])
 
 
 def check_warm_up():

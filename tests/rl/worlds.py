@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from app.limits import Limits
 from app.rl import views
-from app.rl.requests import LearnRequest, NewSession, StepRequest, TrainRequest
-from app.rl.session import Session
+from app.rl.factory import create_session
+from app.rl.requests import ActRequest, LearnRequest, NewSession, StepRequest, TrainRequest
+from app.rl.stored import StoredSession
 from app.rl.training import Training
 
 LINE = {"kind": "line"}
@@ -14,7 +15,7 @@ EXTERNAL = {"kind": "external", "actions": ["a", "b"]}
 
 
 def new_session(environment, limits=None, **fields):
-    return Session.create(NewSession.model_validate({"environment": environment, **fields}), limits or Limits())
+    return create_session(NewSession.model_validate({"environment": environment, **fields}), limits or Limits())
 
 
 def session_at(api, environment, **fields):
@@ -35,7 +36,19 @@ def train(session, **request):
     training.begin(session)
     while not training.stopped:
         training.take_turn(session, has_waiters=lambda: False, seconds=0.05)
-    return training.reply()
+    return training.reply() | {"warnings": training.warnings}
+
+
+def greedy(session, state, **request):
+    return session.act(ActRequest(state=state, explore=False, **request))[0]
+
+
+def reloaded(session):
+    return StoredSession.load(StoredSession(session).snapshot(), [], session.limits).session
+
+
+def control(name):
+    return {"kind": "gymnasium", "id": name}
 
 
 def everything(session):

@@ -8,10 +8,18 @@ from app.rl.environments.external import ExternalEnvironment
 from app.rl.environments.grid import GridEnvironment
 from app.rl.environments.line import LineEnvironment
 from app.rl.environments.mdp import MdpEnvironment
+from app.rl.environments.tic_tac_toe import TicTacToeEnvironment
 from app.rl.environments.toy_text import GymnasiumEnvironment
 from app.rl.fields import Reply, needs_tag
 
-_Kind = LineEnvironment | GridEnvironment | MdpEnvironment | GymnasiumEnvironment | ExternalEnvironment
+_Kind = (
+    LineEnvironment
+    | GridEnvironment
+    | MdpEnvironment
+    | GymnasiumEnvironment
+    | TicTacToeEnvironment
+    | ExternalEnvironment
+)
 _KINDS = {get_args(model.model_fields["kind"].annotation)[0]: model for model in get_args(_Kind)}
 Environment = Annotated[_Kind, Field(discriminator="kind"), needs_tag("kind", *_KINDS)]
 

@@ -5,17 +5,17 @@ from pydantic import Field, field_validator
 
 from app.errors import InvalidInput, shown
 from app.messages import tr
+from app.rl.environments.base import BaseEnvironment
 from app.rl.environments.maps import checked_map
 from app.rl.fields import MOST_ITEMS, Amount, Probability, examples
 from app.rl.records import Floats, Indexes, Mask
 from app.rl.states import NumberedStates
 from app.rl.world import World, check_size, outcomes_of, tabulate
-from app.schema import Input
 
 _ACTIONS = ("up", "right", "down", "left")
 
 
-class GridEnvironment(Input):
+class GridEnvironment(BaseEnvironment):
     """A grid map. A state is row × width + column, and the actions are `up`, `right`, `down` and `left`."""
 
     model_config = examples({"kind": "grid", "map": ["S.#.", ".H..", "...G"]})

@@ -3,15 +3,15 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from app.rl.environments.base import BaseEnvironment
 from app.rl.fields import Amount, examples
 from app.rl.states import NumberedStates
 from app.rl.world import World, check_size, outcomes_of, tabulate
-from app.schema import Input
 
 _ACTIONS = ("left", "right")
 
 
-class LineEnvironment(Input):
+class LineEnvironment(BaseEnvironment):
     """States in a row. The agent starts at 0, moves `left` or `right`, and the last state is the goal."""
 
     model_config = examples({"kind": "line", "length": 5, "goal_reward": 10})

@@ -7,7 +7,9 @@ from pydantic import Field
 
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.messages import tr
-from app.rl.fields import MOST_ACTIONS, MOST_ITEMS, Amount, Label, Probability, examples
+from app.rl.agent import SELF_PLAY_DEFAULTS
+from app.rl.environments.base import BaseEnvironment
+from app.rl.fields import MOST_ACTIONS, MOST_ITEMS, Amount, Label, Players, Probability, Reply, examples
 from app.rl.states import NamedStates
 from app.rl.world import World, check_size, outcomes_of, tabulate
 from app.schema import Input
@@ -32,7 +34,7 @@ class MdpTransition(Input):
     terminated: bool = False
 
 
-class MdpEnvironment(Input):
+class MdpEnvironment(BaseEnvironment):
     """Any finite decision process, as a list of transitions. A state offers only the actions listed for it."""
 
     model_config = examples(_EXAMPLE)
@@ -40,6 +42,11 @@ class MdpEnvironment(Input):
     kind: Literal["mdp"]
     start: Label
     transitions: list[MdpTransition] = Field(min_length=1, max_length=MOST_ITEMS)
+    players: Players = 1
+    """With 2, turns alternate. A state is seen by whoever moves, and a reward is the mover's and the other's loss."""
+
+    def agent_defaults(self) -> Reply:
+        return SELF_PLAY_DEFAULTS if self.players == 2 else {}
 
     def build(self, max_cells: int) -> World:
         self._check_probabilities()
@@ -66,7 +73,7 @@ class MdpEnvironment(Input):
             [move.terminated for move in moves],
         )
         dynamics = tabulate(len(rows) * len(columns), cells, outcomes, [rows[self.start]])
-        return World(NamedStates(rows), list(columns), dynamics, value_not_offered=math.nan)
+        return World(NamedStates(rows), list(columns), dynamics, value_not_offered=math.nan, players=self.players)
 
     def _check_probabilities(self) -> None:
         totals: dict[tuple[Label, Label], float] = defaultdict(float)

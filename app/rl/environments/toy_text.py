@@ -7,8 +7,11 @@ from pydantic import Field, field_validator
 
 from app.errors import InvalidInput, listed, shown
 from app.messages import tr
+from app.rl.agent import TILE_DEFAULTS
+from app.rl.environments.base import BaseEnvironment
+from app.rl.environments.control import CONTROL_WORLDS
 from app.rl.environments.maps import checked_map
-from app.rl.fields import Amount, Probability, examples
+from app.rl.fields import Amount, Probability, Reply, examples
 from app.rl.states import NumberedStates
 from app.rl.world import World, check_size, outcomes_of, tabulate
 from app.schema import Input
@@ -78,17 +81,26 @@ class GymnasiumOptions(Input):
         return rows and checked_map(rows, "SFHG")
 
 
-class GymnasiumEnvironment(Input):
-    """FrozenLake, CliffWalking or Taxi, from Gymnasium's own transition table, with its numbers for the states."""
+class GymnasiumEnvironment(BaseEnvironment):
+    """FrozenLake, CliffWalking, Taxi, CartPole, MountainCar or Acrobot, with Gymnasium's states."""
 
-    model_config = examples({"kind": "gymnasium", "id": "FrozenLake-v1"})
+    model_config = examples({"kind": "gymnasium", "id": "FrozenLake-v1"}, {"kind": "gymnasium", "id": "CartPole-v1"})
 
     kind: Literal["gymnasium"]
     id: str
     options: GymnasiumOptions = GymnasiumOptions()
 
+    def agent_defaults(self) -> Reply:
+        return TILE_DEFAULTS if self.id in CONTROL_WORLDS else {}
+
     def build(self, max_cells: int) -> World:
-        return self.world_of(self._installed_table(), max_cells)
+        if self.id not in CONTROL_WORLDS:
+            return self.world_of(self._installed_table(), max_cells)
+        if self.options.model_dump(exclude_none=True):
+            raise InvalidInput(tr("{id} has no options.", id=self.id), pointer="/environment/options")
+        world = CONTROL_WORLDS[self.id]
+        check_size(world.n_tiles, len(world.actions), max_cells)
+        return world
 
     def world_of(self, table: ToyTable, max_cells: int) -> World:
         transitions, starts, actions, max_steps, shape = table
@@ -121,10 +133,10 @@ class GymnasiumEnvironment(Input):
         if self.id not in families:
             raise InvalidInput(
                 tr(
-                    "{id} is not a Gymnasium world with a transition table. Those are {ids}. "
+                    "{id} is not one of the Gymnasium worlds that learnd runs. Those are {ids}. "
                     "Run any other world in the client, with the kind `external`.",
                     id=shown(self.id),
-                    ids=listed(families),
+                    ids=listed([*families, *CONTROL_WORLDS], 25),
                 ),
                 pointer="/environment/id",
             )

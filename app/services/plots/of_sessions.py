@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from app.errors import OverLimit
+from app.errors import InvalidInput, OverLimit
 from app.messages import tr, trn
 from app.plots import curves, matrices, maze
 from app.plots.figure import Array, Figure
@@ -14,9 +15,11 @@ from app.rl import planning
 from app.rl.fields import Label
 from app.rl.policy import greedy_actions
 from app.rl.session import Session
+from app.rl.tiled_world import TiledWorld
 from app.rl.world import World
+from app.services.plots import of_tiles
 from app.services.plots.columns import sample
-from app.services.plots.pictures import Picture, PlotOptions
+from app.services.plots.pictures import Option, Picture, PlotOptions
 
 _PLANNING_SECONDS = 2
 
@@ -47,10 +50,13 @@ class SessionPictures:
     def listed(self) -> Iterator[Picture]:
         if self.world.shape:
             yield Picture("policy", tr("Policy and values"), self._policy)
+        if isinstance(self.world, TiledWorld):
+            options: tuple[Option, ...] = ("x", "y") if self.world.is_external else ()
+            yield Picture("values", tr("Values and best actions"), partial(self._on_tiles, self.world), options)
         if len(self.history):
             yield Picture("returns", tr("Return per episode"), self._returns)
             yield Picture("convergence", tr("How the values converge"), self._convergence)
-        if self.cells["offered"].any():
+        if len(self.states):
             yield Picture("q_table", tr("Q table"), self._q_table)
 
     @property
@@ -81,15 +87,18 @@ class SessionPictures:
 
     def _exact_and_learned(self) -> tuple[Array, Array] | None:
         """Returns the exact and learned values of the visited states, or None if planning is impossible or slow."""
-        if self.world.is_external:
+        if self.world.is_external or isinstance(self.world, TiledWorld):
             return None
         try:
             table = planning.optimum(self.world, self.gamma, greedy_actions(self.cells), _PLANNING_SECONDS)["values"]
-        except OverLimit:
+        except (OverLimit, InvalidInput):
             return None
         exact = np.where(self.cells["offered"], table, -np.inf).max(axis=1)
         states = np.flatnonzero(np.isfinite(exact) & self.cells["visits"].any(axis=1))
         return (exact[states], np.nanmax(self._values[states], axis=1)) if len(states) else None
+
+    def _on_tiles(self, world: TiledWorld, options: PlotOptions) -> Figure:
+        return of_tiles.values(world, self.cells, options).with_notes(self._episodes_note)
 
     def _q_table(self, _: PlotOptions) -> Figure:
         return matrices.q_table(self.states, self.world.actions, self._values, self.cells["visits"]).with_notes(

@@ -207,7 +207,7 @@ class SessionService:
             if not self._runs[entry]:
                 del self._runs[entry]
         warnings = await self._convergence_warnings(entry) if training.stopped == "converged" else record["warnings"]
-        return training.reply() | {"warnings": warnings, "session": self.describe(entry, record)}
+        return training.reply() | {"warnings": [*warnings, *training.warnings], "session": self.describe(entry, record)}
 
     async def _convergence_warnings(self, entry: SessionEntry) -> list[Reply]:
         try:

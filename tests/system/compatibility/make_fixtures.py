@@ -53,6 +53,12 @@ MODELS = {
     "outliers": ("detectors", "auto", MIXED, {"n_estimators": 3}),
 }
 EXPLAINED = ("tree", "knn", "kmeans", "dbscan", "pca", "lof")
+CONTROL_AND_GAMES = {
+    "pole": {"kind": "gymnasium", "id": "CartPole-v1"},
+    "car": {"kind": "gymnasium", "id": "MountainCar-v0"},
+    "acrobot": {"kind": "gymnasium", "id": "Acrobot-v1"},
+    "noughts": {"kind": "tic_tac_toe"},
+}
 GYMNASIUM = {
     "lake": {"id": "FrozenLake-v1", "options": {"desc": ["SFF", "FHF", "FFG"], "success_rate": 0.8}},
     "cliff": {"id": "CliffWalking-v1"},
@@ -116,7 +122,13 @@ def fill(api):
     for name, world in GYMNASIUM.items():
         api.post("/v1/rl/sessions", {"environment": {"kind": "gymnasium", **world}, "name": name})
         api.post(f"/v1/rl/sessions/{name}/train", {"episodes": 5})
-    for session in ("maze", "line", "line", *GYMNASIUM):
+    for name, world in CONTROL_AND_GAMES.items():
+        api.post("/v1/rl/sessions", {"environment": world, "name": name})
+        api.post(f"/v1/rl/sessions/{name}/train", {"episodes": 2})
+    tiled = {"kind": "external", "actions": ["on", "off"], "ranges": [[0, 10]] * 5, "tiles": 3, "players": 2}
+    api.post("/v1/rl/sessions", {"environment": tiled, "name": "tiled"})
+    api.post("/v1/rl/sessions/tiled/learn", {"state": [1, 2, 3, 4, 5], "action": "off", "reward": 1})
+    for session in ("maze", "line", "line", *GYMNASIUM, *CONTROL_AND_GAMES):
         api.post(f"/v1/rl/sessions/{session}/step", {"count": 3})
     api.post("/v1/rl/sessions", {"environment": {"kind": "external", "actions": ["red", "蓝"]}, "name": "adverts"})
     return asked
@@ -138,6 +150,8 @@ def questions(api, asked):
         *asked.values(),
         ("/v1/rl/sessions/adverts/learn", {"decision_id": pending["decision_id"], "reward": 2}),
         *((f"/v1/rl/sessions/{name}/step", {"count": 5}) for name in ("maze", "line", *GYMNASIUM)),
+        *((f"/v1/rl/sessions/{name}/step", {"count": 5}) for name in CONTROL_AND_GAMES),
+        ("/v1/rl/sessions/tiled/act", {"state": [2, 2, 4, 4, 6], "explore": False}),
     ]
     return [
         *({"method": "GET", "url": url} for url in [*reads, "/v1/rl/sessions/maze/history"]),

@@ -9,7 +9,12 @@ from app.rl.agent import Agent
 from app.schema import Notice, Output
 
 Label = str | int
+State = Label | list[float]
 Values = list[list[float | None]]
+
+
+def _is_none(value: object) -> bool:
+    return value is None
 
 
 class EnvironmentKind(Output):
@@ -28,10 +33,11 @@ class Session(Output):
     max_steps: int | None
     seed: int
     n_states: int
+    """The rows of the table, or the tiles if the states are vectors."""
     actions: list[Label] = Field(examples=[["left", "right"]])
     shape: tuple[int, int] | None
     """Rows and columns, if the states are the squares of a map."""
-    state: Label | None
+    state: State | None
     """Where the next step begins. Null between the episodes of an external world."""
     episodes: int
     steps: int
@@ -43,17 +49,17 @@ class Session(Output):
 
 
 class Transition(Output):
-    state: Label = Field(examples=["s"])
+    state: State = Field(examples=["s"])
     action: Label = Field(examples=["right"])
     explored: bool
     """Whether the agent picked the action at random, rather than for its value or because it was told to."""
     reward: float = Field(examples=[5])
-    next_state: Label | None = Field(examples=["t"])
+    next_state: State | None = Field(examples=["t"])
     terminated: bool
     truncated: bool
     q_before: float = Field(examples=[10])
     target: float = Field(examples=[15.8])
-    """The reward, plus γ times the value of the next state unless the step is terminated."""
+    """The reward, plus γ times the value of the next state unless the step is terminated. With two players, minus."""
     td_error: float = Field(examples=[5.8])
     """`target` − `q_before`."""
     q_after: float = Field(examples=[11.16])
@@ -74,7 +80,7 @@ class Trained(Output):
     episodes: int
     """The episodes that finished in this call."""
     steps: int
-    stopped: Literal["episodes", "converged", "time", "request"]
+    stopped: Literal["episodes", "converged", "solved", "time", "request"]
     snapshots: list[Snapshot] | None
     warnings: list[Notice]
     session: Session
@@ -100,13 +106,13 @@ class PolicyItem(Output):
 class PolicyEvaluation(Output):
     episodes: int
     mean_return: float
-    """The mean of the episodes' total rewards, without discounting."""
+    """The mean of the episodes' total rewards, without discounting. With two players, those of the first to move."""
     standard_error: float | None
     """The standard error of `mean_return`. Null for a single episode."""
     mean_steps: float
     truncated: int
     """Episodes that `max_steps` cut short."""
-    route: list[Label] = Field(examples=[[0, 1, 2, 3, 4]])
+    route: list[State] = Field(examples=[[0, 1, 2, 3, 4]])
     """The states of the first episode, from its start to its end."""
 
 
@@ -116,7 +122,11 @@ class Optimum(Output):
     optimal_value: float | None
     """The discounted value of the best policy, from the start and with no limit on steps."""
     policy_value: float | None
-    """The discounted value of the current greedy policy, from the start and with no limit on steps."""
+    """The discounted value of the current greedy policy, from the start and with no limit on steps. With two players,
+    it moves first, against the opponent that does it most harm.
+    """
+    second_policy_value: float | None = Field(None, exclude_if=_is_none)
+    """With two players: the same when the policy moves second. The best policy then gets −`optimal_value`."""
     warnings: list[Notice]
 
 
@@ -142,6 +152,8 @@ class Decision(Output):
     probability: float
     """The probability with which this action was chosen."""
     explored: bool
+    value: float | None = Field(None, exclude_if=_is_none)
+    """With `explore: false`, the action's learned value. Left out for a state that is not in the table."""
 
 
 class Decisions(Output):
