@@ -5,7 +5,8 @@ import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from io import BytesIO
+from typing import Any, TypeVar, cast
 
 import orjson
 from fastapi import Request
@@ -142,7 +143,8 @@ async def sent_bytes(request: Request) -> bytes:
         if fields != ["file"] or not isinstance(file, UploadFile):
             found = tr("This form has: {fields}.", fields=listed(fields) or tr("nothing"))
             raise InvalidInput(joined([_ONE_FILE, found]))
-        return await asyncio.to_thread(file.file.read)
+        # Unlike `read`, this makes no copy.
+        return cast(BytesIO, cast(Any, file.file)._file).getvalue()
     finally:
         await form.close()
 

@@ -36,6 +36,8 @@ class Source:
     """The decimal mark, if the reader has already determined it."""
     is_typed: bool = False
     """Whether the format has a null of its own, so that a label such as "NA" is no missing value."""
+    has_parsed_numbers: bool = False
+    """Whether a numeric column was parsed from plain text, with a point that is certainly the decimal mark."""
 
 
 def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnType], expected: Expected) -> Reading:
@@ -65,6 +67,8 @@ def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnTyp
 
     codes = options.missing_codes()
     plain = plain_columns({name: cells for name, cells in series.items() if name not in types}, decimal)
+    if source.has_parsed_numbers:
+        plain |= {name: values for name, values in series.items() if values.dtype.is_numeric()}
 
     def typed(name: str) -> tuple[Column, list[Notice]]:
         typer, values = ColumnTyper(name, decimal, options.day_first, codes or (), source.is_typed), series[name]
@@ -126,6 +130,8 @@ def _decimal_mark(
         if cells.dtype == pl.String and (expected is None or expected.get(name) == "number")
     ][:200]
     samples = [spread_sample(cells, min(500, 4_000 // len(texts))) for cells in texts]
+    if source.has_parsed_numbers and any(cells.dtype.is_float() for cells in series.values()):
+        samples.append(["0.5"])
     # Spreadsheets separate with semicolons where the comma is the decimal mark.
     ambiguous = [text for sample in samples for text in sample if _AMBIGUOUS_NUMBER.fullmatch(text)]
     if source.read_as.delimiter != ";" or not ambiguous:

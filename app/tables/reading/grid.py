@@ -29,7 +29,7 @@ _BATCH_CELLS = 100_000
 
 @dataclass
 class Body:
-    """The table's rows, as text."""
+    """The table's rows. A column is text, unless its plain numbers have been parsed already."""
 
     columns: list[pl.Series]
     lines: pl.Series
@@ -100,7 +100,7 @@ def table_source(layout: Layout, body: Body, read_as: ReadAs, options: ReadOptio
     names, columns = list(layout.names), body.columns
     # Trailing separators leave columns with neither a name nor a value. In a file without names, a model may need them.
     fewest = len(options.column_names() or ()) or (len(names) if expected is not None and not layout.header else 1)
-    while len(names) > fewest and not names[-1] and not columns[-1].str.strip_chars(PADDING).str.len_bytes().max():
+    while len(names) > fewest and not names[-1] and _is_empty(columns[-1]):
         del names[-1], columns[-1]
     notices = list(layout.notices)
 
@@ -124,7 +124,11 @@ def table_source(layout: Layout, body: Body, read_as: ReadAs, options: ReadOptio
         notices.append(Notice(code="short_rows", detail=detail))
     found = {"header": layout.header, "header_line": layout.top_line if layout.header else None, "last_line": last_line}
     read_as = read_as.model_copy(update=found | {"skipped_rows": layout.top_line - 1})
-    return Source(names, body.columns, read_as, notices)
+    return Source(names, body.columns, read_as, notices, has_parsed_numbers=True)
+
+
+def _is_empty(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and not cells.str.strip_chars(PADDING).str.len_bytes().max()
 
 
 def _repeats_of_header(names: list[str], columns: list[pl.Series]) -> dict[int, str]:
@@ -132,6 +136,9 @@ def _repeats_of_header(names: list[str], columns: list[pl.Series]) -> dict[int, 
     named = [(name, cells) for name, cells in zip(names, columns, strict=True) if name]
     if len(named) < 2 or not any(kind_of(name) == "word" for name, _ in named):
         return {}
+    if any(cells.dtype != pl.String and kind_of(name) == "word" for name, cells in named):
+        return {}
+    named = [(name, cells) for name, cells in named if cells.dtype == pl.String]
     rows = named[-1][1].str.contains(named[-1][0], literal=True).arg_true()
     for name, cells in named:
         if rows.is_empty():

@@ -17,7 +17,7 @@ from app.tables.values.numbers import CODE, YEAR_POINT_MONTH, DecimalMark, narro
 _BATCH_CELLS = 100_000
 _HEAD_ROWS = 20
 _DIGIT = re.compile("[0-9]")
-_MISSING_WITHOUT_WARNING = (MISSING_WORDS | MISSING_SIGNS | {""}) - SPREADSHEET_ERRORS
+MISSING_WITHOUT_WARNING = (MISSING_WORDS | MISSING_SIGNS | {""}) - SPREADSHEET_ERRORS
 
 
 def plain_columns(series: Mapping[str, pl.Series], decimal: DecimalMark) -> dict[str, pl.Series]:
@@ -82,4 +82,4 @@ def _has_leading_zeros(cells: pl.Series) -> bool:
 
 def _are_missing(cells: pl.Series) -> bool:
     levels = few_levels(cells)
-    return levels is not None and _MISSING_WITHOUT_WARNING.issuperset(map(clean_text, levels))
+    return levels is not None and MISSING_WITHOUT_WARNING.issuperset(map(clean_text, levels))

@@ -38,7 +38,7 @@ def _is(pattern: str, label: str) -> bool:
 
 
 def find_totals(columns: Sequence[pl.Series], decimal: str | None, strict: bool) -> dict[int, str]:
-    """Returns the label of each row that is evidently a total, by its index. The columns are text.
+    """Returns the label of each row that is evidently a total, by its index.
 
     With `strict`, for rows that each need an answer, only a word for `total` counts, and never by itself.
     """
@@ -47,6 +47,7 @@ def find_totals(columns: Sequence[pl.Series], decimal: str | None, strict: bool)
         labels.setdefault(n_rows - 1, (0, ""))
     if not labels or n_rows < 3 or len(labels) > 0.6 * n_rows:
         return {}
+    columns = [cells.cast(pl.String) for cells in columns[:_NUMBER_COLUMNS]]
     rows, kinds = sorted(labels), [_is_mostly_values(cells) for cells in columns[:_NUMBER_COLUMNS]]
     values = [clean_cells(cells) for cells, is_values in zip(columns, kinds, strict=False) if is_values]
     mark = find_decimal_mark(map(spread_sample, values), decimal).mark
@@ -84,6 +85,8 @@ def _labelled_rows(columns: Sequence[pl.Series]) -> dict[int, tuple[int, str]]:
     """Returns the column and the text of each label that may mark a total, by row."""
     labels: dict[int, tuple[int, str]] = {}
     for at, cells in reversed(list(enumerate(columns[:_LABEL_COLUMNS]))):
+        if cells.dtype != pl.String:
+            continue
         # A table that has totals has some near an end. Searching a long column is slow.
         if not pl.concat([cells.head(_END_ROWS), cells.tail(_END_ROWS)]).str.contains(_LABEL).any():
             continue

@@ -1,7 +1,6 @@
-"""Reads delimited text: with Polars where the file is regular, and record by record where it is not."""
+"""Reads delimited text: column by column where the file is regular, and record by record where it is not."""
 
 import re
-from functools import cache
 
 import numpy as np
 import polars as pl
@@ -12,25 +11,24 @@ from app.messages import tr, trn
 from app.schema import Notice
 from app.tables.output import GUARDED_FORMULA
 from app.tables.reading.assemble import Expected, Source
-from app.tables.reading.grid import Body, basket_source, collect, table_source
-from app.tables.reading.layout.find import TAIL_LINES, Layout, find_layout
+from app.tables.reading.grid import basket_source, collect, table_source
+from app.tables.reading.layout.find import TAIL_LINES, find_layout
 from app.tables.reading.options import ReadAs, ReadOptions
-from app.tables.reading.records import WHITESPACE, Record, Records, with_doubled_quotes
+from app.tables.reading.records import Record, Records, with_doubled_quotes
 from app.tables.reading.text.delimiter import find_basket_delimiter, find_delimiter, stated_delimiter
-from app.tables.reading.text.scan import IRREGULAR, count_line_ends, count_lines, count_short_rows
+from app.tables.reading.text.regular import LONE_CR, UNUSED_SEPARATOR, read_regular, start_of_line
+from app.tables.reading.text.scan import count_line_ends, count_lines
 from app.tables.table import check_items, check_size
-from app.tables.values.cells import PADDING, clean_text
+from app.tables.values.cells import clean_text
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n\x80-\xff])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _HEAD_BYTES = 2**16
-_UNUSED_SEPARATOR = "\x1f"
-_LONE_CR = re.compile(rb"\r(?!\n)")
 _SHEET_COLUMNS = 16_384
 
 
 def read_delimited(data: bytes, encoding: str, options: ReadOptions, limits: Limits, expected: Expected) -> Source:
     """Reads delimited text into untyped columns. `data` is UTF-8, whatever `encoding` the file came in."""
-    if b"\r" in data and (b"\n" not in data or (b'"' not in data and _LONE_CR.search(data, 0, _HEAD_BYTES))):
+    if b"\r" in data and (b"\n" not in data or (b'"' not in data and LONE_CR.search(data, 0, _HEAD_BYTES))):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     declared = _SEPARATOR_LINE.match(data)
     if declared:
@@ -41,12 +39,14 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, limits: Lim
     n_lines, n_filled = _count_within_limits(data, delimiter, options, limits)
     if options.layout == "baskets":
         return basket_source(Records(data.decode(), delimiter), read_as, options, limits)
-    head = Records(_head(data, _start_of_line(data, options.header_line or 1) + 16 * _HEAD_BYTES), delimiter)
+    head = Records(_head(data, start_of_line(data, options.header_line or 1) + 16 * _HEAD_BYTES), delimiter)
     layout = find_layout(head, _tail(data, delimiter), options, limits, expected, head.exact_lines)
     check_size(max(0, min(n_filled, layout.last_line) - layout.first_line + 1), len(layout.names), limits)
     # Polars would set aside a whole row for each blank line.
     mostly_blank = (n_lines - n_filled) * len(layout.names) > len(data) + _HEAD_BYTES
-    body = None if mostly_blank else _read_regular(data, delimiter, layout, limits)
+    # A declared type and a model each need the cells as they are written.
+    may_parse = expected is None and not options.types and options.decimal != ","
+    body = None if mostly_blank else read_regular(data, delimiter, layout, limits, n_lines, may_parse)
     if body is None:
         records = Records(data.decode(), delimiter)
         body = collect(records, layout, limits)
@@ -62,15 +62,15 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, limits: Lim
     layout.notices += [] if expected else notices
     if b"'" in data or b"=" in data:
         layout.names = _unescape_formulas(pl.Series(layout.names)).to_list()
-        body.columns = [_unescape_formulas(cells) for cells in body.columns]
+        body.columns = [_unescape_formulas(cells) if cells.dtype == pl.String else cells for cells in body.columns]
     return table_source(layout, body, read_as, options, expected)
 
 
 def _delimiter(data: bytes, declared: str | None, options: ReadOptions, expected: Expected) -> tuple[str, list[Notice]]:
     if given := options.delimiter or declared:
         return stated_delimiter(given), []
-    start = _start_of_line(data, options.header_line or 1)
-    end = _start_of_line(data, options.last_line + 1) if options.last_line else len(data)
+    start = start_of_line(data, options.header_line or 1)
+    end = start_of_line(data, options.last_line + 1) if options.last_line else len(data)
     head = _head(data[start : min(end, start + 16 * _HEAD_BYTES)], _HEAD_BYTES)
     if options.layout == "baskets":
         return find_basket_delimiter(head), []
@@ -80,7 +80,7 @@ def _delimiter(data: bytes, declared: str | None, options: ReadOptions, expected
 def _count_within_limits(data: bytes, delimiter: str, options: ReadOptions, limits: Limits) -> tuple[int, int]:
     """Counts all lines and the non-blank ones. A file far past a limit is refused before it is split."""
     # A delimiter of several bytes is counted by its last, which is near enough.
-    separator = (delimiter or _UNUSED_SEPARATOR).encode()[-1]
+    separator = (delimiter or UNUSED_SEPARATOR).encode()[-1]
     n_lines, n_filled, widest = count_lines(np.frombuffer(data, np.uint8), separator)
     # A spreadsheet may save separators for all its empty columns, and a basket has no columns.
     if widest > limits.max_columns + _SHEET_COLUMNS and options.layout == "table":
@@ -124,62 +124,3 @@ def _tail(data: bytes, delimiter: str) -> list[Record]:
             break
     offset = count_line_ends(np.frombuffer(data, np.uint8)[: start + 1])
     return [Record(offset + line, cells) for line, cells in Records(data[start:].decode(), delimiter)]
-
-
-def _read_regular(data: bytes, delimiter: str, layout: Layout, limits: Limits) -> Body | None:
-    """Reads the rows with Polars.
-
-    Returns None wherever Polars might read the file differently from `Records`, or could not name the line at fault.
-    """
-    separator = delimiter or _UNUSED_SEPARATOR
-    start, width = _start_of_line(data, layout.first_line), len(layout.names)
-    if is_cut := layout.last_line < len(data):
-        data = data[: _start_of_line(data, layout.last_line + 1)]
-    if delimiter == WHITESPACE or not separator.isascii() or start >= len(data):
-        return None
-    if b"\r" in data and _LONE_CR.search(data, 0, len(data) if is_cut else start):
-        return None
-    scan = cache(
-        lambda: count_short_rows(np.frombuffer(data, np.uint8, offset=start), ord(separator), layout.named_width)
-    )
-    quoted = data.find(b'"', start) >= 0
-    if (quoted or b"\r" in data) and scan() == IRREGULAR:
-        return None
-    max_rows = min(limits.max_rows, limits.max_cells // width) + 1
-    try:
-        frame = pl.read_csv(
-            data,
-            has_header=False,
-            separator=separator,
-            quote_char='"' if quoted else None,
-            skip_lines=layout.first_line - 1,
-            schema=dict.fromkeys(map(str, range(width)), pl.String),
-            missing_columns="insert",
-            n_rows=max_rows,
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    blank = _blank_rows(frame)
-    check_size(frame.height - len(blank), width, limits)
-    if frame.height == max_rows:
-        return None
-    lines = pl.int_range(layout.first_line, layout.first_line + frame.height, eager=True)
-    if quoted and count_line_ends(np.frombuffer(data, np.uint8, offset=start)) >= frame.height:
-        breaks = frame.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
-        lines += breaks.cum_sum() - breaks
-    body = Body(frame.get_columns(), lines, lines.gather(blank), 0)
-    if len(blank):
-        body.drop(blank)
-    body.short_rows = scan() if body.columns[layout.named_width - 1].has_nulls() else 0
-    return body
-
-
-def _start_of_line(data: bytes, line: int) -> int:
-    above = line <= len(data) and re.match(rb"(?:[^\n]*+\n){%d}+" % (line - 1), data)
-    return above.end() if above else len(data)
-
-
-def _blank_rows(frame: pl.DataFrame) -> pl.Series:
-    blank = pl.all().str.strip_chars(PADDING).str.len_bytes().fill_null(0) == 0
-    rows = frame[:, :1].select(blank).to_series().arg_true()
-    return rows.filter(frame[rows].select(pl.all_horizontal(blank)).to_series()) if len(rows) else rows
