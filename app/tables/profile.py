@@ -66,12 +66,14 @@ def _profile(column: Column) -> ColumnProfile:
 def _number_stats(values: pl.Series) -> dict[str, Any]:
     ordered = np.sort(values.to_numpy())  # Counts the distinct values twice as fast as Polars.
     distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
-    return {"min": ordered.item(0), "max": ordered.item(-1), "distinct": distinct, **mean_and_std(values, ddof=1)}
+    low, high = ordered.item(0), ordered.item(-1)
+    return {"min": low, "max": high, "distinct": distinct, **mean_and_std(values, ddof=1, size=max(-low, high))}
 
 
-def mean_and_std(values: pl.Series, ddof: int) -> dict[str, float | None]:
+def mean_and_std(values: pl.Series, ddof: int, size: float | None = None) -> dict[str, float | None]:
+    """`size` is the `magnitude` of the values, if that is known."""
     # The squares of very large numbers overflow, and those of very small ones vanish.
-    size = magnitude(values)
+    size = magnitude(values) if size is None else size
     scale = 1 if size == 0 or 1e-100 < size < 1e100 else size
     scaled = values if scale == 1 else values / scale
     stats = {"mean": cast(float | None, scaled.mean()), "std": cast(float | None, scaled.std(ddof))}

@@ -6,13 +6,15 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import charset_normalizer
+import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, shown
 from app.messages import tr
 from app.schema import Notice
 
-_ENCODINGS = ["utf_16", "gb18030", "cp950", "cp1252", "cp932"]
+_ENCODINGS = ["utf_16", "gb18030", "cp1252", "cp932"]
+_FEW_BYTES = 8
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
@@ -30,7 +32,10 @@ def decoded(data: bytes, stated: str | None) -> Decoded | None:
         # Polars validates UTF-8 five times as fast as Python decodes it.
         if data.isascii() or len(pl.Series([data]).cast(pl.String)):
             return Decoded(data, "utf-8", [])
-    if (match := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()) is None:
+    # A word or two reads as well in Big5 as in GBK, which is far more common. The detector would take Big5.
+    is_brief = np.count_nonzero(np.frombuffer(data, np.uint8) > 127) <= _FEW_BYTES
+    encodings = _ENCODINGS if is_brief else [*_ENCODINGS, "cp950"]
+    if (match := charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()) is None:
         return None
     text, encoding = str(match), codecs.lookup(match.encoding).name
     return Decoded(text.encode(), encoding, [] if encoding == "utf-16" else [_encoding_warning(encoding, text)])

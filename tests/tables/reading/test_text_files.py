@@ -267,8 +267,9 @@ def test_a_gbk_column_of_two_characters():
     [
         ("名前,都市\n田中,東京\nさとう,なごや\n", "shift_jis"),
         ("n,売上\n1,2\n", "shift_jis"),
-        ("n,姓名\n1,2\n", "big5"),
-        ("n,數量\n1,2\n", "big5"),
+        ("n,姓名\n1,2\n", "gbk"),
+        ("n,city\n1,北京\n2,Oslo\n", "gbk"),
+        ("姓名,年齡,城市\n王小明,23,臺北市\n", "big5"),
         ("이름,나이\n김철수,3\n", "cp949"),
         ("n,цена\n1,2\n", "cp1251"),
         ("n,city\n1,Łódź\n", "cp1250"),

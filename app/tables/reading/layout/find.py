@@ -77,34 +77,37 @@ def find_layout(
         raise empty_file()
     if _has_row_names(rows, exact_lines):
         rows[0] = Row(rows[0].line, ["", *rows[0].cells])
+
     block = longest_block(rows)
-    all_rows = rows + _last_rows(tail, rows[-1].line, options)
-    first, stop, doubtful = find_bounds(all_rows, 0 if options.header_line else block.start)
+    first, next_table, doubtful = find_bounds(
+        rows + _last_rows(tail, rows[-1].line, options), 0 if options.header_line else block.start
+    )
     # Each row that is sent to a model needs its answer.
     if options.last_line or options.keep_all_rows or expected is not None:
-        stop, doubtful = len(all_rows), []
-    if ends_early := stop < len(rows):
-        rows = rows[:stop]
-        block = block if block.stop <= stop else longest_block(rows)
+        next_table, doubtful = None, []
+    last_line = next_table.line - 1 if next_table else options.last_line or sys.maxsize
+    if ends_in_head := last_line < rows[-1].line:
+        rows = [row for row in rows if row.line <= last_line]
+        block = block if block.stop <= len(rows) else longest_block(rows)
     shape = Shape(rows, block)
+
     start = 0 if options.header_line else first + find_top(rows[first:], block.start - first, shape)
     start, header, notices = _find_header(rows, start, shape, options, known, expected)
-    top, data = rows[start], rows[start + (len(header.rows) + len(header.left_out) if header else 0) :]
-    names = header.names if header else [""] * _unnamed_width(data, options)
+    data = rows[start + (header.n_rows if header else 0) :]
+    first_line = data[0].line if data else sys.maxsize
     if start:
-        notices.insert(0, warnings.of_skipped_rows(rows[0], top))
-    first_line, last_line = data[0].line if data else sys.maxsize, options.last_line or sys.maxsize
+        notices.insert(0, warnings.of_skipped_rows(rows[0], rows[start]))
     notices += [warnings.of_possible_table(row) for row in doubtful if row.line > first_line][:1]
-    if stop < len(all_rows):
-        last_line = all_rows[stop].line - 1
-        notices.append(warnings.of_other_table(all_rows[stop]))
+
     if not (options.last_line or options.keep_all_rows):
-        body = [record for record in tail if first_line <= record.line <= last_line]
-        upwards = reversed(data) if ends_early else rows_upwards(body)
-        if footer := find_footer(upwards, shape, strict=expected is not None):
+        end = [record for record in tail if first_line <= record.line <= last_line]
+        if footer := find_footer(reversed(data) if ends_in_head else rows_upwards(end), shape, expected is not None):
             last_line = footer[0].line - 1
             notices.append(warnings.of_footer(footer))
-    return Layout(names, top.line, header is not None, first_line, last_line, notices)
+    if next_table:
+        notices.append(warnings.of_other_table(next_table))
+    names = header.names if header else [""] * _unnamed_width(data, options)
+    return Layout(names, rows[start].line, header is not None, first_line, last_line, notices)
 
 
 def _unnamed_width(data: Sequence[Row], options: ReadOptions) -> int:
@@ -126,12 +129,12 @@ def _first_rows(records: Iterable[Record], known: set[str], limits: Limits) -> l
         line, cells = record
         if len(cells) > limits.max_columns:
             check_size(0, extent(cells), limits)
-        if is_filled := not is_blank(record):
+        if not (is_empty := is_blank(record)):
             rows.append(Row(line, cells[: limits.max_columns], after_blank))
             n_cells += rows[-1].n_filled + len(rows[-1].cells) // 20
             if len(rows) == 1 and known and known.issubset(rows[0].cells):
                 most = _FEW_ROWS
-        after_blank = not is_filled
+        after_blank = is_empty
         if len(rows) >= most or (n_cells > _HEAD_CELLS and len(rows) > 10):
             break
     # A blank line sets nothing off in a file that has one after each row.
@@ -171,9 +174,9 @@ def _find_header(
     notices = [] if is_sure else [warnings.of_guess(rows[start], has_header)]
     if not has_header:
         return start, None, notices
-    for row in rows[start + len(header.rows) + len(header.left_out) :][:1]:
-        if is_sure and not options.header_line and may_be_header_instead(row, rows[start], shape):
-            notices.append(warnings.of_possible_header(row))
+    data = rows[start + header.n_rows :]
+    if data and is_sure and not options.header_line and may_be_header_instead(data[0], rows[start], shape):
+        notices.append(warnings.of_possible_header(data[0]))
     return start, header, notices + warnings.of_header(header)
 
 

@@ -19,6 +19,10 @@ class Header(NamedTuple):
     """The rows that the names were joined from."""
     left_out: list[tuple[_Relation, Row]]
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows) + len(self.left_out)
+
 
 def find_header_top(rows: Sequence[Row], start: int, shape: Shape) -> int:
     """Returns the first row of a header that includes the row at `start`."""

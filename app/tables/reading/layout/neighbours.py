@@ -13,10 +13,11 @@ _ROWS_COMPARED = 10
 
 class Bounds(NamedTuple):
     start: int
-    stop: int
-    """The rows from `start` up to `stop` belong to no other table."""
+    """The index of the first row below any other table."""
+    next_table: Row | None
+    """The row on which another table starts below."""
     doubtful: list[Row]
-    """The rows among them that may be the header of another table."""
+    """The rows in between that may be the header of another table."""
 
 
 class _Section:
@@ -40,7 +41,7 @@ def find_bounds(rows: Sequence[Row], anchor: int) -> Bounds:
     """Finds the limits of the table that has the row at `anchor`. Whatever lies between two of its parts is its own."""
     starts = [index for index in range(1, len(rows)) if _starts_section(rows, index)]
     if not starts:
-        return Bounds(0, len(rows), [])
+        return Bounds(0, None, [])
     sections = [_Section(rows, start, stop) for start, stop in pairwise([0, *starts, len(rows)])]
     main = next(section for section in sections if anchor < section.stop)
     at = sections.index(main)
@@ -50,7 +51,7 @@ def find_bounds(rows: Sequence[Row], anchor: int) -> Bounds:
     doubtful = [
         each.header for each in own if each.header and each.start > first.start and _has_new_header(first, each)
     ]
-    return Bounds(own[0].start, own[-1].stop, doubtful)
+    return Bounds(own[0].start, rows[own[-1].stop] if own[-1].stop < len(rows) else None, doubtful)
 
 
 def _starts_section(rows: Sequence[Row], index: int) -> bool:
