@@ -17,6 +17,7 @@ from app.ml.supervised.fitting import Task
 from app.ml.supervised.scored import Scored
 from app.ml.supervised.validation import Scheme
 
+special = Deferred("scipy.special")
 sklearn_tree = Deferred("sklearn.tree")
 
 _MOST_ERRORS = 20_000
@@ -31,35 +32,48 @@ _LARGEST_INPUT, _LARGEST_ERROR = 1e30, 1e150
 
 
 class Growth(Stored):
-    """How errors grow with the prediction: as a power of it, which unlike a tree holds beyond the training range."""
+    """How errors grow with a size, such as the prediction: as a power, which unlike a tree holds beyond its range."""
 
     least: float = Field(gt=0)
-    """Smaller predictions count as this."""
+    """Smaller sizes count as this."""
     power: float = Field(ge=0, le=1)
 
     @classmethod
-    def fit(cls, predictions: Array, errors: Array) -> "Growth":
-        sizes = abs(predictions).clip(max=_LARGEST_ERROR)
+    def fit(cls, sizes: Array, errors: Array, usual_power: float = 0) -> "Growth":
+        sizes = abs(sizes).clip(max=_LARGEST_ERROR)
         least = max(float(np.quantile(sizes, 0.1)), 0.1 * float(sizes.mean()), 1 / _LARGEST_ERROR)
         options = [cls(least=least, power=tenths / 10) for tenths in range(11)]
 
         def loss(growth: Growth) -> float:
-            """The negative log-likelihood of exponential errors. Any power but 0 has to gain more than chance."""
+            """The negative log-likelihood of exponential errors. An unusual power has to gain more than chance."""
             scales = growth.of(sizes)
-            return len(errors) * float(np.log((errors / scales).mean()) + np.log(scales).mean()) + (growth.power > 0)
+            per_row = float(np.log((errors / scales).mean()) + np.log(scales).mean())
+            return len(errors) * per_row + (growth.power != usual_power)
 
         return min(options, key=loss) if errors.any() else options[0]
 
-    def of(self, predictions: Array) -> Array:
-        return np.asarray(np.maximum(abs(predictions) / self.least, 1) ** self.power)
+    def of(self, sizes: Array) -> Array:
+        return np.asarray(np.fmax(abs(sizes) / self.least, 1) ** self.power)
+
+
+class Horizon(Stored):
+    """How the errors of a forecast grow with the time since the last training row."""
+
+    feature: int = Field(ge=0)
+    start: float
+    growth: Growth
+
+    def of(self, values: Array) -> Array:
+        return self.growth.of((values[:, self.feature] - self.start).clip(0))
 
 
 class ErrorModel(Stored):
-    """How far a regressor's predictions are off. A row's scale is the product of `growth`, `trees` and its band."""
+    """How far a regressor's predictions are off. A row's scale is the product of the parts below."""
 
     is_nonnegative: bool
     """Whether the target was never negative."""
     growth: Growth
+    horizon: Horizon | None = None
     trees: Trees | None
     """The scale below and above the prediction. None if there were too few rows."""
     band_centres: Floats
@@ -79,7 +93,8 @@ class ErrorModel(Stored):
 
     def fits(self, features: Sequence[Feature]) -> bool:
         n_columns = _inputs(features, np.zeros((0, len(features))), np.zeros(0)).shape[1]
-        return self.trees is None or self.trees.accepts(n_columns)
+        has_time = self.horizon is None or self.horizon.feature < len(features)
+        return has_time and (self.trees is None or self.trees.accepts(n_columns))
 
     @np.errstate(all="ignore")
     def intervals(self, features: Sequence[Feature], values: Array, predictions: Array, level: float) -> Array:
@@ -87,6 +102,8 @@ class ErrorModel(Stored):
         score = self.scores[_rounded_up((len(self.scores) + 1) * level, len(self.scores)) - 1]
         tops = _top_centres(predictions, self.is_nonnegative)
         scales = self.growth.of(tops) * np.interp(predictions, self.band_centres, self.band_factors)
+        if self.horizon is not None:
+            scales *= self.horizon.of(values)
         sides = np.ones((1, 2)) if self.trees is None else self.trees.predict(_inputs(features, values, predictions))
         below, above = np.nan_to_num(score * scales[:, None] * sides).T
         low = predictions - below
@@ -100,31 +117,43 @@ def rows_needed(level: float) -> int:
     return _rounded_up(level / (1 - level), math.inf)
 
 
-def fit_error_model(task: Task, test: Scored, scheme: Scheme) -> ErrorModel:
-    """Learns the size of the errors in `test`."""
+def fit_error_model(task: Task, test: Scored, scheme: Scheme, served_rows: Array) -> ErrorModel:
+    """Learns the size of the errors in `test`, for the model that is fitted on `served_rows`."""
     features, y, random = task.features, task.target.y, np.random.default_rng(task.request.seed)
     kept = random.permutation(len(test.rows))[:_MOST_ERRORS]
     rows, predictions, is_nonnegative = test.rows[kept], test.outputs[kept, 0], bool(np.nanmin(y) >= 0)
     tops = _top_centres(predictions, is_nonnegative)
     errors = np.column_stack([predictions - y[rows], y[rows] - tops]).clip(0, _LARGEST_ERROR)
-    growth = Growth.fit(tops, errors.sum(axis=1))
+    # A series soon leaves the range that was tested, and its errors usually keep in proportion.
+    growth = Growth.fit(tops, errors.sum(axis=1), usual_power=is_nonnegative and scheme.order_by is not None)
     errors /= growth.of(tops)[:, None]
+    horizon, time = None, next((index for index, each in enumerate(features) if each.name == scheme.order_by), None)
+    if time is not None and features[time].is_numeric:
+        moments = task.feature_values.values[:, time]
+        ahead = _time_ahead(moments, scheme)[rows]
+        horizon = Horizon(
+            feature=time, start=np.nanmax(moments[served_rows]), growth=Growth.fit(ahead, errors.sum(axis=1))
+        )
+        errors /= horizon.growth.of(ahead)[:, None]
     trees, units = None, _units(scheme, rows)
     if len(rows) >= _LEAST_ROWS_FOR_TREES and units.max() >= _PARTS - 1 and errors.any():
         x = _inputs(features, task.feature_values.values[rows], predictions)
-        # New rows lie beyond all tested moments, where what held at one of them says nothing.
-        x[:, [index for index, each in enumerate(features) if each.name == scheme.order_by]] = 0
+        if time is not None:
+            x[:, time] = 0  # New rows lie beyond all tested moments, where what held at one of them says nothing.
         trees, expected = _fit_trees(x.astype(np.float32), errors, units, random)
         errors /= expected
     scores = errors.max(axis=1)
     centres, factors = _fit_bands(predictions, scores)
+    scores /= np.interp(predictions, centres, factors)
+    widening = _widening(np.copysign(scores, y[rows] - predictions), units)
     return ErrorModel(
         is_nonnegative=is_nonnegative,
         growth=growth,
+        horizon=horizon,
         trees=trees,
         band_centres=centres,
         band_factors=factors,
-        scores=np.sort(scores / np.interp(predictions, centres, factors)),
+        scores=np.sort(scores) * widening,
     )
 
 
@@ -156,6 +185,29 @@ def _units(scheme: Scheme, rows: Array) -> Array:
     if splitter.groups is not None:
         return np.asarray(np.unique(splitter.groups[rows], return_inverse=True)[1])
     return np.arange(len(rows))
+
+
+def _time_ahead(moments: Array, scheme: Scheme) -> Array:
+    """Returns for each tested row the time since the last row that its model learned from."""
+    ahead = np.zeros(len(moments))
+    for train, test in scheme.splits:
+        ahead[test] = moments[test] - np.fmax.reduce(moments[train])
+    return np.nan_to_num(ahead)
+
+
+def _widening(signed: Array, units: Array) -> float:
+    """Allows for errors that move together within units, and so tell as little as a few independent ones would.
+
+    It is the ratio of Student's 90% prediction intervals for that number of rows and for all.
+    """
+    if units.max() == len(units) - 1 or not np.ptp(signed):
+        return 1.0
+    signed = signed / abs(signed).max()
+    # Not centred: an error that all rows share is one draw too.
+    sums = np.bincount(units, signed)
+    counts = np.clip([len(signed) * (signed @ signed) / max(sums @ sums, 1e-300), len(signed)], 2, len(signed))
+    few, all_rows = special.stdtrit(counts - 1, 0.95) * np.sqrt(1 + 1 / counts)
+    return float(few / all_rows)
 
 
 def _fit_trees(x: Array, errors: Array, units: Array, random: np.random.Generator) -> tuple[Trees, Array]:

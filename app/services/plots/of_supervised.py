@@ -20,7 +20,9 @@ from app.plots.points import Scatter, against_diagonal, with_same_levels
 from app.plots.text import label, number
 from app.plots.variables import MAX_LEVELS_ON_AN_AXIS, Variable, padded
 from app.services.datasets import DatasetService
+from app.services.plots.calibration import calibration_figure
 from app.services.plots.columns import Columns, sample, sampling_note, table_of
+from app.services.plots.effect import Effect
 from app.services.plots.of_datasets import axis_columns
 from app.services.plots.of_trees import tree_figure
 from app.services.plots.pictures import Finite, Option, Picture, PlotOptions, summary_field
@@ -43,12 +45,20 @@ class _SupervisedPictures:
         self._target = label(model.target, 30)
 
     def listed(self) -> Iterator[Picture]:
+        yield Picture("calibration", tr("Calibration of {target}", target=self._target), self._calibration)
+        if (effect := Effect(self._model, self._sweep, self._importances)).features:
+            title = tr("Effect of a feature on {target}", target=self._target)
+            yield Picture("effect", title, lambda requested: effect.figure(requested.x, self._table), ("x",))
         if any(self._importances.values()):
             title = tr("What matters for {target}", target=self._target)
             yield Picture("importances", title, lambda _: self._importance_bars())
         if self._model.summary.get("tree"):
             title = tr("Decision tree for {target}", target=self._target)
             yield Picture("tree", title, lambda _: tree_figure(self._model, self._values))
+
+    def _calibration(self, _: PlotOptions) -> Figure:
+        indices, which_rows = self._scored
+        return calibration_figure(self._model, indices).with_notes(which_rows)
 
     def _importance_bars(self) -> Figure:
         measured_on = self._model.summary.get("importances_on")

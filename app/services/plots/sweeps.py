@@ -68,7 +68,7 @@ class Sweep:
         middles = (edges[:-1] + edges[1:]) / 2
         if feature.type == "datetime" and edges[1] - edges[0] >= MILLISECONDS_A_DAY:
             # Keep one time of day, or the curve of a model that reads the hour would jump between points.
-            time_of_day = self._typical.values[0, self._column_indices[name]] % 1
+            time_of_day = self.typical.values[0, self._column_indices[name]] % 1
             middles = (middles // MILLISECONDS_A_DAY + time_of_day) * MILLISECONDS_A_DAY
         return middles
 
@@ -94,12 +94,12 @@ class Sweep:
         return tr("With {values}.", values=held) if others else ""
 
     @cached_property
-    def _typical(self) -> FeatureValues:
+    def typical(self) -> FeatureValues:
         reader = self._model.reader
         return reader.read(JsonRows([[feature.typical for feature in reader.features]], reader.names))[0]
 
     def _inputs(self, varied: dict[str, Array]) -> FeatureValues:
-        inputs = self._typical.take(np.zeros(len(next(iter(varied.values()))), np.intp))
+        inputs = self.typical.take(np.zeros(len(next(iter(varied.values()))), np.intp))
         for name, values in varied.items():
             feature = self.features[name]
             inputs.values[:, self._column_indices[name]] = (

@@ -72,7 +72,7 @@ def test_a_large_scatter_is_sampled_and_says_so_but_a_histogram_counts_all(api):
 
 def test_a_classifier(api):
     path = plots(api, "classifiers", IRIS | {"algorithm": "naive_bayes", "features": NAMES[:3]})
-    assert kinds(api, path) == {"confusion_matrix", "roc", "decision_boundary", "importances"}
+    assert kinds(api, path) == {"confusion_matrix", "roc", "decision_boundary", "calibration", "effect", "importances"}
     held_out = cross_val_predict(GaussianNB(), X[:, :3], Y, cv=FOLDS, method="predict_proba")
     counts = layer(api.get(f"{path}/confusion_matrix"), "numbers").pivot(index="row", columns="column", values="text")
     assert counts.astype(int).values.tolist() == metrics.confusion_matrix(Y, held_out.argmax(axis=1)).tolist()

@@ -1,0 +1,1 @@
+"""Prediction intervals beside MAPIE's."""
