@@ -53,7 +53,7 @@ def freeze(
         **(
             {"present": outcome.served.present}
             if task.target.classes
-            else {"errors": fit_error_model(task, outcome.test, scheme, outcome.served_rows) if outcome.test else None}
+            else {"errors": fit_error_model(task, outcome, scheme)}
         ),
     )
 

@@ -15,6 +15,7 @@ from app.ml.frozen.trees import Nodes, Trees
 from app.ml.stored import Floats, Stored, require
 from app.ml.supervised.fitting import Task
 from app.ml.supervised.scored import Scored
+from app.ml.supervised.training import Outcome
 from app.ml.supervised.validation import Scheme
 
 special = Deferred("scipy.special")
@@ -109,7 +110,7 @@ class ErrorModel(Stored):
         low = predictions - below
         if self.is_nonnegative:
             low = np.where(predictions >= 0, low.clip(0), low)
-        return np.nan_to_num(np.column_stack([low, tops + above]))
+        return np.asarray(np.nan_to_num(np.column_stack([low, tops + above])))
 
 
 def rows_needed(level: float) -> int:
@@ -117,8 +118,13 @@ def rows_needed(level: float) -> int:
     return _rounded_up(level / (1 - level), math.inf)
 
 
-def fit_error_model(task: Task, test: Scored, scheme: Scheme, served_rows: Array) -> ErrorModel:
-    """Learns the size of the errors in `test`, for the model that is fitted on `served_rows`."""
+def fit_error_model(task: Task, outcome: Outcome, scheme: Scheme) -> ErrorModel | None:
+    """Learns the size of a training's held-out errors, if it has any."""
+    if (test := outcome.test) is None:
+        return None
+    if scheme.method == "holdout" and scheme.order_by is None and outcome.out_of_fold:
+        # A holdout of a few hundred rows would miss the share by several points.
+        test = Scored.pooled([test, outcome.out_of_fold])
     features, y, random = task.features, task.target.y, np.random.default_rng(task.request.seed)
     kept = random.permutation(len(test.rows))[:_MOST_ERRORS]
     rows, predictions, is_nonnegative = test.rows[kept], test.outputs[kept, 0], bool(np.nanmin(y) >= 0)
@@ -127,12 +133,13 @@ def fit_error_model(task: Task, test: Scored, scheme: Scheme, served_rows: Array
     # A series soon leaves the range that was tested, and its errors usually keep in proportion.
     growth = Growth.fit(tops, errors.sum(axis=1), usual_power=is_nonnegative and scheme.order_by is not None)
     errors /= growth.of(tops)[:, None]
-    horizon, time = None, next((index for index, each in enumerate(features) if each.name == scheme.order_by), None)
-    if time is not None and features[time].is_numeric:
+    time = next((index for index, each in enumerate(features) if each.name == scheme.order_by and each.span), None)
+    horizon = None
+    if time is not None:
         moments = task.feature_values.values[:, time]
         ahead = _time_ahead(moments, scheme)[rows]
         horizon = Horizon(
-            feature=time, start=np.nanmax(moments[served_rows]), growth=Growth.fit(ahead, errors.sum(axis=1))
+            feature=time, start=np.nanmax(moments[outcome.served_rows]), growth=Growth.fit(ahead, errors.sum(axis=1))
         )
         errors /= horizon.growth.of(ahead)[:, None]
     trees, units = None, _units(scheme, rows)
@@ -192,7 +199,7 @@ def _time_ahead(moments: Array, scheme: Scheme) -> Array:
     ahead = np.zeros(len(moments))
     for train, test in scheme.splits:
         ahead[test] = moments[test] - np.fmax.reduce(moments[train])
-    return np.nan_to_num(ahead)
+    return np.asarray(np.nan_to_num(ahead))
 
 
 def _widening(signed: Array, units: Array) -> float:

@@ -46,6 +46,8 @@ class Outcome:
     evaluation: ModelEvaluation
     train: Scored
     test: Scored | None
+    out_of_fold: Scored | None
+    """The outputs of the chosen candidate in the search's folds, if it kept them."""
     importances: ImportanceMeter
     warnings: list[Notice]
 
@@ -100,6 +102,7 @@ class Training:
             evaluation=evaluation,
             train=train,
             test=test,
+            out_of_fold=chosen.out_of_fold,
             importances=self._importances,
             warnings=warnings,
         )

@@ -21,7 +21,9 @@ from app.services.plots.columns import sample
 from app.services.plots.sweeps import Sweep
 from app.tables.table import Table
 
-_STEPS, _MOST_ROWS, _MOST_CELLS = 40, 500, 2_000_000
+_STEPS, _DATE_STEPS = 40, 240
+"""A date takes more steps, so that a season shows over many years."""
+_MOST_ROWS, _MOST_CELLS = 500, 2_000_000
 _TAIL = 0.01
 """The share of the rows at each end that the axis leaves out, since one far value would squeeze the rest."""
 
@@ -36,7 +38,11 @@ class Effect:
     def features(self) -> dict[str, int]:
         """The index of each feature that can vary, the most important first."""
         features = self.model.encoder.features
-        indices = [index for index, each in enumerate(features) if each.levels or each.name in self.sweep.features]
+        indices = [
+            index
+            for index, each in enumerate(features)
+            if (each.has_levels and each.levels) or each.name in self.sweep.features
+        ]
         indices.sort(key=lambda index: -self.importances.get(features[index].name, 0))
         return {features[index].name: index for index in indices}
 
@@ -49,18 +55,18 @@ class Effect:
                 hint=suggestion(name, self.features),
             )
             raise InvalidInput(detail, code="unknown_column")
-        index, (rows, note) = self.features[name], self._rows(table, name)
-        feature, seen = self.model.encoder.features[index], rows.values[:, index].copy()
-        seen = seen[~np.isnan(seen)]
-        steps, notes = _levels(feature, seen) if feature.levels else _numbers(feature, seen), [note]
+        feature = self.model.encoder.features[index := self.features[name]]
+        rows, note = self._rows(table, feature)
+        seen = rows.values[~np.isnan(rows.values[:, index]), index]
+        steps, notes = _levels(feature, seen) if feature.has_levels else _numbers(feature, seen), [note]
         answers = []
         for step in steps:
             rows.values[:, index] = step
             reply = self.model.predict_values(rows, PredictOptions())
-            answers.append(np.mean(reply.get("probabilities", reply["predictions"]), axis=0))
+            answers.append(reply["probabilities" if "classes" in reply else "predictions"].mean(axis=0))
         heights, classes = self._curves(np.array(answers))
         n_curves, unit = len(heights.values) // len(steps), MILLISECONDS_A_DAY if feature.type == "datetime" else 1
-        if feature.levels:
+        if feature.has_levels:
             levels, ticks = [feature.levels[code - FIRST_LEVEL] for code in steps], np.zeros(0)
             x = Variable(name, np.repeat(np.arange(len(steps)), n_curves).astype(float), levels)
             if len(levels) < len(feature.levels):
@@ -72,17 +78,17 @@ class Effect:
         figure.title = tr("Effect of {name} on {target}", name=label(name, 24), target=label(self.model.target, 24))
         return figure.with_notes(*notes, tr("It shows what the model has learned, which need not be a cause."))
 
-    def _rows(self, table: Table | None, name: str) -> tuple[FeatureValues, Message]:
+    def _rows(self, table: Table | None, feature: Feature) -> tuple[FeatureValues, Message]:
         """Returns the rows to average over, and a note on them."""
         if table is None:
             note = tr("For one typical row, since the model's dataset was deleted or never stored.")
             return self.sweep.typical.take(np.zeros(1, np.intp)), note
-        most = max(1, min(_MOST_ROWS, self.sweep.max_points // _STEPS, _MOST_CELLS // table.frame.width))
+        most = max(1, min(_MOST_ROWS, self.sweep.max_points // _n_steps(feature), _MOST_CELLS // table.frame.width))
         rows = self.model.result_rows[sample(len(self.model.result_rows), most)]
         note = tr(
             "The mean answer for a sample of {n_rows:,} training rows, with {name} set to each value in turn.",
             n_rows=len(rows),
-            name=label(name, 24),
+            name=label(feature.name, 24),
         )
         sent = self.model.spelled(TableRows(table.frame[rows], were_typed=True))
         return self.model.reader.read(sent)[0].take(np.arange(len(rows))), note
@@ -101,6 +107,10 @@ class Effect:
         return Variable(tr("probability"), answers[:, drawn].ravel()), legend
 
 
+def _n_steps(feature: Feature) -> int:
+    return _DATE_STEPS if feature.type == "datetime" else _STEPS
+
+
 def _levels(feature: Feature, seen: Array) -> Array:
     counts = np.bincount(seen.astype(np.intp), minlength=FIRST_LEVEL + len(feature.levels))
     return commonest(counts[FIRST_LEVEL:], MAX_LEVELS_ON_AN_AXIS) + FIRST_LEVEL
@@ -110,7 +120,7 @@ def _numbers(feature: Feature, seen: Array) -> Array:
     low, high = np.quantile(seen, [_TAIL, 1 - _TAIL], method="nearest") if len(seen) else (0, 0)
     if low == high and feature.span:
         low, high = feature.span
-    steps = np.linspace(low, high, _STEPS)
+    steps = np.linspace(low, high, _n_steps(feature))
     if feature.type == "datetime" and steps[1] - low >= 1:
         # One time of day and, over a long span, one weekday: otherwise the curve would jump between steps.
         stride = 7 if steps[1] - low >= 7 else 1

@@ -109,6 +109,14 @@ def fill(api):
         verb = "transform" if collection == "reducers" else "predict"
         asked[name] = (f"/v1/{collection}/{name}/{verb}", {"rows": shoppers(4, 1), "explain": name in EXPLAINED})
 
+    series = {
+        "dataset": table | {"rows": shoppers(160, 3)},
+        "validation": {"order_by": "joined"},
+        "features": ["age", "joined"],
+    }
+    api.post("/v1/regressors", series | {"name": "intervals", "algorithm": "linear", "target": "spend"})
+    asked["intervals"] = ("/v1/regressors/intervals/predict", {"rows": shoppers(4, 1), "interval": 0.9})
+
     first = api.get("/v1/models/logistic")
     api.post("/v1/models/logistic/retrain", {"dataset": table | {"rows": shoppers(30, 2)}, "promote": True})
     api.call("PATCH", f"/v1/models/{first['id']}", {"name": "logistic"})

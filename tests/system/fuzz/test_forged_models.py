@@ -19,6 +19,11 @@ SEEDS = {
     "boosted trees": ("regressor", "gradient_boosting", _NUMBERS),
     "boosted categories": ("regressor", "gradient_boosting", _MIXED | {"params": _NATIVE}),
     "linear": ("regressor", "linear", _MIXED),
+    "errors": (
+        "regressor",
+        "linear",
+        {"features": ["x", "day"], "dataset": {"rows": ROWS * 4}, "validation": {"order_by": "day"}},
+    ),
     "logistic": ("classifier", "logistic", _NUMBERS | {"target": "ok"}),
     "gaussian": ("classifier", "naive_bayes", _MIXED),
     "kernel_machine": ("classifier", "svm", _NUMBERS),
@@ -69,6 +74,7 @@ def use(send, model):
         send("GET", "/v1/models?limit=1"),
     ]
     send("POST", f"{own}/{verb}", json=asked | {"explain": True})
+    send("POST", f"{own}/{verb}", json=asked | {"interval": 0.8})
     send("GET", f"{shared}/results?of=itemsets")
     send("GET", f"/v2/models/{model['id']}")
     send("POST", f"{own}/cut", json={"n_clusters": 2})
