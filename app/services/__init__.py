@@ -40,7 +40,9 @@ class Services:
         self.predictions = PredictionService(self.models, self.sources)
         self.drift = DriftService(self._store, self.models, self.sources.tallies)
         self.sessions = SessionService(self._store, self.limits)
-        self.plots = PlotService(self.datasets, self.models, self.sessions, self.workers.renderers, self.limits)
+        self.plots = PlotService(
+            self.datasets, self.models, self.drift, self.sessions, self.workers.renderers, self.limits
+        )
         # Requests already run side by side, and BLAS threads that spin would take the processor from them.
         native_threads().limit(limits=1)
 

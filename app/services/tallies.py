@@ -16,10 +16,10 @@ Key = tuple[str, int]
 """A model's id, and a day."""
 
 _ROWS_FOR_A_WARNING = 200
-_MOST_WAITING_CELLS = 2**12
-_CELLS_OF_A_CALL = 16
+_MOST_WAITING_CELLS, _MOST_WAITING_TALLIES = 2**14, 256
+_CELLS_OF_A_CALL = 32
 """What a waiting call's own objects take."""
-_MOST_BYTES = 2**26
+_MOST_BYTES = 2**27
 
 
 def today() -> int:
@@ -50,7 +50,7 @@ class Tally:
     @property
     def most_bytes(self) -> int:
         """Includes the sketch, which it keeps in memory even if the model is dropped."""
-        return 6 * self.counts.nbytes + 8 * _MOST_WAITING_CELLS
+        return 6 * self.counts.nbytes
 
 
 class Tallies:
@@ -82,7 +82,7 @@ class Tallies:
                 if answers is not None:
                     tally.answers.append(answers)
                 tally.n_cells += measured.size + _CELLS_OF_A_CALL
-                if tally.n_cells > _MOST_WAITING_CELLS:
+                if tally.n_cells > _MOST_WAITING_CELLS or len(self._tallies) > _MOST_WAITING_TALLIES:
                     tally.total()
 
     def add(self, key: Key, sketch: Sketch, counts: Array) -> None:

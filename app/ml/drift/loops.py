@@ -16,32 +16,49 @@ DESIGN_EFFECT, TOLERANCE, CRITICAL_OF_A_SHARE, CRITICAL_OF_THE_WHOLE = range(4)
 MISSING_DISTANCE, VALUE_DISTANCE, DISTANCE, HAS_DRIFTED, WORST_BIN = range(5)
 """The columns of `findings`. The first two distances are as measured; the third is the larger, less its tolerance."""
 
+_BLOCK_ROWS = 256
 _LARGE_CHANGE = 0.1
 _LARGE_CHANGE_OF_A_RARE_SHARE, _LARGE_RATIO = 0.03, 3.0
 
 
+@compiled
+def _count_numbers(values: Array, edges: Array, counts: Array, found: Array) -> None:
+    """Takes each step of a binary search for all values together, so that no step waits for the one before."""
+    found[:] = 0
+    length = len(edges)
+    while length > 1:
+        half = np.uint64(length >> 1)
+        for row in range(len(values)):
+            found[row] += half * np.uint64(edges[found[row] + half] <= values[row])
+        length -= length >> 1
+    for row in range(len(values)):
+        index = 1 + np.int64(found[row]) + (edges[found[row]] <= values[row])
+        counts[MISSING if np.isnan(values[row]) else index] += 1
+
+
+@compiled
+def _count_levels(codes: Array, bins: Array, counts: Array) -> None:
+    for code in codes:
+        if FIRST_LEVEL <= code < FIRST_LEVEL + len(bins):
+            counts[int(bins[int(code) - FIRST_LEVEL])] += 1
+        else:
+            counts[MISSING if code == MISSING else UNSEEN] += 1
+
+
 @compiled_for("void(float64[:, :], int64[:, ::1], float64[::1], float64[::1])")
 def count_rows(values: Array, layout: Array, entries: Array, counts: Array) -> None:
-    for histogram in range(len(layout)):
-        column, first_bin = layout[histogram, COLUMN], layout[histogram, FIRST_BIN]
-        first, n_entries = layout[histogram, FIRST_ENTRY], layout[histogram, N_ENTRIES]
-        for row in range(len(values)):
-            value = values[row, column]
-            if np.isnan(value):
-                index = MISSING
-            elif not layout[histogram, HAS_LEVELS]:
-                # A binary search without branches to mispredict.
-                start, length = first, n_entries
-                while length > 1:
-                    half = length >> 1
-                    start += half * (entries[np.uint64(start + half)] <= value)
-                    length -= half
-                index = 1 + start - first + (entries[start] <= value)
-            elif FIRST_LEVEL <= value < FIRST_LEVEL + n_entries:
-                index = int(entries[first + int(value) - FIRST_LEVEL])
+    column, found = np.empty(_BLOCK_ROWS), np.empty(_BLOCK_ROWS, np.uint64)
+    for start in range(0, len(values), _BLOCK_ROWS):
+        n_rows = min(_BLOCK_ROWS, len(values) - start)
+        for histogram in range(len(layout)):
+            for row in range(n_rows):
+                column[row] = values[start + row, layout[histogram, COLUMN]]
+            first, own_counts = layout[histogram, FIRST_ENTRY], counts[layout[histogram, FIRST_BIN] :]
+            own_entries = entries[first : first + layout[histogram, N_ENTRIES]]
+            if layout[histogram, HAS_LEVELS]:
+                _count_levels(column[:n_rows], own_entries, own_counts)
             else:
-                index = MISSING if value == MISSING else UNSEEN
-            counts[first_bin + index] += 1
+                _count_numbers(column[:n_rows], own_entries, own_counts, found[:n_rows])
 
 
 @compiled

@@ -17,6 +17,8 @@ from app.ml.metrics import label_text
 from app.schema import Notice, Output
 
 _MOST_DETAILS_IN_A_WARNING = 3
+_TELLING_MOVE = 0.12
+"""The share of rows that must have crossed the old median for the new one to describe a change."""
 _ANSWERS = tr("answers")
 
 
@@ -108,7 +110,8 @@ class Comparison:
             return tr("{name}: {now} missing, was {was}", name=name, now=now, was=was)
         if isinstance(histogram, NumberHistogram):
             return self._of_numbers(index, histogram, old[1:] / n_old, new[1:] / n_new)
-        worst = worst or FIRST_LEVEL + old[FIRST_LEVEL:].argmax()
+        if worst == MISSING or (worst != UNSEEN and len(histogram.bins) == 2):  # Of two, the rarer says more.
+            worst = FIRST_LEVEL + old[FIRST_LEVEL:].argmin()
         now, was = _shares(new[worst] / n_new, old[worst] / n_old)
         if worst == UNSEEN:
             return tr(
@@ -129,7 +132,7 @@ class Comparison:
             return [feature.levels[level] for level in levels]
         return [label_text((self.sketch.labels or [])[level]) for level in levels]
 
-    def spelled(self, index: int, value: float) -> str:
+    def spelled(self, index: int, value: float, is_exact: bool = False) -> str:
         """Writes a value of a histogram, with the digits that its training range calls for."""
         histogram, feature = self.sketch.histograms[index], self._feature(index)
         if histogram.kind == "known_terms":
@@ -138,8 +141,8 @@ class Comparison:
             return feature.spelled(round(value) if feature.type == "datetime" else round(value * 60) / 60)
         span = feature.span[1] - feature.span[0] if feature and feature.span else 0
         digits = 2 + (max(0, int(np.log10(abs(value) / span) + 1)) if span and value else 0)
-        if 10 <= abs(value) < 1e15 and abs(value) >= 10 ** (digits - 1):
-            return f"{value:.0f}"
+        if 10 ** (digits - 1) <= abs(value) < 1e15:
+            return f"{value if is_exact else float(f'{value:.{digits + 1}g}'):.0f}"
         return f"{value + 0.0:.{min(digits, 15)}g}"
 
     def _feature(self, index: int) -> Feature | None:
@@ -157,11 +160,11 @@ class Comparison:
         else:
             low, high = edges[max(middle - 1, 0)], edges[min(middle, len(edges) - 1)]
             median = high - (high - low) * (new_below[middle] - 0.5) / new[middle]
-        now, was = self.spelled(index, median), self.spelled(index, histogram.median)
+        now, was = self.spelled(index, median, is_exact), self.spelled(index, histogram.median, is_exact=True)
         is_off_the_scale = not is_exact and middle in (0, len(edges))
         old_middle = np.searchsorted(old_below, 0.5)
         moved = abs(new_below - old_below)[max(old_middle - 1, 0) : old_middle + 1].max()
-        is_told_by_median = now != was and moved >= self.findings.distances[index] / 2
+        is_told_by_median = now != was and moved >= min(_TELLING_MOVE, self.findings.distances[index] / 2)
         if worst and (is_off_the_scale or (self.findings.drifted[index] and not is_told_by_median)):
             edge = min(middle if is_off_the_scale else worst - 1, len(edges) - 1)
             return self._of_a_tail(index, self.spelled(index, edges[edge]), old_below[edge], new_below[edge])

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
@@ -56,6 +57,14 @@ def term_measure(bag: Bag, known: Collection[str] | None) -> Array:
     return np.asarray(by_row(weights * np.array([term in known for term in bag.terms])[bag.counts.indices]) / lengths)
 
 
+def _term_measure_of_a_row(bag: Bag, known: Collection[str] | None) -> float:
+    """As `term_measure`, for a single row, on which NumPy would take ten times as long."""
+    weights: list[float] = bag.counts.data.tolist()
+    if known is None or not weights:
+        return sum(weights) or np.nan
+    return sum(compress(weights, [bag.terms[term] in known for term in bag.counts.indices.tolist()])) / sum(weights)
+
+
 class Sketch(Stored):
     histograms: list[AnyHistogram] = Field(min_length=2)
     """One for each feature, two for a text or items, and lastly one of the answers."""
@@ -108,6 +117,9 @@ class Sketch(Stored):
         """Returns the values to count: the measures of texts and items, followed by the features' own."""
         if not feature_values.bags:
             return feature_values.values
+        if len(feature_values.values) == 1:
+            of_row = [_term_measure_of_a_row(feature_values.bags[at], known) for at, known in self._term_measures]
+            return np.array([of_row + feature_values.values[0].tolist()])
         measures = [term_measure(feature_values.bags[at], known) for at, known in self._term_measures]
         return np.column_stack([*measures, feature_values.values])
 

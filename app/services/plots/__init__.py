@@ -17,8 +17,10 @@ from app.plots.render import ImageFormat, render
 from app.rl.base import BaseSession
 from app.rl.session import Session
 from app.services.datasets import DatasetService
-from app.services.models import ModelService
+from app.services.drift import DriftService
+from app.services.models import LoadedModel, ModelService
 from app.services.plots.of_datasets import dataset_pictures
+from app.services.plots.of_drift import drift_pictures
 from app.services.plots.of_models import model_pictures
 from app.services.plots.of_sessions import SessionPictures
 from app.services.plots.pictures import Picture, PlotOptions, spec_of
@@ -37,12 +39,13 @@ class PlotService:
         self,
         datasets: DatasetService,
         models: ModelService,
+        drift: DriftService,
         sessions: SessionService,
         renderers: Residents,
         limits: Limits,
     ) -> None:
         self._datasets, self._models, self._sessions = datasets, models, sessions
-        self._limits = limits
+        self._drift, self._limits = drift, limits
         self._threads = ThreadPoolExecutor(N_RENDERERS, "pictures")
         self._turns = asyncio.Semaphore(N_RENDERERS)
         self._n_unfinished = 0
@@ -75,13 +78,16 @@ class PlotService:
             copied = await self._sessions.read(await self._sessions.current(reference), _session_pictures)
             return lambda: list(copied.listed())
         if subject == "model":
-            return lambda: model_pictures(self._models.frozen(reference), self._datasets)
+            return lambda: self._of_model(self._models.load(reference))
 
         def of_dataset() -> list[Picture]:
             described = self._datasets.describe(reference)
             return list(dataset_pictures(described, lambda: self._datasets.resolve(described["id"])[1]))
 
         return of_dataset
+
+    def _of_model(self, loaded: LoadedModel) -> list[Picture]:
+        return model_pictures(loaded.model, self._datasets) + drift_pictures(loaded, self._drift)
 
     def _draw(self, pictures: Callable[[], list[Picture]], kind: str, chosen: PlotOptions, wanted: Format) -> bytes:
         stop_if_abandoned()
