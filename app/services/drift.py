@@ -106,10 +106,10 @@ class DriftService:
 
     def _save(self) -> None:
         day = today()
-        for key in self._tallies.held():
-            with self._moving:
+        with self._moving:
+            for key in self._tallies.held():
                 self._save_one(key, day - DEFAULT_DAYS)
-        self._drifting = self._stored.drifting(day - DEFAULT_DAYS)
+            self._drifting = self._stored.drifting(day - DEFAULT_DAYS)
         if self._cleared_on != day:
             self._stored.delete_before(day - KEPT_DAYS)
             self._cleared_on = day

@@ -110,3 +110,18 @@ def test_concurrent_repeats_act_once_and_get_the_first_reply(pair):
     assert len(ids(pair[1], "/v1/models")) == before + 1
     reused = pair[1].refusal(f"{session}/step", headers={"idempotency-key": "training"})
     assert reused["code"] == "idempotency_key_reused"
+
+
+def test_the_counts_of_predicted_rows_add_up(pair):
+    a, b = pair
+    rows = [{"x": x, "y": 2 * x} for x in range(100)]
+    model = a.post("/v1/regressors", {"dataset": {"rows": rows}, "target": "y", "algorithm": "linear"})["id"]
+    for _ in range(3):
+        for api in pair:
+            api.post(f"/v1/regressors/{model}/predict", {"rows": [[1000]] * 10})
+        with ThreadPoolExecutor() as pool:  # A scrape makes each save its counts.
+            list(pool.map(lambda api: api.http.get("/metrics"), pair))
+    wait_until(lambda: [api.get(f"/v1/models/{model}/drift")["n_rows"] for api in pair] == [60, 60])
+    wait_until(lambda: all("learnd_models_drifting 1.0" in api.http.get("/metrics").text for api in pair))
+    b.call("DELETE", f"/v1/models/{model}")
+    wait_until(lambda: "learnd_models_drifting 0.0" in a.http.get("/metrics").text)
