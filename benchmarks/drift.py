@@ -107,7 +107,7 @@ def with_column(model: TableModel, rows: FeatureValues, column: pl.Series) -> Fe
     new = FeatureReader([model.encoder.features[at]]).read(TableRows(column.to_frame()))[0]
     values = rows.values.copy()
     values[:, at] = new.values[:, 0]
-    return FeatureValues(values, rows.bags | {at: bag for bag in new.bags.values()})
+    return FeatureValues(values, rows.bags | ({at: new.bags[0]} if new.bags else {}))
 
 
 def _in_some_rows(random: Random, column: pl.Series, share: float, others: Any) -> pl.Series:
@@ -147,7 +147,7 @@ def alarms(options: argparse.Namespace) -> None:
         for n_training in (50, 300, 3_000):
             progress(f"{n_features} features, {n_training} training rows")
             found: dict[int, list[bool]] = {n_rows: [] for n_rows in reports_per_model}
-            for _ in range(options.models * (1 if n_features == 200 else 8)):
+            for _ in range(options.models * (1 if n_features == 200 else 10)):
                 model = trained(made_up(random, n_training, n_features))
                 new = read(model, pool)
                 for n_rows, n_reports in reports_per_model.items():
@@ -243,7 +243,7 @@ if __name__ == "__main__":
     jobs = {job.__name__: job for job in (alarms, misses, evidently, cost)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", help=", ".join(jobs))
-    parser.add_argument("--models", type=int, default=6, help="training sets for each figure")
+    parser.add_argument("--models", type=int, default=4, help="training sets for each figure")
     parser.add_argument("--environments", type=Path, default=Path(".peers"), help="where peers are installed")
     arguments = parser.parse_args()
     print_machine()

@@ -65,10 +65,14 @@ def test_how_to_catch_churn(follow, api, tmp_path):
 
 
 def test_how_to_retrain_next_month(follow, api):
-    printed = follow("docs/how-to/next-month.md", january=customers(600), february=customers(800, seed=1))
+    dearer = customers(800, seed=1).assign(MonthlyCharges=lambda frame: frame.MonthlyCharges * 1.6)
+    printed = follow("docs/how-to/next-month.md", january=customers(600), february=dearer)
+    assert '"n_rows":800,"drifted":true,"features":[{"drifted":true' in printed
+    assert "MonthlyCharges: median about 1" in printed
+    assert '"n_rows":200,"drifted":false' in printed
     assert printed.count('"n_rows":200,"n_seen":0') == 2
     new, old = api.get("/v1/models/leavers/versions")["items"]
-    assert (new["name"], old["name"], new["n_rows"], old["n_rows"]) == (None, "leavers", 1200, 600)
+    assert (new["name"], old["name"], new["n_rows"], old["n_rows"]) == (None, "leavers", 600, 600)
 
 
 def test_how_to_segment(follow, api, tmp_path):

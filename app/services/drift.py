@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+import time
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -16,7 +17,7 @@ from app.services import predictions
 from app.services.models import LoadedModel, ModelService
 from app.services.predictions import PredictionQuery
 from app.services.sources import Sources
-from app.services.tallies import Key, Tallies, today
+from app.services.tallies import Tallies
 from app.storage.drift_counts import DriftCounts
 from app.storage.store import Store
 
@@ -25,6 +26,11 @@ DEFAULT_DAYS, KEPT_DAYS = 7, 90
 _SAVE_SECONDS = 5
 _METRICS_WAIT_SECONDS = 1
 _CLOSING_SECONDS = 5
+
+
+def today() -> int:
+    """Returns the number of days since 1970, in UTC."""
+    return int(time.time() // 86_400)
 
 
 def compare_rows(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Reply:
@@ -67,8 +73,8 @@ class DriftService:
         (model, sketch), since = _sketched(loaded), today() - days
         with self._moving:
             counts = self._stored.total(loaded.id, since, len(sketch.training))
-            counts = sum(self._tallies.of_model(loaded.id, since), counts)
-        return Comparison(sketch, model.encoder.features, counts)
+            unsaved = self._tallies.of_model(loaded.id)
+        return Comparison(sketch, model.encoder.features, counts if unsaved is None else counts + unsaved)
 
     def report(self, reference: str, days: int) -> Reply:
         loaded = self._models.load(reference)
@@ -107,20 +113,20 @@ class DriftService:
     def _save(self) -> None:
         day = today()
         with self._moving:
-            for key in self._tallies.held():
-                self._save_one(key, day - DEFAULT_DAYS)
+            for model_id in self._tallies.held():
+                self._save_one(model_id, day)
             self._drifting = self._stored.drifting(day - DEFAULT_DAYS)
         if self._cleared_on != day:
             self._stored.delete_before(day - KEPT_DAYS)
             self._cleared_on = day
 
-    def _save_one(self, key: Key, since: int) -> None:
-        sketch, counts = self._tallies.pop(key)
-        if self._models.registry.find(key[0]) is None or not counts.any():
+    def _save_one(self, model_id: str, day: int) -> None:
+        sketch, counts = self._tallies.pop(model_id)
+        if self._models.registry.find(model_id) is None or not counts.any():
             return
         try:
-            self._stored.add(*key, counts, since, lambda total: bool(sketch.compare(total).drifted.any()))
+            self._stored.add(model_id, day, counts, day - DEFAULT_DAYS, sketch.has_drifted)
         except LearndError as error:
             # Counts that may have been saved are dropped, rather than added twice.
             if error.code != "outcome_unknown":
-                self._tallies.add(key, sketch, counts)
+                self._tallies.add(model_id, sketch, counts)

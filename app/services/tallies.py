@@ -1,8 +1,8 @@
 """Counts the rows that models predict, in memory, until the counts are saved."""
 
 import threading
-import time
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
@@ -12,19 +12,11 @@ from app.ml.drift.sketch import Answers, Sketch, answers_of
 from app.ml.features.reader import FeatureValues
 from app.ml.model import PredictOptions, Reply, TableModel
 
-Key = tuple[str, int]
-"""A model's id, and a day."""
-
 _ROWS_FOR_A_WARNING = 200
 _MOST_WAITING_CELLS, _MOST_WAITING_TALLIES = 2**14, 256
 _CELLS_OF_A_CALL = 32
 """What a waiting call's own objects take."""
 _MOST_BYTES = 2**27
-
-
-def today() -> int:
-    """Returns the number of days since 1970, in UTC."""
-    return int(time.time() // 86_400)
 
 
 @dataclass(slots=True)
@@ -42,7 +34,7 @@ class Tally:
             self.sketch.add_rows(self.counts, np.concatenate(self.rows))
         if self.answers:
             are_lists = isinstance(self.answers[0], list)
-            answers = [each for call in self.answers for each in call] if are_lists else np.concatenate(self.answers)
+            answers = list(chain.from_iterable(self.answers)) if are_lists else np.concatenate(self.answers)
             self.sketch.add_answers(self.counts, answers)
         self.rows, self.answers, self.n_cells = [], [], 0
         return self.counts
@@ -54,11 +46,11 @@ class Tally:
 
 
 class Tallies:
-    """If they cannot be saved and fill their memory, further models and days go uncounted."""
+    """If they cannot be saved and fill their memory, further models go uncounted."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._tallies: dict[Key, Tally] = {}
+        self._tallies: dict[str, Tally] = {}
         self._nbytes = 0
 
     def observe(
@@ -71,13 +63,13 @@ class Tallies:
         answers = answers_of(reply) if options.threshold is None else None
         if len(feature_values.values) >= _ROWS_FOR_A_WARNING:
             counts = sketch.count(feature_values, answers)
-            self.add((model_id, today()), sketch, counts)
+            self.add(model_id, sketch, counts)
             comparison = Comparison(sketch, model.encoder.features, counts, feature_values, model.reader.hidden)
             reply["warnings"] += comparison.warnings(with_values=not model.is_restricted)
             return
-        measured, key = sketch.measured(feature_values), (model_id, today())
+        measured = sketch.measured(feature_values)
         with self._lock:
-            if tally := self._tallies.get(key) or self._new(key, sketch):
+            if tally := self._tallies.get(model_id) or self._new(model_id, sketch):
                 tally.rows.append(measured)
                 if answers is not None:
                     tally.answers.append(answers)
@@ -85,29 +77,28 @@ class Tallies:
                 if tally.n_cells > _MOST_WAITING_CELLS or len(self._tallies) > _MOST_WAITING_TALLIES:
                     tally.total()
 
-    def add(self, key: Key, sketch: Sketch, counts: Array) -> None:
+    def add(self, model_id: str, sketch: Sketch, counts: Array) -> None:
         with self._lock:
-            if tally := self._tallies.get(key) or self._new(key, sketch):
+            if tally := self._tallies.get(model_id) or self._new(model_id, sketch):
                 tally.counts += counts
 
-    def held(self) -> list[Key]:
+    def held(self) -> list[str]:
         with self._lock:
             return list(self._tallies)
 
-    def pop(self, key: Key) -> tuple[Sketch, Array]:
+    def pop(self, model_id: str) -> tuple[Sketch, Array]:
         with self._lock:
-            tally = self._tallies.pop(key)
+            tally = self._tallies.pop(model_id)
             self._nbytes -= tally.most_bytes
         return tally.sketch, tally.total()
 
-    def of_model(self, model_id: str, since: int) -> list[Array]:
+    def of_model(self, model_id: str) -> Array | None:
         with self._lock:
-            tallies = self._tallies.items()
-            return [tally.total().copy() for (owner, day), tally in tallies if owner == model_id and day >= since]
+            return tally.total().copy() if (tally := self._tallies.get(model_id)) else None
 
-    def _new(self, key: Key, sketch: Sketch) -> Tally | None:
+    def _new(self, model_id: str, sketch: Sketch) -> Tally | None:
         if self._nbytes > _MOST_BYTES:
             return None
-        tally = self._tallies[key] = Tally(sketch, np.zeros(len(sketch.training)))
+        tally = self._tallies[model_id] = Tally(sketch, np.zeros(len(sketch.training)))
         self._nbytes += tally.most_bytes
         return tally

@@ -27,7 +27,7 @@ class DriftCounts:
             # The lock makes other replicas wait, both those that add and one that deletes the model.
             if connection.scalar(select(objects.c.id).filter_by(id=model_id).with_for_update(key_share=True)) is None:
                 return
-            days = _days(connection, model_id, min(day, since), len(counts))
+            days = _days(connection, model_id, since, len(counts))
             days[day] = days.get(day, 0) + counts
             data = zlib.compress(days[day].astype("<f8").tobytes(), 1)
             connection.execute(delete(drift_counts).filter_by(object_id=model_id, day=day))

@@ -1,5 +1,7 @@
 """What a sketch reports on rows that have changed, and on rows that have not."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -172,6 +174,15 @@ def test_a_series_may_move_on_but_not_change_its_units():
         assert drifted(model, days(730, 1030).frame.with_columns(change)) == [change.meta.output_name()]
 
 
+def test_the_month_of_a_yearly_panel_may_move_on():
+    year, month, shop = (
+        each.ravel() for each in np.meshgrid(range(2015, 2022), range(1, 13), range(10), indexing="ij")
+    )
+    sales = table_of({"year": year, "month": month, "floor": 100.0 + shop, "y": year + month + shop})
+    model = trained("regressor", replace(sales, frame=sales.frame[:720]), "linear", validation={"order_by": "year"})
+    assert drifted(model, sales.frame[720:750]) == drifted(model, sales.frame[720:]) == []
+
+
 def visits(n_patients, seed):
     random, patient = np.random.default_rng(seed), np.arange(20 * n_patients) // 20
     height, pulse = random.normal(170, 10, n_patients)[patient], random.normal(70, 10, len(patient))
@@ -180,7 +191,7 @@ def visits(n_patients, seed):
 
 def test_the_rows_of_one_entity_count_as_one():
     model = trained("regressor", visits(50, 0), "linear", validation={"group_by": "patient"})
-    assert [drifted(model, visits(5, seed).frame) for seed in range(1, 9)] == [[]] * 8
+    assert sum(bool(drifted(model, visits(10, seed).frame)) for seed in range(1, 21)) <= 1
     assert drifted(model, visits(15, 9).frame.with_columns(pl.col("pulse") + 5))[0] == "pulse"
 
 

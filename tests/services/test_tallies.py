@@ -86,11 +86,11 @@ def test_another_threshold_is_no_drift_of_the_answers(start):
 
 
 def test_days_leave_the_report_the_gauge_and_at_last_the_database(start, monkeypatch):
-    services, first = start(), tallies.today()
+    services, first = start(), drift.today()
 
     def go_to(day):
-        for module in (drift, tallies):
-            monkeypatch.setattr(module, "today", lambda: first + day)
+        save(services)
+        monkeypatch.setattr(drift, "today", lambda: first + day)
         save(services)
 
     go_to(0)
@@ -132,8 +132,8 @@ def test_counts_wait_while_they_cannot_be_saved(start, monkeypatch):
 def test_counts_take_bounded_memory(file, monkeypatch):
     monkeypatch.setattr(tallies, "_MOST_BYTES", 2**20)
     sketch, held = load_model(file).sketch, tallies.Tallies()
-    for day in range(10_000):
-        held.add(("m", day), sketch, sketch.training)
+    for number in range(10_000):
+        held.add(f"m{number}", sketch, sketch.training)
     assert 0 < len(held.held()) * sketch.training.nbytes < 2**20
 
 
@@ -145,7 +145,7 @@ def test_counts_go_with_their_model_and_a_late_save_does_not_bring_them_back(sta
     assert n_stored(services) == 1
     services.models.registry.delete(entry := services.models.get("m"))
     save(services)
-    DriftCounts(services.database).add(entry.id, tallies.today(), np.ones(3), 0, lambda total: True)
+    DriftCounts(services.database).add(entry.id, drift.today(), np.ones(3), 0, lambda total: True)
     assert n_stored(services) == 0
 
 

@@ -15,7 +15,6 @@ from app.ml.model import FrozenModel, TableModel
 from app.services import Services
 from app.services.models import LoadedModel
 from app.services.sources import Sources
-from app.services.tallies import Key
 
 _models: LruCache[str, FrozenModel] = LruCache(max_bytes=2**27)
 """Used in a worker only."""
@@ -27,14 +26,13 @@ async def run_in_worker(
     arguments = (operation, call, loaded.id, loaded.reference, language.get())
     try:
         saved = partial(stored.save, loaded.model)
-        (head, counted), reply = await services.workers.run_batch(_run, body, arguments, saved)
+        (head, counts), reply = await services.workers.run_batch(_run, body, arguments, saved)
     except LearndError as error:
         if error.code == "internal":  # A 500, as it would be in a thread.
             raise RuntimeError("The worker that answers large bodies failed.") from None
         raise
-    if isinstance(loaded.model, TableModel) and loaded.model.sketch:
-        for key, counts in counted.items():
-            services.sources.tallies.add(key, loaded.model.sketch, counts)
+    if counts is not None and isinstance(loaded.model, TableModel) and loaded.model.sketch:
+        services.sources.tallies.add(loaded.id, loaded.model.sketch, counts)
     return head._replace(body=reply)
 
 
@@ -46,7 +44,7 @@ def _run(
     model_id: str,
     reference: str,
     reply_language: str,
-) -> tuple[tuple[Rendered, dict[Key, Array]], bytes]:
+) -> tuple[tuple[Rendered, Array | None], bytes]:
     """Returns the reply's headers and the counts of the predicted rows, and apart from them its body."""
     language.set(reply_language)
     if (model := _models.get(model_id)) is None:
@@ -56,5 +54,4 @@ def _run(
     model = model.restricted if call.has_predict_key else model
     sources = Sources(call.limits)
     rendered = operation.run(body, call, LoadedModel(model_id, reference, model), sources)
-    counted = {key: sources.tallies.pop(key)[1] for key in sources.tallies.held()}
-    return (rendered._replace(body=b""), counted), rendered.body
+    return (rendered._replace(body=b""), sources.tallies.of_model(model_id)), rendered.body

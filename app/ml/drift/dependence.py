@@ -36,7 +36,7 @@ def with_series(sketch: Sketch, measured: Array, answers: Array, times: pl.Serie
     changes: dict[int, dict[str, Any]] = {}
     for index, (histogram, (of_missing, of_values)) in enumerate(zip(sketch.histograms, tolerances, strict=True)):
         change = changes[index] = {"missing_tolerance": of_missing}
-        if of_values and histogram.kind != "clock":
+        if of_values and histogram.tolerance < 1:
             change["tolerance"] = 1 if histogram.feature is None else of_values
             if isinstance(histogram, NumberHistogram) and histogram.feature is not None:
                 change["tolerated_range"] = _tolerated_range(measured[order, sketch.column_of(index)])

@@ -1,5 +1,6 @@
 """Makes a model's sketch from its training rows and its answers for them."""
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from app.ml.drift.histograms import AnyHistogram, LevelHistogram, NumberHistogra
 from app.ml.drift.sketch import Answers, Sketch, term_measure
 from app.ml.features.encoder import Encoder
 from app.ml.features.feature import FIRST_LEVEL, UNSEEN, Feature, as_floats
+from app.ml.features.ids import words_of
 from app.ml.features.reader import FeatureReader, FeatureValues
 from app.ml.features.rows import TableRows
 from app.ml.features.text import Bag
@@ -25,6 +27,10 @@ _SKETCHED_CELLS = 1_000_000
 _ROWS_PREDICTED_AGAIN = 1_000
 _MOST_KNOWN_TERMS = 2_000
 _ANSWER_COLUMNS = ("prediction", "cluster", "anomaly")
+_CALENDAR_PART = re.compile(
+    "(?:(?:year|yr|season|quarter|qtr|month|mnth|week|weekday|dow|day|date|hour|hr|of|"
+    "年份?|年度|季度|季节|月份?|周|星期|日期?) ?)+"
+)
 _FAR_FUTURE = 1e300
 
 
@@ -48,11 +54,12 @@ def fit_sketch(
     histograms: list[AnyHistogram] = []
     term_measures: list[Array] = []
     for at, feature in enumerate(encoder.features):
+        moves_on = bool(order_by) and (feature.name == order_by or _is_calendar_part(feature.name))
         if feature.has_levels:
             alone = table.values(feature.name).gather(trained_on).drop_nulls().is_unique().sum() / len(trained_on)
-            histograms.append(_of_levels(at, feature_values.values[:, at], len(feature.levels), alone))
+            histograms.append(_of_levels(at, feature_values.values[:, at], len(feature.levels), alone, moves_on))
         elif feature.is_numeric:
-            is_clock = feature.type == "datetime" or feature.name == order_by
+            is_clock = moves_on or feature.type == "datetime"
             histograms.append(_of_number(at, feature, feature_values.values[:, at], is_clock))
         else:
             bag = feature_values.bags[at]
@@ -75,6 +82,10 @@ def fit_sketch(
     if order_by:
         return with_series(sketch, measured, answers, sample.values(order_by), rng)
     return with_entities(sketch, measured, answers, sample.values(group_by), rng) if group_by else sketch
+
+
+def _is_calendar_part(name: str) -> bool:
+    return _CALENDAR_PART.fullmatch(" ".join(words_of(name))) is not None
 
 
 def _sorted_date(table: Table) -> str | None:
@@ -102,12 +113,14 @@ def _of_number(at: int, feature: Feature, values: Array, is_clock: bool) -> Numb
     return _of_numbers(at, "clock", values, tolerance=1, tolerated_range=(first - (last - first), _FAR_FUTURE))
 
 
-def _of_levels(at: int | None, codes: Array, n_levels: int, share_alone: float) -> LevelHistogram:
+def _of_levels(
+    at: int | None, codes: Array, n_levels: int, share_alone: float, moves_on: bool = False
+) -> LevelHistogram:
     """`share_alone` is that of the rows whose level no other has: Good and Turing's estimate of unseen ones."""
     bins = level_bins(np.bincount(codes.astype(np.intp), minlength=FIRST_LEVEL + n_levels)[FIRST_LEVEL:])
     counts = np.zeros(bins.max(initial=UNSEEN) + 1)
     counts[UNSEEN] = np.ceil(share_alone * len(codes) - 1e-9)
-    return LevelHistogram(feature=at, bins=bins, counts=counts)
+    return LevelHistogram(feature=at, bins=bins, counts=counts, tolerance=float(moves_on))
 
 
 def _known_terms(bag: Bag, vocabulary: Collection[str]) -> tuple[list[str], Array]:

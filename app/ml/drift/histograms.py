@@ -41,7 +41,7 @@ class NumberHistogram(Histogram):
     """Bin `i` holds the values from `edges[i - 2]` up to but not including `edges[i - 1]`."""
 
     kind: Literal["number", "clock", "known_terms", "length"]
-    """A clock is a date, or a number that orders a series. The last two are measures of a text or of items."""
+    """A clock is a date, or the time in a series. The last two are measures of a text or of items."""
     edges: Floats
     median: float
     tolerated_range: tuple[float, float] | None = None

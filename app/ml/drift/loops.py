@@ -17,6 +17,10 @@ MISSING_DISTANCE, VALUE_DISTANCE, DISTANCE, HAS_DRIFTED, WORST_BIN = range(5)
 """The columns of `findings`. The first two distances are as measured; the third is the larger, less its tolerance."""
 
 _BLOCK_ROWS = 256
+_VARIANCE_OF_UNSEEN = 2
+"""The estimate of the share of unseen levels varies up to about twice as much as a counted share."""
+_FEW_UNSEEN = 0.02
+"""With more, training overstates its rare levels too much for a test of the whole histogram."""
 _LARGE_CHANGE = 0.1
 _LARGE_CHANGE_OF_A_RARE_SHARE, _LARGE_RATIO = 0.03, 3.0
 
@@ -135,22 +139,28 @@ def compare_counts(
         found[MISSING_DISTANCE], found[DISTANCE], found[HAS_DRIFTED] = abs(now - was), worst, has_drifted
         if n_old <= 0 or n_new <= 0:
             continue
+        expected_unseen = old[UNSEEN] / n_old if has_levels else 0.0
         was, now, distance, moved_in, moved_out = 0.0, 0.0, 0.0, 0.0, 0.0
         for index in range(1, n_bins):
             was = old[index] / n_old + (0.0 if has_levels else was)
             now = new[index] / n_new + (0.0 if has_levels else now)
-            if has_levels and index == UNSEEN and now <= was:
-                continue
-            tolerance = tolerances[first + index]
-            change, drifts = _compare_shares(was, now, n_old / effect, n_new / effect, tolerance, critical)
+            tolerance, n_independent = tolerances[first + index], n_old / effect
+            if has_levels and index == UNSEEN:
+                if now <= was:
+                    continue
+                n_independent /= _VARIANCE_OF_UNSEEN if expected_unseen else 1
+            elif now < was:  # The rows that are expected to be unseen may all come out of this bin.
+                tolerance += expected_unseen
+            change, drifts = _compare_shares(was, now, n_independent, n_new / effect, tolerance, critical)
             if drifts > has_drifted or (drifts == has_drifted and change > worst):
                 worst, has_drifted, found[WORST_BIN] = change, drifts, index
             distance = max(distance, abs(now - was))
             moved_in, moved_out = moved_in + max(now - was, 0.0), moved_out + max(was - now, 0.0)
         if has_levels:
             distance = min(moved_in, moved_out)
-        beyond = distance - criteria[histogram, TOLERANCE]
-        if not has_drifted and beyond >= _LARGE_CHANGE and criteria[histogram, TOLERANCE] == 0:
+        beyond = distance - criteria[histogram, TOLERANCE] - expected_unseen
+        is_testable = criteria[histogram, TOLERANCE] == 0 and expected_unseen < _FEW_UNSEEN
+        if not has_drifted and beyond >= _LARGE_CHANGE and is_testable:
             if has_levels:
                 z = _g_test_z(old, new, n_old, n_new, effect)
             else:

@@ -21,7 +21,7 @@ from app.schema import Scalar
 Answers = Sequence[Any] | Array
 """An answer for each row: a class, a cluster, whether it is an anomaly, or a number."""
 
-_FALSE_ALARM_RATE = 0.04
+_FALSE_ALARM_RATE = 0.02
 """Of a whole report. It is divided among all its tests, which overlap, so that the real rate is lower."""
 _MOST_COUNTED_ROWS = 20_000
 _MOVED_ON = 0.1
@@ -132,8 +132,8 @@ class Sketch(Stored):
     def coded(self, answers: Answers) -> Array:
         if self.labels is None:
             return np.array(answers, float)
-        codes = self._codes
-        return np.array([codes.get(each, UNSEEN) for each in np.asarray(answers, object).tolist()], float)
+        codes, listed = self._codes, answers.tolist() if isinstance(answers, np.ndarray) else answers
+        return np.array([codes.get(each, UNSEEN) for each in listed], float)
 
     def count(self, feature_values: FeatureValues, answers: Answers | None) -> Array:
         """Counts a batch of rows. A large one is counted from a random sample, scaled up."""
@@ -162,6 +162,9 @@ class Sketch(Stored):
             has_moved_on = (found[self._clocks, loops.VALUE_DISTANCE] >= _MOVED_ON).any()
             drifted[-1] = self.answers_are_held_out and not has_moved_on
         return Findings(found[:, loops.DISTANCE], drifted, found[:, loops.WORST_BIN].astype(int))
+
+    def has_drifted(self, counts: Array) -> bool:
+        return bool(self.compare(counts).drifted.any())
 
     def distances(self, first: Array, second: Array) -> Array:
         """Returns, for each histogram, the distance of two counts in their missing values, and in the others."""

@@ -62,7 +62,7 @@ class Apply(BaseStep):
     """For a regressor: adds `low` and `high`, which hold this share of new rows."""
 
     def run(self, table: Table, context: Context) -> Table:
-        first, _ = context.score(self.model, replace(table, frame=table.frame.head(1)), self.interval)
+        first, _ = context.score(self.model, replace(table, frame=table.frame.head(0)), self.interval)
         check_size(table.frame.height, table.frame.width + first.frame.width, context.limits)
         predictions, warnings = context.score(self.model, table, self.interval)
         context.notices.extend(warnings)
