@@ -22,7 +22,7 @@ from app.ml.unsupervised.algorithm import Fitted, Unsupervised
 from app.schema import Input
 from app.services.plots.of_models import GROUPS
 from app.services.plots.pictures import PlotOptions, spec_of
-from tests.support.training import UNUSED_ESTIMATORS, ask, codes, table_of
+from tests.support.training import ask, codes, table_of
 
 N_ROWS = 60
 EVERY = [(family.name, name) for family in FAMILIES.values() for name in family.algorithms]
@@ -94,7 +94,8 @@ def test_trains_with_defaults_and_describes_itself(family, algorithm):
     assert (description.family, description.status, description.n_rows) == (family, "ready", N_ROWS)
     assert description.algorithm == algorithm or algorithm == "auto"
     assert description.progress.done == description.progress.total
-    FAMILIES[family].algorithms[description.algorithm].params.model_validate(description.params)
+    named = "auto" if description.algorithm == "ensemble" else description.algorithm
+    FAMILIES[family].algorithms[named].params.model_validate(description.params)
 
 
 @for_every
@@ -189,10 +190,6 @@ def test_explains_each_row(family, algorithm):
 def test_a_threshold_needs_two_classes(family, algorithm):
     with pytest.raises(InvalidInput, match="two classes"):
         ask(model_of(family, algorithm), ROWS, threshold=0.5)
-
-
-def test_every_estimator_that_an_algorithm_makes_needs_a_stored_fixture():
-    assert {model_of(*case).form.kind for case in OF_TABLES}.isdisjoint(UNUSED_ESTIMATORS)
 
 
 def add_algorithm(monkeypatch, algorithm):

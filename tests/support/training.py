@@ -11,8 +11,6 @@ from app.ml.model import PredictOptions
 from app.tables.reading.inline import InlineTable, read_inline
 
 NO_VALIDATION = {"method": "none"}
-UNUSED_ESTIMATORS = {"additive", "blend"}
-"""The kinds that no algorithm makes yet, so that no server can have stored one."""
 
 
 def table_of(columns, **types):

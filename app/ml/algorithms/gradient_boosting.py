@@ -13,7 +13,7 @@ from app.ml.features.encoder import MOST_CODES
 from app.ml.features.fit import Recipe, Scale
 from app.ml.frozen.base import Link, link_for
 from app.ml.frozen.trees import Nodes, Trees
-from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
+from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Supervised
 from app.ml.supervised.importances import shares_by_feature
 from app.ml.training.algorithm import Count, NonNegative, Positive, Share
 from app.schema import Input
@@ -65,7 +65,6 @@ class _Boosting(Supervised[Params]):
     seasons = "numbers"
     takes_sparse = False
     most_terms = 500
-    complexity = 4
 
     def recipe(self, params: Params, scale: Scale | Literal["auto"], max_bytes: int) -> Recipe:
         most_codes = params.max_bins if params.categories == "native" else 0
@@ -89,17 +88,6 @@ class _Boosting(Supervised[Params]):
             return {"split_gains": shares_by_feature(examples.encoder, gains), "n_iter": int(estimator.n_iter_)}
 
         return Fitted(frozen, params, lambda x: predict(columns.for_library(x)), summary)
-
-    def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        """Skips tables of a few hundred rows, where it is slow in nested folds and no better than a forest."""
-        suits = shape.n_rows > 500 and shape.n_classes <= 30 and not shape.is_only_text
-        if not suits or (shape.has_text and shape.n_rows > 200_000):
-            return []
-        if not shape.by_log_loss:
-            return [{}]
-        # On a few thousand rows the default trees are overconfident.
-        mild = {"max_leaf_nodes": 8, "max_iter": 60, "l2_regularization": 1.0}
-        return [mild] if shape.n_rows <= 2_000 else [mild, {}]
 
 
 def _adapted(params: Params, examples: Examples) -> Params:

@@ -1,6 +1,6 @@
 """k nearest neighbours."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from app.messages import tr
 from app.ml.arrays import Array, Matrix
 from app.ml.frozen.neighbors import Neighbors
 from app.ml.geometry.nearest import NearestIndex
-from app.ml.supervised.algorithm import Examples, Fitted, Shape, Supervised
+from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.training.algorithm import Count, DistanceParams, at_most
 
 neighbors = Deferred("sklearn.neighbors")
@@ -29,7 +29,6 @@ class KnnParams(DistanceParams):
 class _Knn(Supervised[KnnParams]):
     name = "knn"
     params = KnnParams
-    complexity = 3
 
     def fit(self, params: KnnParams, examples: Examples) -> Fitted:
         n_rows, y = len(examples.y), examples.y
@@ -48,10 +47,6 @@ class _Knn(Supervised[KnnParams]):
             weights=params.weights,
         )
         return Fitted(frozen, params, lambda x: _reference(params, examples, x))
-
-    def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        """Not by log loss: a few neighbours often give the true class no probability at all."""
-        return [{}] if shape.n_rows <= 5_000 and not shape.has_text and not shape.by_log_loss else []
 
 
 def _reference(params: KnnParams, examples: Examples, x: Matrix) -> Array:

@@ -1,5 +1,7 @@
 """Least squares: plain, ridge and lasso."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +10,10 @@ from pydantic import model_validator
 from app.errors import InvalidInput, shown
 from app.libraries import Deferred
 from app.messages import tr
+from app.ml.algorithms._penalised import logs_of, penalised
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.features.dates import longest_cycle
+from app.ml.frozen.base import Link, linked
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import Examples, Fitted, Shape, Supervised
 from app.ml.training.algorithm import Count, NonNegative, Positive, convergence_warnings
@@ -21,6 +25,7 @@ _UNEVEN_SPREADS = 1e4
 _HALF_LIVES = (1 / 8, 1 / 32)
 """What `auto` tries on a series, as shares of its span."""
 _LEAST_WEIGHT = 1e-9
+_PENALTIES = (1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.1, 0.01)
 
 
 class LinearParams(Input):
@@ -29,6 +34,8 @@ class LinearParams(Input):
     """Allow no negative coefficient."""
     log_target: bool = False
     """Learn the logarithm of a target above 0, so that effects multiply and a trend grows by a steady percentage."""
+    non_negative: bool = False
+    """Predict 0 instead of a negative number."""
     time_column: str | None = None
     """The feature, of dates or numbers, along which `half_life` is measured."""
     half_life: Positive | None = None
@@ -52,15 +59,19 @@ class LassoParams(RidgeParams):
 
 
 def _arguments(params: LinearParams) -> dict[str, Any]:
-    return params.model_dump(exclude={"log_target", "time_column", "half_life"})
+    return params.model_dump(exclude={"log_target", "non_negative", "time_column", "half_life"})
 
 
 def _fit(estimator: Any, x: Matrix, params: LinearParams, examples: Examples) -> Any:
-    if params.log_target and (lowest := examples.y.min()) <= 0:
-        detail = tr("`log_target` needs a target above 0, and it has the value {value:g}.", value=float(lowest))
-        raise InvalidInput(detail, pointer="/params/log_target")
-    y = np.log(examples.y) if params.log_target else examples.y
-    return estimator.fit(x, y, sample_weight=_weights(params, examples))
+    return estimator.fit(x, _target(params, examples), sample_weight=_weights(params, examples))
+
+
+def _target(params: LinearParams, examples: Examples) -> Array:
+    return logs_of(examples.y) if params.log_target else examples.y
+
+
+def _link(params: LinearParams) -> Link:
+    return "exp" if params.log_target else "non_negative" if params.non_negative else "identity"
 
 
 def _weights(params: LinearParams, examples: Examples) -> Array | None:
@@ -81,14 +92,20 @@ def _weights(params: LinearParams, examples: Examples) -> Array | None:
     return np.asarray(weights / weights.mean())
 
 
-def _series_trials(shape: Shape) -> list[dict[str, Any]]:
-    """Returns trials for a series, whose trend may bend, and whose growth and seasons may be percentages."""
+def _trials(shape: Shape) -> list[dict[str, Any]]:
+    """Returns trials on the target's own scale and, for a series or a skewed target, on the log scale."""
+    trials = [{}, *_recent(shape)]
+    has_logs = shape.is_positive and (shape.is_skewed or shape.time is not None)
+    return [trial | shape.bound for trial in trials] + [trial | {"log_target": True} for trial in trials if has_logs]
+
+
+def _recent(shape: Shape) -> list[dict[str, Any]]:
+    """Returns trials for a series, whose trend may bend."""
     if shape.time is None or shape.time.span is None or not (span := shape.time.span[1] - shape.time.span[0]):
         return []
     # Telling the trend from the season takes rows from the cycle before.
     lives = dict.fromkeys(float(f"{max(span * share, longest_cycle(shape.time) / 2):.2g}") for share in _HALF_LIVES)
-    recent = [{"time_column": shape.time.name, "half_life": life} for life in lives]
-    return recent + [trial | {"log_target": True} for trial in [{}, *recent] if shape.is_positive]
+    return [{"time_column": shape.time.name, "half_life": life} for life in lives]
 
 
 def _is_narrow(shape: Shape) -> bool:
@@ -102,11 +119,9 @@ def _fitted(estimator: Any, params: LinearParams, examples: Examples, warnings: 
         coefficients, constant = examples.encoder.coefficients(weights, intercept)
         return {"coefficients": coefficients, "intercept": constant}
 
-    frozen = Linear(
-        weights=weights[:, None], bias=np.array([intercept]), link="exp" if params.log_target else "identity"
-    )
+    frozen = Linear(weights=weights[:, None], bias=np.array([intercept]), link=_link(params))
     scores = examples.reference(estimator)
-    return Fitted(frozen, params, (lambda x: np.exp(scores(x))) if params.log_target else scores, summary, warnings)
+    return Fitted(frozen, params, lambda x: linked(scores(x), frozen.link), summary, warnings)
 
 
 class LinearRegressor(Supervised[LinearParams]):
@@ -117,7 +132,6 @@ class LinearRegressor(Supervised[LinearParams]):
     params = LinearParams
     needs_scaling = False
     seasons = "levels"
-    complexity = 0
 
     def fit(self, params: LinearParams, examples: Examples) -> Fitted:
         units = _units(examples)
@@ -128,7 +142,7 @@ class LinearRegressor(Supervised[LinearParams]):
         return _fitted(estimator, params, examples, [])
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        return [{}, *_series_trials(shape)] if _is_narrow(shape) else []
+        return _trials(shape) if _is_narrow(shape) else []
 
 
 def _units(examples: Examples) -> Array:
@@ -149,14 +163,22 @@ class RidgeRegressor(Supervised[RidgeParams]):
     name = "ridge"
     params = RidgeParams
     seasons = "levels"
-    complexity = 1
 
     def fit(self, params: RidgeParams, examples: Examples) -> Fitted:
         estimator = linear_model.Ridge(**_arguments(params), random_state=examples.seed)
         return _fitted(_fit(estimator, examples.x, params, examples), params, examples, [])
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        return [{}, {"alpha": 10.0}, *([] if _is_narrow(shape) else _series_trials(shape))]
+        return _trials(replace(shape, time=None) if _is_narrow(shape) else shape)
+
+    def path(self, params: RidgeParams, examples: Examples, x: Matrix) -> Iterator[tuple[RidgeParams, Array]]:
+        if params.half_life is not None:
+            for alpha in _PENALTIES:
+                yield from super().path(params.model_copy(update={"alpha": alpha}), examples, x)
+            return
+        found = penalised(examples.x, _target(params, examples), 0, _PENALTIES)
+        for alpha, linear in zip(_PENALTIES, found, strict=True):
+            yield params.model_copy(update={"alpha": alpha}), linked(linear.predict(x), _link(params))
 
 
 class LassoRegressor(Supervised[LassoParams]):

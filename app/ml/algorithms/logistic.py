@@ -1,5 +1,6 @@
 """Logistic regression."""
 
+from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,6 +9,8 @@ from pydantic import Field, model_validator
 from app.errors import InvalidInput, listed
 from app.libraries import Deferred
 from app.messages import tr
+from app.ml.algorithms._penalised import penalised
+from app.ml.arrays import Array, Matrix
 from app.ml.frozen.base import link_for
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
@@ -23,6 +26,7 @@ _SOLVERS = {
     "none": ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"),
 }
 _EXTENDED_MAX_ITER = 1_000
+_INVERSE_PENALTIES = (0.01, 0.05, 0.2, 1.0, 5.0, 20.0, 100.0)
 
 
 class LogisticParams(Input):
@@ -63,7 +67,6 @@ class Logistic(Supervised[LogisticParams]):
     name = "logistic"
     params = LogisticParams
     seasons = "levels"
-    complexity = 0
 
     def fit(self, params: LogisticParams, examples: Examples) -> Fitted:
         penalty = params.penalty or "none"
@@ -95,5 +98,9 @@ class Logistic(Supervised[LogisticParams]):
         return Fitted(frozen, params.model_copy(update=used), estimator.predict_proba, summary, warnings)
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        # On few rows the default penalty leaves the probabilities too timid.
-        return [{}, {"C": 10.0}] if shape.has_text or (shape.by_log_loss and shape.n_rows <= 500) else [{}]
+        return [{}]
+
+    def path(self, params: LogisticParams, examples: Examples, x: Matrix) -> Iterator[tuple[LogisticParams, Array]]:
+        found = penalised(examples.x, examples.y, len(examples.classes), [1 / each for each in _INVERSE_PENALTIES])
+        for inverse, linear in zip(_INVERSE_PENALTIES, found, strict=True):
+            yield params.model_copy(update={"C": inverse}), linear.predict(x)

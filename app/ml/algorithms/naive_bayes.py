@@ -1,14 +1,12 @@
 """Naive Bayes, with the distribution that suits each column."""
 
-from typing import Any
-
 import numpy as np
 
 from app.libraries import Deferred
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.frozen.gaussian import Gaussian
 from app.ml.frozen.linear import Linear
-from app.ml.supervised.algorithm import Examples, Fitted, Shape, Supervised
+from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.training.algorithm import Positive
 from app.schema import Input
 
@@ -32,7 +30,6 @@ class NaiveBayes(Supervised[NaiveBayesParams]):
     name = "naive_bayes"
     params = NaiveBayesParams
     needs_scaling = False
-    complexity = 1
 
     def fit(self, params: NaiveBayesParams, examples: Examples) -> Fitted:
         encoder, x, y = examples.encoder, examples.x, examples.y
@@ -61,6 +58,3 @@ class NaiveBayes(Supervised[NaiveBayesParams]):
 
         frozen = Gaussian(means=means, variances=variances, counted=Linear(weights=weights, bias=np.log(priors)))
         return Fitted(frozen, params, reference, lambda: {"priors": priors.tolist()})
-
-    def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        return [{"alpha": 0.1}] if shape.is_only_text else []

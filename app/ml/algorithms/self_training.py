@@ -25,7 +25,7 @@ _CLEARLY_WORSE = 0.02
 _BASES = {
     name: each
     for name, each in algorithms_of("classifier").items()
-    if isinstance(each, Supervised) and not each.learns_from_unlabelled
+    if isinstance(each, Supervised) and not each.learns_from_unlabelled and not each.is_compact
 }
 
 

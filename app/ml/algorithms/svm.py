@@ -13,7 +13,7 @@ from app.ml.arrays import Array, Matrix, dense
 from app.ml.frozen.base import FrozenEstimator
 from app.ml.frozen.kernel import Kernel, KernelMachine
 from app.ml.frozen.linear import Linear
-from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Shape, Supervised
+from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Supervised
 from app.ml.training.algorithm import NonNegative, Positive
 from app.schema import Input
 
@@ -49,10 +49,6 @@ class SvmRegressorParams(_SvmParams):
     """Errors below this many standard deviations of the target are not penalised."""
 
 
-def _suits(shape: Shape) -> list[dict[str, Any]]:
-    return [{}] if shape.n_rows <= 2_000 and shape.n_classes <= 10 and not shape.has_text else []
-
-
 def _machine(estimator: Any, **fields: Any) -> KernelMachine:
     return KernelMachine(
         kernel=estimator.kernel,
@@ -74,7 +70,6 @@ class SvmClassifier(Supervised[SvmClassifierParams]):
     family = "classifier"
     name = "svm"
     params = SvmClassifierParams
-    complexity = 2
 
     def fit(self, params: SvmClassifierParams, examples: Examples) -> Fitted:
         estimator = svm.SVC(**examples.arguments(params), break_ties=True).fit(examples.x, examples.y)
@@ -94,9 +89,6 @@ class SvmClassifier(Supervised[SvmClassifierParams]):
             return np.where(is_clear, special.softmax(sharpness * _scores(estimator, x), axis=1), np.nan)
 
         return Fitted(frozen, params, reference, lambda: _classifier_summary(estimator, examples))
-
-    def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        return _suits(shape)
 
 
 def _scores(estimator: Any, x: Matrix) -> Array:
@@ -146,7 +138,6 @@ class SvmRegressor(Supervised[SvmRegressorParams]):
     family = "regressor"
     name = "svm"
     params = SvmRegressorParams
-    complexity = 2
 
     def fit(self, params: SvmRegressorParams, examples: Examples) -> Fitted:
         target = StandardTarget(examples.y)
@@ -173,6 +164,3 @@ class SvmRegressor(Supervised[SvmRegressorParams]):
             return found
 
         return Fitted(frozen, params, lambda x: target.restored(estimator.predict(x))[:, None], summary)
-
-    def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        return _suits(shape)

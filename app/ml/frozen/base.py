@@ -13,7 +13,7 @@ from app.ml.frozen.explainer import ExplainContext, Explainer
 from app.ml.frozen.steps import Steps
 from app.ml.stored import Stored
 
-Link = Literal["identity", "exp", "logistic", "softmax"]
+Link = Literal["identity", "non_negative", "exp", "logistic", "softmax"]
 
 _COST_OF_A_COLUMN = 30
 _AGAINST_ZERO = np.array([[0.0, 1.0]])
@@ -34,7 +34,7 @@ class FrozenEstimator(Stored):
     kind: str
 
     takes_matrix: ClassVar[bool] = True
-    """False if `predict` takes `FeatureValues`, because the estimator holds encoders of its own."""
+    """False if `predict` takes whatever `encode` returns, because the estimator holds encoders of its own."""
 
     @abstractmethod
     def predict(self, x: Matrix) -> Array:
@@ -73,7 +73,7 @@ class FrozenEstimator(Stored):
 
     def encode(self, encoder: Encoder, feature_values: FeatureValues) -> Any:
         """Converts feature values to what `predict` takes."""
-        return encoder.transform(feature_values) if self.takes_matrix else feature_values
+        return encoder.transform(feature_values)
 
     def predict_values(self, encoder: Encoder, feature_values: FeatureValues) -> Array:
         """Encodes and predicts one or more rows, a chunk at a time."""
@@ -92,6 +92,8 @@ def linked(scores: Array, link: Link) -> Array:
     """Applies a link function to raw scores, which it may overwrite."""
     if link == "identity":
         return scores
+    if link == "non_negative":
+        return np.maximum(scores, 0.0)
     if link == "exp":
         return np.asarray(np.exp(scores))
     if link == "logistic":

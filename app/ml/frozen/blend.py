@@ -1,13 +1,13 @@
-"""A weighted mean of estimators, each with its own encoding."""
+"""A weighted mean of estimators, which share the model's encoding or have their own."""
 
 import math
 from functools import cached_property
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.ml.arrays import Array
+from app.ml.arrays import Array, Matrix
 from app.ml.features.encoder import Encoder
 from app.ml.features.reader import FeatureValues
 from app.ml.frozen import AnyEstimator
@@ -20,13 +20,28 @@ _MAX_DEPTH = 3
 
 class Member(Stored):
     weight: float = Field(gt=0, le=1)
-    encoder: Encoder
+    encoder: Encoder | None = None
+    """None if it takes the model's own matrix."""
     estimator: AnyEstimator
 
     @model_validator(mode="after")
     def _estimator_fits_encoder(self) -> Self:
-        require(self.estimator.fits(self.encoder), "a member does not fit its features")
+        require(
+            self.estimator.fits(self.encoder) if self.encoder else self.estimator.takes_matrix,
+            "a member does not fit its features",
+        )
         return self
+
+    def predict(self, x: "Encoded") -> Array:
+        if self.encoder is None:
+            return self.estimator.predict(x.shared)
+        return self.estimator.predict_values(self.encoder, x.feature_values)
+
+
+class Encoded(NamedTuple):
+    feature_values: FeatureValues
+    shared: Matrix
+    """By the model's encoder, or None if no member takes that."""
 
 
 class Blend(FrozenEstimator):
@@ -45,11 +60,18 @@ class Blend(FrozenEstimator):
     def depth(self) -> int:
         return 1 + max(each.estimator.depth if isinstance(each.estimator, Blend) else 0 for each in self.members)
 
-    def predict(self, x: FeatureValues) -> Array:
+    @cached_property
+    def _shares_a_matrix(self) -> bool:
+        return any(member.encoder is None for member in self.members)
+
+    def encode(self, encoder: Encoder, feature_values: FeatureValues) -> Encoded:
+        return Encoded(feature_values, encoder.transform(feature_values) if self._shares_a_matrix else None)
+
+    def predict(self, x: Encoded) -> Array:
         first, *others = self.members
-        total, weight = first.weight * first.estimator.predict_values(first.encoder, x), first.weight
+        total, weight = first.weight * first.predict(x), first.weight
         for member in others:
-            outputs = member.estimator.predict_values(member.encoder, x)
+            outputs = member.predict(x)
             require(outputs.shape == total.shape, "members differ in their outputs")
             total += member.weight * outputs
             weight += member.weight
@@ -60,15 +82,20 @@ class Blend(FrozenEstimator):
         return [
             part._replace(weight=member.weight * part.weight)
             for member in self.members
-            for part in member.estimator.parts(member.encoder)
+            for part in member.estimator.parts(member.encoder or encoder)
         ]
 
     def accepts(self, width: int) -> bool:
         return False
 
     def fits(self, encoder: Encoder) -> bool:
-        return all(member.encoder.features == encoder.features for member in self.members)
+        return all(
+            each.encoder.features == encoder.features if each.encoder else each.estimator.fits(encoder)
+            for each in self.members
+        )
 
     @cached_property
     def cost(self) -> int:
-        return sum(member.estimator.cost_with(member.encoder) for member in self.members)
+        return sum(
+            each.estimator.cost_with(each.encoder) if each.encoder else each.estimator.cost for each in self.members
+        )

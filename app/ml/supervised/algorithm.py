@@ -1,10 +1,11 @@
 """The interface of a supervised algorithm: what it is fitted on, and what it returns."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import Field
 
 from app.errors import InvalidInput, listed, shown
@@ -16,6 +17,8 @@ from app.ml.features.fit import Scale, fit_encoder
 from app.ml.features.reader import FeatureValues
 from app.ml.frozen.base import FrozenEstimator
 from app.ml.metrics import label_text
+from app.ml.supervised.request import Effort
+from app.ml.supervised.splits import Splitter
 from app.ml.training.algorithm import Algorithm, NonNegative, Params
 from app.schema import Input, Notice, Scalar
 
@@ -32,12 +35,19 @@ class Shape:
     n_rows: int
     features: Sequence[Feature]
     n_classes: int
-    by_log_loss: bool = False
-    """Whether trials are judged by log loss, under which one confident mistake outweighs many right answers."""
+    effort: Effort = "standard"
     time: Feature | None = None
     """The feature along which the rows are a series, if they are one."""
     is_positive: bool = False
     """Whether the target is a number above 0 in every row."""
+    is_non_negative: bool = False
+    is_skewed: bool = False
+    """Whether the target is a number that is never negative, with a long tail of large values."""
+
+    @property
+    def bound(self) -> dict[str, Any]:
+        """The parameter that keeps a regressor from predicting what the target never was."""
+        return {"non_negative": True} if self.is_non_negative else {}
 
     @property
     def has_text(self) -> bool:
@@ -70,6 +80,8 @@ class Examples:
     seed: int
     threads: int
     max_bytes: int
+    splitter: Splitter = field(default_factory=lambda: Splitter(0))
+    """Makes folds of `rows` as the validation does."""
 
     @property
     def label_counts(self) -> dict[str, int]:
@@ -83,11 +95,18 @@ class Examples:
             self, x=self.x[indices], y=self.y[indices], rows=self.rows[indices], feature_values=feature_values
         )
 
-    def encoded_for(self, algorithm: Algorithm[Params], params: Params) -> Self:
-        """Returns the same examples with an encoder that is fitted on them by another algorithm's recipe."""
+    def sample(self, most: int) -> Array:
+        """Returns the indices of up to `most` examples in a random order, and of one of any class that those lack."""
+        drawn = np.random.default_rng(self.seed).permutation(len(self.y))[:most]
+        if len(drawn) == len(self.y) or not self.classes:
+            return drawn
+        return np.append(drawn, np.delete(np.unique(self.y, return_index=True)[1], np.unique(self.y[drawn])))
+
+    def encoded_for(self, algorithm: "Supervised[Params]", params: Params) -> "Examples":
+        """Returns the same examples with an encoder that is fitted on them for another algorithm."""
         recipe = algorithm.recipe(params, self.scale, self.max_bytes)
         encoder = fit_encoder(self.encoder.features, self.feature_values, recipe)
-        return replace(self, x=encoder.transform(self.feature_values), encoder=encoder)
+        return algorithm.prepared(replace(self, x=encoder.transform(self.feature_values), encoder=encoder))
 
     def arguments(self, params: Input, without: Sequence[str] = ()) -> dict[str, Any]:
         """Returns the parameters as scikit-learn takes them, with classes as indices."""
@@ -121,12 +140,27 @@ class Fitted:
 
 class Supervised(Algorithm[Params]):
     learns_from_unlabelled: ClassVar[bool] = False
-    complexity: ClassVar[int] = 9
-    """Among equally good trials, `auto` takes the lowest."""
+    is_compact: ClassVar[bool] = False
+    """Whether it takes the compact encoding, which the members of an ensemble share."""
 
     @abstractmethod
     def fit(self, params: Params, examples: Examples) -> Fitted: ...
 
+    def prepared(self, examples: Examples) -> Examples:
+        """Returns what `fit` takes. An override may encode the examples anew, using their target."""
+        return examples
+
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        """Returns the parameters that `auto` should try on such a table."""
+        """Returns the parameters that `auto` should try on such a table. Each starts a `path`."""
         return []
+
+    def path(self, params: Params, examples: Examples, x: Matrix) -> Iterator[tuple[Params, Array]]:
+        """Yields ever more flexible variants of the parameters, each with its outputs for `x`.
+
+        `auto` follows the path in all folds at once, and leaves it when the held-out loss stops falling.
+        """
+        yield params, self.fit(params, examples).frozen.predict(x)
+
+    def for_more_rows(self, params: Params, ratio: float) -> Params:
+        """Adapts parameters that were chosen in a fold to `ratio` times as many rows."""
+        return params

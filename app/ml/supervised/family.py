@@ -15,13 +15,14 @@ from app.ml.features.rows import TableRows
 from app.ml.features.seen import SeenRows
 from app.ml.metrics import label_text
 from app.ml.model import FrozenModel
+from app.ml.supervised.auto import AutoChooser
 from app.ml.supervised.fitting import Task
 from app.ml.supervised.freezing import freeze
 from app.ml.supervised.leaks import target_leaks
 from app.ml.supervised.models import Classifier, Regressor, SupervisedModel
 from app.ml.supervised.plan import Plan, check_target, make_plan, plan_validation
 from app.ml.supervised.promotion import reason_to_keep
-from app.ml.supervised.request import ClassifierRequest, RegressorRequest, Search, SupervisedRequest
+from app.ml.supervised.request import AutoParams, ClassifierRequest, RegressorRequest, Search, SupervisedRequest
 from app.ml.supervised.search import Chooser
 from app.ml.supervised.targets import Classes, Numbers, Target, class_texts
 from app.ml.supervised.training import Threshold, Training
@@ -30,8 +31,6 @@ from app.ml.training.pool import FitPool
 from app.tables.table import Table
 
 Request = TypeVar("Request", bound=SupervisedRequest)
-
-_AUTO_CHOOSES_ON_ROWS = 10_000
 
 
 class _Supervised(Family[Request]):
@@ -57,13 +56,15 @@ class _Supervised(Family[Request]):
         pool.begin(tr("preparing"))
         plan = self._plan(request, table, limits)
         reader = FeatureReader(plan.features)
-        task = Task(request, plan.features, reader.read(TableRows.of(table))[0], plan.target, limits.max_training_bytes)
-        is_auto = plan.candidates[0].algorithm.name != request.algorithm
-        search = request.search or (Search() if is_auto else None)
-        used = [*reader.names, request.target]
-        scheme = plan_validation(plan, request, table, bool(search))
-        metric, most_rows = (self.auto_metric, _AUTO_CHOOSES_ON_ROWS) if is_auto else (self.grid_metric, None)
-        chooser = Chooser(task, plan.candidates, search, metric, scheme.splitter, pool, most_rows)
+        is_auto = isinstance(request.params, AutoParams)
+        scheme = plan_validation(plan, request, table, is_auto or bool(request.search))
+        feature_values, used = reader.read(TableRows.of(table))[0], [*reader.names, request.target]
+        task = Task(request, plan.features, feature_values, plan.target, limits.max_training_bytes, scheme.splitter)
+        chooser = (
+            AutoChooser(task, plan.candidates, request.search or Search(), self.auto_metric, pool)
+            if is_auto
+            else Chooser(task, plan.candidates, request.search, self.grid_metric, pool)
+        )
         outcome = Training(chooser, scheme, plan.labelled).run(self._threshold(request, plan.target))
 
         pool.begin(tr("summarising"))

@@ -9,12 +9,13 @@ import numpy as np
 from app.ml.arrays import Array
 from app.ml.features.encoder import Encoder
 from app.ml.features.feature import Feature
-from app.ml.features.fit import Scale, fit_encoder
+from app.ml.features.fit import Recipe, Scale, fit_encoder
 from app.ml.features.reader import FeatureValues
 from app.ml.frozen.linear import Linear
 from app.ml.model import raw_scores
 from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.supervised.request import SupervisedRequest
+from app.ml.supervised.splits import Splitter
 from app.ml.supervised.targets import UNLABELLED, Target, spread
 from app.schema import Input
 
@@ -45,8 +46,24 @@ class Task:
     feature_values: FeatureValues
     target: Target
     max_bytes: int
+    splitter: Splitter
 
     def fit(self, candidate: Candidate, rows: Array, threads: int) -> Pipeline:
+        examples, present = self.examples(candidate, rows, threads)
+        if len(present) == 1:
+            certain = Linear(weights=np.zeros((examples.encoder.width, 1)), bias=np.ones(1))
+            fitted = Fitted(certain, candidate.params, certain.predict)
+        else:
+            fitted = candidate.algorithm.fit(candidate.params, examples)
+        return Pipeline(
+            examples.encoder, fitted, self.recipe(candidate).scale, present, np.asarray(examples.x.mean(axis=0))
+        )
+
+    def recipe(self, candidate: Candidate) -> Recipe:
+        return candidate.algorithm.recipe(candidate.params, self.request.preprocess.scale, self.max_bytes)
+
+    def examples(self, candidate: Candidate, rows: Array, threads: int) -> tuple[Examples, Array]:
+        """Encodes the rows for a candidate. Also returns the classes that are among them."""
         algorithm, target = candidate.algorithm, self.target
         present = np.unique(target.y[rows]) if target.classes else np.zeros(0, np.intp)
         if algorithm.learns_from_unlabelled:
@@ -54,16 +71,10 @@ class Task:
         y = target.y[rows]
         if target.classes:
             y = np.where(y == UNLABELLED, UNLABELLED, np.searchsorted(present, y))
-        recipe = algorithm.recipe(candidate.params, self.request.preprocess.scale, self.max_bytes)
         feature_values = self.feature_values.take(rows)
-        encoder = fit_encoder(self.features, feature_values, recipe)
-        x = encoder.transform(feature_values)
-        average = np.asarray(x.mean(axis=0))
-        if len(present) == 1:
-            certain = Linear(weights=np.zeros((encoder.width, 1)), bias=np.ones(1))
-            return Pipeline(encoder, Fitted(certain, candidate.params, certain.predict), recipe.scale, present, average)
+        encoder = fit_encoder(self.features, feature_values, self.recipe(candidate))
         examples = Examples(
-            x=x,
+            x=encoder.transform(feature_values),
             y=y,
             classes=[target.classes[index] for index in present.tolist()],
             all_classes=target.classes,
@@ -74,8 +85,9 @@ class Task:
             seed=self.request.seed,
             threads=threads,
             max_bytes=self.max_bytes,
+            splitter=self.splitter,
         )
-        return Pipeline(encoder, algorithm.fit(candidate.params, examples), recipe.scale, present, average)
+        return examples if len(present) == 1 else algorithm.prepared(examples), present
 
     def raw_scores(self, pipeline: Pipeline, rows: Array) -> Array:
         outputs = raw_scores(pipeline.encoder, pipeline.fitted.frozen, self.feature_values.take(rows))

@@ -16,7 +16,7 @@ from app.ml.features.feature import Feature, describe_feature
 from app.ml.features.ids import ENTITY_WORDS, words_of
 from app.ml.supervised.algorithm import Shape, Supervised
 from app.ml.supervised.fitting import Candidate
-from app.ml.supervised.request import SupervisedRequest
+from app.ml.supervised.request import AutoParams, SupervisedRequest
 from app.ml.supervised.search import candidates_of
 from app.ml.supervised.structure import Structure, find_structure
 from app.ml.supervised.targets import Target
@@ -26,6 +26,7 @@ from app.schema import Notice
 from app.tables.table import Table
 
 _SEASON_NAMES = {"month", "quarter", "week", "月", "月份", "季度"}
+_SKEWED_FROM = 0.75
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,10 @@ def make_plan(
     if series and not isinstance(algorithm, Supervised):
         features = [_as_key(learned_from, each) if each.name in series.keys else each for each in features]
     time = next((each for each in features if each.name == order_by and each.span), None)
-    is_positive = not target.classes and bool(target.y[labelled].min() > 0)
-    shape = Shape(len(labelled), features, len(target.classes), time=time, is_positive=is_positive)
+    effort = request.params.effort if isinstance(request.params, AutoParams) else "standard"
+    shape = Shape(len(labelled), features, len(target.classes), effort, time)
+    if not target.classes and (y := target.y[labelled]).min() >= 0:
+        shape = replace(shape, is_non_negative=True, is_positive=bool(y.min() > 0), is_skewed=_is_skewed(y))
     candidates = candidates_of(request, algorithms, shape, limits.max_search_trials)
     left_out = tr(
         "{n_left_out:,} rows have no {target}, and were left out.",
@@ -105,6 +108,11 @@ def make_plan(
         + target.warnings(request.target),
     )
     return Plan(description, features, target, labelled, candidates, structure)
+
+
+def _is_skewed(y: Array) -> bool:
+    centred = (y - y.mean()) / (y.max() or 1)
+    return bool((centred**3).mean() > _SKEWED_FROM * centred.std() ** 3)
 
 
 def _as_key(table: Table, feature: Feature) -> Feature:

@@ -7,9 +7,10 @@ from pydantic import Field, model_validator
 from app.messages import tr
 from app.ml.metrics import ClassificationFigure, RegressionFigure
 from app.ml.training.request import Probability, TableRequest
-from app.schema import Input, Scalar
+from app.schema import FieldError, Input, Scalar
 
 Folds = Annotated[int, Field(ge=2, le=1_000)]
+Effort = Literal["quick", "standard", "best"]
 
 
 class Validation(Input):
@@ -61,6 +62,19 @@ class ClassifierSearch(Search):
 
 class RegressorSearch(Search):
     metric: RegressionFigure = "mse"
+
+
+class AutoParams(Input):
+    effort: Effort = "standard"
+    """`quick` takes a third of the time of `standard`, and `best` several times as long."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_others(cls, given: Any) -> Any:
+        if isinstance(given, dict) and (others := [name for name in given if name != "effort"]):
+            message = tr("`auto` takes only `effort`: name the `algorithm` that the other parameters are for")
+            raise FieldError(message, others[0])
+        return given
 
 
 class SupervisedRequest(TableRequest):

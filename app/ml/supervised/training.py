@@ -64,8 +64,10 @@ class Training:
         refits = method == "holdout" and self._task.request.validation.refit
         outer = splits if method == "cv" else []
         has_goal = isinstance(wanted, MinRecall | MinPrecision)
-        needs_folds = (has_goal and not outer) or (wanted == "best_f1" and self._chooser.samples(train_rows))
-        self._pool.expect((len(outer) + 1) * (self._chooser.n_fits + 1) + refits + _THRESHOLD_FOLDS * needs_folds)
+        needs_folds = has_goal and not outer and not self._chooser.keeps_outputs
+        self._pool.expect(
+            (len(outer) + 1) * (self._chooser.n_steps(train_rows) + 1) + refits + _THRESHOLD_FOLDS * needs_folds
+        )
 
         # Each outer fold chooses for itself, so that its test rows have no influence.
         fold_choices = [self._chooser.choose(train, tr("validating the choice")) for train, _ in outer]
@@ -73,9 +75,10 @@ class Training:
         chosen = self._chooser.choose(train_rows, tr("choosing"), reported=True)
         candidate, row_thresholds = chosen.candidate, None
         if isinstance(wanted, MinRecall | MinPrecision):
-            threshold: float | None = self._threshold(wanted, held_out or self._out_of_fold(candidate, train_rows))
+            found_on = held_out or chosen.out_of_fold or self._out_of_fold(candidate, train_rows)
+            threshold: float | None = self._threshold(wanted, found_on)
         elif wanted == "best_f1":
-            threshold = self._best_f1(chosen, train_rows)
+            threshold = self._best_f1(chosen)
             row_thresholds = self._fold_thresholds(threshold, fold_choices, outer)
         else:
             threshold = wanted
@@ -133,17 +136,16 @@ class Training:
             raise InvalidInput(tr("There are too few rows to find a `threshold` on."), pointer="/threshold")
         return threshold_meeting(goal, *self._positives(held_out))
 
-    def _best_f1(self, chosen: Chosen, rows: Array) -> float | None:
-        held_out = chosen.out_of_fold or self._out_of_fold(chosen.candidate, rows)
-        return best_f1_threshold(*self._positives(held_out)) if held_out else None
+    def _best_f1(self, chosen: Chosen) -> float | None:
+        return best_f1_threshold(*self._positives(chosen.out_of_fold)) if chosen.out_of_fold else None
 
     def _fold_thresholds(self, threshold: float | None, choices: list[Chosen], folds: list[Split]) -> Array | None:
         """Finds each fold's threshold on its training rows. The best one for its test rows would flatter their F1."""
         if threshold is None or not folds:
             return None
         thresholds = np.full(len(self._task.target.y), threshold)
-        for chosen, (train, test) in zip(choices, folds, strict=True):
-            thresholds[test] = self._best_f1(chosen, train) or 0.5
+        for chosen, (_, test) in zip(choices, folds, strict=True):
+            thresholds[test] = self._best_f1(chosen) or 0.5
         return thresholds
 
     def _threshold_warnings(self, threshold: float | None, scored: Scored) -> list[Notice]:

@@ -114,7 +114,7 @@ def test_has_the_pictures_of_a_classifier(file):
 
 
 def test_a_blend_that_differs_from_its_libraries_is_not_served(monkeypatch):
-    monkeypatch.setattr(Blend, "predict", lambda self, x: np.full((len(x), 3), 1 / 3))
+    monkeypatch.setattr(Blend, "predict", lambda self, x: np.full((len(x.feature_values), 3), 1 / 3))
     with pytest.raises(InvalidInput, match="unstable"):
         saved("classifier", numbered(X, Y), "blended", validation=NO_VALIDATION)
 

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.support.curves import curved_rows
 from tests.support.server import ROOT, Server
 
 SETS = Path(__file__).parent / "sets"
@@ -31,6 +32,9 @@ MODELS = {
     "spreading": ("classifiers", "label_spreading", NUMBERS, {}),
     "mlp": ("regressors", "mlp", ["age", "city"], {"hidden_layer_sizes": [4]}),
     "boosting": ("regressors", "gradient_boosting", ["age", "city"], {"max_iter": 4}),
+    "random_boosting": ("classifiers", "random_boosting", MIXED, {"max_iter": 4}),
+    "splines": ("regressors", "splines", ["age", "city", "note"], {"non_negative": True}),
+    "radial": ("classifiers", "radial_basis", MIXED, {"n_centres": 5}),
     "tree": ("classifiers", "decision_tree", MIXED, {}),
     "text": ("classifiers", "naive_bayes", ["note"], {}),
     "dates": ("regressors", "linear", ["joined", "seen"], {}),
@@ -116,6 +120,10 @@ def fill(api):
     }
     api.post("/v1/regressors", series | {"name": "intervals", "algorithm": "linear", "target": "spend"})
     asked["intervals"] = ("/v1/regressors/intervals/predict", {"rows": shoppers(4, 1), "interval": 0.9})
+
+    curves = {"dataset": {"rows": curved_rows(200)}, "target": "price", "params": {"effort": "quick"}}
+    assert api.post("/v1/regressors", curves | {"name": "ensemble"})["algorithm"] == "ensemble"
+    asked["ensemble"] = ("/v1/regressors/ensemble/predict", {"rows": curved_rows(4, 1), "explain": True})
 
     first = api.get("/v1/models/logistic")
     api.post("/v1/models/logistic/retrain", {"dataset": table | {"rows": shoppers(30, 2)}, "promote": True})

@@ -12,7 +12,6 @@ from app.ml.families import FAMILIES, load_model
 from app.ml.frozen import ESTIMATORS
 from app.ml.model import TableModel
 from tests.support.server import Server
-from tests.support.training import UNUSED_ESTIMATORS
 from tests.system.compatibility.make_fixtures import SETS
 
 each_set = pytest.mark.parametrize("made", sorted(SETS.iterdir()), ids=lambda path: path.name)
@@ -61,5 +60,5 @@ def test_exported_models_import(made, api):
 
 def test_every_frozen_form_and_every_family_has_a_fixture():
     models = [load_model(unpacked(file)) for file in SETS.glob("*/*.model.gz")]
-    assert {model.form.kind for model in models if isinstance(model, TableModel)} == set(ESTIMATORS) - UNUSED_ESTIMATORS
+    assert {model.form.kind for model in models if isinstance(model, TableModel)} == set(ESTIMATORS)
     assert {model.description.family for model in models} == set(FAMILIES)

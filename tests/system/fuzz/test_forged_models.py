@@ -6,7 +6,7 @@ import safetensors.numpy
 
 from app.ml.families import FAMILIES
 from app.ml.frozen import ESTIMATORS
-from tests.support.training import UNUSED_ESTIMATORS
+from tests.support.curves import curved_rows
 from tests.system.fuzz.campaign import ROUNDS, damaged, random_for
 from tests.system.fuzz.forging import change_array, change_document, forged
 from tests.system.fuzz.samples import BASKETS, ROWS
@@ -18,6 +18,9 @@ SEEDS = {
     "trees": ("classifier", "decision_tree", _MIXED | {"search": {"grid": {"max_depth": [2, 3]}, "folds": 2}}),
     "boosted trees": ("regressor", "gradient_boosting", _NUMBERS),
     "boosted categories": ("regressor", "gradient_boosting", _MIXED | {"params": _NATIVE}),
+    "additive": ("classifier", "splines", _MIXED),
+    "radial": ("regressor", "radial_basis", _MIXED | {"params": {"n_centres": 5}}),
+    "blend": ("regressor", "auto", {"dataset": {"rows": curved_rows(200)}, "params": {"effort": "quick"}}),
     "linear": ("regressor", "linear", _MIXED),
     "errors": (
         "regressor",
@@ -56,7 +59,7 @@ def exports(target):
 
 def test_every_form_and_family_has_a_seed(exports):
     documents = [orjson.loads(safetensors.numpy.load(file)["document"].tobytes()) for file in exports.values()]
-    assert {each["form"]["kind"] for each in documents if "form" in each} == set(ESTIMATORS) - UNUSED_ESTIMATORS
+    assert {each["form"]["kind"] for each in documents if "form" in each} == set(ESTIMATORS)
     assert {each["description"]["family"] for each in documents} == set(FAMILIES)
 
 
