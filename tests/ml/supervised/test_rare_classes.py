@@ -103,7 +103,7 @@ def test_a_metric_overrides_autos_and_a_named_search_keeps_accuracy():
     table = numbered(*events(60, 0))
     asked = {"search": {"metric": "accuracy", "folds": 2}, "validation": NO_VALIDATION}
     search = trained("classifier", table, **asked).description.search
-    best = max(search.trials, key=lambda trial: trial.score)
+    best = max(search.trials, key=lambda trial: round(trial.score, 9))
     assert (search.metric, search.best.algorithm, search.best.params) == ("accuracy", best.algorithm, best.params)
     named = trained("classifier", table, "knn", search={"grid": {"n_neighbors": [1, 3]}}, validation=NO_VALIDATION)
     assert named.description.search.metric == "accuracy"
