@@ -25,6 +25,7 @@ _SPARE_BYTES_PER_UNIT = {
     "max_json_recommendations": 256,
     "max_rl_cells": 1_024,
     "max_rl_batch": 16_384,
+    "max_rl_bandit_values": 24,
     "max_rl_loaded_bytes": 8,
 }
 
@@ -92,6 +93,8 @@ class Limits(BaseModel):
     """Transitions in one `step` or `learn`; fewer if actions times updates per step is over 1,000."""
     max_rl_pending_decisions: PositiveInt = 100_000
     """Decisions of one session that wait for a reward. Beyond it the oldest expire."""
+    max_rl_bandit_values: PositiveInt = 2**26
+    """A bandit's actions times the square of its columns: two for a number, and one for a level."""
     max_rl_evaluation_steps: PositiveInt = 200_000_000
     """Steps that one `evaluate` of a session may take."""
     max_rl_planning_seconds: PositiveFloat = 30

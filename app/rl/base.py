@@ -15,7 +15,7 @@ Analysis = Callable[[], Reply]
 class BaseSession(ABC):
     """An agent in a world. Calls come one at a time, and one that raises a `LearndError` has changed nothing.
 
-    A request that is typed `Any` has a class of its own for each kind.
+    A request that is typed `Any` has the class that `kinds.request_class` gives.
     """
 
     environment: Reply

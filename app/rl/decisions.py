@@ -4,7 +4,7 @@ import secrets
 from collections import OrderedDict
 from typing import Any, NamedTuple
 
-from app.errors import Conflict, InvalidInput, shown
+from app.errors import Conflict, InvalidInput, LearndError, shown
 from app.messages import tr
 from app.rl.fields import Reply
 
@@ -39,25 +39,10 @@ class Decisions:
         return f"{self._prefix}-{self._issued}"
 
     def find(self, decision_id: str) -> tuple[int, Decision]:
-        prefix, _, digits = decision_id.partition("-")
-        number = int(digits) if prefix == self._prefix and digits.isdecimal() else 0
-        if number in self._pending:
-            return number, self._pending[number]
-        if not 0 < number <= self._issued:
-            detail = tr(
-                "This session made no decision {id}. Send the `decision_id` that `act` gave.", id=shown(decision_id)
-            )
-            raise InvalidInput(detail, code="unknown_decision")
-        if number <= self._last_expired:
-            raise Conflict(
-                tr(
-                    "Decision {id} was rewarded or has expired: only the newest max_rl_pending_decisions "
-                    "wait for a reward. A late reward can be sent with `state` and `action`.",
-                    id=shown(decision_id),
-                ),
-                code="decision_expired",
-            )
-        raise Conflict(tr("Decision {id} has already been rewarded.", id=shown(decision_id)), code="decision_rewarded")
+        number = number_of(decision_id, self._prefix)
+        if number not in self._pending:
+            raise not_pending(decision_id, number, self._issued, self._last_expired)
+        return number, self._pending[number]
 
     def close(self, number: int) -> None:
         del self._pending[number]
@@ -76,3 +61,28 @@ class Decisions:
                 self._pending[number] = Decision(*decision)
             else:
                 self._pending.pop(number, None)
+
+
+def number_of(decision_id: str, prefix: str) -> int:
+    """Returns the number in a decision's id, or 0 if the id is not of the session with this prefix."""
+    given, _, digits = decision_id.partition("-")
+    return int(digits) if given == prefix and digits.isdecimal() else 0
+
+
+def not_pending(decision_id: str, number: int, issued: int, last_expired: int) -> LearndError:
+    """Returns the refusal of a reward for a decision that waits for none."""
+    if not 0 < number <= issued:
+        detail = tr(
+            "This session made no decision {id}. Send the `decision_id` that `act` gave.", id=shown(decision_id)
+        )
+        return InvalidInput(detail, code="unknown_decision")
+    if number <= last_expired:
+        return Conflict(
+            tr(
+                "Decision {id} was rewarded or has expired: only the newest max_rl_pending_decisions "
+                "wait for a reward. A late reward can be sent with `state` and `action`.",
+                id=shown(decision_id),
+            ),
+            code="decision_expired",
+        )
+    return Conflict(tr("Decision {id} has already been rewarded.", id=shown(decision_id)), code="decision_rewarded")

@@ -14,11 +14,13 @@ from app.jobs.resident import Residents
 from app.limits import Limits
 from app.messages import tr
 from app.plots.render import ImageFormat, render
+from app.rl.bandit.session import BanditSession
 from app.rl.base import BaseSession
 from app.rl.session import Session
 from app.services.datasets import DatasetService
 from app.services.drift import DriftService
 from app.services.models import LoadedModel, ModelService
+from app.services.plots.of_bandits import BanditPictures
 from app.services.plots.of_datasets import dataset_pictures
 from app.services.plots.of_drift import drift_pictures
 from app.services.plots.of_models import model_pictures
@@ -106,7 +108,9 @@ class PlotService:
             raise OverLimit(detail, code="timed_out") from None
 
 
-def _session_pictures(session: BaseSession) -> SessionPictures:
+def _session_pictures(session: BaseSession) -> SessionPictures | BanditPictures:
+    if isinstance(session, BanditSession):
+        return BanditPictures.of(session)
     assert isinstance(session, Session)
     return SessionPictures.of(session)
 

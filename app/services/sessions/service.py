@@ -4,16 +4,20 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from app.errors import Busy, OverLimit
 from app.limits import Limits
 from app.messages import tr, trn
 from app.rl import kinds, planning
-from app.rl.base import Analysis, BaseSession, Stored
+from app.rl.bandit.logs import Log
+from app.rl.bandit.requests import BanditBatch, BanditChange, BanditReward, NewBandit
+from app.rl.bandit.session import BanditSession
+from app.rl.bandit.warm_up import warm_up as warm_up_bandit
+from app.rl.base import BaseSession, Stored
 from app.rl.fields import Reply
 from app.rl.requests import (
-    ActRequest,
+    ActFields,
     EvaluateRequest,
     LearnRequest,
     NewSession,
@@ -56,9 +60,9 @@ class SessionService:
         turns, threads = self._turns, self._training_threads
         self._running = SharedRuns(turns, threads, store) if store.is_shared else Runs(turns, threads)
         # Not before there is a session: it would compete with the first predictions.
-        self._warm_up = cache(lambda: self._analysis_threads.submit(warm_up))
-        if len(self._registry):
-            self._warm_up()
+        self._warm_up = cache(lambda is_bandit: self._analysis_threads.submit(warm_up_bandit if is_bandit else warm_up))
+        for entry in self._registry.entries():
+            self._warm_up(kinds.is_bandit(entry.record))
 
     def __len__(self) -> int:
         return len(self._registry)
@@ -81,16 +85,21 @@ class SessionService:
         return entry.describe() | (record or {}) | {"training": is_training}
 
     async def describe_now(self, entry: SessionEntry) -> Reply:
-        """Describes the session, including what a training has not yet saved."""
-        return self.describe(
-            entry, await self.read(entry, lambda session: session.describe()) if entry in self._runs else None
-        )
+        """Describes the session, including what a training has not yet saved and the reward windows that have ended."""
+
+        def described(session: BaseSession) -> Reply:
+            if isinstance(session, BanditSession):
+                session.close_windows()
+            return session.describe()
+
+        is_ahead = entry in self._runs or kinds.is_bandit(entry.record)
+        return self.describe(entry, await self.read(entry, described) if is_ahead else None)
 
     async def read(self, entry: SessionEntry, view: Callable[[BaseSession], T]) -> T:
         return await self._turns.read(entry, view)
 
-    async def create(self, request: NewSession) -> Reply:
-        self._warm_up()
+    async def create(self, request: NewSession | NewBandit) -> Reply:
+        self._warm_up(isinstance(request, NewBandit))
 
         def add() -> SessionEntry:
             stored = kinds.create(request, self._limits)
@@ -100,7 +109,7 @@ class SessionService:
         self._turns.mark_idle(entry)
         return self.describe(entry)
 
-    async def update(self, entry: SessionEntry, request: SessionChange) -> Reply:
+    async def update(self, entry: SessionEntry, request: SessionChange | BanditChange) -> Reply:
         if request.model_fields_set - {"name"}:
             await self._turns.change(entry, lambda session: session.update(request))
         if "name" in request.model_fields_set:
@@ -115,7 +124,7 @@ class SessionService:
         reply, record = await self._turns.change_and_describe(entry, lambda session: session.step(request))
         return reply | {"session": self.describe(entry, record)}
 
-    async def act(self, entry: SessionEntry, request: ActRequest) -> Reply:
+    async def act(self, entry: SessionEntry, request: ActFields[Any]) -> Reply:
         if (count := len(request.all_states)) > (most := self._limits.max_rl_batch):
             detail = tr(
                 "One call takes at most {limit:,} states (the limit max_rl_batch), not {count:,}.",
@@ -127,8 +136,16 @@ class SessionService:
         decisions = await run(entry, lambda session: session.act(request))
         return decisions[0] if request.states is None else {"decisions": decisions}
 
-    async def learn(self, entry: SessionEntry, request: LearnRequest) -> Reply:
+    async def learn(self, entry: SessionEntry, request: LearnRequest | BanditReward | BanditBatch) -> Reply:
         reply, record = await self._turns.change_and_describe(entry, lambda session: session.learn(request))
+        return reply | {"session": self.describe(entry, record)}
+
+    async def learn_log(self, entry: SessionEntry, log: Log) -> Reply:
+        """Sums the log while the bandit goes on deciding, and then adds the sums in one turn."""
+        learned = await self._analyse(entry, lambda session: _bandit(session).prepare_log(log))
+        reply, record = await self._turns.change_and_describe(
+            entry, lambda session: _bandit(session).learn_log(learned)
+        )
         return reply | {"session": self.describe(entry, record)}
 
     async def edit(self, entry: SessionEntry, request: TableEdit) -> Reply:
@@ -154,7 +171,7 @@ class SessionService:
         await self.stop(entry)
         return self.describe(entry, await self._turns.replace(entry, stored))
 
-    async def evaluate(self, entry: SessionEntry, request: EvaluateRequest) -> Reply:
+    async def evaluate(self, entry: SessionEntry, request: EvaluateRequest | Log) -> Reply:
         return await self._analyse(entry, lambda session: session.prepare_evaluation(request))
 
     async def optimum(self, entry: SessionEntry, seconds: float | None = None) -> Reply:
@@ -216,9 +233,14 @@ class SessionService:
             detail = tr("The values have stopped changing, but the world is too large for a quick check. See /optimal.")
             return [{"code": "optimum_not_checked", "detail": detail}]
 
-    async def _analyse(self, entry: SessionEntry, prepare: Callable[[BaseSession], Analysis]) -> Reply:
+    async def _analyse(self, entry: SessionEntry, prepare: Callable[[BaseSession], Callable[[], T]]) -> T:
         """Prepares an analysis in the session's turn, and runs it without blocking the session."""
         return await asyncio.get_running_loop().run_in_executor(self._analysis_threads, await self.read(entry, prepare))
+
+
+def _bandit(session: BaseSession) -> BanditSession:
+    assert isinstance(session, BanditSession)
+    return session
 
 
 async def _stop_and_wait(runs: list[Run]) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 
@@ -14,6 +15,8 @@ from app.api.http.state import limits_of, state_of
 from app.errors import InvalidInput, LearndError, Unauthorized, shown, suggestion
 from app.limits import Limits
 from app.messages import tr
+from app.rl import kinds
+from app.rl.bandit.requests import BanditAct, BanditBatch, BanditLog, BanditReward
 from app.rl.fields import Reply
 from app.rl.requests import ActRequest, LearnRequest, StepRequest, TrainRequest
 from app.schema import Input
@@ -80,7 +83,9 @@ class _Connection:
     async def _answer(self, data: bytes) -> None:
         echo: Reply = {}
         try:
-            request, echo = await run_parser(self._socket, _read_with_echo, data)
+            request, echo = await run_parser(
+                self._socket, partial(_read_with_echo, kinds.is_bandit(self._entry.record)), data
+            )
             if isinstance(request, LearndError):
                 raise request
             reply = await self._perform(request, echo)
@@ -94,10 +99,12 @@ class _Connection:
         match request:
             case StepRequest():
                 return await sessions.step(entry, request)
-            case ActRequest():
+            case ActRequest() | BanditAct():
                 return await sessions.act(entry, request)
-            case LearnRequest():
+            case LearnRequest() | BanditReward() | BanditBatch():
                 return await sessions.learn(entry, request)
+            case BanditLog():
+                raise InvalidInput(tr("A log is learned over HTTP: POST it to the session's /learn."))
             case TrainRequest():
                 run = sessions.start_training(entry, request)
                 reporter = asyncio.create_task(self._report(run, echo))
@@ -121,15 +128,15 @@ class _Connection:
         await _send(self._socket, echo | reply)
 
 
-def _read_with_echo(data: bytes, limits: Limits) -> tuple[Input | LearndError, Reply]:
+def _read_with_echo(for_bandit: bool, data: bytes, limits: Limits) -> tuple[Input | LearndError, Reply]:
     echo: Reply = {}
     try:
-        return _read(data, limits, echo), echo
+        return _read(data, limits, echo, for_bandit), echo
     except LearndError as error:
         return error, echo
 
 
-def _read(data: bytes, limits: Limits, echo: Reply) -> Input:
+def _read(data: bytes, limits: Limits, echo: Reply, for_bandit: bool = False) -> Input:
     """Parses a message. Its `id` is copied to `echo` first, so that a refusal can carry it too."""
     message = parse_json(data, limits)
     if not isinstance(message, dict):
@@ -143,7 +150,7 @@ def _read(data: bytes, limits: Limits, echo: Reply) -> Input:
         raise InvalidInput(
             tr("Unknown op {op}. {suggestion}", op=shown(op), suggestion=suggestion(str(op), _REQUESTS)), pointer="/op"
         )
-    return validated(_REQUESTS[op], message)
+    return validated(kinds.request_class(op, for_bandit, message) if op in ("act", "learn") else _REQUESTS[op], message)
 
 
 async def _authenticate(socket: WebSocket, key_is_valid: Callable[[str], bool]) -> None:

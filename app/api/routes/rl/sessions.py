@@ -1,18 +1,23 @@
 """Reinforcement-learning sessions."""
 
 import asyncio
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request, Response
+from pydantic import BaseModel
 
-from app.api.http.bodies import Model, json_or_file, parsed_body, raw_body
+from app.api.http.bodies import Model, json_or_file, parse_json, parsed_body, raw_body, run_parser, validated
 from app.api.http.paging import Page, Paging, PagingDep
 from app.api.http.replies import Json
 from app.api.http.routing import ServicesDep, new_router, refuse_unknown_parameters
 from app.api.http.state import state_of
 from app.api.predicting.fast_path import add_direct_route
-from app.api.routes.rl import replies
-from app.rl.environments import describe_kinds
+from app.api.routes.rl import bandit_replies, replies
+from app.limits import Limits
+from app.rl import kinds
+from app.rl.bandit.logs import Log
+from app.rl.bandit.requests import BanditAct, BanditBatch, BanditChange, BanditLog, BanditReward, NewBandit
 from app.rl.requests import (
     ActRequest,
     EvaluateRequest,
@@ -24,9 +29,13 @@ from app.rl.requests import (
     TableEdit,
     TrainRequest,
 )
+from app.schema import Input
+from app.services import Services
+from app.services.sessions.logs import read_log
 from app.services.sessions.turns import SessionEntry
 
 router = new_router("/v1/rl", "reinforcement learning")
+_Session = replies.Session | bandit_replies.BanditSession
 _Reference = Annotated[str, Path(description="An id or a name.")]
 
 
@@ -43,9 +52,28 @@ async def _large_body(request: Request, model: type[Model]) -> Model:
     return body
 
 
-def _documented(model: type[Model]) -> dict[str, Any]:
-    body = json_or_file(model)["requestBody"]
-    return {"requestBody": body | {"content": {"application/json": body["content"]["application/json"]}}}
+async def _body(request: Request, call: str, entry: SessionEntry | None = None) -> Any:
+    """Parses a body whose class depends on the kind of session. That of a new session names its own kind."""
+    parser = partial(_parsed, call, entry and kinds.is_bandit(entry.record))
+    return await run_parser(request, parser, await raw_body(request) or b"{}")
+
+
+def _parsed(call: str, for_bandit: bool | None, data: bytes, limits: Limits) -> Input:
+    given = parse_json(data, limits)
+    given = {} if given is None else given
+    return validated(
+        kinds.request_class(call, kinds.is_bandit(given) if for_bandit is None else for_bandit, given), given
+    )
+
+
+def _documented(*models: type[BaseModel], required: bool = True) -> dict[str, Any]:
+    schemas = [json_or_file(model)["requestBody"]["content"]["application/json"]["schema"] for model in models]
+    schema = {"anyOf": schemas} if len(schemas) > 1 else schemas[0]
+    return {"requestBody": {"required": required, "content": {"application/json": {"schema": schema}}}}
+
+
+async def _log(services: Services, request: BanditLog) -> Log:
+    return await asyncio.to_thread(read_log, services.datasets, request)
 
 
 def _slice(paging: Paging) -> slice:
@@ -55,32 +83,32 @@ def _slice(paging: Paging) -> slice:
 @router.get("/environments", response_model=Page[replies.EnvironmentKind])
 def list_environments(paging: PagingDep) -> Response:
     """Lists the kinds of world, each with the JSON Schema of its `environment`."""
-    return paging.reply(describe_kinds())
+    return paging.reply(kinds.describe_all())
 
 
-@router.post("/sessions", status_code=201, response_model=replies.Session, openapi_extra=_documented(NewSession))
+@router.post("/sessions", status_code=201, response_model=_Session, openapi_extra=_documented(NewSession, NewBandit))
 async def create_session(request: Request, services: ServicesDep) -> Response:
     """Creates a session: an agent in a world. Only `environment` is required."""
-    session = await services.sessions.create(await _large_body(request, NewSession))
+    session = await services.sessions.create(await _body(request, "create"))
     return Json(session, 201, {"location": f"{request.url.path}/{session['id']}"})
 
 
-@router.get("/sessions", response_model=Page[replies.Session])
+@router.get("/sessions", response_model=Page[_Session])
 async def list_sessions(paging: PagingDep, services: ServicesDep) -> Response:
     """Lists the sessions, newest first, each as it was last saved."""
     return paging.reply([services.sessions.describe(entry) for entry in await services.sessions.entries()])
 
 
-@router.get("/sessions/{session}", response_model=replies.Session)
+@router.get("/sessions/{session}", response_model=_Session)
 async def get_session(entry: EntryDep, services: ServicesDep) -> Response:
     """Returns the session's settings and progress."""
     return Json(await services.sessions.describe_now(entry))
 
 
-@router.patch("/sessions/{session}", response_model=replies.Session)
-async def update_session(entry: EntryDep, body: SessionChange, services: ServicesDep) -> Response:
-    """Changes the name or the agent's settings. The Q table is kept."""
-    return Json(await services.sessions.update(entry, body))
+@router.patch("/sessions/{session}", response_model=_Session, openapi_extra=_documented(SessionChange, BanditChange))
+async def update_session(entry: EntryDep, request: Request, services: ServicesDep) -> Response:
+    """Changes the name, the agent's settings, or a bandit's actions and budgets. What was learned is kept."""
+    return Json(await services.sessions.update(entry, await _body(request, "update", entry)))
 
 
 @router.delete("/sessions/{session}", status_code=204)
@@ -107,13 +135,13 @@ async def train_session(entry: EntryDep, services: ServicesDep, body: TrainReque
     return Json(await asyncio.shield(services.sessions.start_training(entry, body or TrainRequest()).reply))
 
 
-@router.post("/sessions/{session}/stop", response_model=replies.Session)
+@router.post("/sessions/{session}/stop", response_model=_Session)
 async def stop_session(entry: EntryDep, services: ServicesDep) -> Response:
     """Ends any `train` of the session, which keeps what it learned and answers with `stopped: "request"`."""
     return Json(await services.sessions.stop(entry))
 
 
-@router.post("/sessions/{session}/reset", response_model=replies.Session)
+@router.post("/sessions/{session}/reset", response_model=_Session)
 async def reset_session(entry: EntryDep, services: ServicesDep, body: ResetRequest | None = None) -> Response:
     """Begins a new episode or, with `forget`, returns to the session as it was created."""
     return Json(await services.sessions.reset(entry, body or ResetRequest()))
@@ -137,10 +165,23 @@ async def get_policy(entry: EntryDep, paging: PagingDep, services: ServicesDep) 
     return Json(await services.sessions.read(entry, lambda session: session.policy(_slice(paging))))
 
 
-@router.post("/sessions/{session}/evaluate", response_model=replies.PolicyEvaluation)
-async def evaluate_session(entry: EntryDep, services: ServicesDep, body: EvaluateRequest | None = None) -> Response:
-    """Runs the greedy policy, and changes nothing."""
-    return Json(await services.sessions.evaluate(entry, body or EvaluateRequest()))
+@router.post(
+    "/sessions/{session}/evaluate",
+    response_model=replies.PolicyEvaluation | bandit_replies.LogEvaluation,
+    openapi_extra=_documented(EvaluateRequest, BanditLog, required=False),
+)
+async def evaluate_session(entry: EntryDep, request: Request, services: ServicesDep) -> Response:
+    """Runs the greedy policy, or scores a bandit's on a log. It changes nothing."""
+    body = await _body(request, "evaluate", entry)
+    return Json(
+        await services.sessions.evaluate(entry, await _log(services, body) if isinstance(body, BanditLog) else body)
+    )
+
+
+@router.get("/sessions/{session}/report", response_model=Page[bandit_replies.ActionReport])
+async def get_report(entry: EntryDep, paging: PagingDep, services: ServicesDep) -> Response:
+    """Lists a bandit's actions with their decisions, rewards and budgets. Retired ones come last."""
+    return paging.reply(await services.sessions.read(entry, lambda session: session.report()))
 
 
 @router.get("/sessions/{session}/optimal", response_model=replies.Optimum)
@@ -159,9 +200,9 @@ async def act_in_session(session: _Reference, request: Request) -> Response:
     """Chooses an action for a state of the client's world. Its reward can come later, by `decision_id`."""
     if request.scope["query_string"]:
         refuse_unknown_parameters(request.query_params, [])
-    sessions, data = state_of(request.scope)["services"].sessions, await raw_body(request)
+    sessions = state_of(request.scope)["services"].sessions
     entry = await sessions.current(session)
-    return Json(await sessions.act(entry, await parsed_body(request, data or b"{}", ActRequest)))
+    return Json(await sessions.act(entry, await _body(request, "act", entry)))
 
 
 add_direct_route(
@@ -169,11 +210,18 @@ add_direct_route(
     "/sessions/{session}/act",
     act_in_session,
     response_model=replies.Decision | replies.Decisions,
-    openapi_extra=_documented(ActRequest),
+    openapi_extra=_documented(ActRequest, BanditAct),
 )
 
 
-@router.post("/sessions/{session}/learn", response_model=replies.Steps, openapi_extra=_documented(LearnRequest))
+@router.post(
+    "/sessions/{session}/learn",
+    response_model=replies.Steps | bandit_replies.Rewards | bandit_replies.LearnedLog,
+    openapi_extra=_documented(LearnRequest, BanditReward, BanditBatch, BanditLog),
+)
 async def learn_in_session(entry: EntryDep, request: Request, services: ServicesDep) -> Response:
-    """Learns from steps that the client took, by the same rule as `step`."""
-    return Json(await services.sessions.learn(entry, await _large_body(request, LearnRequest)))
+    """Learns from steps that the client took, by the same rule as `step`. A bandit learns from rewards or a log."""
+    body = await _body(request, "learn", entry)
+    if isinstance(body, BanditLog):
+        return Json(await services.sessions.learn_log(entry, await _log(services, body)))
+    return Json(await services.sessions.learn(entry, body))
