@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, InvalidRequest, listed, shown
 from app.limits import Limits
 from app.messages import tr
 from app.rl.bandit.requests import (
@@ -18,7 +18,7 @@ from app.rl.bandit.requests import (
 from app.rl.bandit.session import BanditSession
 from app.rl.bandit.stored import MARK, StoredBandit
 from app.rl.base import BaseSession, Stored
-from app.rl.environments import describe_kinds
+from app.rl.environments import KINDS, describe_kinds
 from app.rl.factory import create_session
 from app.rl.fields import Reply
 from app.rl.requests import ActRequest, EvaluateRequest, LearnRequest, NewSession, SessionChange
@@ -26,6 +26,7 @@ from app.rl.session import Session
 from app.rl.stored import StoredSession
 from app.schema import Input
 
+_NAMES = [*KINDS, "bandit"]
 _CLASSES: dict[str, tuple[type[Input], type[Input]]] = {
     "create": (NewSession, NewBandit),
     "update": (SessionChange, BanditChange),
@@ -49,7 +50,11 @@ def is_bandit(session: Any) -> bool:
 def request_class(call: str, for_bandit: bool, given: Any) -> type[Input]:
     """Returns the class that validates a call's JSON. Refuses JSON that is meant for the other kind of session."""
     keys = given if isinstance(given, dict) else {}
-    if not for_bandit:
+    if call == "create" and isinstance(environment := keys.get("environment"), dict):
+        if (kind := environment.get("kind")) not in _NAMES:
+            detail = tr("`environment.kind` is one of {kinds}, not {kind}.", kinds=listed(_NAMES), kind=shown(kind))
+            raise InvalidRequest(detail, [("/environment", detail)])
+    elif not for_bandit:
         states = keys.get("states")
         if "dataset" in keys or isinstance(
             states[0] if isinstance(states, list) and states else keys.get("state"), dict

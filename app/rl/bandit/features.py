@@ -4,8 +4,10 @@ A row has one value for each feature: a number less the feature's origin, the co
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -91,6 +93,21 @@ class Features:
 
     def matrix(self, rows: list[list[float]]) -> Floats:
         return np.array(rows, float).reshape(len(rows), len(self.by_name))
+
+
+def ranked_values(states: Iterable[Mapping[str, Value]]) -> list[tuple[str, Value]]:
+    """Lists the states' values in an order that does not depend on theirs.
+
+    The smallest numbers come first, so that no wild one becomes an origin, and then the commonest levels.
+    """
+    counts = Counter((name, type(value), value) for state in states for name, value in state.items())
+
+    def rank(key: tuple[str, type, Any]) -> tuple[bool, float, str, str]:
+        name, kind, value = key
+        is_number = kind in (int, float)
+        return not is_number, abs(value) if is_number else -counts[key], name, str(value)
+
+    return [(name, value) for name, _, value in sorted(counts, key=rank)]
 
 
 def level_of(value: Value) -> str:

@@ -8,7 +8,7 @@ from app.compiled import compiled
 from app.rl.bandit.features import CATEGORY, INTERCEPT, REWARD
 from app.rl.records import Floats, Indexes
 
-_GRID_CELLS = 24
+_GRID_CELLS = 32
 _REACH = 4.0
 """The standard deviations beyond which a normal distribution is taken to end."""
 
@@ -125,7 +125,7 @@ def chances_of_being_best(means: Floats, deviations: Floats) -> Floats:
     chances, below, above = np.zeros(count), np.zeros(count), np.zeros(count)
     for cell in range(_GRID_CELLS + 1):
         # The cells are narrowest at the low end, where any contender with a small deviation lies.
-        edge, all_below = low + (high - low) * (cell / _GRID_CELLS) ** 2, 1.0
+        edge, all_below = low + (high - low) * (cell / _GRID_CELLS) ** 3, 1.0
         for index in range(count):
             below[index] = above[index]
             score = (edge - (means[index] - top)) / deviations[index]

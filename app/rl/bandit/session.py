@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from hashlib import blake2b
@@ -14,7 +13,7 @@ from app.limits import Limits
 from app.messages import tr
 from app.rl.bandit import kernels
 from app.rl.bandit.arms import MOST_ARMS, Arms, assigned
-from app.rl.bandit.features import MOST_COLUMNS, MOST_LEVELS, Features
+from app.rl.bandit.features import MOST_COLUMNS, MOST_LEVELS, Features, ranked_values
 from app.rl.bandit.logs import LearnedLog, Log
 from app.rl.bandit.memory import Memory
 from app.rl.bandit.model import Policy
@@ -262,10 +261,7 @@ class BanditSession(BaseSession):
             return rows
         features = model.features
         if in_any_order:
-            # So that the order of rewards does not decide which levels find room, or which features are numbers.
-            counts = Counter((name, type(value), value) for state in new for name, value in state.items())
-            ranked = sorted(counts, key=lambda key: (key[1] in (str, bool), -counts[key], key[0], str(key[2])))
-            features = features.extended(((name, value) for name, _, value in ranked), self._most_columns)
+            features = features.extended(ranked_values(new), self._most_columns)
         else:
             for state in new:
                 if features.row(state)[1]:

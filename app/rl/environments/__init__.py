@@ -20,12 +20,12 @@ _Kind = (
     | TicTacToeEnvironment
     | ExternalEnvironment
 )
-_KINDS = {get_args(model.model_fields["kind"].annotation)[0]: model for model in get_args(_Kind)}
-Environment = Annotated[_Kind, Field(discriminator="kind"), needs_tag("kind", *_KINDS)]
+KINDS = {get_args(model.model_fields["kind"].annotation)[0]: model for model in get_args(_Kind)}
+Environment = Annotated[_Kind, Field(discriminator="kind"), needs_tag("kind", *KINDS)]
 
 
 def describe_kinds() -> list[Reply]:
     return [
         {"kind": kind, "description": model.__doc__, "schema": model.model_json_schema()}
-        for kind, model in _KINDS.items()
+        for kind, model in KINDS.items()
     ]

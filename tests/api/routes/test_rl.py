@@ -27,7 +27,7 @@ def start_training(api, pool, session):
 
 def test_every_kind_of_world_lists_an_example_that_works(api):
     kinds = api.get("/v1/rl/environments")["items"]
-    assert [kind["kind"] for kind in kinds] == ["line", "grid", "mdp", "gymnasium", "tic_tac_toe", "external"]
+    assert [kind["kind"] for kind in kinds] == ["line", "grid", "mdp", "gymnasium", "tic_tac_toe", "external", "bandit"]
     for example in (each for kind in kinds for each in kind["schema"]["examples"]):
         session = session_at(api, example)
         assert api.get(f"{session}/environment") == api.get(session)["environment"]

@@ -63,6 +63,7 @@ CONTROL_AND_GAMES = {
     "acrobot": {"kind": "gymnasium", "id": "Acrobot-v1"},
     "noughts": {"kind": "tic_tac_toe"},
 }
+VISITORS = [{"age": 20 + 7 * n if n % 4 else None, "device": ["手机", "desk"][n % 2]} for n in range(10)]
 GYMNASIUM = {
     "lake": {"id": "FrozenLake-v1", "options": {"desc": ["SFF", "FHF", "FFG"], "success_rate": 0.8}},
     "cliff": {"id": "CliffWalking-v1"},
@@ -147,6 +148,14 @@ def fill(api):
     for session in ("maze", "line", "line", *GYMNASIUM, *CONTROL_AND_GAMES):
         api.post(f"/v1/rl/sessions/{session}/step", {"count": 3})
     api.post("/v1/rl/sessions", {"environment": {"kind": "external", "actions": ["red", "蓝"]}, "name": "adverts"})
+    bandit = {"kind": "bandit", "actions": ["red", "蓝"], "budgets": {"red": 30}, "horizon": 90, "reward_window_s": 1e9}
+    api.post("/v1/rl/sessions", {"environment": bandit, "agent": {"half_life": 50}, "name": "bandit"})
+    for _ in range(2):
+        decisions = api.post("/v1/rl/sessions/bandit/act", {"states": VISITORS})["decisions"]
+        rewards = [{"decision_id": each["decision_id"], "reward": n % 3} for n, each in enumerate(decisions[1:])]
+        api.post("/v1/rl/sessions/bandit/learn", {"transitions": rewards})
+        api.call("PATCH", "/v1/rl/sessions/bandit", {"environment": {"actions": ["red", "蓝", 7]}})
+    api.post("/v1/rl/sessions/bandit/act", {"states": VISITORS})
     return asked
 
 
@@ -164,13 +173,17 @@ def questions(api, asked):
     reads += [f"/v1/rl/sessions/lake/{part}" for part in ("q-table", "environment", "optimal")]
     posts = [
         *asked.values(),
+        ("/v1/rl/sessions/bandit/act", {"states": VISITORS}),
         ("/v1/rl/sessions/adverts/learn", {"decision_id": pending["decision_id"], "reward": 2}),
         *((f"/v1/rl/sessions/{name}/step", {"count": 5}) for name in ("maze", "line", *GYMNASIUM)),
         *((f"/v1/rl/sessions/{name}/step", {"count": 5}) for name in CONTROL_AND_GAMES),
         ("/v1/rl/sessions/tiled/act", {"state": [2, 2, 4, 4, 6], "explore": False}),
     ]
     return [
-        *({"method": "GET", "url": url} for url in [*reads, "/v1/rl/sessions/maze/history"]),
+        *(
+            {"method": "GET", "url": url}
+            for url in [*reads, "/v1/rl/sessions/maze/history", "/v1/rl/sessions/bandit/report"]
+        ),
         repeated,
         *({"method": "POST", "url": url, "json": body} for url, body in posts),
     ]

@@ -26,6 +26,7 @@ _TRAININGS = {
 }
 _WORLDS = [{"kind": "line", "length": 4}, {"kind": "external", "actions": ["left", "right"]}]
 _WORLDS += [{"kind": "gymnasium", "id": "MountainCar-v0"}, {"kind": "external", "actions": [0], "ranges": [[0, 1]]}]
+_WORLDS += [{"kind": "bandit", "actions": ["shoes", "books"]}]
 _COLUMN_FIELDS = {"target", "column", "columns", "features", "exclude", "keep", "on", "by", "left", "group_by"}
 _COLUMN_FIELDS |= {"order_by", "sort", "x", "y", "color"}
 

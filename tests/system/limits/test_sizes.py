@@ -25,6 +25,7 @@ TESTED_WITH_THEIR_FEATURE = [
     "max_loaded_bytes",
     "max_rl_loaded_bytes",
     "max_rl_pending_decisions",
+    "max_rl_bandit_values",
     "memory_bytes",
     "max_memory_wait_seconds",
 ]
