@@ -20,6 +20,7 @@ _REQUIREMENTS = {
     "bentoml": ["bentoml==1.4.40", *_as_here("uvloop")],
     "mlflow": ["mlflow==3.19.0", *_as_here("uvloop")],
     "evidently": ["evidently==0.7.23"],
+    "bandits": ["vowpalwabbit==9.11.9", "mabwiser==2.7.4"],
     "fastapi": _as_here("fastapi", "uvicorn", "uvloop", "orjson"),
 }
 _FOR_ALL = _as_here("scikit-learn", "numpy", "pandas", "httptools")

@@ -35,9 +35,9 @@ class BanditEnvironment(Input):
 
 class BanditAgent(Input):
     algorithm: Literal["linear_thompson"] = "linear_thompson"
-    exploration: float = Field(0.35, ge=0, le=100)
+    exploration: float = Field(0.3, ge=0, le=100)
     """Multiplies the uncertainty of each action's estimated reward. 1 is the textbook's Thompson sampling."""
-    epsilon: float = Field(0.01, ge=1e-6, le=1)
+    epsilon: float = Field(0.005, ge=1e-6, le=1)
     """The share of decisions that is spread evenly, so that every allowed action keeps a chance."""
     half_life: float | None = Field(None, ge=1, le=1e15)
     """The decisions after which a reward counts half. Null never forgets."""
