@@ -52,7 +52,9 @@ def request_class(call: str, for_bandit: bool, given: Any) -> type[Input]:
     keys = given if isinstance(given, dict) else {}
     if call == "create" and isinstance(environment := keys.get("environment"), dict):
         if (kind := environment.get("kind")) not in _NAMES:
-            detail = tr("`environment.kind` is one of {kinds}, not {kind}.", kinds=listed(_NAMES), kind=shown(kind))
+            detail = tr(
+                "An environment needs `kind`, one of {kinds}, not {kind}.", kinds=listed(_NAMES), kind=shown(kind)
+            )
             raise InvalidRequest(detail, [("/environment", detail)])
     elif not for_bandit:
         states = keys.get("states")

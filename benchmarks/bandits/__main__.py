@@ -13,6 +13,7 @@ import orjson
 import psutil
 
 from app.rl import kinds
+from app.rl.bandit.logs import Log
 from app.rl.bandit.session import BanditSession
 from benchmarks.bandits.rate import rate
 from benchmarks.bandits.streams import STREAMS, Floats, Stream, clicks
@@ -77,7 +78,7 @@ def logs(_: argparse.Namespace) -> None:
     stream, session = clicks(0, 100_000), new_bandit(range(8))
     columns = {name: np.array([state[name] for state in stream.states]) for name in stream.states[0]}
 
-    def log(n_rows: int, name: str):
+    def log(n_rows: int, name: str) -> Log:
         rows, shown = rng.integers(len(stream.states), size=n_rows), rng.choice(8, n_rows, p=odds)
         clicked = rng.random(n_rows) < stream.chances[rows, shown]
         return log_of({key: values[rows] for key, values in columns.items()}, shown, clicked, odds[shown], name)
