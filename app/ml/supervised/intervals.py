@@ -15,6 +15,8 @@ from app.ml.frozen.trees import Nodes, Trees
 from app.ml.stored import Floats, Stored, require
 from app.ml.supervised.fitting import Task
 from app.ml.supervised.scored import Scored
+from app.ml.supervised.skill import squared_errors
+from app.ml.supervised.targets import Target
 from app.ml.supervised.training import Outcome
 from app.ml.supervised.validation import Scheme
 
@@ -122,9 +124,12 @@ def fit_error_model(task: Task, outcome: Outcome, scheme: Scheme) -> ErrorModel 
     """Learns the size of a training's held-out errors, if it has any."""
     if (test := outcome.test) is None:
         return None
+    n_learned = float(np.mean([len(train) for train, _ in scheme.splits]))
     if scheme.method == "holdout" and scheme.order_by is None and outcome.out_of_fold:
         # A holdout of a few hundred rows would miss the share by several points.
         test = Scored.pooled([test, outcome.out_of_fold])
+        n_folds = (outcome.search and outcome.search.folds) or math.inf
+        n_learned *= 1 - len(outcome.out_of_fold.rows) / len(test.rows) / n_folds
     features, y, random = task.features, task.target.y, np.random.default_rng(task.request.seed)
     kept = random.permutation(len(test.rows))[:_MOST_ERRORS]
     rows, predictions, is_nonnegative = test.rows[kept], test.outputs[kept, 0], bool(np.nanmin(y) >= 0)
@@ -152,7 +157,9 @@ def fit_error_model(task: Task, outcome: Outcome, scheme: Scheme) -> ErrorModel 
     scores = errors.max(axis=1)
     centres, factors = _fit_bands(predictions, scores)
     scores /= np.interp(predictions, centres, factors)
-    widening = _widening(np.copysign(scores, y[rows] - predictions), units)
+    scores *= _widening(np.copysign(scores, y[rows] - predictions), units)
+    if scheme.order_by is None and len(rows) >= _LEAST_ROWS_FOR_TREES:
+        scores *= _narrowing(task.target, outcome.train, test, n_learned / len(outcome.served_rows))
     return ErrorModel(
         is_nonnegative=is_nonnegative,
         growth=growth,
@@ -160,7 +167,7 @@ def fit_error_model(task: Task, outcome: Outcome, scheme: Scheme) -> ErrorModel 
         trees=trees,
         band_centres=centres,
         band_factors=factors,
-        scores=np.sort(scores) * widening,
+        scores=np.sort(scores),
     )
 
 
@@ -215,6 +222,17 @@ def _widening(signed: Array, units: Array) -> float:
     counts = np.clip([len(signed) * (signed @ signed) / max(sums @ sums, 1e-300), len(signed)], 2, len(signed))
     few, all_rows = special.stdtrit(counts - 1, 0.95) * np.sqrt(1 + 1 / counts)
     return float(few / all_rows)
+
+
+def _narrowing(target: Target, train: Scored, test: Scored, share: float) -> float:
+    """Allows for the served model erring less than those that were tested, which had only `share` of its rows.
+
+    Half the gap between the squared errors on held-out and on training rows is for want of rows. That part is taken
+    to shrink with the square root of their number.
+    """
+    on_train, on_test = (float(squared_errors(target, each).mean()) for each in (train, test))
+    gap = 1 - on_train / on_test if on_train < on_test else 0
+    return math.sqrt(1 - gap / 2 * (1 - math.sqrt(share)))
 
 
 def _fit_trees(x: Array, errors: Array, units: Array, random: np.random.Generator) -> tuple[Trees, Array]:
