@@ -56,7 +56,7 @@ def fit_sketch(
     for at, feature in enumerate(encoder.features):
         moves_on = bool(order_by) and (feature.name == order_by or _is_calendar_part(feature.name))
         if feature.has_levels:
-            alone = table.values(feature.name).gather(trained_on).drop_nulls().is_unique().sum() / len(trained_on)
+            alone = int(table.values(feature.name).gather(trained_on).drop_nulls().is_unique().sum()) / len(trained_on)
             histograms.append(_of_levels(at, feature_values.values[:, at], len(feature.levels), alone, moves_on))
         elif feature.is_numeric:
             is_clock = moves_on or feature.type == "datetime"
