@@ -89,6 +89,14 @@ def test_how_to_segment(follow, api, tmp_path):
     assert api.get("/v1/models/segment-rules")["evaluation"]["test"]["accuracy"] > 0.97
 
 
+def test_how_to_choose_adverts(follow, api):
+    visits = pd.DataFrame({"device": ["phone", "desk"] * 200, "advert": ["shoes", "shoes", "books", "books"] * 100})
+    visits = visits.assign(click=[1, 0, 0, 1] * 100, probability=0.5)
+    assert '"logged_return":0.5' in follow("docs/how-to/adverts.md", january=visits, february=visits)
+    report = api.get("/v1/rl/sessions/shop/report")["items"]
+    assert [item["mean_reward"] for item in report if item["decisions"]] == [1]
+
+
 def test_the_openapi_document_is_current():
     published = json.loads((ROOT / "openapi" / "openapi.json").read_text())
     assert published == Application(Settings()).openapi(), "Run: learnd openapi > openapi/openapi.json"
