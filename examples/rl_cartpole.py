@@ -1,40 +1,43 @@
-"""CartPole runs here, and learnd keeps the table: `bins` turn its four measurements into a state.
+"""CartPole runs here, and learnd only chooses and learns: `ranges` say where its four measurements lie.
 
-Q-learning is off-policy, so it can learn to balance the pole from watching random play.
+Twenty carts run side by side, so that one request decides for all of them.
 """
 
 import os
-import random
-from collections.abc import Callable
+import statistics
 
 import gymnasium
 import httpx
 
-api = httpx.Client(base_url=os.environ.get("LEARND_URL", "http://127.0.0.1:8000"))
+api = httpx.Client(base_url=os.environ.get("LEARND_URL", "http://127.0.0.1:8000"), timeout=120)
 
-# Edges for the cart's position and speed, and for the pole's angle and its speed.
-bins = [[], [], [-0.1, -0.05, 0, 0.05, 0.1], [-1, -0.5, 0, 0.5, 1]]
-world = {"kind": "external", "actions": [0, 1], "bins": bins}
-request = {"environment": world, "agent": {"gamma": 0.9, "epsilon": 0}}
-url = f"/v1/rl/sessions/{api.post('/v1/rl/sessions', json=request).json()['id']}"
-cart = gymnasium.make("CartPole-v1")
+# The cart's position and speed, and the pole's angle and its speed.
+world = {"kind": "external", "actions": [0, 1], "ranges": [[-2.4, 2.4], [-3, 3], [-0.21, 0.21], [-3.5, 3.5]]}
+url = f"/v1/rl/sessions/{api.post('/v1/rl/sessions', json={'environment': world}).json()['id']}"
+carts = [gymnasium.make("CartPole-v1") for _ in range(20)]
 
 
-def play(choose: Callable[[list[float]], int], seed: int) -> list[dict[str, object]]:
-    state, steps, done = cart.reset(seed=seed)[0].tolist(), [], False
-    while not done:
-        action = choose(state)
-        observation, reward, terminated, truncated, _ = cart.step(action)
-        outcome = {"reward": reward, "terminated": terminated, "truncated": truncated}
-        steps.append({"state": state, "action": action, "next_state": observation.tolist(), **outcome})
-        state, done = observation.tolist(), terminated or truncated
-    return steps
+def play(first_seed: int, explore: bool) -> list[list[dict[str, object]]]:
+    """Runs an episode on each cart, and returns their steps."""
+    states = {index: cart.reset(seed=first_seed + index)[0].tolist() for index, cart in enumerate(carts)}
+    episodes = [[] for _ in carts]
+    while states:
+        reply = api.post(f"{url}/act", json={"states": list(states.values()), "explore": explore}).json()
+        for index, decision in zip(list(states), reply["decisions"], strict=True):
+            observation, reward, terminated, truncated, _ = carts[index].step(decision["action"])
+            states[index] = observation.tolist()
+            outcome = {"reward": reward, "terminated": terminated, "truncated": truncated}
+            episodes[index].append({"decision_id": decision["decision_id"], "next_state": states[index], **outcome})
+            if terminated or truncated:
+                del states[index]
+    return episodes
 
 
-chance = random.Random(0)
-watched = [step for seed in range(1000) for step in play(lambda _: chance.randrange(2), seed)]
-session = api.post(f"{url}/learn", json={"transitions": watched}, timeout=60).json()["session"]
-print(f"random play: {session['steps'] / session['episodes']:.0f} steps an episode, in {session['n_states']} states")
-
-lengths = [len(play(lambda state: api.post(f"{url}/act", json={"state": state}).json()["action"], n)) for n in range(3)]
-print(f"the agent: {sum(lengths) / len(lengths):.0f} steps an episode")
+for done in range(0, 1000, len(carts)):
+    steps = [step for episode in play(done, explore=True) for step in episode]
+    episodes = api.post(f"{url}/learn", json={"transitions": steps}).json()["session"]["episodes"]
+    if episodes % 100 == 0:
+        length = statistics.mean(map(len, play(10_000, explore=False)))
+        print(f"after {episodes} episodes the pole stays up for {length:.0f} steps of 500")
+        if length >= 475:
+            break

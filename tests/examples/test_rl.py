@@ -24,7 +24,22 @@ def test_on_the_cliff_the_shorter_way_is_the_worse_one_while_exploring(example):
 
 
 @pytest.mark.system
-def test_the_pole_stays_up_far_longer_than_by_chance(example):
-    by_chance, learned = map(int, re.findall(r"(\d+) steps", example("rl_cartpole")))
-    assert by_chance < 30
-    assert learned > 150
+def test_a_client_learns_to_balance_the_pole(example):
+    assert int(re.findall(r"(\d+) steps", example("rl_cartpole"))[-1]) >= 475
+
+
+@pytest.mark.system
+def test_the_control_worlds_are_solved(example):
+    printed = example("rl_control")
+    assert printed.count(": solved after") == len(re.findall(r"scores -?\d+", printed)) == 3
+
+
+@pytest.mark.system
+def test_self_play_finds_the_known_moves(example):
+    assert example("rl_self_play").splitlines() == [
+        "against any opponent, at worst: 0 as X, 0 as O",
+        "on X........ it plays square 4",
+        "on XX..O.... it plays square 2",
+        "on XX.OO.... it plays square 2",
+        "Nim is lost by whoever faces 4 8 12 16 20",
+    ]
