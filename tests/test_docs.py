@@ -97,6 +97,10 @@ def test_how_to_choose_adverts(follow, api):
     assert [item["mean_reward"] for item in report if item["decisions"]] == [1]
 
 
+def test_control_and_games(follow):
+    assert '"action":2' in follow("docs/control-and-games.md")
+
+
 def test_the_openapi_document_is_current():
     published = json.loads((ROOT / "openapi" / "openapi.json").read_text())
     assert published == Application(Settings()).openapi(), "Run: learnd openapi > openapi/openapi.json"

@@ -1,13 +1,16 @@
 """Compiles the loops, or loads them from numba's cache, before a request needs them."""
 
+import numpy as np
+
 from app.limits import Limits
 from app.rl.factory import create_session
 from app.rl.requests import ActRequest, EvaluateRequest, LearnRequest, NewSession, StepRequest
 from app.rl.stored import StoredSession
+from app.rl.tiling import tiles_of, tiling_of
 
 
 def warm_up() -> None:
-    """Covers tables, and the calls that a client's own world needs. A control session compiles its own loops."""
+    """A control session compiles its own loops when it is created, since most servers never need them."""
     limits = Limits()
     request = NewSession.model_validate({"environment": {"kind": "line"}, "agent": {"initial_q": "random"}})
     session = create_session(request, limits)
@@ -20,3 +23,4 @@ def warm_up() -> None:
     session.learn(LearnRequest(state=0, action=0, reward=0))
     session.prepare_evaluation(EvaluateRequest(episodes=1))()
     session.prepare_optimum(limits.max_rl_planning_seconds)()
+    tiles_of(tiling_of([[0, 1]], 1), np.zeros((1, 1)))

@@ -34,6 +34,7 @@ def use_every_loop():
     session.act(ActRequest(state="s"))
     session.act(ActRequest(state="s", actions=["a"], explore=False))
     learn(session, state="s", action="a", reward=1, next_state="s", next_actions=["a"])
+    learn(new_session(EXTERNAL | {"ranges": [[0, 1]] * 2}), state=[0, 1], action="a", reward=1)
 
 
 def check_warm_up():
