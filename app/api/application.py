@@ -25,7 +25,7 @@ from app.api.middleware.idempotency import Idempotency
 from app.api.middleware.lost_body import LostBody
 from app.api.middleware.observer import Observer
 from app.api.middleware.root_path import RootPath
-from app.api.predicting import baskets, batches, rows
+from app.api.predicting import baskets, batches, offers, rows
 from app.api.predicting.fast_path import FastPath
 from app.api.routes import console, datasets, drift, models, plots, scores, system
 from app.api.routes.inference import exchange
@@ -40,7 +40,7 @@ from app.storage.database import Database
 from app.storage.store import open_database
 
 _EXPOSED = ["location", "retry-after", "learnd-warning", "x-request-id", "inference-header-content-length"]
-_RUN_IN_WORKERS = [module.__name__ for module in (batches, rows, baskets, exchange, datasets, drift, scores)]
+_RUN_IN_WORKERS = [module.__name__ for module in (batches, rows, baskets, offers, exchange, datasets, drift, scores)]
 
 
 def all_routers() -> list[APIRouter]:

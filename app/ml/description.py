@@ -88,6 +88,29 @@ class ModelEvaluation(Output):
     """With two classes, the scores at each threshold on held-out rows."""
 
 
+class RankingMetrics(Output):
+    n_users: int
+    hit_rate: float
+    """The share of users with a held-out item among their first 10 offers."""
+    ndcg: float
+    """The normalised discounted cumulative gain at 10: 1 if each user's held-out items lead their offers."""
+    coverage: float
+    """The share of all items that are among anyone's first 10 offers."""
+
+
+class RankingEvaluation(Output):
+    method: Literal["last_items"] = "last_items"
+    test_size: float
+    """The share of each tested user's liked items that was held out."""
+    order_by: str | None = None
+    """The column that says which items are the last."""
+    test: RankingMetrics
+    """The scores on items that had no part in the fit or in the choice of parameters."""
+    baseline: RankingMetrics
+    """The scores of offering the most popular items that each user lacks."""
+    advice: Message
+
+
 class Description(Output):
     family: str
     algorithm: str
@@ -107,6 +130,6 @@ class Description(Output):
     positive: Scalar | None = None
     threshold: float | None = None
     """If set, `positive` is predicted at or above this probability."""
-    evaluation: ModelEvaluation | None = None
+    evaluation: ModelEvaluation | RankingEvaluation | None = None
     search: SearchReport | None = None
     warnings: list[Notice] = Field(default_factory=list)

@@ -8,6 +8,7 @@ from app.errors import LearndError
 from app.ml import stored
 from app.ml.algorithms import algorithms_of
 from app.ml.model import FrozenModel
+from app.ml.recommenders.family import Recommenders
 from app.ml.rules.family import Rulesets
 from app.ml.supervised.family import Classifiers, Regressors
 from app.ml.training.family import Family
@@ -15,7 +16,7 @@ from app.ml.unsupervised.family import Clusterers, Detectors, Reducers
 
 FAMILIES: dict[str, Family[Any]] = {
     family.name: family(algorithms_of(family.name))
-    for family in (Classifiers, Regressors, Clusterers, Reducers, Detectors, Rulesets)
+    for family in (Classifiers, Regressors, Clusterers, Reducers, Detectors, Rulesets, Recommenders)
 }
 
 

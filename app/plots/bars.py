@@ -22,14 +22,28 @@ def importances(shares: Mapping[str, float], measure: str) -> Figure:
     return Figure(body, [cut] if len(ranked) < len(shares) else [])
 
 
-def items(counts: Mapping[str, int], n_items: int, n_baskets: int) -> Figure:
+def items(counts: Mapping[str, int], n_items: int, n_baskets: int, measure: str | None = None) -> Figure:
+    """Ranks items by their baskets, or by what `measure` names. The picture's own title then stays."""
     texts = [f"{count:,} ({count / n_baskets:.0%})" for count in counts.values()]
     x = quantitative(
-        "value", tr("baskets"), axis=whole_ticks(max(counts.values(), default=0), format=",d", tickCount=7)
+        "value", measure or tr("baskets"), axis=whole_ticks(max(counts.values(), default=0), format=",d", tickCount=7)
     )
     cut = tr("Showing {count} of {total:,} items.", count=len(counts), total=n_items)
     body = _ranking(labels(counts, 40), list(counts.values()), texts, x)
-    return Figure(body, [cut] if len(counts) < n_items else [], tr("Commonest items"))
+    return Figure(body, [cut] if len(counts) < n_items else [], None if measure else tr("Commonest items"))
+
+
+def side_by_side(measures: Sequence[str], series: Mapping[str, Sequence[float]]) -> Figure:
+    """Compares two series, with a pair of bars for each measure."""
+    names, sides = labels(measures, 40), labels(series)
+    values = [value for each in series.values() for value in each]
+    columns = {"name": names * len(sides), "series": [side for side in sides for _ in names], "value": values}
+    y = nominal("name", None, names, axis={"ticks": False, "labelPadding": 6}, scale={"paddingInner": 0.25})
+    axes = {"x": quantitative("value", axis={"title": None}), "y": y, "yOffset": nominal("series", None, sides)}
+    color = colours("series", None, sides, [BLUE, ORANGE]) | {"legend": {"orient": "bottom"}}
+    bars = layer("bars", columns, {"type": "bar"}, **axes, color=color)
+    numbers = layer("numbers", columns, _BESIDE, **axes, text={"field": "value", "format": ".3f"})
+    return Figure({"layer": [bars, numbers], "width": 460, "height": 70 * len(names)})
 
 
 def rules(sides: Sequence[tuple[Sequence[str], Sequence[str]]], measures: Mapping[str, Array], total: int) -> Figure:

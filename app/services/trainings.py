@@ -124,8 +124,7 @@ class TrainingService:
                     reference=shown(reference),
                 )
             ) from None
-        is_compared = promote and FAMILIES[family].has_target
-        saved = await asyncio.to_thread(self._models.registry.payload, entry) if is_compared else None
+        saved = await asyncio.to_thread(self._models.registry.payload, entry) if promote else None
         return await self.train(family, request, wait_s, _Repeated(model, saved))
 
     def delete(self, reference: str) -> None:

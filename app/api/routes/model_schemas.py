@@ -34,7 +34,7 @@ class ModelQuery(Paging):
 
 class ResultsQuery(RowQuery):
     of: str | None = None
-    """`itemsets`, for a ruleset's itemsets instead of its rules."""
+    """`itemsets`, for a ruleset's itemsets instead of its rules. For a recommender, `users`, `items` or `similar`."""
 
 
 class Answer(Output):

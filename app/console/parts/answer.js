@@ -20,6 +20,15 @@ function recommendations([found]) {
   return table([t("Item"), t("Confidence"), t("Lift"), t("Because of")], found.map(row));
 }
 
+function offers([found]) {
+  const row = ({ item, score, because }) => [
+    h("strong", String(item)),
+    number(score),
+    because.map((reason) => reason.item).join(" + "),
+  ];
+  return table([t("Item"), t("Score"), t("Because of")], found.map(row));
+}
+
 const answers = {
   classifier: ({ predictions, classes, probabilities }, target) => [
     headline(target, cell(predictions[0])),
@@ -36,6 +45,7 @@ const answers = {
   detector: ({ predictions, scores }) =>
     headline(`${t("Score")} ${number(scores[0])}`, predictions[0] ? t("Anomaly") : t("Ordinary")),
   ruleset: (reply) => recommendations(reply.recommendations),
+  recommender: (reply) => offers(reply.recommendations),
 };
 
 /** For a family with no display of its own. */

@@ -34,7 +34,16 @@ function footnote({ method, folds, group_by, order_by, test, train }) {
     .join(" ");
 }
 
+function rankingCard({ test, baseline, advice }) {
+  const rows = [
+    [t("Hit rate"), h("strong", percent(test.hit_rate)), percent(baseline.hit_rate)],
+    ["NDCG", h("strong", number(test.ndcg)), number(baseline.ndcg)],
+  ];
+  return card(t("How good it is"), h("p", advice), table([t("Measure"), t("New rows"), t("Baseline")], rows));
+}
+
 export function evaluationCard(evaluation) {
+  if (evaluation.method === "last_items") return rankingCard(evaluation);
   const { test, train, baseline } = evaluation;
   const row = ([key, name, format]) => [
     name,

@@ -29,6 +29,8 @@ function figures(learned) {
     n_anomalies: t("Anomalies"),
     threshold: t("Threshold"),
     n_baskets: t("Baskets"),
+    n_users: t("Users"),
+    n_interactions: t("Interactions"),
     n_itemsets: t("Itemsets"),
     n_rules: t("Rules"),
   };

@@ -34,8 +34,9 @@ function rowQuestion(model, { properties, examples: [example] }) {
 }
 
 /** Ticks, not typed text, since an item's name may hold a comma. A long list is narrowed by a search. */
-function basketQuestion({ items: { enum: known = [] }, examples }) {
-  const basket = new Set(examples?.[0]);
+function basketQuestion({ items, examples }) {
+  const known = (items.enum ?? []).map(String);
+  const basket = new Set(examples?.[0].map(String));
   const ticks = h("fieldset.ticks");
   const tick = (item) => {
     const onchange = ({ target }) => (target.checked ? basket.add(item) : basket.delete(item));

@@ -10,6 +10,7 @@ function outcome({ status, evaluation }) {
   if (status !== "ready") return { queued: t("waiting"), training: t("training"), failed: t("failed") }[status];
   const test = evaluation?.test;
   if (!test) return t("ready");
+  if ("ndcg" in test) return `NDCG ${number(test.ndcg)}`;
   return "accuracy" in test ? `${t("Accuracy")} ${percent(test.accuracy)}` : `R² ${number(test.r2)}`;
 }
 

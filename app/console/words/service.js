@@ -8,6 +8,7 @@ export const families = {
   reducer: ["降维", "画出分布"],
   detector: ["异常检测", "发现异常"],
   ruleset: ["关联规则", "发现搭配"],
+  recommender: ["推荐", "为每位用户推荐物品"],
 };
 
 /** A name and a description. */
@@ -37,6 +38,8 @@ export const algorithms = {
   tsne: ["t 分布邻域嵌入", "把数据画到二维或三维，让相似的行靠在一起。"],
   isolation_forest: ["孤立森林", "只需几次随机切分就能隔开的行是异常。分数在 0 到 1 之间。"],
   lof: ["局部离群因子", "邻居比自己稠密得多的行是异常。普通的行约为 1 分。"],
+  ease: ["物品间岭回归", "学习每件物品对其他物品的预示作用，再按用户已有的物品加总。"],
+  popular: ["热门物品", "向每个人推荐最多人拥有、而自己还没有的物品。"],
   association_rules: ["关联规则", "找出经常一起出现的物品，例如“买尿布的人也买啤酒”。"],
 };
 
@@ -60,6 +63,7 @@ export const params = {
   early_stopping: "不再进步时是否提前停止",
   eps: "缩放后的邻域半径，留空则自动确定",
   epsilon: "小于此值的误差不计，以目标的标准差为单位",
+  equal_users: "是否让每位用户的权重相同",
   fit_intercept: "是否拟合截距",
   gamma: "核函数系数：越大则每行的影响范围越小",
   hidden_layer_sizes: "各隐藏层的神经元个数",
@@ -93,13 +97,18 @@ export const params = {
   n_estimators: "树的棵数",
   n_init: "用不同起点重复的次数",
   n_neighbors: "邻居的个数",
+  novelty: "对冷门物品的偏好",
   p: "闵可夫斯基距离的幂：1 为曼哈顿，2 为欧氏",
   penalty: "正则化方式",
   perplexity: "困惑度：大致是每行保持靠近的邻居数",
+  popularity: "热门程度在分数中的权重",
   positive: "是否禁止负系数",
   prune_redundant: "是否去掉不比更短规则可信的规则",
   quantile: "要预测的分位数",
+  recency: "对较新物品的偏重",
+  regularization: "正则化强度",
   solver: "求解器",
+  tail_weight: "冷门物品的搭配所占的权重",
   threshold: "概率高于此值时，才给该行加上标签",
   tol: "判定收敛的容差",
   trace: "是否记录每轮的距离、标签和中心",

@@ -11,10 +11,11 @@ import numpy as np
 from app.compiled import compiled, compiled_inline
 from app.errors import OverLimit
 from app.libraries import Deferred
-from app.messages import tr
+from app.messages import joined, tr
 from app.ml.arrays import Array, Matrix
 from app.ml.baskets.layouts import Baskets
 from app.ml.rules.itemsets import MOST_ITEMS_IN_A_SET, Itemsets, least_count
+from app.ml.rules.rules import USE_A_RECOMMENDER
 
 special = Deferred("scipy.special")
 
@@ -34,18 +35,16 @@ def frequent_itemsets(baskets: Baskets, min_support: float, max_length: int | No
     found = None if explodes else _mine(baskets.holds, min_count, int(longest), max_itemsets)
     if found is None:
         advice = tr("lower `max_length`") if max_length else tr("set a `max_length` such as 3")
-        raise OverLimit(
-            tr(
-                "At min_support {min_support:g} ({min_count:,} of {n_baskets:,} baskets) there are more itemsets "
-                "than the limit max_itemsets ({max_itemsets:,}). Raise `min_support`, or {advice}.",
-                min_support=min_support,
-                min_count=min_count,
-                n_baskets=len(baskets),
-                max_itemsets=max_itemsets,
-                advice=advice,
-            ),
-            pointer="/params/min_support",
+        detail = tr(
+            "At min_support {min_support:g} ({min_count:,} of {n_baskets:,} baskets) there are more itemsets "
+            "than the limit max_itemsets ({max_itemsets:,}). Raise `min_support`, or {advice}.",
+            min_support=min_support,
+            min_count=min_count,
+            n_baskets=len(baskets),
+            max_itemsets=max_itemsets,
+            advice=advice,
         )
+        raise OverLimit(joined([detail, USE_A_RECOMMENDER]), pointer="/params/min_support")
     frequent, (parents, lasts, counts) = found
     items = [baskets.items[item] for item in frequent.tolist()]
     return Itemsets(n_baskets=len(baskets), items=items, parents=parents, lasts=lasts, counts=counts)

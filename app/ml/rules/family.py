@@ -13,9 +13,10 @@ from app.ml.baskets.layouts import Baskets, Layout
 from app.ml.description import Description, FeatureName, Progress
 from app.ml.features.privacy import could_identify
 from app.ml.rules.algorithm import RuleMiner
+from app.ml.rules.matching import RuleMatcher
 from app.ml.rules.models import Ruleset
 from app.ml.rules.request import RulesetRequest
-from app.ml.rules.summary import hints, summary_of
+from app.ml.rules.summary import few_recommendations, hints, summary_of
 from app.ml.training.family import Family, Trained, how_trained, require_agreement
 from app.tables.table import Table
 
@@ -45,6 +46,7 @@ class Rulesets(Family[RulesetRequest]):
         report(Progress(done=1, total=2, stage=tr("mining")))
         rules = self.algorithms[request.algorithm].mine(request.params, baskets, limits)
         advice = hints(rules, int(np.diff(baskets.holds.indptr).max()), request.params)
+        advice += few_recommendations(RuleMatcher(rules), rules, baskets) if len(rules) else []
         description.warnings += baskets.warnings + advice
         description.progress = Progress(done=2, total=2, stage=tr("done"))
         frequent = set(rules.itemsets.items)

@@ -17,6 +17,7 @@ from app.schema import Input
 _TOO_MANY = -1
 _MOST_WIDE_CANDIDATES = 20_000_000
 """With several items in the consequent. Lift and pruning could turn down billions, and never reach max_rules."""
+USE_A_RECOMMENDER = tr("To fill a list of offers for every basket, train a recommender: POST /v1/recommenders.")
 
 
 class RuleParams(Input):
@@ -97,7 +98,7 @@ def unordered_rules(itemsets: Itemsets, params: RuleParams, max_rules: int) -> R
             n_itemsets=len(itemsets),
             max_rules=max_rules,
         )
-        raise OverLimit(joined([detail, *options]), pointer="/params/min_support")
+        raise OverLimit(joined([detail, *options, USE_A_RECOMMENDER]), pointer="/params/min_support")
     antecedents, consequents, counts = found[:, :size]
     return Rules(itemsets=itemsets, antecedents=antecedents, consequents=consequents, counts=counts)
 

@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from app.messages import Message, joined, tr
+from app.ml.baskets.layouts import Baskets
 from app.ml.rules.itemsets import least_count
-from app.ml.rules.rules import RuleParams, Rules
+from app.ml.rules.matching import RuleMatcher
+from app.ml.rules.rules import USE_A_RECOMMENDER, RuleParams, Rules
 from app.schema import Notice
 
 _SHOWN = 10
 _MANY_RULES = 100_000
+_MOST_TRIED_BASKETS = 10_000
 
 
 def summary_of(rules: Rules, n_items: int, params: RuleParams) -> dict[str, Any]:
@@ -59,7 +62,18 @@ def hints(rules: Rules, largest_basket: int, params: RuleParams) -> list[Notice]
         return [Notice(code="many_rules", detail=detail)]
     if len(rules):
         return []
-    return [Notice(code="no_rules", detail=joined([tr("No rule was found."), _hint(rules, largest_basket, params)]))]
+    parts = [tr("No rule was found."), _hint(rules, largest_basket, params)]
+    return [Notice(code="no_rules", detail=joined([*parts, USE_A_RECOMMENDER] if largest_basket > 1 else parts))]
+
+
+def few_recommendations(matcher: RuleMatcher, rules: Rules, baskets: Baskets) -> list[Notice]:
+    """Warns if most of the training baskets would be offered nothing."""
+    sample = baskets.holds[np.random.default_rng(0).permutation(len(baskets))[:_MOST_TRIED_BASKETS]]
+    indices = {item: index for index, item in enumerate(rules.itemsets.items)}
+    items = np.array([indices.get(item, -1) for item in baskets.items], np.int32)
+    share = float((matcher.best_rules(sample.indptr, items[sample.indices], 1)[1] == 0).mean())
+    detail = tr("These rules have nothing to recommend for {share:.0%} of the training baskets.", share=share)
+    return [Notice(code="few_recommendations", detail=joined([detail, USE_A_RECOMMENDER]))] if share > 0.5 else []
 
 
 def _hint(rules: Rules, largest_basket: int, params: RuleParams) -> Message:

@@ -15,6 +15,7 @@ from app.plots.points import Scatter
 from app.plots.variables import Variable
 from app.services.datasets import DatasetService
 from app.services.plots.columns import MAX_POINTS
+from app.services.plots.of_recommenders import recommender_pictures
 from app.services.plots.of_searches import search_picture
 from app.services.plots.of_supervised import ClassifierPictures, RegressorPictures
 from app.services.plots.of_unsupervised import ClustererPictures, DetectorPictures, ReducerPictures
@@ -27,6 +28,7 @@ GROUPS: dict[str, Callable[[Any, DatasetService], Iterable[Picture]]] = {
     "coordinates": lambda model, datasets: ReducerPictures(model, datasets).listed(),
     "anomalies": lambda model, datasets: DetectorPictures(model, datasets).listed(),
     "rules": lambda model, _: _ruleset_pictures(model),
+    "offers": lambda model, _: recommender_pictures(model),
     "search": lambda model, _: _search_pictures(model),
 }
 """The groups that a family can name in its `pictures`."""

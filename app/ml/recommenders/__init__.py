@@ -1,0 +1,1 @@
+"""Recommenders: learn from who had what, and offer each user the items that they are likeliest to want next."""
