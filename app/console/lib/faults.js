@@ -2,7 +2,6 @@
 
 import { fill, h } from "./dom.js";
 import { placesIn } from "./fields.js";
-import { gloss, phrase } from "./language.js";
 
 export class Refusal extends Error {
   constructor({ detail, code, errors = [], pointer }) {
@@ -26,31 +25,24 @@ function placeOf({ pointer, detail }, places) {
   return holders.sort((one, other) => other.at.length - one.at.length)[0];
 }
 
-function inWords(code, detail) {
-  const translated = phrase(detail);
-  const headline = translated === detail && gloss("codes", code);
-  return headline ? [h("strong", headline), " ", h("span", { lang: "en" }, detail)] : translated;
-}
-
 export const warningList = (warnings) =>
   warnings.length > 0 &&
   h(
     "ul.warnings",
-    warnings.map(({ code, detail }) => h("li", inWords(code, detail))),
+    warnings.map(({ detail }) => h("li", detail)),
   );
 
 export function showRefusal(root, refusal) {
   const places = placesIn(root);
   for (const fault of refusal.faults) {
     const place = placeOf(fault, places);
-    const words = inWords(refusal.code, fault.detail);
     if (!place) {
-      const alert = h("p.refusal", { role: "alert" }, words);
+      const alert = h("p.refusal", { role: "alert" }, fault.detail);
       root.append(alert);
       alert.scrollIntoView({ block: "nearest" });
       continue;
     }
-    fill(place.fault, words);
+    fill(place.fault, fault.detail);
     place.control.setAttribute("aria-invalid", "true");
     place.control.closest("details")?.setAttribute("open", "");
   }

@@ -3,7 +3,7 @@
 import data from "../words/data.js";
 import maze from "../words/maze.js";
 import models from "../words/models.js";
-import * as service from "../words/service.js";
+import names from "../words/names.js";
 import training from "../words/training.js";
 
 export const chinese = { ...data, ...training, ...models, ...maze };
@@ -22,13 +22,5 @@ export function t(text, values = {}) {
   return ((isChinese() && chinese[text]) || text).replace(/\{(\w+)\}/g, (_, name) => values[name]);
 }
 
-/** The Chinese for one of the service's algorithms, parameters or codes. Undefined in English, or if there is none. */
-export function gloss(kind, key) {
-  return isChinese() && Object.hasOwn(service[kind], key) ? service[kind][key] : undefined;
-}
-
-/** A phrase that the service wrote: in Chinese if its pattern is known, else as it came. */
-export function phrase(text) {
-  const known = isChinese() && service.phrases.find(([pattern]) => pattern.test(text));
-  return known ? text.replace(...known) : text;
-}
+/** What a family or an algorithm is called in Chinese. Undefined in English, where its own name serves. */
+export const localName = (name) => (isChinese() && Object.hasOwn(names, name) ? names[name] : undefined);

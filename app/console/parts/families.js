@@ -1,24 +1,22 @@
 // The families as the service declares them, and what the console calls them and their algorithms.
 
 import { get } from "../lib/api.js";
-import { gloss } from "../lib/language.js";
+import { isChinese, localName } from "../lib/language.js";
 
-let declared;
+const declared = {};
 
-/** The items of /v1/families by name. They are fetched once. */
+/** The items of /v1/families by name. They are fetched once in each language. */
 export async function families() {
-  declared ??= Object.fromEntries((await get("families")).items.map((family) => [family.name, family]));
-  return declared;
+  const items = (declared[isChinese()] ??= (await get("families")).items);
+  return Object.fromEntries(items.map((family) => [family.name, family]));
 }
 
-export const familyName = (name) => gloss("families", name)?.[0] ?? name[0].toUpperCase() + name.slice(1);
-
-export const familyPurpose = ({ name, purpose }) => gloss("families", name)?.[1] ?? purpose;
+export const familyName = (name) => localName(name) ?? name[0].toUpperCase() + name.slice(1);
 
 export const answerRoute = async ({ family, id }) => `${family}s/${id}/${(await families())[family].verb}`;
 
 export function algorithmName(algorithm) {
-  const name = gloss("algorithms", algorithm)?.[0];
+  const name = localName(algorithm);
   return name ? `${name} (${algorithm})` : algorithm;
 }
 

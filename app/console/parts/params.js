@@ -3,7 +3,7 @@
 import { fill, h } from "../lib/dom.js";
 import { asChoices, choiceField, valueField } from "../lib/fields.js";
 import { fromText, stringify } from "../lib/json.js";
-import { gloss, t } from "../lib/language.js";
+import { t } from "../lib/language.js";
 import { algorithmName } from "./families.js";
 
 const resolved = (schema, root) => (schema.$ref ? root.$defs[schema.$ref.split("/").at(-1)] : schema);
@@ -32,7 +32,7 @@ function paramField(name, schema, at, root) {
   const about = {
     at: [...at, name],
     label: name,
-    hint: gloss("params", name) ?? schema.description?.replaceAll("`", ""),
+    hint: schema.description?.replaceAll("`", ""),
   };
   if (schema.discriminator) return algorithmFields(about, schema.discriminator, root);
   const kinds = alternatives(schema, root);

@@ -4,7 +4,7 @@ import { get, path, request } from "../lib/api.js";
 import { button, card, download, fill, h } from "../lib/dom.js";
 import { attempt, later } from "../lib/faults.js";
 import { asChoices, bodyOf, choiceField } from "../lib/fields.js";
-import { gloss, t } from "../lib/language.js";
+import { t } from "../lib/language.js";
 
 const WIDE_PIXELS = 800;
 
@@ -16,14 +16,13 @@ function dataUrl(blob) {
 
 function figure(owner, { kind, title, options }, columns) {
   const route = `${owner}/${path`plots/${kind}`}`;
-  const name = gloss("pictures", kind) ?? title;
   const frame = h("div.frame", { tabindex: 0 });
   const draw = async (shown) => {
     const query = bodyOf(element);
     fill(frame);
     const reply = await request("GET", `${route}.svg`, { query, shown, saveAs: `${kind}.svg` });
     const onload = ({ target }) => element.classList.toggle("wide", target.naturalWidth > WIDE_PIXELS);
-    fill(frame, h("img", { src: await dataUrl(await reply.blob()), alt: name, onload }));
+    fill(frame, h("img", { src: await dataUrl(await reply.blob()), alt: title, onload }));
     // The user chose again while this one was being drawn.
     if (JSON.stringify(query) !== JSON.stringify(bodyOf(element))) await draw(true);
   };
@@ -41,7 +40,6 @@ function figure(owner, { kind, title, options }, columns) {
     });
   const element = h(
     "figure",
-    name !== title && h("figcaption", name), // The picture has its title in English.
     frame,
     h(
       "div.inline",

@@ -2,7 +2,7 @@
 
 import { act, get, path } from "../lib/api.js";
 import { button, fill, h, pause } from "../lib/dom.js";
-import { phrase, t } from "../lib/language.js";
+import { t } from "../lib/language.js";
 
 const POLL_MS = 250;
 const isRunning = ({ status }) => status === "queued" || status === "training";
@@ -27,7 +27,7 @@ export async function follow(model, place) {
     while (isRunning(model)) {
       const { done, total } = model.progress;
       Object.assign(bar, { max: total, value: done });
-      fill(stage, `${phrase(model.progress.stage)} · ${done} / ${total}`);
+      fill(stage, `${model.progress.stage} · ${done} / ${total}`);
       await pause(POLL_MS);
       if (cancelled) await act("DELETE", route);
       if (cancelled || !place.isConnected) return null;

@@ -6,7 +6,7 @@ import { facts, fill, h, submitButton, table } from "../lib/dom.js";
 import { form, later } from "../lib/faults.js";
 import { bodyOf, textField } from "../lib/fields.js";
 import { cell, firstOf, number, percent, rowCount } from "../lib/format.js";
-import { phrase, t } from "../lib/language.js";
+import { t } from "../lib/language.js";
 
 const MOST_LINES = 30;
 const MOST_RESULTS = 10;
@@ -53,7 +53,7 @@ function importances({ importances: shares, importances_on: measuredOn }) {
 }
 
 function treeRules(rules) {
-  const lines = rules.slice(0, MOST_LINES).map((rule) => h("li", phrase(rule)));
+  const lines = rules.slice(0, MOST_LINES).map((rule) => h("li", rule));
   return titled(t("Rules"), h("ol.rules.scroll", { tabindex: 0 }, lines), rules.length);
 }
 
@@ -78,7 +78,7 @@ function profiles(all) {
       h("span.note", rowCount(size)),
       h(
         "ul",
-        marks.map((mark) => h("li", phrase(mark))),
+        marks.map((mark) => h("li", mark)),
       ),
     );
   return titled(t("What marks each cluster"), h("div.stack", all.slice(0, MOST_LINES).map(profile)), all.length);

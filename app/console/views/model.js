@@ -5,7 +5,7 @@ import { card, facts, h, heading, table } from "../lib/dom.js";
 import { attempt, later, Refusal, showRefusal, warningList } from "../lib/faults.js";
 import { firstOf, number, rowCount } from "../lib/format.js";
 import { stringify } from "../lib/json.js";
-import { phrase, t } from "../lib/language.js";
+import { t } from "../lib/language.js";
 import { go } from "../lib/router.js";
 import { deleteButton } from "../parts/delete-button.js";
 import { evaluationCard } from "../parts/evaluation.js";
@@ -61,7 +61,7 @@ function recipe({ params, features, ignored, search }) {
       ignored.length > 0 &&
         table(
           [t("Left out"), t("Why")],
-          ignored.map(({ name, reason }) => [name, phrase(reason)]),
+          ignored.map(({ name, reason }) => [name, reason]),
         ),
       h("h3", t("Parameters")),
       facts(settings(params)),

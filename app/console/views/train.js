@@ -5,9 +5,9 @@ import { card, fill, h, heading, submitButton } from "../lib/dom.js";
 import { form, Refusal } from "../lib/faults.js";
 import { asChoices, bodyOf, choiceField, radios, textField } from "../lib/fields.js";
 import { nameOf, sizeOf } from "../lib/format.js";
-import { gloss, t } from "../lib/language.js";
+import { t } from "../lib/language.js";
 import { go } from "../lib/router.js";
-import { algorithmName, families, familyName, familyPurpose } from "../parts/families.js";
+import { algorithmName, families, familyName } from "../parts/families.js";
 import { paramFields } from "../parts/params.js";
 import { follow } from "../parts/progress.js";
 import { basketFields, columnsField, furtherFields, likelyTarget, searchFields } from "../parts/train-options.js";
@@ -50,7 +50,7 @@ function algorithmFields(dataset, family, algorithms) {
   const [about, params, search] = [h("p.about"), h("div.fields.params"), h("div.within")];
   const onchange = (name) => {
     const chosen = algorithms.find(({ algorithm }) => algorithm === name);
-    fill(about, gloss("algorithms", name)?.[1] ?? chosen.description);
+    fill(about, chosen.description);
     fill(params, paramFields(chosen.params));
     fill(search, family.options.includes("search") && searchFields(chosen.params));
   };
@@ -111,7 +111,7 @@ export async function trainView(id, open) {
   });
   const purposes = Object.values(declared).map((each) => [
     each.name,
-    [h("strong", familyPurpose(each)), h("small", familyName(each.name))],
+    [h("strong", each.purpose), h("small", familyName(each.name))],
   ]);
   return [
     heading(t("Train a model"), t("Whatever you leave blank is chosen for you.")),
