@@ -1,7 +1,7 @@
 """Lists as `{items, total}`, and tables as such lists or as CSV."""
 
-from collections.abc import Sequence
-from typing import Annotated, Generic, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, Generic, TypeVar
 
 import polars as pl
 from fastapi import Query, Request, Response
@@ -39,6 +39,15 @@ class Paging(BaseModel):
 
     def reply(self, items: Sequence[object]) -> Response:
         return Json({"items": items[self.offset : self.offset + self.size], "total": len(items)})
+
+
+class ListQuery(Paging):
+    search: str = ""
+    """Keeps the items whose name holds this text, in any case. An id counts as the name of an item that has none."""
+
+    def found(self, items: Iterable[Mapping[str, Any]]) -> Response:
+        text = self.search.casefold()
+        return self.reply([each for each in items if text in (each["name"] or each["id"]).casefold()])
 
 
 class RowQuery(Paging):

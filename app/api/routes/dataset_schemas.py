@@ -2,7 +2,7 @@
 
 from pydantic import ConfigDict, Field
 
-from app.api.http.paging import Paging
+from app.api.http.paging import ListQuery
 from app.schema import Input, Name, Notice, Output
 from app.tables.generate import Recipe
 from app.tables.profile import ColumnProfile
@@ -46,7 +46,7 @@ class UploadOptions(ReadOptions):
     name: Name | None = None
 
 
-class DatasetQuery(Paging):
+class DatasetQuery(ListQuery):
     builtin: bool = False
     """Lists the built-in datasets instead of yours."""
 

@@ -69,7 +69,7 @@ def derive_dataset(dataset: str, body: DeriveRequest, services: ServicesDep) -> 
 @router.get("", response_model=Page[Dataset])
 def list_datasets(query: Annotated[DatasetQuery, Query()], services: ServicesDep) -> Response:
     """Lists the datasets, newest first."""
-    return query.reply(services.datasets.describe_all(query.builtin))
+    return query.found(services.datasets.describe_all(query.builtin))
 
 
 @router.get("/{dataset}", response_model=Dataset)

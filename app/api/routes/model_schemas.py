@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
-from app.api.http.paging import Paging, RowQuery
+from app.api.http.paging import ListQuery, RowQuery
 from app.messages import Message
 from app.ml.description import Description, Status
 from app.ml.metrics import Metrics
@@ -27,7 +27,7 @@ class Model(ModelBrief):
     """What was learned; its fields depend on the algorithm. Null until the model is ready."""
 
 
-class ModelQuery(Paging):
+class ModelQuery(ListQuery):
     family: str | None = None
     status: Status | None = None
 

@@ -75,7 +75,7 @@ def list_models(query: Annotated[ModelQuery, Query()], services: ServicesDep) ->
                 hint=suggestion(query.family, FAMILIES),
             )
         )
-    return query.reply(services.models.briefs(query.family, query.status))
+    return query.found(services.models.briefs(query.family, query.status))
 
 
 @router.post("/models/import", status_code=201, response_model=Model, openapi_extra=json_or_file(None))

@@ -12,7 +12,9 @@ export const path = (parts, ...values) => String.raw(parts, ...values.map(encode
 
 function urlOf(route, query = {}) {
   const url = new URL(`v1/${route}`, location.href);
-  for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
+  for (const [name, values] of Object.entries(query)) {
+    for (const value of [values].flat()) if (value !== undefined) url.searchParams.append(name, value);
+  }
   return url.href;
 }
 

@@ -1,6 +1,7 @@
 // Deletes a dataset, a model or a maze, after asking.
 
 import { act } from "../lib/api.js";
+import { confirmed } from "../lib/dialog.js";
 import { button } from "../lib/dom.js";
 import { attempt } from "../lib/faults.js";
 import { nameOf } from "../lib/format.js";
@@ -9,7 +10,7 @@ import { go } from "../lib/router.js";
 
 export function deleteButton(object, route, section) {
   const remove = async () => {
-    if (!confirm(t("Delete {name} for good?", { name: nameOf(object) }))) return;
+    if (!(await confirmed(t("Delete {name} for good?", { name: nameOf(object) }), t("Delete")))) return;
     await act("DELETE", route);
     go(element, section);
   };

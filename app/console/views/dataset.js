@@ -1,18 +1,19 @@
 // One dataset: how it was read, its columns and first rows, and the means to correct it.
 
-import { act, get, path } from "../lib/api.js";
+import { act, path } from "../lib/api.js";
 import { card, facts, h, heading, submitButton, table } from "../lib/dom.js";
-import { form, later, warningList } from "../lib/faults.js";
+import { form, warningList } from "../lib/faults.js";
 import { bodyOf, choiceField } from "../lib/fields.js";
 import { cell, firstOf, nameOf, number, sizeOf } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { go, link } from "../lib/router.js";
 import { deleteButton } from "../parts/delete-button.js";
+import { renameButton } from "../parts/naming.js";
+import { pagedRows } from "../parts/paged.js";
 import { pictures } from "../parts/pictures.js";
 import { discard, readingFacts, upload, uploadFields, uploads } from "../parts/reading.js";
 
 const MOST_COLUMNS = 300;
-const PREVIEW_ROWS = 8;
 
 function typeField(column) {
   const names = {
@@ -93,15 +94,6 @@ function correctionForm(dataset, columns) {
   );
 }
 
-async function preview(dataset, columns) {
-  const { items } = await get(path`datasets/${dataset.id}/rows`, { limit: PREVIEW_ROWS });
-  const cells = (row) => columns.map(({ name }) => h("span.clipped", cell(row[name])));
-  return table(
-    columns.map(({ name }) => name),
-    items.map(cells),
-  );
-}
-
 export async function datasetView(id, open) {
   const dataset = await open(path`datasets/${id}`);
   const columns = dataset.columns.slice(0, MOST_COLUMNS);
@@ -109,14 +101,17 @@ export async function datasetView(id, open) {
     heading(
       nameOf(dataset),
       sizeOf(dataset),
-      !isBuiltIn(dataset) && deleteButton(dataset, path`datasets/${dataset.id}`, "data"),
+      !isBuiltIn(dataset) && [
+        renameButton(dataset, "datasets"),
+        deleteButton(dataset, path`datasets/${dataset.id}`, "data"),
+      ],
       h("a.button.primary", { href: link("train", id) }, t("Train a model")),
     ),
     warningList(dataset.warnings),
     card(dataset.read_as ? t("How it was read") : t("Columns"), correctionForm(dataset, columns)),
     card(
       t("First rows"),
-      later(() => preview(dataset, columns)),
+      pagedRows({ route: path`datasets/${dataset.id}/rows`, columns: columns.map(({ name }) => name) }),
     ),
     pictures(
       path`datasets/${dataset.id}`,

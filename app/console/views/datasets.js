@@ -1,13 +1,14 @@
 // The first page: upload a file, or open a dataset.
 
 import { get } from "../lib/api.js";
-import { card, fill, h, heading, submitButton, table } from "../lib/dom.js";
+import { card, fill, h, heading, submitButton } from "../lib/dom.js";
 import { attempt, form } from "../lib/faults.js";
 import { bodyOf } from "../lib/fields.js";
-import { firstOf, moment, nameOf, sizeOf } from "../lib/format.js";
+import { moment, nameOf, sizeOf } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { go, link } from "../lib/router.js";
 import { dropZone } from "../parts/drop-zone.js";
+import { pagedList } from "../parts/paged.js";
 import { upload, uploadFields } from "../parts/reading.js";
 
 function uploadForm() {
@@ -58,10 +59,6 @@ export async function datasetsView(open) {
     uploadForm(),
     card(t("Or start from a built-in dataset"), h("div.tiles", builtIn.items.map(builtInTile))),
     own.total > 0 &&
-      card(
-        t("Your datasets"),
-        table([t("Name"), t("Size"), t("Created")], own.items.map(row)),
-        h("p.note", firstOf(own.items.length, own.total)),
-      ),
+      card(t("Your datasets"), pagedList({ route: "datasets", headers: [t("Name"), t("Size"), t("Created")], row })),
   ];
 }

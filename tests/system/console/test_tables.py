@@ -81,8 +81,8 @@ def test_a_column_is_retyped_without_its_file(visit, api):
     expect(visitor.page).to_have_url(re.compile("dataset_"))
     retyped = visitor.arrive("data")
     assert api.get(f"/v1/datasets/{retyped}")["columns"][-1]["type"] == "text"
-    visitor.page.on("dialog", lambda dialog: dialog.accept())
     visitor.press("Delete")
+    visitor.confirm("Delete")
     expect(visitor.page).to_have_url(re.compile("#/data$"))
     api.refusal(f"/v1/datasets/{retyped}", method="GET", status=404)
 

@@ -35,6 +35,10 @@ class Visitor:
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
 
+    def confirm(self, name):
+        """Presses a button of the open dialog."""
+        self.page.get_by_role("dialog").get_by_role("button", name=name, exact=True).click()
+
     def card(self, title):
         return self.page.get_by_role("region", name=title, exact=True)
 

@@ -4,11 +4,11 @@ import asyncio
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import Depends, Path, Request, Response
+from fastapi import Depends, Path, Query, Request, Response
 from pydantic import BaseModel
 
 from app.api.http.bodies import Model, json_or_file, parse_json, parsed_body, raw_body, run_parser, validated
-from app.api.http.paging import Page, Paging, PagingDep
+from app.api.http.paging import ListQuery, Page, Paging, PagingDep
 from app.api.http.replies import Json
 from app.api.http.routing import ServicesDep, new_router, refuse_unknown_parameters
 from app.api.http.state import state_of
@@ -94,9 +94,9 @@ async def create_session(request: Request, services: ServicesDep) -> Response:
 
 
 @router.get("/sessions", response_model=Page[_Session])
-async def list_sessions(paging: PagingDep, services: ServicesDep) -> Response:
+async def list_sessions(query: Annotated[ListQuery, Query()], services: ServicesDep) -> Response:
     """Lists the sessions, newest first, each as it was last saved."""
-    return paging.reply([services.sessions.describe(entry) for entry in await services.sessions.entries()])
+    return query.found(map(services.sessions.describe, await services.sessions.entries()))
 
 
 @router.get("/sessions/{session}", response_model=_Session)
