@@ -8,18 +8,23 @@ let views = {};
 
 export const link = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
 
-const currentSection = () => location.hash.split("/")[1] || "data";
-
-/** A view takes the id in the address, and `open`: a GET that shows its command if the user came by a link. */
+/**
+ * A view takes the id in the address; `open`, a GET that shows its command if the user came by a link; and the
+ * address's parameters, as in #/train/iris?family=clusterer.
+ */
 export async function render(open = get) {
-  const id = location.hash.split("/")[2];
-  const section = Object.hasOwn(views, currentSection()) ? currentSection() : "data";
-  const [list, one] = views[section];
+  const [address, query] = location.hash.split("?");
+  const [, named, id] = address.split("/");
+  const params = new URLSearchParams(query);
+  const section = Object.hasOwn(views, named) ? named : "data";
+  const [list, one, tabOf = section] = views[section];
   const page = h("div.page");
   // Put in at once, so that a slow view that the user has left fills a page that is no longer shown.
   fill(document.querySelector("main"), page);
-  for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === link(section) ? "page" : null;
-  await attempt(page, async () => fill(page, await (id ? one(decodeURIComponent(id), open) : list(open))));
+  document.getElementById("scroller").scrollTo(0, 0);
+  for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === link(tabOf) ? "page" : null;
+  const view = () => (id ? one(decodeURIComponent(id), open, params) : list(open, params));
+  await attempt(page, async () => fill(page, await view()));
   const title = page.querySelector("h1");
   if (!title || !page.isConnected) return;
   document.title = `${title.textContent} · learnd`;
@@ -32,11 +37,10 @@ export function go(origin, ...parts) {
   // What was corrected or deleted is no page to come back to.
   const supersedes = location.hash.startsWith(`${link(parts[0])}/`);
   history[supersedes ? "replaceState" : "pushState"](null, "", link(...parts));
-  scrollTo(0, 0);
   render();
 }
 
-/** `sections` gives each section's two views: without an id, and with one. */
+/** `sections` gives each section's two views: without an id, and with one. A third item names another's tab. */
 export function route(sections) {
   views = sections;
   addEventListener("hashchange", () => render((path, query) => act("GET", path, { query })));

@@ -35,8 +35,8 @@ def visit(browser, api):
     """Opens a page, and afterwards checks that it raised no error, broke no policy and called no other server."""
     visitors = []
 
-    def open_page(address, server=api, locale="en-GB", width=1280):
-        context = browser.new_context(locale=locale, viewport={"width": width, "height": 800})
+    def open_page(address, server=api, locale="en-GB", width=1280, height=800):
+        context = browser.new_context(locale=locale, viewport={"width": width, "height": height})
         context.set_default_timeout(_PATIENCE_MS)
         visitors.append(Visitor(context.new_page(), server))
         visitors[-1].page.goto(f"{server.url}/{address}")

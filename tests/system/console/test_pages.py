@@ -85,7 +85,7 @@ def test_no_page_is_wider_than_a_phone(visit, api):
         visitor.page.goto(f"{api.url}/#/{address}")
         expect(visitor.page.locator("h1")).to_have_text(title)
         visitor.settle()
-        assert visitor.page.evaluate("document.documentElement.scrollWidth") <= 340, address
+        assert visitor.width <= 340, address
 
 
 def test_the_browser_refuses_markup_and_inline_styles(visit):

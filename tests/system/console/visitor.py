@@ -64,6 +64,11 @@ class Visitor:
         expect(self.field(label)).to_be_focused()
 
     @property
+    def width(self):
+        """The width of the page's content, with whatever sticks out of the window."""
+        return self.page.locator("#scroller").evaluate("scroller => scroller.scrollWidth")
+
+    @property
     def command(self):
         return self.page.locator("footer .latest")
 
