@@ -2,6 +2,8 @@
 
 A message is written in English with `tr` or `trn`, and is translated only when a reply is rendered. So an object
 that was made under one language can be read in another. The translations are gettext catalogues in `locales/`.
+
+An argument named `diagnostic` holds technical English, such as a library's error. A translation may leave it out.
 """
 
 import gettext
@@ -22,6 +24,7 @@ language: ContextVar[str] = ContextVar("language", default=ENGLISH)
 """The language of the request that is being served."""
 
 _LONGEST_SEPARATOR = 4
+_SPACED_ALREADY = tuple("。？！）")
 
 
 class Message(str):
@@ -55,6 +58,12 @@ def trn(singular: str, plural: str, /, n: int, **arguments: Any) -> Message:
     return _message((singular if n == 1 else plural).format_map(arguments), singular, arguments)
 
 
+def from_docstring(text: str) -> Message:
+    """Makes a message from a docstring, on one line. `scripts/messages` must be told where to find it."""
+    text = " ".join(text.split())
+    return _message(text, text.replace("{", "{{").replace("}", "}}"), {})
+
+
 def joined(parts: Iterable[str | None], separator: str = " ") -> Message:
     """Joins messages into one, skipping those that are empty."""
     present = [part for part in parts if part]
@@ -66,7 +75,7 @@ def translate(text: str) -> str:
     if not isinstance(text, Message) or text.template is None or language.get() == ENGLISH:
         return str(text)
     if isinstance(text.arguments, list):
-        return text.template.join(map(translate, text.arguments))
+        return _join(list(map(translate, text.arguments)), text.template)
     arguments = {name: translate(value) if isinstance(value, str) else value for name, value in text.arguments.items()}
     catalogue, key = _catalogue(language.get()), text.template
     # The arguments may come from an imported file, or from a version whose template had others.
@@ -90,6 +99,13 @@ def restore_messages(document: Any, dumped: list[Any]) -> None:
         for step in path:
             parent = parent[step]
         parent[last] = _restored(parent[last], template, arguments)
+
+
+def _join(parts: list[str], separator: str) -> str:
+    if separator == " ":
+        return "".join([part if part.endswith(_SPACED_ALREADY) else f"{part} " for part in parts[:-1]] + parts[-1:])
+    punctuation: dict[str, str] = {each: each for each in (tr(", "), tr("; "), tr(": "))}
+    return translate(punctuation.get(separator, separator)).join(parts)
 
 
 def _message(text: str, template: str, arguments: dict[str, Any] | list[str]) -> Message:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from app.messages import Message, joined, tr
+from app.messages import Message, joined, tr, trn
 from app.schema import FieldError
 
-_TYPES = {
+_TYPES: dict[str, str] = {
     **dict.fromkeys(["model", "model_attributes", "dict"], tr("an object")),
     "list": tr("a valid list"),
     "string": tr("a valid string"),
@@ -15,6 +15,9 @@ _TYPES = {
     "float": tr("a valid number"),
     "finite_number": tr("a finite number"),
     "bool": tr("a valid boolean"),
+    "tuple": tr("a valid list"),
+    "int_from_float": tr("a valid integer"),
+    "none_required": "null",
 }
 
 
@@ -44,7 +47,7 @@ def _pointer(error: Any, given: Any) -> str:
 
 
 def message_of(error: Any) -> Message:
-    """Returns one of Pydantic's errors as a message. The rare kinds keep Pydantic's English."""
+    """Returns one of Pydantic's errors as a message."""
     context = error.get("ctx", {})
     if error["type"] == "value_error" and isinstance(cause := context.get("error"), ValueError) and cause.args:
         return joined([cause.args[0] if isinstance(cause.args[0], str) else str(cause)])
@@ -52,7 +55,21 @@ def message_of(error: Any) -> Message:
         return tr("Field required")
     if expected := _expected(error["type"], context):
         return tr("Input should be {expected}", expected=expected)
-    return Message(error["msg"])
+    return _wrong_length(error["type"], context) or tr("Input is not valid: {diagnostic}", diagnostic=error["msg"])
+
+
+def _wrong_length(kind: str, context: dict[str, Any]) -> Message | None:
+    n = context.get("min_length", context.get("max_length", 0))
+    match kind:
+        case "string_too_short":
+            return trn("String should have at least {n} character", "String should have at least {n:,} characters", n)
+        case "string_too_long":
+            return trn("String should have at most {n} character", "String should have at most {n:,} characters", n)
+        case "too_short":
+            return trn("Input should have at least {n} item", "Input should have at least {n:,} items", n)
+        case "too_long":
+            return trn("Input should have at most {n} item", "Input should have at most {n:,} items", n)
+    return None
 
 
 def _expected(kind: str, context: dict[str, Any]) -> str | None:
@@ -60,7 +77,12 @@ def _expected(kind: str, context: dict[str, Any]) -> str | None:
     bound = int(bound) if isinstance(bound, float) and bound.is_integer() else bound
     match kind.removesuffix("_type").removesuffix("_parsing"):
         case "literal_error":
-            return str(bound)
+            first, _, last = str(bound).rpartition(" or ")
+            return tr("{choices} or {last}", choices=first, last=last) if first else last
+        case "union_tag_invalid":
+            return tr("an object whose {field} is one of {choices}", field=bound, choices=context["expected_tags"])
+        case "union_tag_not_found":
+            return tr("an object with the field {field}", field=bound)
         case "greater_than":
             return tr("greater than {bound}", bound=bound)
         case "greater_than_equal":

@@ -2,6 +2,7 @@
 
 import ast
 import pickle
+import re
 from string import Formatter
 
 import numpy as np
@@ -9,11 +10,12 @@ import orjson
 import pytest
 from babel.messages.pofile import read_po
 
-from app import messages
 from app.api.http.language import preferred_language
+from app.api.routes import descriptions
 from app.errors import InvalidInput
 from app.messages import CATALOGUES, Message, dump_messages, joined, restore_messages, tr, translate, trn
 from app.schema import Notice
+from tests.support.language import in_language
 from tests.support.server import ROOT
 
 GERMAN = r"""
@@ -34,9 +36,8 @@ msgstr[1] "{n:,} Zeilen"
 def german(tmp_path, monkeypatch):
     (tmp_path / "de.po").write_text(GERMAN)
     monkeypatch.setitem(CATALOGUES, "de", tmp_path / "de.po")
-    token = messages.language.set("de")
-    yield
-    messages.language.reset(token)
+    with in_language("de"):
+        yield
 
 
 def about_rows(n, name="'{a}'"):
@@ -122,6 +123,18 @@ def fields_of(template):
     return {name for _, name, _, _ in Formatter().parse(template) if name is not None}
 
 
+def entries_of(name):
+    with CATALOGUES[name].open("rb") as file:
+        return [entry for entry in read_po(file) if entry.id]
+
+
+def translations(name):
+    """Each message's English and its translation. A fuzzy one is not served, so it counts as none."""
+    for entry in entries_of(name):
+        english, translated = (each[-1] if entry.pluralizable else each for each in (entry.id, entry.string))
+        yield english, "" if entry.fuzzy else translated
+
+
 def calls_in_the_source():
     for path in sorted((ROOT / "app").rglob("*.py")):
         for node in ast.walk(ast.parse(path.read_text())):
@@ -139,11 +152,29 @@ def test_every_call_has_literal_templates_and_the_arguments_that_they_name():
 
 
 @pytest.mark.parametrize("name", CATALOGUES)
-def test_a_catalogue_lists_the_messages_of_the_source_with_their_fields(name):
-    with CATALOGUES[name].open("rb") as file:
-        entries = [entry for entry in read_po(file) if entry.id]
-    keys = {entry.id[0] if entry.pluralizable else entry.id for entry in entries}
-    assert keys == {ast.literal_eval(call.args[0]) for _, call in calls_in_the_source()}, "Run scripts/messages."
-    for entry in entries:
-        english, translated = (each[-1] if entry.pluralizable else each for each in (entry.id, entry.string))
-        assert not translated or fields_of(translated) == fields_of(english), english
+def test_a_catalogue_lists_the_messages_of_the_source(name):
+    keys = {entry.id[0] if entry.pluralizable else entry.id for entry in entries_of(name)}
+    called = {ast.literal_eval(call.args[0]) for _, call in calls_in_the_source()}
+    assert keys == called | descriptions.templates(), "Run scripts/messages."
+
+
+@pytest.mark.parametrize("name", CATALOGUES)
+def test_every_message_has_a_translation(name):
+    assert [english for english, translated in translations(name) if not translated] == []
+
+
+@pytest.mark.parametrize("name", CATALOGUES)
+def test_a_translation_keeps_the_placeholders_and_the_names_of_options(name):
+    def kept(template):
+        placeholders = {part[1:] for part in Formatter().parse(template) if part[1] not in (None, "diagnostic")}
+        return placeholders | set(re.findall(r"`[^`]+`|\b[a-z_]+=[a-z]+", template))
+
+    assert [pair for pair in translations(name) if pair[1] and kept(pair[0]) != kept(pair[1])] == []
+
+
+def test_joined_messages_take_the_punctuation_of_their_language():
+    blank = trn("Skipped {n:,} blank row.", "Skipped {n:,} blank rows.", 2)
+    with in_language("zh"):
+        assert translate(joined([blank, blank])) == "已跳过 2 个空行。已跳过 2 个空行。"
+        assert translate(joined(["seed", tr("Field required")], ": ")) == "seed：此项必填"
+        assert translate(joined(["a b", "c"])) == "a b c"

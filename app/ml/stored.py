@@ -136,8 +136,8 @@ def _parsed(text: Array) -> Any:
 
 def damaged(reason: str) -> InvalidInput:
     detail = tr(
-        "This is not a whole learnd model ({reason}). Send the bytes of GET /v1/models/{{model}}/export.",
-        reason=reason[:200],
+        "This is not a whole learnd model ({diagnostic}). Send the bytes of GET /v1/models/{{model}}/export.",
+        diagnostic=reason[:200],
     )
     return InvalidInput(detail, code="damaged_model")
 

@@ -10,7 +10,7 @@ import polars as pl
 from app.budget import reserve
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.limits import BYTES_PER_JSON_VALUE, Limits
-from app.messages import tr
+from app.messages import joined, tr
 from app.ml.arrays import CHUNK_CELLS
 from app.ml.features.rows import JsonRows, RawRows, TableRows
 from app.ml.model import PredictOptions, Reply, TableModel
@@ -154,7 +154,7 @@ class PredictionService:
         models = [_supervised(self._models.load(entry.id)) for entry in entries]
         if len(jobs := {_job(model) for model in models}) > 1:
             raise InvalidInput(
-                tr("These models do different jobs: {jobs}.", jobs=listed(sorted(jobs))), pointer="/models"
+                tr("These models do different jobs: {jobs}.", jobs=joined(sorted(jobs), ", ")), pointer="/models"
             )
         sent = [_read_rows(model, dataset, self._sources, model.target) for model in models]
         seen = np.any([model.seen.holds(rows) for model, (rows, _) in zip(models, sent, strict=True)], axis=0)
@@ -279,7 +279,7 @@ def _names_by_position(model: TableModel, order: list[str], width: int) -> list[
 
 
 def _job(model: SupervisedModel) -> str:
-    return f"{model.description.family} of {model.target}"
+    return tr("{family} of {target}", family=model.description.family, target=shown(model.target))
 
 
 def _supervised(loaded: LoadedModel) -> SupervisedModel:

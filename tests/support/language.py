@@ -11,6 +11,15 @@ from app import messages
 
 
 @contextmanager
+def in_language(name):
+    token = messages.language.set(name)
+    try:
+        yield
+    finally:
+        messages.language.reset(token)
+
+
+@contextmanager
 def pseudo_language(directory):
     """Serves in a language whose messages are the English ones in ⟦brackets⟧."""
     with messages.CATALOGUES["zh"].open("rb") as file:
@@ -22,11 +31,8 @@ def pseudo_language(directory):
         write_po(file, catalogue)
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(messages.CATALOGUES, "pseudo", directory / "pseudo.po")
-        token = messages.language.set("pseudo")
-        try:
+        with in_language("pseudo"):
             yield
-        finally:
-            messages.language.reset(token)
 
 
 def untranslated_words(text):

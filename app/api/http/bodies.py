@@ -48,8 +48,8 @@ def parse_json(data: bytes, limits: Limits) -> Any:
         return orjson.loads(checked_json(data.removeprefix(BOM_UTF8), limits))
     except orjson.JSONDecodeError as error:
         detail = tr(
-            "The body is not JSON: {reason} at line {line}, column {column}.",
-            reason=error.msg,
+            "The body is not JSON: {diagnostic} at line {line}, column {column}.",
+            diagnostic=error.msg,
             line=error.lineno,
             column=error.colno,
         )
@@ -137,7 +137,8 @@ async def sent_bytes(request: Request) -> bytes:
     try:
         form = await _FormInMemory(request.headers, request.stream()).parse()
     except MultiPartException as error:
-        raise InvalidInput(joined([tr("The form cannot be read: {reason}", reason=error.message), _ONE_FILE])) from None
+        unreadable = tr("The form cannot be read: {diagnostic}", diagnostic=error.message)
+        raise InvalidInput(joined([unreadable, _ONE_FILE])) from None
     try:
         fields, file = [name for name, _ in form.multi_items()], form.get("file")
         if fields != ["file"] or not isinstance(file, UploadFile):

@@ -33,6 +33,22 @@ _STATUSES: dict[type[LearndError], int] = {
     errors.Busy: 503,
     errors.StorageFailed: 507,
 }
+_TITLES = {
+    400: tr("Bad Request"),
+    401: tr("Unauthorized"),
+    403: tr("Forbidden"),
+    404: tr("Not Found"),
+    405: tr("Method Not Allowed"),
+    408: tr("Request Timeout"),
+    409: tr("Conflict"),
+    410: tr("Gone"),
+    413: tr("Request Entity Too Large"),
+    415: tr("Unsupported Media Type"),
+    422: tr("Unprocessable Entity"),
+    500: tr("Internal Server Error"),
+    503: tr("Service Unavailable"),
+    507: tr("Insufficient Storage"),
+}
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "5"}}
 
 
@@ -60,7 +76,7 @@ class ProtocolError(Output):
 class Refusal(Json):
     def __init__(self, status: int, detail: str, code: str, faults: Sequence[tuple[str, str]] = ()) -> None:
         self.problem = Problem(
-            title=HTTPStatus(status).phrase,
+            title=translate(_TITLES.get(status) or HTTPStatus(status).phrase),
             status=status,
             detail=_encodable(detail),
             code=code,

@@ -11,6 +11,7 @@ from app.api.http.paging import Page, PagingDep, rows_reply
 from app.api.http.replies import CSV_REPLY, Json, wants_csv
 from app.api.http.routing import NameChange, ServicesDep, new_router, prediction_route, training_route
 from app.api.http.state import state_of
+from app.api.routes import descriptions
 from app.api.routes.families import STILL_TRAINING, WaitDep, created
 from app.api.routes.model_schemas import (
     AlgorithmInfo,
@@ -53,15 +54,7 @@ def list_families(paging: PagingDep) -> Response:
 @router.get("/algorithms", response_model=Page[AlgorithmInfo])
 def list_algorithms(paging: PagingDep) -> Response:
     """Lists the algorithms with their parameters. Each family's default comes first."""
-    return paging.reply(
-        [
-            AlgorithmInfo(
-                family=family.name, algorithm=name, description=each.description, params=each.params.model_json_schema()
-            )
-            for family in FAMILIES.values()
-            for name, each in family.algorithms.items()
-        ]
-    )
+    return paging.reply(descriptions.algorithms())
 
 
 @router.get("/models", response_model=Page[ModelBrief])

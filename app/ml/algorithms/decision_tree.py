@@ -37,22 +37,27 @@ class GrowthParams(Input):
     """The rows that each leaf must keep: a count or a share."""
     max_features: MaxFeatures = None
     max_leaf_nodes: Annotated[Count, Field(ge=2, le=10**6)] | None = None
+    """The most leaves of a tree."""
     min_impurity_decrease: NonNegative = 0.0
+    """A split must lower the impurity by at least this."""
     ccp_alpha: NonNegative = 0.0
     """Prunes the branches that gain less than this per leaf."""
 
 
 class _TreeParams(GrowthParams):
     splitter: Literal["best", "random"] = "best"
+    """Whether a split takes the best threshold, or the best of random ones."""
 
 
 class TreeClassifierParams(_TreeParams):
     criterion: ClassCriterion = "gini"
+    """The measure by which splits are chosen."""
     class_weight: ClassWeight = None
 
 
 class TreeRegressorParams(_TreeParams):
     criterion: NumberCriterion = "squared_error"
+    """The measure by which splits are chosen."""
 
 
 class Growth:

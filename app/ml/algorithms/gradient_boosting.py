@@ -29,12 +29,17 @@ class _BoostingParams(Input):
     max_iter: Annotated[Count, Field(le=100_000)] = 100
     """The number of rounds, each adding a tree (per class, with more than two)."""
     max_leaf_nodes: Annotated[Count, Field(ge=2)] | None = 31
+    """The most leaves of a tree."""
     max_depth: Count | None = None
+    """The most levels of splits in a tree."""
     min_samples_leaf: Count = 20
     """The fewest rows in a leaf. If left out and there are under 40 rows, an eighth of them."""
     l2_regularization: NonNegative = 0.0
+    """The L2 penalty on the values of leaves."""
     max_features: Share = 1.0
+    """The share of the columns that each split may choose from."""
     max_bins: int = Field(255, ge=2, le=255)
+    """The most bins that a number feature is cut into."""
     early_stopping: Literal["auto"] | bool = "auto"
     """`auto` stops early on more than 10,000 rows."""
     categories: Literal["native", "one_hot"] = "native"
@@ -47,7 +52,9 @@ class BoostingClassifierParams(_BoostingParams):
 
 class BoostingRegressorParams(_BoostingParams):
     loss: Literal["squared_error", "absolute_error", "poisson", "gamma", "quantile"] = "squared_error"
+    """The loss to minimise."""
     quantile: float | None = Field(None, gt=0, lt=1)
+    """The quantile to predict, with the loss `quantile`."""
 
     @model_validator(mode="after")
     def _quantile_with_its_loss(self) -> Self:

@@ -28,11 +28,13 @@ _BYTES_PER_DRAWN_ROW = 400
 class IsolationForestParams(Input):
     contamination: Contamination = 0.05
     n_estimators: Annotated[Count, Field(le=10_000)] = 100
+    """The number of trees."""
     max_samples: Count | Share | Literal["auto"] = "auto"
     """The rows that each tree draws: a count, a share, or "auto" for 256."""
     max_features: Count | Share = 1.0
     """The columns that each tree draws: a count or a share."""
     bootstrap: bool = False
+    """Whether a tree's rows are drawn with replacement."""
 
     def drawn_from(self, n_rows: int) -> int:
         if isinstance(self.max_samples, float):

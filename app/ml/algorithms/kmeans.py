@@ -38,9 +38,13 @@ class KmeansParams(Input):
     init: Literal["k-means++", "random"] | Annotated[list[Centre], Field(min_length=1)] = "k-means++"
     """A method, or the starting centres over the number features in their units. Their order numbers the clusters."""
     n_init: Annotated[Count, Field(le=1_000)] | Literal["auto"] = 10
+    """How many times to start, keeping the best result."""
     max_iter: Count = 300
+    """The most iterations."""
     tol: NonNegative = 1e-4
+    """The tolerance at which the fit counts as converged."""
     algorithm: Literal["lloyd", "elkan"] = "lloyd"
+    """The way of computing. Both give the same clusters."""
     trace: bool = False
     """Adds every iteration's distances, labels and centres to the summary."""
 

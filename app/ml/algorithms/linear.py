@@ -30,6 +30,7 @@ _PENALTIES = (1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.1, 0.01)
 
 class LinearParams(Input):
     fit_intercept: bool = True
+    """Whether to fit an intercept."""
     positive: bool = False
     """Allow no negative coefficient."""
     log_target: bool = False
@@ -55,7 +56,9 @@ class RidgeParams(LinearParams):
 
 class LassoParams(RidgeParams):
     max_iter: Count = 1000
+    """The most iterations."""
     tol: Positive = 1e-4
+    """The tolerance at which the fit counts as converged."""
 
 
 def _arguments(params: LinearParams) -> dict[str, Any]:

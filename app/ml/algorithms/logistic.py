@@ -31,6 +31,7 @@ _INVERSE_PENALTIES = (0.01, 0.05, 0.2, 1.0, 5.0, 20.0, 100.0)
 
 class LogisticParams(Input):
     penalty: Literal["l2", "l1", "elasticnet", "none"] | None = "l2"
+    """The kind of penalty on the coefficients."""
     C: Positive = 1.0
     """Smaller means a stronger penalty."""
     l1_ratio: float | None = Field(None, ge=0, le=1)
@@ -40,7 +41,9 @@ class LogisticParams(Input):
     max_iter: Count = 100
     """The most iterations. If left out, up to 1,000 where 100 do not converge."""
     tol: Positive = 1e-4
+    """The tolerance at which the fit counts as converged."""
     fit_intercept: bool = True
+    """Whether to fit an intercept."""
     class_weight: ClassWeight = None
 
     @model_validator(mode="after")

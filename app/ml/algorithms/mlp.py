@@ -33,18 +33,23 @@ class MlpParams(Input):
     hidden_layer_sizes: Annotated[list[Units], Field(max_length=50), BeforeValidator(_as_list)] = Field([100])
     """The units in each hidden layer."""
     activation: Activation = "relu"
+    """The activation function of the hidden layers."""
     solver: Literal["adam", "lbfgs", "sgd"] = "adam"
     """`lbfgs` often does better on small tables."""
     alpha: NonNegative = 1e-4
     """The strength of the penalty on large weights."""
     batch_size: Literal["auto"] | Count = "auto"
+    """The rows in each batch."""
     learning_rate: Literal["constant", "invscaling", "adaptive"] = "constant"
     """The schedule of `sgd`."""
     learning_rate_init: Positive = 1e-3
+    """The learning rate at the start."""
     max_iter: Count = 200
     """The most passes over the rows."""
     tol: Positive = 1e-4
+    """The tolerance at which the fit counts as converged."""
     early_stopping: bool = False
+    """Whether to stop once the score on held-out rows no longer improves."""
 
 
 class _Mlp(Supervised[MlpParams]):

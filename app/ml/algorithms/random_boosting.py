@@ -37,10 +37,13 @@ class _RandomBoostingParams(Input):
     max_iter: Annotated[Count, Field(le=10_000)] = 200
     """The number of rounds, each adding one tree."""
     max_depth: int = Field(6, ge=1, le=8)
+    """The most levels of splits in a tree."""
     symmetric: bool = False
     """Use the same split in all nodes of a level, which overfits less."""
     min_samples_leaf: Count = 1
+    """The fewest rows in a leaf."""
     l2_regularization: NonNegative = 3.0
+    """The L2 penalty on the values of leaves."""
     max_features: Share = 0.35
     """The share of the columns that each level of a tree tries."""
     subsample: Share = 0.8

@@ -19,18 +19,22 @@ class _ForestParams(GrowthParams):
     n_estimators: Annotated[Count, Field(le=10_000)] = 100
     """The number of trees."""
     bootstrap: bool = True
+    """Whether a tree's rows are drawn with replacement."""
     max_samples: Count | Share | None = None
     """The rows that each tree draws: a count, a share, or null for as many as there are."""
 
 
 class ForestClassifierParams(_ForestParams):
     criterion: ClassCriterion = "gini"
+    """The measure by which splits are chosen."""
     max_features: MaxFeatures = "sqrt"
     class_weight: ClassWeight | Literal["balanced_subsample"] = None
+    """`balanced`, `balanced_subsample`, or a weight for some of the classes."""
 
 
 class ForestRegressorParams(_ForestParams):
     criterion: NumberCriterion = "squared_error"
+    """The measure by which splits are chosen."""
 
 
 class _Forest(Supervised[Params]):

@@ -46,6 +46,7 @@ class SelfTrainingParams(Input):
     base: Base = Field(default_factory=_DEFAULT_BASE.model_copy)
     """The classifier that is trained, and labels rows for itself. `logistic` if left out."""
     criterion: Literal["threshold", "k_best"] = "threshold"
+    """Whether to label the rows above `threshold`, or the `k_best` surest ones."""
     threshold: float = Field(0.75, ge=0, lt=1)
     """A row takes its likeliest class as a label once the probability is above this."""
     k_best: Count = 10

@@ -37,7 +37,9 @@ class _SvmParams(Input):
     degree: int = Field(3, ge=0, le=100)
     """The degree of the `poly` kernel."""
     coef0: float = 0.0
+    """The constant term of the kernels `poly` and `sigmoid`."""
     tol: Positive = 1e-3
+    """The tolerance at which the fit counts as converged."""
 
 
 class SvmClassifierParams(_SvmParams):

@@ -33,12 +33,17 @@ _SAME_POSITION = 1e-6
 
 class TsneParams(Input):
     n_components: Literal[2, 3] = 2
+    """The number of dimensions."""
     perplexity: float = Field(30, ge=1)
     """Roughly how many neighbours each row keeps near. On 30 rows or fewer, a third of them if left out."""
     early_exaggeration: float = Field(12, ge=1, le=1_000)
+    """How strongly clusters are pulled apart in the first iterations."""
     learning_rate: Annotated[float, Field(gt=0, le=100_000)] | Literal["auto"] = "auto"
+    """The size of each step."""
     max_iter: Annotated[Count, Field(ge=_EXAGGERATED_ITERATIONS)] = 1_000
+    """The most iterations."""
     init: Literal["pca", "random"] = "pca"
+    """Where the points start."""
 
 
 class Tsne(Unsupervised[TsneParams]):

@@ -44,7 +44,9 @@ def gunzip(data: bytes, limits: Limits) -> bytes:
         with gzip.GzipFile(fileobj=BytesIO(data)) as packed:
             return _read_within_limit(packed, limits)
     except (OSError, EOFError, zlib.error) as error:
-        detail = tr("The gzip data is damaged or cut short: {cause}. Compress it again.", cause=shown(str(error), 120))
+        detail = tr(
+            "The gzip data is damaged or cut short: {diagnostic}. Compress it again.", diagnostic=shown(str(error), 120)
+        )
         raise InvalidInput(detail, code="unreadable_file") from None
 
 
@@ -62,7 +64,8 @@ def unzip(data: bytes, limits: Limits) -> tuple[bytes, list[Notice]]:
                 return _read_within_limit(packed, limits), notices
     except (BadZipFile, OSError, EOFError, ValueError, OverflowError, NotImplementedError, zlib.error) as error:
         detail = tr(
-            "The workbook or ZIP archive is damaged or cut short: {cause}. Save it again.", cause=shown(str(error), 120)
+            "The workbook or ZIP archive is damaged or cut short: {diagnostic}. Save it again.",
+            diagnostic=shown(str(error), 120),
         )
         raise InvalidInput(detail, code="unreadable_file") from None
 

@@ -15,6 +15,7 @@ from app.tables.reading.inline import InlineTable, inline_source
 from app.tables.reading.json_text import checked_json, without_non_finite
 from app.tables.reading.options import ReadAs, ReadOptions
 from app.tables.table import ColumnType, check_size
+from app.validation import message_of
 
 # "[id],[name]" and "{x},y" start delimited files.
 _START = re.compile(rb"""\s*(?://[^\n]*\n\s*)*(?:\{\s*["'}]|\[\s*(?:[\[{"\]]|-?\d[^\]]*\]\s*\Z|\Z))""")
@@ -39,9 +40,7 @@ def read_json(data: bytes, encoding: str, options: ReadOptions, limits: Limits) 
         inline = InlineTable.model_validate(_as_inline(document, limits))
     except ValidationError as error:
         first = error.errors()[0]
-        # Pydantic's own text for a validator's error is a plain copy, which cannot be translated.
-        cause = first["ctx"]["error"].args[0] if first["type"] == "value_error" else first["msg"]
-        fault = joined([".".join(map(str, first["loc"])), cause])
+        fault = joined([".".join(map(str, first["loc"])), message_of(first)])
         raise InvalidInput(tr("The JSON is not a table: {fault}", fault=fault)) from None
     source = inline_source(inline, read_as, options, limits, is_file=True)
     if n_infinite:
@@ -59,11 +58,11 @@ def _read_lines(data: bytes, whole_error: orjson.JSONDecodeError, limits: Limits
             number = len(data[: line.start() + 1].splitlines())
             number, cause = (number, error) if rows else (whole_error.lineno, whole_error)
             detail = tr(
-                "The file is not valid JSON at line {line}, column {column}: {cause}. "
+                "The file is not valid JSON at line {line}, column {column}: {diagnostic}. "
                 "JSON has no comments, trailing commas or single quotes; a missing value is null.",
                 line=number,
                 column=cause.colno,
-                cause=cause.msg,
+                diagnostic=cause.msg,
             )
             raise InvalidInput(detail, code="unreadable_file") from None
         check_size(len(rows), 1, limits)

@@ -101,6 +101,8 @@ def _refusing(kind: str, limits: Limits) -> Iterator[None]:
         raise InvalidInput(tr("The workbook has a password. Save it without one."), code="unreadable_file") from None
     except BaseException as error:
         detail = tr(
-            "The file starts as {kind} but is damaged: {error}. Save it again.", kind=kind, error=shown(str(error), 120)
+            "The file starts as {kind} but is damaged: {diagnostic}. Save it again.",
+            kind=kind,
+            diagnostic=shown(str(error), 120),
         )
         raise InvalidInput(detail, code="unreadable_file") from None

@@ -13,6 +13,7 @@ from app.api.http.replies import Json
 from app.api.http.routing import ServicesDep, new_router, refuse_unknown_parameters
 from app.api.http.state import state_of
 from app.api.predicting.fast_path import add_direct_route
+from app.api.routes import descriptions
 from app.api.routes.rl import bandit_replies, replies
 from app.limits import Limits
 from app.rl import kinds
@@ -83,7 +84,7 @@ def _slice(paging: Paging) -> slice:
 @router.get("/environments", response_model=Page[replies.EnvironmentKind])
 def list_environments(paging: PagingDep) -> Response:
     """Lists the kinds of world, each with the JSON Schema of its `environment`."""
-    return paging.reply(kinds.describe_all())
+    return paging.reply(descriptions.environments())
 
 
 @router.post("/sessions", status_code=201, response_model=_Session, openapi_extra=_documented(NewSession, NewBandit))
