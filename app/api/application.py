@@ -25,10 +25,10 @@ from app.api.middleware.idempotency import Idempotency
 from app.api.middleware.lost_body import LostBody
 from app.api.middleware.observer import Observer
 from app.api.middleware.root_path import RootPath
-from app.api.predicting import baskets, batches, offers, rows
+from app.api.predicting import batches
 from app.api.predicting.fast_path import FastPath
+from app.api.predicting.operation import Operation
 from app.api.routes import console, datasets, drift, models, plots, scores, system
-from app.api.routes.inference import exchange
 from app.api.routes.inference import routes as inference
 from app.api.routes.rl import live, sessions
 from app.api.server import raise_open_files_limit
@@ -40,7 +40,6 @@ from app.storage.database import Database
 from app.storage.store import open_database
 
 _EXPOSED = ["location", "retry-after", "learnd-warning", "x-request-id", "inference-header-content-length"]
-_RUN_IN_WORKERS = [module.__name__ for module in (batches, rows, baskets, offers, exchange, datasets, drift, scores)]
 
 
 def all_routers() -> list[APIRouter]:
@@ -48,6 +47,12 @@ def all_routers() -> list[APIRouter]:
     families = [import_module(f"app.api.routes.{name}s") for name in FAMILIES]
     modules = [datasets, *families, models, drift, scores, plots, sessions, live, inference, system, console]
     return [module.router for module in modules]
+
+
+def _run_in_workers() -> list[str]:
+    """Names the modules whose code a batch worker runs, so that it starts with them. The routers must be loaded."""
+    operations = [operation.__module__ for operation in Operation.__subclasses__()]
+    return [*operations, *(module.__name__ for module in (batches, datasets, drift, scores))]
 
 
 class Application(FastAPI):
@@ -60,7 +65,7 @@ class Application(FastAPI):
         @asynccontextmanager
         async def lifespan(_app: FastAPI) -> AsyncIterator[State]:
             raise_open_files_limit()
-            services = Services(settings, database or open_database(settings), _RUN_IN_WORKERS)
+            services = Services(settings, database or open_database(settings), _run_in_workers())
             _tune_interpreter()
             try:
                 with on_exit_signal(services.stop_work):

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from app.budget import reserve
 from app.limits import BYTES_PER_JSON_VALUE
 from app.ml.baskets.layouts import LongLayout
 from app.ml.model import Reply
-from app.ml.recommenders.histories import MOST_RECENT, Histories
+from app.ml.recommenders.histories import MOST_RECENT
 from app.ml.recommenders.ids import Id, as_given
 from app.ml.recommenders.interactions import read_interactions
 from app.ml.recommenders.models import Audience, Recommender
@@ -90,9 +89,7 @@ def _audience(model: Recommender, query: OfferQuery, sources: Sources) -> tuple[
         return _from_table(model, query.source, sources)
     if query.is_of_users:
         return model.for_users(query.source), None
-    names, starts, indices = coded(query.source)
-    baskets = Histories(n_items=len(names), starts=starts, items=indices, liked=np.ones(len(indices), bool))
-    return model.for_baskets(names, baskets), None
+    return model.for_lists(*coded(query.source)), None
 
 
 def _from_table(
@@ -112,6 +109,6 @@ def _from_table(
     layout = layout_for(table, model)
     found = read_interactions(table, layout, model.details)
     ids = None if found.users is None else found.users.to_list()
-    audience = model.for_baskets(found.items.to_list(), found.histories, ids)
+    audience = model.for_histories(found.items.to_list(), found.histories, ids)
     own = table.frame if found.users is None else found.users.alias(layout.columns[0]).to_frame()
     return audience._replace(warnings=reading.warnings + found.warnings + audience.warnings), own

@@ -16,10 +16,12 @@ from app.ml.families import FAMILIES, load_model
 from app.ml.frozen.linear import Linear
 from app.ml.job import Job, train
 from app.ml.model import TableModel
+from app.ml.recommenders.models import Recommender
 from app.ml.rules.algorithm import RuleMiner
 from app.ml.rules.rules import RuleParams
 from app.ml.unsupervised.algorithm import Fitted, Unsupervised
 from app.schema import Input
+from app.services.baskets import coded
 from app.services.plots.of_models import GROUPS
 from app.services.plots.pictures import PlotOptions, spec_of
 from tests.support.training import ask, codes, table_of
@@ -56,7 +58,8 @@ def fit(family, algorithm):
     target = {"target": "y"} if FAMILIES[family].has_target else {}
     # With a holdout, `auto` searches once instead of in every fold.
     holdout = {"validation": {"method": "holdout"}} if target and algorithm == "auto" else {}
-    job = Job(family, {"algorithm": algorithm} | target | holdout, table_for(family), "ds", [], Limits())
+    items = {"features": ["city", "sold"]} if FAMILIES[family].verb == "recommend" else {}
+    job = Job(family, {"algorithm": algorithm} | target | holdout | items, table_for(family), "ds", [], Limits())
     return train(job, lambda progress: None)
 
 
@@ -76,8 +79,9 @@ def answers(model, cases):
     """Returns a frame with a row for each row or basket."""
     if isinstance(model, TableModel):
         return model.as_columns(ask(model, cases))
-    names = [name for basket in cases for name in basket]
-    return model.as_columns(model.recommend(names, np.cumsum([0, *map(len, cases)]), np.arange(len(names)), 3))
+    if isinstance(model, Recommender):
+        return model.as_columns(model.recommend(model.for_lists(*coded(cases)), 3))
+    return model.as_columns(model.recommend(*coded(cases), 3))
 
 
 def check_explains(model):

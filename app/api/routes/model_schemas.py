@@ -34,7 +34,7 @@ class ModelQuery(ListQuery):
 
 class ResultsQuery(RowQuery):
     of: str | None = None
-    """`itemsets`, for a ruleset's itemsets instead of its rules. For a recommender, `users`, `items` or `similar`."""
+    """The kind of results, where a family has several, such as a ruleset's `itemsets`. A refusal lists them."""
 
 
 class Answer(Output):

@@ -9,13 +9,13 @@ import numpy as np
 from app.errors import InvalidInput
 from app.limits import Limits
 from app.messages import tr
-from app.ml.baskets.choice import misread_baskets
 from app.ml.description import Description, FeatureName, Progress
 from app.ml.model import FrozenModel
 from app.ml.recommenders.algorithm import RecommenderAlgorithm
+from app.ml.recommenders.columns import Columns, choose_columns
 from app.ml.recommenders.holdout import TOP
 from app.ml.recommenders.ids import Ids
-from app.ml.recommenders.interactions import Columns, Interactions, choose_columns, read_interactions
+from app.ml.recommenders.interactions import Interactions, read_interactions
 from app.ml.recommenders.models import Recommender
 from app.ml.recommenders.promotion import reason_to_keep
 from app.ml.recommenders.request import RecommenderRequest
@@ -45,13 +45,13 @@ class Recommenders(Family[RecommenderRequest]):
         self, request: RecommenderRequest, table: Table, limits: Limits, report: Callable[[Progress], None]
     ) -> Trained:
         report(Progress(stage=tr("reading the histories")))
-        (layout, details, _), description = self._plan(request, table)
+        (layout, details, *_), description = self._plan(request, table)
         found = read_interactions(table, layout, details, request.seed)
         if not found.histories.liked.any():
             raise InvalidInput(tr("No row has both a user and an item to learn from."), code="no_interactions")
-        fitted = fit(self.algorithms[request.algorithm], request, found.histories, limits, report)
+        fitted = fit(self.algorithms[request.algorithm], request, found, limits, report)
         description.algorithm, description.params = fitted.choice.algorithm, fitted.choice.params
-        description.evaluation, description.search = fitted.evaluation(request.time), fitted.search
+        description.evaluation, description.search = fitted.evaluation(details.time), fitted.search
         description.warnings += found.warnings + fitted.warnings()
         description.progress = Progress(done=1, total=1, stage=tr("done"))
         model = Recommender(
@@ -75,7 +75,10 @@ class Recommenders(Family[RecommenderRequest]):
 
     def _plan(self, request: RecommenderRequest, table: Table) -> tuple[Columns, Description]:
         columns = choose_columns(request, table)
-        names = [*columns.layout.columns, *(name for name in (request.rating, request.time) if name is not None)]
+        names = [
+            *columns.layout.columns,
+            *(name for name in (request.rating, columns.details.time) if name is not None),
+        ]
         return columns, Description(
             family=self.name,
             algorithm=request.algorithm,
@@ -84,7 +87,7 @@ class Recommenders(Family[RecommenderRequest]):
             features=[FeatureName(name=name, type=table.types[name]) for name in names],
             ignored=columns.ignored,
             seed=request.seed,
-            warnings=misread_baskets(columns.layout, table),
+            warnings=columns.warnings,
         )
 
 
@@ -98,6 +101,7 @@ def _summary(found: Interactions, min_rating: float | None) -> dict[str, Any]:
         "n_interactions": len(histories.items),
         "n_liked": int(histories.liked.sum()),
         "min_rating": min_rating,
+        "order": found.order,
         "top_items": [{"item": item, "count": count, "share": count / len(histories)} for item, count in top],
     }
 

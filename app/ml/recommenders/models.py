@@ -14,10 +14,10 @@ from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.baskets.model import BasketModel, lists_per_basket
 from app.ml.features.privacy import could_identify
+from app.ml.recommenders.columns import EventColumns
 from app.ml.recommenders.histories import Histories
 from app.ml.recommenders.holdout import TOP
 from app.ml.recommenders.ids import UNKNOWN, Id, Ids
-from app.ml.recommenders.interactions import EventColumns
 from app.ml.recommenders.scorer import NO_ITEM, NOTHING_EXCLUDED, Ranking, Scorer
 from app.ml.stored import require
 from app.schema import Notice
@@ -82,8 +82,13 @@ class Recommender(BasketModel):
             warnings.append(Notice(code="unknown_users", detail=detail))
         return Audience(self.histories, np.array(rows, np.int64), warnings, True)
 
-    def for_baskets(self, items: Sequence[Id], baskets: Histories, users: Sequence[Id] | None = None) -> Audience:
-        """`baskets` index `items`. If they have `users`, they follow what is known of those."""
+    def for_lists(self, items: Sequence[Id], starts: Array, indices: Array) -> Audience:
+        """Looks up baskets, each of which is a run of `indices` into `items`."""
+        liked = np.ones(len(indices), bool)
+        return self.for_histories(items, Histories(n_items=len(items), starts=starts, items=indices, liked=liked))
+
+    def for_histories(self, items: Sequence[Id], baskets: Histories, users: Sequence[Id] | None = None) -> Audience:
+        """Looks up histories that index `items`. If they have `users`, they follow what is known of those."""
         indices = np.array(self.items.find(items), np.int32)
         unknown = [item for item, index in zip(items, indices.tolist(), strict=True) if index < 0 and item != ""]
         known = baskets.renumbered(indices, len(self.items))
@@ -160,7 +165,7 @@ class Recommender(BasketModel):
 
     def results_of(self, kind: str) -> pl.DataFrame:
         if kind == "users" and self.users is not None:
-            return self._listed("user", self.users, self.first_offers, "item")
+            return self._listed("user", self.users, self._first_offers, "item")
         if kind == "similar":
             return self._listed("item", self.items, self._similar, "offer")
         if kind != "items":
@@ -171,7 +176,7 @@ class Recommender(BasketModel):
         return pl.DataFrame({"item": self.items.series.gather(order), **counts})
 
     @cached_property
-    def first_offers(self) -> Ranking:
+    def _first_offers(self) -> Ranking:
         """The top 10 for each user or basket that it learned from."""
         return self.scorer.rank(self.histories, np.arange(len(self.histories)), TOP)
 

@@ -8,14 +8,14 @@ from app.ml.recommenders.histories import Histories
 from app.ml.recommenders.holdout import TOP, beats, outcome_of
 from app.ml.recommenders.models import Recommender
 from app.ml.recommenders.scorer import NO_ITEM
-from app.ml.recommenders.training import BEYOND_CHANCE, NO_SKILL, Test
+from app.ml.recommenders.training import BEYOND_CHANCE, NO_SKILL, Tested
 
 _CLEARLY_WORSE = 0.8
 """The tested scorer lacks a fifth of the items that the new model has, so it may trail the old one a little."""
 _ENOUGH_USERS = 30
 
 
-def reason_to_keep(new: Recommender, test: Test | None, old: Recommender) -> Message | None:
+def reason_to_keep(new: Recommender, test: Tested | None, old: Recommender) -> Message | None:
     """Returns why the old model should keep serving: the new one lost its skill, is clearly worse, or only forgets."""
     had_skill = all(warning.code != NO_SKILL for warning in old.description.warnings)
     if had_skill and not (test and test.has_skill):
@@ -50,7 +50,7 @@ def reason_to_keep(new: Recommender, test: Test | None, old: Recommender) -> Mes
     )
 
 
-def _new_to(old: Recommender, new: Recommender, test: Test, to_new: Array) -> tuple[Histories, Histories]:
+def _new_to(old: Recommender, new: Recommender, test: Tested, to_new: Array) -> tuple[Histories, Histories]:
     """Splits each tested user's items into the held-out ones that the old model never saw, second, and the rest."""
     users, later = test.holdout.users, test.holdout.later
     # A basket has no id, and a user's may have changed, so a history that the old model had is also known by its items.

@@ -18,7 +18,7 @@ class RecommenderRequest(BasketRequest):
     min_rating: float | None = None
     """If left out: the median rating, or the first above the middle of their range if that is lower."""
     time: str | None = None
-    """A column of dates or numbers that orders each user's items. If left out, later rows are newer."""
+    """Dates or numbers that order each user's items. If left out, the table's own, or else the rows."""
     features: list[str] | None = Field(None, min_length=1)
     """For a table of baskets, the columns that give items. If left out: lists of items, true/false and quantities."""
 

@@ -11,8 +11,8 @@ from app.limits import Limits
 from app.messages import Message, joined, tr
 from app.ml.description import Choice, Progress, RankingEvaluation, SearchReport, Trial
 from app.ml.recommenders.algorithm import Choices, RecommenderAlgorithm
-from app.ml.recommenders.histories import Histories
 from app.ml.recommenders.holdout import HELD_OUT_SHARE, Holdout, Outcome, beats, outcome_of
+from app.ml.recommenders.interactions import Interactions
 from app.ml.recommenders.request import RecommenderRequest
 from app.ml.recommenders.scorer import Scorer
 from app.ml.recommenders.search import search
@@ -26,7 +26,7 @@ _ENOUGH_USERS = 30
 
 
 @dataclass(frozen=True)
-class Test:
+class Tested:
     holdout: Holdout
     scorers: list[Scorer]
     """One for each fold, fitted without its held-out items."""
@@ -43,7 +43,7 @@ class Fitted:
     scorer: Scorer
     choice: Choice
     search: SearchReport | None
-    test: Test | None
+    test: Tested | None
 
     def evaluation(self, order_by: str | None) -> RankingEvaluation | None:
         if (test := self.test) is None:
@@ -69,12 +69,12 @@ class Fitted:
 def fit(
     algorithm: RecommenderAlgorithm[Any],
     request: RecommenderRequest,
-    histories: Histories,
+    found: Interactions,
     limits: Limits,
     report: Callable[[Progress], None],
 ) -> Fitted:
-    given = request.params.model_dump(exclude_none=True)
-    choices = algorithm.choices(histories, is_ordered=request.long_layout is not None)
+    histories, given = found.histories, request.params.model_dump(exclude_none=True)
+    choices = algorithm.choices(histories, is_ordered=found.order != "random")
     choices = {name: each for name, each in choices.items() if name not in given}
     params: Input = request.params.model_copy(update={name: each.default for name, each in choices.items()})
     total, steps = 3 + sum(len(each.values) - 1 for each in choices.values()), count(1)
@@ -103,7 +103,7 @@ def _choose(
     holdout: Holdout,
     limits: Limits,
     on_trial: Callable[[], None],
-) -> tuple[Input, list[Trial], Test]:
+) -> tuple[Input, list[Trial], Tested]:
     """Chooses on all tested users. For the test, each half of them is scored with the choice of the other half.
 
     Holding out yet more items to choose on would shorten the histories, and so favour too strong a regularization.
@@ -127,16 +127,16 @@ def _choose(
     offers = [outcome(chosen_by(second)).offers[first], outcome(chosen_by(first)).offers[second]]
     baseline = holdout.score([Scorer.of(fold) for fold in holdout.folds()])
     scorers = [fitter(best) for fitter in fitters]
-    return best, trials, Test(holdout, scorers, outcome_of(np.concatenate(offers), holdout.later), baseline)
+    return best, trials, Tested(holdout, scorers, outcome_of(np.concatenate(offers), holdout.later), baseline)
 
 
-def _is_worth_keeping(test: Test) -> bool:
+def _is_worth_keeping(test: Tested) -> bool:
     if len(test.holdout.users) < _ENOUGH_USERS:
         return bool(test.outcome.ndcg.mean() >= test.baseline.ndcg.mean())
     return beats(test.outcome.ndcg, test.baseline.ndcg, 1)
 
 
-def _advice(test: Test) -> Message:
+def _advice(test: Tested) -> Message:
     own, baseline = test.outcome.metrics(), test.baseline.metrics()
     if not any(len(scorer.weights) for scorer in test.scorers):
         verdict = tr("It offers everyone the most popular items that they lack.")

@@ -108,6 +108,14 @@ def fill(api):
     api.post("/v1/datasets", {"baskets": baskets, "name": "baskets"})
     api.post("/v1/rulesets", {"dataset": "baskets", "name": "rules"})
     asked = {"rules": ("/v1/rulesets/rules/recommend", {"baskets": [["beer"], ["牛奶"]]})}
+    api.post("/v1/recommenders", {"dataset": "baskets", "name": "add-ons", "algorithm": "ease"})
+    asked["add-ons"] = ("/v1/recommenders/add-ons/recommend", {"baskets": [["beer"], ["牛奶"], []]})
+    visits = {"user": "age", "item": "city", "rating": "spend", "time": "joined", "algorithm": "ease"}
+    api.post("/v1/recommenders", visits | {"dataset": table | {"rows": shoppers(160, 3)}, "name": "offers"})
+    asked["offers"] = ("/v1/recommenders/offers/recommend", {"users": [*range(17, 40)], "explain": True})
+    amounts = [{"spend": round(1.2**n, 2), "age": 20 + n * 7 % 40} for n in range(40)]
+    assert api.post("/v1/clusterers", {"dataset": {"rows": amounts}, "name": "segments"})["preprocess"]["log"]
+    asked["segments"] = ("/v1/clusterers/segments/predict", {"rows": amounts[::9], "explain": True})
     for name, (collection, algorithm, features, params) in MODELS.items():
         request = {"dataset": "顾客", "name": name, "algorithm": algorithm, "features": features, "params": params}
         api.post(f"/v1/{collection}", request | TARGETS.get(collection, {}))

@@ -18,3 +18,8 @@ ROWS = [
     for row in range(45)
 ]
 BASKETS = [["beer", "nappies"], ["milk", "bread", "jam"], ["beer", "nappies", "milk"], ["bread", "jam"]] * 5
+ORDERS = [
+    {"who": who, "what": what, "stars": 1 + (who + at) % 5, "when": who + at}
+    for who, basket in enumerate(BASKETS)
+    for at, what in enumerate(basket)
+]

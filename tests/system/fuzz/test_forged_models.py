@@ -9,11 +9,12 @@ from app.ml.frozen import ESTIMATORS
 from tests.support.curves import curved_rows
 from tests.system.fuzz.campaign import ROUNDS, damaged, random_for
 from tests.system.fuzz.forging import change_array, change_document, forged
-from tests.system.fuzz.samples import BASKETS, ROWS
+from tests.system.fuzz.samples import BASKETS, ORDERS, ROWS
 
 _NUMBERS = {"features": ["x", "z"]}
 _MIXED = {"features": ["x", "kind", "day", "note"]}
 _NATIVE = {"categories": "native", "min_samples_leaf": 2, "max_iter": 5}
+_EVENTS = {"user": "who", "item": "what", "rating": "stars", "time": "when"}
 SEEDS = {
     "trees": ("classifier", "decision_tree", _MIXED | {"search": {"grid": {"max_depth": [2, 3]}, "folds": 2}}),
     "boosted trees": ("regressor", "gradient_boosting", _NUMBERS),
@@ -34,6 +35,7 @@ SEEDS = {
     "neighbors": ("classifier", "knn", _MIXED),
     "spread_labels": ("classifier", "label_spreading", _NUMBERS),
     "centres": ("clusterer", "kmeans", _MIXED),
+    "log scale": ("clusterer", "kmeans", {"dataset": {"rows": [row | {"z": 1.3**n} for n, row in enumerate(ROWS)]}}),
     "core_points": ("clusterer", "dbscan", _NUMBERS),
     "dendrogram": ("clusterer", "hierarchical", _NUMBERS),
     "components": ("reducer", "pca", _MIXED),
@@ -42,6 +44,8 @@ SEEDS = {
     "outliers": ("detector", "auto", _MIXED),
     "local_density": ("detector", "lof", _NUMBERS),
     "rules": ("ruleset", "association_rules", {"dataset": {"baskets": BASKETS}}),
+    "offers for users": ("recommender", "ease", {"dataset": {"rows": ORDERS}} | _EVENTS),
+    "offers for baskets": ("recommender", "ease", {"dataset": {"baskets": BASKETS}}),
 }
 _TARGETS = {"classifier": "y", "regressor": "price"}
 
@@ -66,7 +70,7 @@ def test_every_form_and_family_has_a_seed(exports):
 def use(send, model):
     """Every route that reads a model. Gives the replies."""
     own, shared = f"/v1/{model['family']}s/{model['id']}", f"/v1/models/{model['id']}"
-    verb = {"reducer": "transform", "ruleset": "recommend"}.get(model["family"], "predict")
+    verb = FAMILIES[model["family"]].verb
     asked = {"baskets": BASKETS[:4]} if verb == "recommend" else {"rows": ROWS[:4]}
     as_csv = {"accept": "text/csv"}
     replies = [
@@ -78,7 +82,10 @@ def use(send, model):
     ]
     send("POST", f"{own}/{verb}", json=asked | {"explain": True})
     send("POST", f"{own}/{verb}", json=asked | {"interval": 0.8})
-    send("GET", f"{shared}/results?of=itemsets")
+    send("POST", f"{own}/{verb}", json={"users": [0, 19, "new"], "exclude": ["jam"], "explain": True})
+    send("POST", f"{own}/{verb}", json={"dataset": {"rows": ORDERS[:6]}})
+    for kind in ("itemsets", "items", "similar"):
+        send("GET", f"{shared}/results?of={kind}")
     send("GET", f"/v2/models/{model['id']}")
     send("POST", f"{own}/cut", json={"n_clusters": 2})
     send("POST", f"{own}/evaluate", json={"rows": ROWS})

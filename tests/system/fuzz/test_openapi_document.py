@@ -14,7 +14,7 @@ from schemathesis.core.failures import FailureGroup
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
 from tests.system.fuzz.campaign import ROUNDS, SEED, random_for
-from tests.system.fuzz.samples import BASKETS, ROWS
+from tests.system.fuzz.samples import BASKETS, ORDERS, ROWS
 
 _TRAININGS = {
     "classifier": {"algorithm": "decision_tree", "target": "ok"},
@@ -23,12 +23,13 @@ _TRAININGS = {
     "reducer": {},
     "detector": {},
     "ruleset": {"dataset": {"baskets": BASKETS}},
+    "recommender": {"dataset": {"rows": ORDERS}, "user": "who", "item": "what"},
 }
 _WORLDS = [{"kind": "line", "length": 4}, {"kind": "external", "actions": ["left", "right"]}]
 _WORLDS += [{"kind": "gymnasium", "id": "MountainCar-v0"}, {"kind": "external", "actions": [0], "ranges": [[0, 1]]}]
 _WORLDS += [{"kind": "bandit", "actions": ["shoes", "books"]}]
 _COLUMN_FIELDS = {"target", "column", "columns", "features", "exclude", "keep", "on", "by", "left", "group_by"}
-_COLUMN_FIELDS |= {"order_by", "sort", "x", "y", "color"}
+_COLUMN_FIELDS |= {"order_by", "sort", "x", "y", "color", "user", "item", "rating", "time"}
 
 
 class Things:

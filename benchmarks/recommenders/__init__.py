@@ -1,0 +1,1 @@
+"""Recommenders beside `implicit`, and on a million interactions."""
