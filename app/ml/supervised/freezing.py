@@ -12,8 +12,8 @@ from app.ml.features.seen import SeenRows
 from app.ml.features.spellings import spellings_of
 from app.ml.frozen.explainer import ExplainContext
 from app.ml.model import raw_scores
+from app.ml.supervised.error_fitting import fit_error_model
 from app.ml.supervised.fitting import Task
-from app.ml.supervised.intervals import fit_error_model
 from app.ml.supervised.models import SupervisedModel
 from app.ml.supervised.scored import Scored
 from app.ml.supervised.targets import UNLABELLED

@@ -110,6 +110,14 @@ def test_a_series_gets_its_errors_on_later_rows_and_they_grow_with_it():
     assert holds(ordered, later[:60], y[600:660]).mean() > holds(shuffled, later[:60], y[600:660]).mean()
 
 
+def test_a_series_that_strayed_to_one_side_may_stray_to_the_other():
+    days, noise = [str(date(2020, 1, 1) + timedelta(day)) for day in range(500)], np.random.default_rng(0).normal
+    y = 100 + np.repeat([0, 0, 0, 10, -5], 100) + noise(size=500)
+    validation = {"method": "holdout", "order_by": "date", "refit": False}
+    model = trained("regressor", table_of({"date": days[:400], "y": y[:400]}), "knn", validation=validation)
+    assert holds(model, [[day] for day in days[400:]], y[400:]).mean() > 0.9
+
+
 @pytest.mark.parametrize(
     "change", [{"scores": np.array([2.0, 1])}, {"scores": np.zeros(0)}, {"band_factors": np.ones(7)}]
 )
