@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -14,11 +15,12 @@ from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.description import Description
 from app.ml.drift.fit import fit_sketch
-from app.ml.drift.sketch import Answers, Sketch, answers_of
+from app.ml.drift.sketch import Answers, Sketch, answers_of, rows_per_entity
 from app.ml.features.encoder import Encoder
 from app.ml.features.reader import FeatureReader, FeatureValues
 from app.ml.features.rows import JsonRows, RawRows
 from app.ml.features.schema import row_schema
+from app.ml.features.seen import hash_column
 from app.ml.features.spellings import ColumnSpelling
 from app.ml.frozen import AnyEstimator
 from app.ml.frozen.base import FrozenEstimator
@@ -145,15 +147,23 @@ class TableModel(FrozenModel):
         sketch = fit_sketch(self.encoder, self.description, table, self.results(), predict)
         return self.model_copy(update={"sketch": sketch})
 
+    def repeats_in(self, rows: RawRows) -> float:
+        """Returns how many of these rows an entity has, for `Sketch.compare`. Infinite if they lack its ids."""
+        if self.sketch and (name := self.sketch.entity) is not None and name in self.source_columns:
+            with suppress(InvalidInput):
+                ids = hash_column(rows, name, self.source_columns[name], None)
+                return rows_per_entity(np.unique(ids, return_counts=True)[1])
+        return np.inf
+
     def predict(self, rows: RawRows, options: PredictOptions, observe: "Observer | None" = None) -> Reply:
-        """Predicts, and shows `observe` the values that were read and the reply, to which it may add warnings."""
+        """Predicts, and shows `observe` the rows, their values and the reply, to which it may add warnings."""
         if options.interval is not None:
             self.check_interval(options.interval)
         feature_values, warnings = self.reader.read(rows)
         reply = self.predict_values(feature_values, options)
         reply["warnings"] = warnings + self.explain_warnings() if options.explain else warnings
         if observe:
-            observe(self, feature_values, options, reply)
+            observe(self, rows, feature_values, options, reply)
         return reply
 
     def check_interval(self, level: float) -> None:
@@ -190,7 +200,7 @@ class TableModel(FrozenModel):
         return self.raw_scores(self._missing_row)
 
 
-Observer = Callable[[TableModel, FeatureValues, PredictOptions, Reply], None]
+Observer = Callable[[TableModel, RawRows, FeatureValues, PredictOptions, Reply], None]
 
 
 @np.errstate(all="ignore")

@@ -41,7 +41,7 @@ def compare_rows(loaded: LoadedModel, query: PredictionQuery, sources: Sources) 
     rows, warnings = predictions.rows_to_predict(model, query.source, sources)
     feature_values, found = model.reader.read(rows)
     counts = sketch.count(feature_values, answers_of(model.predict_values(feature_values, PredictOptions())))
-    report = Comparison(sketch, model.encoder.features, counts, feature_values).report()
+    report = Comparison(sketch, model.encoder.features, counts, feature_values, repeats=model.repeats_in(rows)).report()
     return {"model": loaded.id, **report.model_dump(), "warnings": warnings + found}
 
 

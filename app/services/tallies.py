@@ -10,6 +10,7 @@ from app.ml.arrays import Array
 from app.ml.drift.report import Comparison
 from app.ml.drift.sketch import Answers, Sketch, answers_of
 from app.ml.features.reader import FeatureValues
+from app.ml.features.rows import RawRows
 from app.ml.model import PredictOptions, Reply, TableModel
 
 _ROWS_FOR_A_WARNING = 200
@@ -42,7 +43,7 @@ class Tally:
     @property
     def most_bytes(self) -> int:
         """Includes the sketch, which it keeps in memory even if the model is dropped."""
-        return 6 * self.counts.nbytes
+        return 7 * self.counts.nbytes
 
 
 class Tallies:
@@ -54,7 +55,13 @@ class Tallies:
         self._nbytes = 0
 
     def observe(
-        self, model_id: str, model: TableModel, feature_values: FeatureValues, options: PredictOptions, reply: Reply
+        self,
+        model_id: str,
+        model: TableModel,
+        rows: RawRows,
+        feature_values: FeatureValues,
+        options: PredictOptions,
+        reply: Reply,
     ) -> None:
         """Counts a prediction, and adds a warning to its reply if it has many rows and they have drifted."""
         if (sketch := model.sketch) is None:
@@ -64,7 +71,8 @@ class Tallies:
         if len(feature_values.values) >= _ROWS_FOR_A_WARNING:
             counts = sketch.count(feature_values, answers)
             self.add(model_id, sketch, counts)
-            comparison = Comparison(sketch, model.encoder.features, counts, feature_values, model.reader.hidden)
+            features, hidden = model.encoder.features, model.reader.hidden
+            comparison = Comparison(sketch, features, counts, feature_values, hidden, model.repeats_in(rows))
             reply["warnings"] += comparison.warnings(with_values=not model.is_restricted)
             return
         measured = sketch.measured(feature_values)

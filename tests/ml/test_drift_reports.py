@@ -46,7 +46,8 @@ def table(columns):
 def compared(model, frame, with_rows=True):
     values = model.reader.read(TableRows(frame))[0]
     counts = model.sketch.count(values, answers_of(model.predict_values(values, PredictOptions())))
-    return Comparison(model.sketch, model.encoder.features, counts, values if with_rows else None, model.reader.hidden)
+    rows, repeats = (values, model.repeats_in(TableRows(frame))) if with_rows else (None, np.inf)
+    return Comparison(model.sketch, model.encoder.features, counts, rows, model.reader.hidden, repeats)
 
 
 def drifted(model, frame):
@@ -193,6 +194,44 @@ def test_the_rows_of_one_entity_count_as_one():
     model = trained("regressor", visits(50, 0), "linear", validation={"group_by": "patient"})
     assert sum(bool(drifted(model, visits(10, seed).frame)) for seed in range(1, 21)) <= 1
     assert drifted(model, visits(15, 9).frame.with_columns(pl.col("pulse") + 5))[0] == "pulse"
+
+
+def test_new_rows_count_in_full_where_their_ids_show_that_they_do_not_repeat():
+    model = trained("regressor", visits(150, 0), "linear", validation={"group_by": "patient"})
+    once_each = visits(300, 1).frame[::20]
+    taller = once_each.with_columns(pl.col("height") + 7)
+    assert (drifted(model, once_each), drifted(model, taller)[0]) == ([], "height")
+    assert drifted(model, taller.drop("patient")) == []  # They could be 15 patients.
+
+
+def test_repeated_entities_are_found_without_a_validation_that_names_them():
+    def renamed(old):
+        return table_of(old.frame.rename({"patient": "patient_id"}).to_dict())
+
+    model = trained("regressor", renamed(visits(50, 0)), "linear", validation={"method": "holdout"})
+    assert sum(bool(drifted(model, renamed(visits(10, seed)).frame)) for seed in range(1, 11)) <= 1
+
+
+def test_a_log_with_late_entries_is_a_series():
+    old = days(0, 730)
+    late = replace(old, frame=old.frame[[*range(100), *range(105, 730), *range(100, 105)]])
+    assert drifted(trained("regressor", late, "linear", validation={"folds": 2}), days(730, 790).frame) == []
+
+
+def test_customers_sorted_by_their_date_of_signing_up_are_no_series():
+    random = np.random.default_rng(0)
+    tenure = np.sort(random.uniform(0, 72, 600))
+    signed_up = (np.datetime64("2024-01-01") - (30 * tenure).astype(int)).astype(str)
+    old = table_of({"signup_date": signed_up, "tenure": tenure, "y": tenure + random.normal(0, 10, 600)})
+    in_years = old.frame[::2].with_columns(pl.col("tenure") / 12)
+    assert drifted(trained("regressor", old, "linear"), in_years)[0] == "tenure"
+
+
+def test_a_tail_is_told_by_a_round_number():
+    claims = np.arange(600) % 25 == 0
+    model = trained("regressor", table_of({"claims": 2 * claims, "y": claims + np.arange(600) % 2}), "linear")
+    detail = compared(model, pl.DataFrame({"claims": [0, 0, 0, 2] * 75})).report().features[0].detail
+    assert detail == "claims: 25% of values are about 1 or more, was 4%"
 
 
 @pytest.mark.system

@@ -12,7 +12,11 @@ import polars as pl
 
 from app.ml.arrays import Array
 from app.ml.drift.histograms import NumberHistogram
-from app.ml.drift.sketch import Sketch
+from app.ml.drift.sketch import Sketch, rows_per_entity
+from app.ml.features.date_names import names_a_birth, names_an_attribute
+from app.ml.features.feature import as_floats
+from app.ml.features.ids import holds_entities
+from app.tables.table import Table
 
 _BLOCK_ROWS = (4, 50)
 _LEAST_BLOCKS, _USUAL_BLOCKS, _MOST_BLOCKS = 3, 12, 400
@@ -21,6 +25,27 @@ _ANY_DISTANCE_FROM = 0.8
 _TREND_CORRELATION = 0.5
 _SPANS_TOLERATED, _SPANS_TOLERATED_OF_A_TREND = 0.5, 3
 _RATIO_TOLERATED = 5
+_LEAST_SORTED = 0.8
+"""The share of steps in one direction, less that of steps in the other."""
+
+
+def sorted_date(table: Table) -> str | None:
+    """Finds a date that the rows follow, which makes them a series even if no validation said so.
+
+    A few steps may go the other way: late entries, or the start of the next shop's rows.
+    """
+    for name, kind in table.types.items():
+        if kind == "datetime" and not (names_a_birth(name) or names_an_attribute(name)):
+            steps = np.diff(as_floats(table.values(name).drop_nulls()).to_numpy())
+            if steps.any() and abs(np.sign(steps[steps != 0]).mean()) >= _LEAST_SORTED:
+                return name
+    return None
+
+
+def repeated_id(table: Table) -> str | None:
+    """Finds the column of ids with the most rows to an entity."""
+    names = [name for name in table.types if holds_entities(table, name)]
+    return min(names, key=lambda name: table.values(name).n_unique(), default=None)
 
 
 def with_series(sketch: Sketch, measured: Array, answers: Array, times: pl.Series, rng: np.random.Generator) -> Sketch:
@@ -30,8 +55,8 @@ def with_series(sketch: Sketch, measured: Array, answers: Array, times: pl.Serie
     if n_blocks < _LEAST_BLOCKS:
         return sketch
     related, random = _block_distances(sketch, measured, answers, np.array_split(order, n_blocks), rng)
-    furthest = related.max(axis=0)
-    beyond_chance = np.sqrt(np.maximum(furthest**2 - random.max(axis=0) ** 2, 0))
+    furthest, by_chance = related.max(axis=0), random.max(axis=0)
+    beyond_chance = np.sqrt(np.maximum(furthest**2 - by_chance**2, 0))
     tolerances = np.where(furthest >= _ANY_DISTANCE_FROM, 1, beyond_chance) * _depends(related, random)
     changes: dict[int, dict[str, Any]] = {}
     for index, (histogram, (of_missing, of_values)) in enumerate(zip(sketch.histograms, tolerances, strict=True)):
@@ -46,13 +71,13 @@ def with_series(sketch: Sketch, measured: Array, answers: Array, times: pl.Serie
 def with_entities(sketch: Sketch, measured: Array, answers: Array, ids: pl.Series, rng: np.random.Generator) -> Sketch:
     """Counts an entity's rows as one, in each histogram where they are alike."""
     groups = pl.DataFrame({"id": ids}).with_row_index().drop_nulls().group_by("id", maintain_order=True).agg("index")
-    sizes = groups["index"].list.len().to_numpy().astype(float)
+    sizes = groups["index"].list.len().to_numpy()
     blocks = [rows.to_numpy() for rows in groups.filter(sizes > 1)["index"].head(_MOST_BLOCKS)]
     if len(blocks) < _LEAST_BLOCKS:
         return sketch
     are_alike = _depends(*_block_distances(sketch, measured, answers, blocks, rng)).any(axis=1)
-    effect = sizes @ sizes / sizes.sum()
-    return sketch.changed({int(index): {"design_effect": effect} for index in np.flatnonzero(are_alike)})
+    changes = {int(index): {"design_effect": rows_per_entity(sizes)} for index in np.flatnonzero(are_alike)}
+    return sketch.changed(changes, entity=ids.name)
 
 
 def _block_distances(

@@ -10,11 +10,11 @@ import polars as pl
 
 from app.ml.arrays import Array
 from app.ml.description import Description
-from app.ml.drift.dependence import with_entities, with_series
+from app.ml.drift.dependence import repeated_id, sorted_date, with_entities, with_series
 from app.ml.drift.histograms import AnyHistogram, LevelHistogram, NumberHistogram, level_bins, number_edges
 from app.ml.drift.sketch import Answers, Sketch, term_measure
 from app.ml.features.encoder import Encoder
-from app.ml.features.feature import FIRST_LEVEL, UNSEEN, Feature, as_floats
+from app.ml.features.feature import FIRST_LEVEL, UNSEEN, Feature
 from app.ml.features.ids import words_of
 from app.ml.features.reader import FeatureReader, FeatureValues
 from app.ml.features.rows import TableRows
@@ -49,7 +49,8 @@ def fit_sketch(
     sample = replace(table, frame=table.frame[results["row"]])
     feature_values = FeatureReader(encoder.features).read(TableRows.of(sample))[0]
     group_by, order_by = (evaluation.group_by, evaluation.order_by) if evaluation else (None, None)
-    order_by = order_by or (None if group_by else _sorted_date(table))
+    if not (order_by or group_by):
+        order_by, group_by = sorted_date(table), repeated_id(table)
 
     histograms: list[AnyHistogram] = []
     term_measures: list[Array] = []
@@ -81,20 +82,11 @@ def fit_sketch(
         sketch = _with_answer_tolerance(sketch, answers[again], predict(feature_values.take(again)))
     if order_by:
         return with_series(sketch, measured, answers, sample.values(order_by), rng)
-    return with_entities(sketch, measured, answers, sample.values(group_by), rng) if group_by else sketch
+    return with_entities(sketch, measured, answers, sample.column(group_by), rng) if group_by else sketch
 
 
 def _is_calendar_part(name: str) -> bool:
     return _CALENDAR_PART.fullmatch(" ".join(words_of(name))) is not None
-
-
-def _sorted_date(table: Table) -> str | None:
-    """Finds a date by which the table is sorted, which makes it a series even if no validation said so."""
-    for name in (name for name, kind in table.types.items() if kind == "datetime"):
-        steps = np.diff(as_floats(table.values(name).drop_nulls()).to_numpy())
-        if steps.any() and (steps.min() >= 0 or steps.max() <= 0):
-            return name
-    return None
 
 
 def _of_numbers(

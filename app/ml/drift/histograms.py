@@ -101,6 +101,16 @@ def number_edges(values: Array) -> Array:
     return np.unique(np.concatenate(edges))
 
 
+def roundest_equivalent(edges: Array, counts: Array, index: int) -> float:
+    """Returns a round number that divides the counted rows as `edges[index]` does: 0.5 rather than 0.0011.
+
+    `counts` is without the bin of missing values.
+    """
+    below = counts.cumsum()[:-1]
+    low, high = edges[below == below[index]][[0, -1]]
+    return float(_roundest_between(low, high) if low < high else low)
+
+
 def _power_of_ten(values: Array) -> Array:
     """Rounds down to a power of ten."""
     return np.asarray(10 ** np.floor(np.log10(np.maximum(values, 1e-300))))

@@ -11,7 +11,7 @@ from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN
 
 COLUMN, HAS_LEVELS, FIRST_BIN, N_BINS, FIRST_ENTRY, N_ENTRIES = range(6)
 """The columns of `layout`. The entries of a histogram are its edges, or the bins of its levels."""
-DESIGN_EFFECT, TOLERANCE, CRITICAL_OF_A_SHARE, CRITICAL_OF_THE_WHOLE = range(4)
+TOLERANCE, CRITICAL_OF_A_SHARE, CRITICAL_OF_THE_WHOLE = range(3)
 """The columns of `criteria`. The critical values are z-scores."""
 MISSING_DISTANCE, VALUE_DISTANCE, DISTANCE, HAS_DRIFTED, WORST_BIN = range(5)
 """The columns of `findings`. The first two distances are as measured; the third is the larger, less its tolerance."""
@@ -107,64 +107,87 @@ def _rank_sum_z(old: Array, new: Array, n_old: float, n_new: float) -> float:
 
 
 @compiled
-def _g_test_z(old: Array, new: Array, n_old: float, n_new: float, design_effect: float) -> float:
+def _g_test_z(old: Array, new: Array, n_old: float, n_new: float) -> float:
     """Returns the G-test of the known levels as a z-score, by Wilson and Hilferty's approximation."""
     share = n_old / (n_old + n_new - new[UNSEEN])
     statistic, freedom = 0.0, max(1, len(old) - FIRST_LEVEL - 1)
     for index in range(FIRST_LEVEL, len(old)):
-        statistic += _deviance(old[index] / design_effect, new[index] / design_effect, share)
+        statistic += _deviance(old[index], new[index], share)
     variance = 2 / (9 * freedom)
     return float(((max(statistic, 0.0) / freedom) ** (1 / 3) - 1 + variance) / np.sqrt(variance))
+
+
+@compiled
+def _note(found: Array, bin_index: int, change: float, drifts: bool) -> None:
+    """Makes a bin the worst one, if it is: one that has drifted comes before any that has not."""
+    if drifts > found[HAS_DRIFTED] or (drifts == found[HAS_DRIFTED] and change > found[DISTANCE]):
+        found[WORST_BIN], found[DISTANCE], found[HAS_DRIFTED] = bin_index, change, drifts
+
+
+@compiled
+def _compare_numbers(old: Array, new: Array, tolerances: Array, critical: float, found: Array) -> None:
+    """Tests the share below each edge. The distance is Kolmogorov and Smirnov's."""
+    n_old, n_new, was, now = old[1:].sum(), new[1:].sum(), 0.0, 0.0
+    for index in range(1, len(old)):
+        was, now = was + old[index] / n_old, now + new[index] / n_new
+        change, drifts = _compare_shares(was, now, n_old, n_new, tolerances[index], critical)
+        _note(found, index, change, drifts)
+        found[VALUE_DISTANCE] = max(found[VALUE_DISTANCE], abs(now - was))
+
+
+@compiled
+def _compare_levels(old: Array, new: Array, tolerances: Array, critical: float, found: Array) -> None:
+    """Tests the share of each level, and that of unseen ones if it has risen. The distance is the total variation."""
+    n_old, n_new, moved_in, moved_out = old[FIRST_LEVEL:].sum(), new[1:].sum(), 0.0, 0.0
+    for index in range(UNSEEN, len(old)):
+        was, now, tolerance, n_independent = old[index] / n_old, new[index] / n_new, tolerances[index], n_old
+        if index == UNSEEN:
+            if now <= was:
+                continue
+            n_independent /= _VARIANCE_OF_UNSEEN if was else 1
+        elif now < was:  # The rows that are expected to be unseen may all come out of this bin.
+            tolerance += old[UNSEEN] / n_old
+        change, drifts = _compare_shares(was, now, n_independent, n_new, tolerance, critical)
+        _note(found, index, change, drifts)
+        moved_in, moved_out = moved_in + max(now - was, 0.0), moved_out + max(was - now, 0.0)
+    found[VALUE_DISTANCE] = min(moved_in, moved_out)
+
+
+@compiled
+def _compare_histogram(
+    old: Array, new: Array, has_levels: bool, tolerances: Array, criteria: Array, found: Array
+) -> None:
+    """Tests the share of missing values, then the bins one by one, and then the histogram as a whole."""
+    # In training, the bin of unseen levels holds an estimate, and no rows.
+    n_old, n_new, critical = old[1 + has_levels :].sum(), new[1:].sum(), criteria[CRITICAL_OF_A_SHARE]
+    all_old, all_new = n_old + old[MISSING], n_new + new[MISSING]
+    if all_old <= 0 or all_new <= 0:
+        return
+    was, now = old[MISSING] / all_old, new[MISSING] / all_new
+    of_missing, drifts = _compare_shares(was, now, all_old, all_new, tolerances[MISSING], critical)
+    found[MISSING_DISTANCE] = abs(now - was)
+    _note(found, MISSING, of_missing, drifts)
+    if n_old <= 0 or n_new <= 0:
+        return
+    if has_levels:
+        _compare_levels(old, new, tolerances, critical, found)
+    else:
+        _compare_numbers(old, new, tolerances, critical, found)
+    expected_unseen = old[UNSEEN] / n_old if has_levels else 0.0
+    of_values = found[VALUE_DISTANCE] - criteria[TOLERANCE] - expected_unseen
+    is_testable = criteria[TOLERANCE] == 0 and expected_unseen < _FEW_UNSEEN
+    if not found[HAS_DRIFTED] and of_values >= _LARGE_CHANGE and is_testable:
+        z = _g_test_z(old, new, n_old, n_new) if has_levels else _rank_sum_z(old, new, n_old, n_new)
+        found[HAS_DRIFTED] = z > criteria[CRITICAL_OF_THE_WHOLE]
+    found[DISTANCE] = min(1.0, max(found[DISTANCE], of_missing, of_values))
 
 
 @compiled_for("void(float64[::1], float64[::1], int64[:, ::1], float64[::1], float64[:, ::1], float64[:, ::1])")
 def compare_counts(
     training: Array, counts: Array, layout: Array, tolerances: Array, criteria: Array, findings: Array
 ) -> None:
-    """Fills `findings`, which starts as zeros. `tolerances` has one for each bin.
-
-    It tests the share of missing values, the share of each level or below each edge, and the histogram as a whole.
-    """
-    for histogram in range(len(layout)):
-        first, n_bins = layout[histogram, FIRST_BIN], layout[histogram, N_BINS]
-        has_levels, found = layout[histogram, HAS_LEVELS], findings[histogram]
-        effect, critical = criteria[histogram, DESIGN_EFFECT], criteria[histogram, CRITICAL_OF_A_SHARE]
-        old, new = training[first : first + n_bins], counts[first : first + n_bins]
-        n_old, n_new = old[1 + has_levels :].sum(), new[1:].sum()
-        all_old, all_new = n_old + old[MISSING], n_new + new[MISSING]
-        if all_old <= 0 or all_new <= 0:
-            continue
-        was, now = old[MISSING] / all_old, new[MISSING] / all_new
-        worst, has_drifted = _compare_shares(was, now, all_old / effect, all_new / effect, tolerances[first], critical)
-        found[MISSING_DISTANCE], found[DISTANCE], found[HAS_DRIFTED] = abs(now - was), worst, has_drifted
-        if n_old <= 0 or n_new <= 0:
-            continue
-        expected_unseen = old[UNSEEN] / n_old if has_levels else 0.0
-        was, now, distance, moved_in, moved_out = 0.0, 0.0, 0.0, 0.0, 0.0
-        for index in range(1, n_bins):
-            was = old[index] / n_old + (0.0 if has_levels else was)
-            now = new[index] / n_new + (0.0 if has_levels else now)
-            tolerance, n_independent = tolerances[first + index], n_old / effect
-            if has_levels and index == UNSEEN:
-                if now <= was:
-                    continue
-                n_independent /= _VARIANCE_OF_UNSEEN if expected_unseen else 1
-            elif now < was:  # The rows that are expected to be unseen may all come out of this bin.
-                tolerance += expected_unseen
-            change, drifts = _compare_shares(was, now, n_independent, n_new / effect, tolerance, critical)
-            if drifts > has_drifted or (drifts == has_drifted and change > worst):
-                worst, has_drifted, found[WORST_BIN] = change, drifts, index
-            distance = max(distance, abs(now - was))
-            moved_in, moved_out = moved_in + max(now - was, 0.0), moved_out + max(was - now, 0.0)
-        if has_levels:
-            distance = min(moved_in, moved_out)
-        beyond = distance - criteria[histogram, TOLERANCE] - expected_unseen
-        is_testable = criteria[histogram, TOLERANCE] == 0 and expected_unseen < _FEW_UNSEEN
-        if not has_drifted and beyond >= _LARGE_CHANGE and is_testable:
-            if has_levels:
-                z = _g_test_z(old, new, n_old, n_new, effect)
-            else:
-                z = _rank_sum_z(old, new, n_old, n_new) / np.sqrt(effect)
-            has_drifted = z > criteria[histogram, CRITICAL_OF_THE_WHOLE]
-        found[VALUE_DISTANCE], found[HAS_DRIFTED] = distance, has_drifted
-        found[DISTANCE] = min(1.0, max(found[DISTANCE], worst, beyond))
+    """Fills `findings`, which starts as zeros. Counts are of independent rows. `tolerances` has one for each bin."""
+    for at in range(len(layout)):
+        bins = slice(layout[at, FIRST_BIN], layout[at, FIRST_BIN] + layout[at, N_BINS])
+        has_levels = layout[at, HAS_LEVELS] > 0
+        _compare_histogram(training[bins], counts[bins], has_levels, tolerances[bins], criteria[at], findings[at])

@@ -9,7 +9,7 @@ import numpy as np
 from app.errors import listed, shown
 from app.messages import Message, joined, tr
 from app.ml.arrays import Array
-from app.ml.drift.histograms import LevelHistogram, NumberHistogram
+from app.ml.drift.histograms import LevelHistogram, NumberHistogram, roundest_equivalent
 from app.ml.drift.sketch import Findings, Sketch
 from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN, Feature
 from app.ml.features.reader import FeatureValues
@@ -51,10 +51,12 @@ class Comparison:
     rows: FeatureValues | None = None
     """The rows that were counted, if they are at hand. Without them, medians are estimated."""
     hidden: Collection[int] = ()
+    repeats: float = np.inf
+    """As for `Sketch.compare`."""
 
     @cached_property
     def findings(self) -> Findings:
-        return self.sketch.compare(self.counts, self.hidden)
+        return self.sketch.compare(self.counts, self.hidden, self.repeats)
 
     @cached_property
     def worst_first(self) -> dict[str, int]:
@@ -167,7 +169,8 @@ class Comparison:
         is_told_by_median = now != was and moved >= min(_TELLING_MOVE, self.findings.distances[index] / 2)
         if worst and (is_off_the_scale or (self.findings.drifted[index] and not is_told_by_median)):
             edge = min(middle if is_off_the_scale else worst - 1, len(edges) - 1)
-            return self._of_a_tail(index, self.spelled(index, edges[edge]), old_below[edge], new_below[edge])
+            value = edges[edge] if is_off_the_scale else roundest_equivalent(edges, old + new, edge)
+            return self._of_a_tail(index, self.spelled(index, value), old_below[edge], new_below[edge])
         if histogram.kind == "known_terms":
             return tr(
                 "{name}: in a typical row, {now} of the terms are familiar, was {was}", name=name, now=now, was=was

@@ -42,6 +42,11 @@ def answers_of(reply: Mapping[str, Any]) -> Answers:
     return answers
 
 
+def rows_per_entity(sizes: Array) -> float:
+    """Returns how many rows the entity of an average row has. `sizes` has each entity's number of rows."""
+    return float(np.average(sizes, weights=sizes)) if len(sizes) else 1.0
+
+
 def term_measure(bag: Bag, known: Collection[str] | None) -> Array:
     """Returns the share of each row's terms that are `known`, or else their number. It is NaN for a row with none."""
     starts, weights = bag.counts.indptr, bag.counts.data
@@ -72,6 +77,8 @@ class Sketch(Stored):
     """The possible answers, unless those are numbers."""
     answers_are_held_out: bool
     """Whether the training answers are like those for new rows. If not, they drift only together with a feature."""
+    entity: str | None = None
+    """The column of ids behind the histograms' `design_effect`."""
 
     @model_validator(mode="after")
     def _ends_with_answers(self) -> Self:
@@ -105,10 +112,11 @@ class Sketch(Stored):
         """Returns the column of `measured` that a feature's histogram counts."""
         return int(self._layout[index, loops.COLUMN])
 
-    def changed(self, changes: Mapping[int, Mapping[str, Any]]) -> "Sketch":
-        """Returns a sketch with other fields in some histograms, which are given by their index."""
+    def changed(self, changes: Mapping[int, Mapping[str, Any]], **fields: Any) -> "Sketch":
+        """Returns a sketch with other `fields`, and with `changes` to the histograms that have these indices."""
         histograms = [type(each)(**dict(each) | dict(changes.get(at, {}))) for at, each in enumerate(self.histograms)]
-        return Sketch(histograms=histograms, labels=self.labels, answers_are_held_out=self.answers_are_held_out)
+        kept = {name: getattr(self, name) for name in Sketch.model_fields}
+        return Sketch(**kept | fields | {"histograms": histograms})
 
     def n_rows(self, counts: Array) -> int:
         return round(float(counts[self.bins_of(0)].sum()))
@@ -147,15 +155,19 @@ class Sketch(Stored):
             self.add_answers(counts, answers)
         return counts
 
-    def compare(self, counts: Array, hidden: Collection[int] = ()) -> Findings:
-        """Compares counts with those of training. Of the `hidden` features, only missing values are looked at."""
+    def compare(self, counts: Array, hidden: Collection[int] = (), repeats: float = np.inf) -> Findings:
+        """Compares counts with those of training. Of the `hidden` features, only missing values are looked at.
+
+        `repeats` is `rows_per_entity` of the counted rows. At most, they are taken to repeat as in training.
+        """
         tolerances, criteria = self._tolerances, self._criteria
         if hidden:
             tolerances, criteria = tolerances.copy(), criteria.copy()
             for index, histogram in enumerate(self.histograms):
                 if histogram.feature in hidden and histogram.kind != "length":
                     tolerances[self.bins_of(index)][1:] = criteria[index, loops.TOLERANCE] = 1
-        found = self._compared(self.training, counts, tolerances, criteria)
+        effects = self._design_effects
+        found = self._compared(self.training / effects, counts / np.minimum(effects, repeats), tolerances, criteria)
         drifted = found[:, loops.HAS_DRIFTED] > 0
         if drifted[-1] and not drifted[:-1].any():
             # Answers that depend on a date move on with it.
@@ -191,6 +203,11 @@ class Sketch(Stored):
             for each in self.histograms
             if isinstance(each, NumberHistogram) and each.kind in _TERM_MEASURES
         ]
+
+    @cached_property
+    def _design_effects(self) -> Array:
+        """For each bin, the number of rows that are worth one independent row."""
+        return np.repeat([each.design_effect for each in self.histograms], self._layout[:, loops.N_BINS])
 
     @cached_property
     def _entries(self) -> Array:
@@ -229,7 +246,7 @@ class Sketch(Stored):
         for each in self.histograms:
             n_shares = np.count_nonzero(each.counts) + 1
             of_a_share, of_the_whole = -normal.inv_cdf(rate / n_shares / 2), -normal.inv_cdf(rate / 2)
-            criteria.append((each.design_effect, each.tolerance, of_a_share, of_the_whole))
+            criteria.append((each.tolerance, of_a_share, of_the_whole))
         return np.array(criteria)
 
 

@@ -9,15 +9,11 @@ import numpy as np
 import polars as pl
 
 from app.ml.arrays import Array
+from app.ml.features.date_names import names_a_birth, names_an_attribute
 from app.ml.features.feature import as_floats
 from app.ml.features.ids import holds_ids, words_of
 from app.tables.table import Table
 
-_BIRTH = re.compile(r"birth|\bborn\b|\bdob\b|\bbday\b|出生|生日|生年")
-_ATTRIBUTE = re.compile(
-    r"\b(?:hire|join|sign ?up|signed|regist|enrol|found|establish|built|build|construct|manufactur|model|release|"
-    r"expir|since|first|last|start|open|due|graduat|vintage)|入职|入会|注册|开户|成立|建成|建造|出厂|到期|毕业"
-)
 _EVENT = re.compile(
     r"(?:(?:order|sales?|sold|trade|trading|transaction|invoice|created|recorded|observed|event|report|date|time|"
     r"timestamp|datetime|day|week|month|quarter|year|period|ds|dt|ts|at|on|of|"
@@ -52,9 +48,9 @@ def find_series(table: Table, target: str, y: Array, is_class: bool, takes_numbe
 
     `y` is the target of each row of `table`. With `takes_numbers`, years and months held as numbers count too.
     """
-    names = [name for name in table.types if name != target and not _BIRTH.search(_spaced(name))]
+    names = [name for name in table.types if name != target and not names_a_birth(name)]
     dates = [name for name in names if table.types[name] == "datetime"]
-    dates.sort(key=lambda name: (not _EVENT.fullmatch(_spaced(name)), bool(_ATTRIBUTE.search(_spaced(name)))))
+    dates.sort(key=lambda name: (not _EVENT.fullmatch(_spaced(name)), names_an_attribute(name)))
     periods = [name for name in names if takes_numbers and table.types[name] == "number"]
     columns = dates[:_MOST_COLUMNS] + [name for name in periods if _PERIOD.fullmatch(_spaced(name))]
     if not columns:
@@ -92,7 +88,7 @@ class _Timeline:
         regular = next((keys for keys, groups in self._groupings(pairs=True) if self._is_regular(groups)), None)
         if not is_date:
             return regular
-        if _ATTRIBUTE.search(_spaced(name)):
+        if names_an_attribute(name):
             return regular if regular is not None and self._follows(self._groups(regular), detrend=True) else None
         if regular is not None or self._is_balanced():
             return regular or ()
