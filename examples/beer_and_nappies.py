@@ -6,13 +6,7 @@ import httpx
 
 api = httpx.Client(base_url=os.environ.get("LEARND_URL", "http://127.0.0.1:8000"), timeout=60)
 
-baskets = [
-    ["bread", "milk"],
-    ["bread", "nappies", "beer", "eggs"],
-    ["milk", "nappies", "beer", "cola"],
-    ["bread", "milk", "nappies", "beer"],
-    ["bread", "milk", "nappies", "cola"],
-]
+baskets = api.get("/console/examples/tables/baskets.json").json()["baskets"]
 params = {"min_support": 0.6, "min_confidence": 0.75}
 model = api.post("/v1/rulesets", json={"dataset": {"baskets": baskets}, "params": params}).json()
 

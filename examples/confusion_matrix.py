@@ -6,7 +6,7 @@ import httpx
 
 api = httpx.Client(base_url=os.environ.get("LEARND_URL", "http://127.0.0.1:8000"), timeout=60)
 
-labels = {"y_true": [0, 1, 0, 1, 1, 0, 1, 0, 0, 1], "y_pred": [0, 1, 0, 0, 1, 1, 1, 0, 1, 1]}
+labels = api.get("/console/examples/tables/labels.json").json()
 scores = api.post("/v1/metrics/classification", json=labels).json()
 print("confusion matrix:", scores["confusion_matrix"])
 

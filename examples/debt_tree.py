@@ -7,18 +7,8 @@ import httpx
 api = httpx.Client(base_url=os.environ.get("LEARND_URL", "http://127.0.0.1:8000"), timeout=60)
 
 # Number, owns a house, marital status, yearly income in thousands, defaulted.
-FILE = """1,是,单身,125,否
-2,否,已婚,100,否
-3,否,单身,70,是
-4,是,已婚,120,否
-5,否,离婚,75,是
-6,否,已婚,60,否
-7,是,离婚,220,否
-8,否,单身,85,否
-9,否,已婚,75,否
-10,否,单身,90,否
-"""
-api.post("/v1/datasets", content=FILE, params={"name": "debt", "columns": "编号,有房,婚姻,年收入,拖欠"})
+file = api.get("/console/examples/tables/debt.csv").content
+api.post("/v1/datasets", content=file, params={"name": "debt", "columns": "编号,有房,婚姻,年收入,拖欠"})
 
 request = {"dataset": "debt", "target": "拖欠", "algorithm": "decision_tree", "params": {"criterion": "entropy"}}
 model = api.post("/v1/classifiers", json=request).json()

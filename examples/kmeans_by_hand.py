@@ -6,7 +6,7 @@ import httpx
 
 api = httpx.Client(base_url=os.environ.get("LEARND_URL", "http://127.0.0.1:8000"), timeout=60)
 
-customers = {"columns": ["spend", "visits"], "rows": [[0.5, 2], [8, 25], [0.8, 3], [9, 30]]}
+customers = api.get("/console/examples/tables/customers.json").json()
 params = {"init": [[1, 2], [8, 20]], "max_iter": 1, "trace": True}
 body = {"dataset": customers, "params": params, "preprocess": {"scale": "none"}}
 (step,) = api.post("/v1/clusterers", json=body).json()["summary"]["trace"]

@@ -6,8 +6,8 @@ import httpx
 
 api = httpx.Client(base_url=os.environ.get("LEARND_URL", "http://127.0.0.1:8000"), timeout=60)
 
-by_day = [[9 + n % 9, 20 + n * 7 % 60] for n in range(99)]
-payments = {"columns": ["hour", "amount"], "rows": [*by_day, [3, 900]]}
+# 99 small payments by day, and one of 900 at three in the morning.
+payments = api.get("/console/examples/tables/payments.json").json()
 
 for algorithm in ("auto", "isolation_forest", "lof"):
     body = {"dataset": payments, "algorithm": algorithm, "params": {"contamination": 0.01}}

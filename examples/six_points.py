@@ -6,7 +6,7 @@ import httpx
 
 api = httpx.Client(base_url=os.environ.get("LEARND_URL", "http://127.0.0.1:8000"), timeout=60)
 
-points = {"columns": ["x", "y"], "rows": [[1, 3], [2, 2], [2, 1], [6, 6], [7, 8], [8, 7]]}
+points = api.get("/console/examples/tables/six-points.json").json()
 
 summary = api.post("/v1/clusterers", json={"dataset": points, "params": {"n_clusters": 2}}).json()["summary"]
 for x, y in sorted(summary["centers"]):

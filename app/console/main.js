@@ -4,17 +4,18 @@ import { commandBar } from "./lib/commands.js";
 import { button, fill, h } from "./lib/dom.js";
 import { isChinese, switchLanguage, t } from "./lib/language.js";
 import { link, render, route } from "./lib/router.js";
+import { agentView } from "./views/agent.js";
+import { agentsView } from "./views/agents.js";
 import { datasetView } from "./views/dataset.js";
 import { datasetsView } from "./views/datasets.js";
 import { mazeEditorView } from "./views/maze-editor.js";
-import { mazeView } from "./views/maze.js";
 import { modelView } from "./views/model.js";
 import { modelsView } from "./views/models.js";
 import { trainView } from "./views/train.js";
 
 function drawFrame() {
   document.documentElement.lang = isChinese() ? "zh-CN" : "en";
-  const tabs = { data: t("Data"), train: t("Train"), models: t("Models"), maze: t("Maze") };
+  const tabs = { data: t("Data"), train: t("Train"), models: t("Models"), agents: t("Agents"), maze: t("Maze") };
   const otherLanguage = button(isChinese() ? "English" : "中文", () => {
     switchLanguage();
     drawFrame();
@@ -43,5 +44,6 @@ route({
   data: [datasetsView, datasetView],
   train: [(open) => trainView(null, open), trainView],
   models: [modelsView, modelView],
-  maze: [mazeEditorView, mazeView],
+  agents: [agentsView, agentView],
+  maze: [mazeEditorView, agentView],
 });

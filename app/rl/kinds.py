@@ -5,7 +5,7 @@ from typing import Any
 
 from app.errors import InvalidInput, InvalidRequest, listed, shown
 from app.limits import Limits
-from app.messages import tr
+from app.messages import Message, tr
 from app.rl.bandit.requests import (
     BanditAct,
     BanditBatch,
@@ -41,6 +41,16 @@ def describe_all() -> list[Reply]:
     return [*describe_kinds(), {"kind": "bandit", "description": BanditEnvironment.__doc__, "schema": schema}]
 
 
+def _unknown(kind: object) -> Message:
+    return tr("An environment needs `kind`, one of {kinds}, not {kind}.", kinds=listed(_NAMES), kind=shown(kind))
+
+
+def checked_name(kind: str) -> str:
+    if kind not in _NAMES:
+        raise ValueError(_unknown(kind))
+    return kind
+
+
 def is_bandit(session: Any) -> bool:
     """Whether a session's description, or the JSON that would create it, is that of a bandit."""
     environment = session.get("environment") if isinstance(session, dict) else None
@@ -52,9 +62,7 @@ def request_class(call: str, for_bandit: bool, given: Any) -> type[Input]:
     keys = given if isinstance(given, dict) else {}
     if call == "create" and isinstance(environment := keys.get("environment"), dict):
         if (kind := environment.get("kind")) not in _NAMES:
-            detail = tr(
-                "An environment needs `kind`, one of {kinds}, not {kind}.", kinds=listed(_NAMES), kind=shown(kind)
-            )
+            detail = _unknown(kind)
             raise InvalidRequest(detail, [("/environment", detail)])
     elif not for_bandit:
         states = keys.get("states")

@@ -12,7 +12,13 @@ from app.api.http.routing import ASSETS
 _FOLDER = Path(__file__).parents[2] / "console"
 _SWAGGER = Path(str(files("fastapi_offline"))) / "static"
 # Stated here because some systems' tables call a script text/plain, which browsers refuse to run.
-_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_MEDIA_TYPES = {
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+    ".json": "application/json",
+    ".csv": "text/csv",
+}
 _FILES = {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*") if path.suffix in _MEDIA_TYPES}
 _FILES |= {name: _SWAGGER / name for name in ("swagger-ui-bundle.js", "swagger-ui.css")}
 

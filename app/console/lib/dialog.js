@@ -21,4 +21,19 @@ export function dialog(title, verb, work, ...children) {
   );
 }
 
+/** Shows a result that needs no answer. */
+export function notice(title, ...children) {
+  const id = newId();
+  const close = button(t("Close"), () => element.close());
+  const content = h(
+    "div.stack",
+    h("h2", { id, tabindex: -1, autofocus: true }, title),
+    children,
+    h("div.actions", close),
+  );
+  const element = h("dialog.notice", { "aria-labelledby": id, onclose: () => element.remove() }, content);
+  document.body.append(element);
+  element.showModal();
+}
+
 export const confirmed = (question, verb, note) => dialog(question, verb, () => true, h("p", note));

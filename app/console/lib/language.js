@@ -1,12 +1,14 @@
 // The console is written in English, and words/ holds the Chinese.
 
+import agents from "../words/agents.js";
 import data from "../words/data.js";
+import examples from "../words/examples.js";
 import maze from "../words/maze.js";
 import models from "../words/models.js";
 import names from "../words/names.js";
 import training from "../words/training.js";
 
-export const chinese = { ...data, ...training, ...models, ...maze };
+export const chinese = { ...data, ...training, ...models, ...maze, ...agents, ...examples };
 
 let language = localStorage.getItem("learnd-language") ?? (navigator.language.startsWith("zh") ? "zh" : "en");
 

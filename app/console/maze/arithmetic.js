@@ -1,54 +1,60 @@
 // One Q-learning update, with its numbers written in.
 
 import { h } from "../lib/dom.js";
-import { number } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { ARROWS, moveName } from "./board.js";
 
-const SETTLED = 1e-6;
+const [FEWEST_DIGITS, MOST_DIGITS, DIGITS_OF_ERROR] = [4, 8, 2];
 
-const term = (value) => (value < 0 ? `(${number(value)})` : number(value));
+const placeOf = (value) => Math.floor(Math.log10(Math.abs(value)));
+const term = (value) => (value < 0 ? `(${value})` : value);
 
-const line = (name, formula, numbers, result) =>
-  h(
+/** All figures of an update share their decimals: enough to show the error, until that lies too far down. */
+function decimalsFor(figures, error) {
+  const first = placeOf(Math.max(...figures.map(Math.abs)) || 1);
+  const needed = error ? first - placeOf(error) + DIGITS_OF_ERROR : 0;
+  const digits = Math.min(MOST_DIGITS, Math.max(FEWEST_DIGITS, needed));
+  return Math.min(100, Math.max(0, digits - 1 - first));
+}
+
+/** It says `=` only if the figures as they are printed, which come to `worked`, give the result. */
+function line(name, formula, figures, worked, result) {
+  const sign = Math.abs(worked - result) <= 1e-12 * Math.abs(result) ? "=" : "≈";
+  return h(
     "div.equation",
     h("span.note", `${name} = ${formula}`),
-    h("span", numbers && `${numbers} = `, h("strong", number(result))),
+    h("span", figures && `${figures} ${sign} `, h("strong", result)),
   );
+}
 
-/** `nextValue` is max Q(s′) before the update, and `forced` says that the user chose the move. */
-export function arithmetic(step, { alpha, gamma }, nextValue, forced) {
-  const { state, action, reward, next_state, terminated, truncated, q_before, target, q_after } = step;
-  // Once a value has settled, its error lies beyond the digits that are shown.
-  const error = Math.abs(step.td_error) < SETTLED * Math.abs(target) ? 0 : step.td_error;
+/** The three lines of an update. `nextValue` is max Q(s′) before it. */
+export function equations(step, { alpha, gamma }, nextValue) {
+  const exact = [step.reward, step.terminated ? 0 : nextValue, step.target, step.q_before, step.q_after];
+  const decimals = decimalsFor(exact, step.td_error);
+  const rounded = (value) => Number(value.toFixed(decimals));
+  const [reward, next, target, before, after] = exact.map(rounded);
+  const error = rounded(target - before);
+  return [
+    step.terminated
+      ? line(t("target"), "r", "", target, target)
+      : line(t("target"), "r + γ × max Q(s′)", `${reward} + ${gamma} × ${term(next)}`, reward + gamma * next, target),
+    line(t("error"), `${t("target")} − Q`, `${target} − ${term(before)}`, error, error),
+    line(t("new Q"), `Q + α × ${t("error")}`, `${before} + ${alpha} × ${term(error)}`, before + alpha * error, after),
+  ];
+}
+
+/** What a step did, and its equations. `forced` says that the user chose the move. */
+export function arithmetic(step, agent, nextValue, forced) {
+  const { state, action, reward, next_state: next, explored, terminated, truncated } = step;
   const how = forced
     ? t("You chose this move.")
-    : step.explored
+    : explored
       ? t("It explored, at random.")
       : t("It took a best known move.");
   const ending = terminated
     ? t("The episode is over, so there is no future value.")
     : truncated && t("The episode ran out of steps.");
   const move = `${ARROWS[action]} ${moveName(action)}`;
-  return [
-    h(
-      "p",
-      h(
-        "strong",
-        t("State {state}, {move}, to state {next}: reward {reward}.", {
-          state,
-          move,
-          next: next_state,
-          reward: number(reward),
-        }),
-      ),
-      " ",
-      [how, ending].filter(Boolean).join(" "),
-    ),
-    terminated
-      ? line(t("target"), "r", "", target)
-      : line(t("target"), "r + γ × max Q(s′)", `${number(reward)} + ${number(gamma)} × ${term(nextValue)}`, target),
-    line(t("error"), `${t("target")} − Q`, `${number(target)} − ${term(q_before)}`, error),
-    line(t("new Q"), `Q + α × ${t("error")}`, `${number(q_before)} + ${number(alpha)} × ${term(error)}`, q_after),
-  ];
+  const what = t("State {state}, {move}, to state {next}: reward {reward}.", { state, move, next, reward });
+  return [h("p", h("strong", what), " ", [how, ending].filter(Boolean).join(" ")), equations(step, agent, nextValue)];
 }

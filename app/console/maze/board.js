@@ -9,6 +9,7 @@ export const LOOKS = { ".": "floor", "#": "wall", S: "start", G: "goal", H: "hol
 export const squareNames = () => ({ "#": t("Wall"), ".": t("Floor"), S: t("Start"), G: t("Goal"), H: t("Hole") });
 export const moveName = (action) => ({ up: t("up"), right: t("right"), down: t("down"), left: t("left") })[action];
 export const letterOf = (square) => ("SGH".includes(square) ? square : "");
+export const walkableStates = (map) => [...map.join("").matchAll(/[.S]/g)].map(({ index }) => index);
 
 export function shape(board, map) {
   board.style.setProperty("--columns", map[0].length);
@@ -38,7 +39,7 @@ export function newBoard(map, actions) {
   );
   const agent = h("div.agent");
   const element = h("div.board", { role: "img" }, elements, agent);
-  const walkable = [...squares.keys()].filter((state) => ".S".includes(squares[state]));
+  const walkable = walkableStates(map);
   shape(element, map);
   return {
     element,

@@ -1,5 +1,6 @@
 // The first page: upload a file, or open a dataset.
 
+import { workedExamples } from "../examples/card.js";
 import { get } from "../lib/api.js";
 import { card, fill, h, heading, submitButton } from "../lib/dom.js";
 import { attempt, form } from "../lib/faults.js";
@@ -54,11 +55,13 @@ function builtInTile(dataset) {
 export async function datasetsView(open) {
   const [own, builtIn] = await Promise.all([open("datasets"), get("datasets", { builtin: true })]);
   const row = (each) => [h("a", { href: link("data", each.id) }, nameOf(each)), sizeOf(each), moment(each.created_at)];
+  const examples = workedExamples();
   return [
-    heading(t("From a table to a model"), t("Upload, train, predict.")),
+    heading(t("From a table to a model"), t("Upload, train, predict."), examples.shortcut),
     uploadForm(),
     card(t("Or start from a built-in dataset"), h("div.tiles", builtIn.items.map(builtInTile))),
     own.total > 0 &&
       card(t("Your datasets"), pagedList({ route: "datasets", headers: [t("Name"), t("Size"), t("Created")], row })),
+    examples.element,
   ];
 }

@@ -220,3 +220,11 @@ def test_limits_a_kill_and_a_shutdown(new_server):
         assert training.result()["stopped"] == "request"
     api.process.wait()
     assert "Traceback" not in api.log.read_text()
+
+
+def test_sessions_are_listed_by_kind(api):
+    for name, environment in {"line": {"kind": "line"}, "bandit": {"kind": "bandit", "actions": ["a", "b"]}}.items():
+        api.post(SESSIONS, {"name": f"by kind: {name}", "environment": environment})
+    found = api.get(SESSIONS, search="by kind:", kind="bandit")
+    assert ([each["name"] for each in found["items"]], found["total"]) == (["by kind: bandit"], 1)
+    assert "'grid'" in api.refusal(f"{SESSIONS}?kind=maze", method="GET")["detail"]

@@ -77,7 +77,8 @@ def test_no_page_is_wider_than_a_phone(visit, api):
         "models": "Models",
         f"models/{model['id']}": "logistic → target",
         "maze": "Draw a maze",
-        f"maze/{session['id']}": "Q-learning in a maze",
+        f"maze/{session['id']}": "Maze",
+        "agents": "Agents",
         "data": "From a table to a model",
     }
     visitor = visit("", width=340)

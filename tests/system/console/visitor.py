@@ -48,6 +48,10 @@ class Visitor:
     def drop(self, name, content):
         self.page.locator(".drop").evaluate(_DROP, [name, list(content)])
 
+    def skip_pictures(self):
+        """From now on nothing has pictures, which take most of a page's time."""
+        self.page.route(re.compile(r"/plots(\?|$)"), lambda call: call.fulfill(json={"items": [], "total": 0}))
+
     def arrive(self, section):
         """Waits for the page of one dataset, model or maze, and gives its id."""
         expect(self.page).to_have_url(re.compile(f"#/{section}/."))

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request, Response
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from app.api.http.bodies import Model, json_or_file, parse_json, parsed_body, raw_body, run_parser, validated
 from app.api.http.paging import ListQuery, Page, Paging, PagingDep
@@ -38,6 +38,11 @@ from app.services.sessions.turns import SessionEntry
 router = new_router("/v1/rl", "reinforcement learning")
 _Session = replies.Session | bandit_replies.BanditSession
 _Reference = Annotated[str, Path(description="An id or a name.")]
+
+
+class SessionQuery(ListQuery):
+    kind: Annotated[str, AfterValidator(kinds.checked_name)] | None = None
+    """Keeps the sessions whose environment is of this kind."""
 
 
 async def _entry(session: _Reference, services: ServicesDep) -> SessionEntry:
@@ -95,9 +100,10 @@ async def create_session(request: Request, services: ServicesDep) -> Response:
 
 
 @router.get("/sessions", response_model=Page[_Session])
-async def list_sessions(query: Annotated[ListQuery, Query()], services: ServicesDep) -> Response:
+async def list_sessions(query: Annotated[SessionQuery, Query()], services: ServicesDep) -> Response:
     """Lists the sessions, newest first, each as it was last saved."""
-    return query.found(map(services.sessions.describe, await services.sessions.entries()))
+    sessions = map(services.sessions.describe, await services.sessions.entries())
+    return query.found(each for each in sessions if query.kind in (None, each["environment"]["kind"]))
 
 
 @router.get("/sessions/{session}", response_model=_Session)
