@@ -18,8 +18,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import psutil
 
 from app.limits import Limits
+from app.ml import stored
 from app.ml.drift.report import Comparison, DriftReport
 from app.ml.drift.sketch import answers_of
 from app.ml.families import load_model
@@ -29,11 +31,15 @@ from app.ml.job import Job, train
 from app.ml.model import PredictOptions, TableModel
 from app.services.tallies import Tallies
 from app.tables.table import ColumnType, Table
+from benchmarks.harness import running_server
 from benchmarks.report import print_machine, print_table, progress
 from benchmarks.serving.environments import Environments, versions
+from benchmarks.wrk import Post
+from tests.support.server import Server
 
 Random = np.random.Generator
 
+_TIMED_CALLS = 1_000
 _ENGLISH = "the a it was is and not very too good bad late order parcel price service quality arrived broken".split()  # noqa: SIM905
 _WORDS = [*_ENGLISH, *(f"word{number}" for number in range(2_000))]
 _CHINESE = list("这个东西很好不太快慢送货价格服务质量坏了到的是")
@@ -219,24 +225,38 @@ def evidently(options: argparse.Namespace) -> None:
     print_table(["change", "", "learnd", "Evidently, by column", "Evidently, whole table"], rows)
 
 
-def cost(_: argparse.Namespace) -> None:
-    """The processor time of a prediction without HTTP, and what counting adds to it."""
+def _seconds_in_process(model: TableModel, row: dict[str, Any], counts: bool) -> float:
+    observe, start = partial(Tallies().observe, "model") if counts else None, time.process_time()
+    for _ in range(_TIMED_CALLS):
+        model.predict(JsonRows([row], model.reader.names), PredictOptions(), observe)
+    return (time.process_time() - start) / _TIMED_CALLS
+
+
+def _seconds_of_a_request(server: Server, model: TableModel, row: dict[str, Any], seconds: int) -> float:
+    model_id = server.post("/v1/models/import", content=stored.save(model))["id"]
+    post, process = (
+        Post.json(f"{server.url}/v1/regressors/{model_id}/predict", [row]),
+        psutil.Process(server.process.pid),
+    )
+    post.send()
+    start = sum(process.cpu_times()[:2])
+    n_requests = post.faultless_load(16, seconds).requests
+    return float(sum(process.cpu_times()[:2]) - start) / n_requests
+
+
+def cost(options: argparse.Namespace) -> None:
+    """What counting adds to a one-row prediction, against the server's processor time for the request. Needs wrk."""
     random, rows = np.random.default_rng(3), []
-    for n_features, with_text, n_rows in ((10, False, 1), (200, False, 1), (10, True, 1), (10, False, 1_000)):
-        frame = made_up(random, 1_000, n_features, with_text)
-        model, records = trained(frame), frame.to_dicts() * (1 if n_rows == 1 else 10)
-        calls = [records[start : start + n_rows] for start in range(0, len(records), n_rows)]
-        seconds: list[list[float]] = [[], []]
-        for _round in range(5):
-            for times, observe in zip(seconds, (None, partial(Tallies().observe, "model")), strict=True):
-                start = time.process_time()
-                for call in calls:
-                    model.predict(JsonRows(call, model.reader.names), PredictOptions(), observe)
-                times.append((time.process_time() - start) / len(calls))
-        without, counted = (1e6 * min(times) for times in seconds)
-        features = f"{n_features} and a text" if with_text else str(n_features)
-        rows.append([features, f"{n_rows:,}", f"{without:,.1f} µs", f"{counted - without:,.1f} µs"])
-    print_table(["features", "rows in a call", "prediction", "counting adds"], rows)
+    with running_server() as server:
+        for n_features, with_text in ((10, False), (50, False), (10, True)):
+            frame = made_up(random, 1_000, n_features, with_text)
+            model, row = trained(frame), frame.drop("y").row(0, named=True)
+            rounds = [[_seconds_in_process(model, row, counts) for counts in (False, True)] for _ in range(9)]
+            added = float(np.diff(np.min(rounds, axis=0))[0])
+            request = _seconds_of_a_request(server, model, row, options.seconds)
+            features = f"{n_features} and a text" if with_text else str(n_features)
+            rows.append([features, f"{1e6 * request:,.0f} µs", f"{1e6 * added:,.1f} µs", f"{added / request:.1%}"])
+    print_table(["features", "the request", "counting", "its share"], rows)
 
 
 if __name__ == "__main__":
@@ -244,6 +264,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", help=", ".join(jobs))
     parser.add_argument("--models", type=int, default=4, help="training sets for each figure")
+    parser.add_argument("--seconds", type=int, default=10, help="of requests, for each cost")
     parser.add_argument("--environments", type=Path, default=Path(".peers"), help="where peers are installed")
     arguments = parser.parse_args()
     print_machine()

@@ -79,6 +79,8 @@ def in_a_third(value, name):
     [
         (pl.col("tenure") / 12, "tenure: median 3"),
         (pl.col("spend") + pl.col("spend").std() / 2, "spend: median"),
+        (in_a_third(-999, "tenure"), "tenure: 33% of values are about -"),
+        (in_a_third("das Paket kam spät und kaputt", "note"), "note: in 33% of rows, about 50% or less of the terms"),
         (in_a_third(None, "spend"), "spend: 33% missing, was 0%"),
         (in_a_third(None, "joined"), "joined: 33% missing, was 0%"),
         (in_a_third("gold", "plan"), "plan: 33% are values that training never saw, where 0% was expected"),

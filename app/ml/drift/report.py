@@ -19,6 +19,7 @@ from app.schema import Notice, Output
 _MOST_DETAILS_IN_A_WARNING = 3
 _TELLING_MOVE = 0.12
 """The share of rows that must have crossed the old median for the new one to describe a change."""
+_HARDLY_ANY = 0.01
 _ANSWERS = tr("answers")
 
 
@@ -152,25 +153,25 @@ class Comparison:
         return None if position is None else self.features[position]
 
     def _of_numbers(self, index: int, histogram: NumberHistogram, old: Array, new: Array) -> Message:
-        """`old` and `new` are the shares of the bins, without that of missing values."""
+        """Tells the median, or a tail if that says more. `old` and `new` are the bins' shares of the known values."""
         name, edges, worst = self.name_of(index), histogram.edges, self.findings.worst_bins[index]
         old_below, new_below = old.cumsum(), new.cumsum()
         middle = int(np.searchsorted(new_below, 0.5))
         is_exact = self.rows is not None and histogram.feature is not None and histogram.kind in ("number", "clock")
         if self.rows is not None and is_exact:
             median = float(np.nanmedian(self.rows.values[:, histogram.feature]))
+        elif worst and middle in (0, len(edges)):  # The median lies beyond all edges.
+            edge = min(middle, len(edges) - 1)
+            return self._of_a_tail(index, edges[edge], old_below[edge], new_below[edge])
         else:
             low, high = edges[max(middle - 1, 0)], edges[min(middle, len(edges) - 1)]
             median = high - (high - low) * (new_below[middle] - 0.5) / new[middle]
         now, was = self.spelled(index, median, is_exact), self.spelled(index, histogram.median, is_exact=True)
-        is_off_the_scale = not is_exact and middle in (0, len(edges))
-        old_middle = np.searchsorted(old_below, 0.5)
-        moved = abs(new_below - old_below)[max(old_middle - 1, 0) : old_middle + 1].max()
-        is_told_by_median = now != was and moved >= min(_TELLING_MOVE, self.findings.distances[index] / 2)
-        if worst and (is_off_the_scale or (self.findings.drifted[index] and not is_told_by_median)):
-            edge = min(middle if is_off_the_scale else worst - 1, len(edges) - 1)
-            value = edges[edge] if is_off_the_scale else roundest_equivalent(edges, old + new, edge)
-            return self._of_a_tail(index, self.spelled(index, value), old_below[edge], new_below[edge])
+        if worst and self.findings.drifted[index]:
+            edge = min(worst, len(edges)) - 1
+            if now == was or not _median_tells(old_below, new_below, edge, self.findings.distances[index]):
+                value = roundest_equivalent(edges, old + new, edge)
+                return self._of_a_tail(index, value, old_below[edge], new_below[edge])
         if histogram.kind == "known_terms":
             return tr(
                 "{name}: in a typical row, {now} of the terms are familiar, was {was}", name=name, now=now, was=was
@@ -181,9 +182,10 @@ class Comparison:
             return tr("{name}: median {now}, was {was}", name=name, now=now, was=was)
         return tr("{name}: median about {now}, was {was}", name=name, now=now, was=was)
 
-    def _of_a_tail(self, index: int, edge: str, old_below: float, new_below: float) -> Message:
+    def _of_a_tail(self, index: int, value: float, old_below: float, new_below: float) -> Message:
         """Describes the side of an edge that has gained rows."""
         name, kind, is_lower = self.name_of(index), self.sketch.histograms[index].kind, new_below > old_below
+        edge = self.spelled(index, value)
         now, was = _shares(new_below, old_below) if is_lower else _shares(1 - new_below, 1 - old_below)
         side = tr("about {edge} or less", edge=edge) if is_lower else tr("about {edge} or more", edge=edge)
         if kind == "known_terms":
@@ -203,6 +205,19 @@ class Comparison:
                 was=was,
             )
         return tr("{name}: {now} of values are {side}, was {was}", name=name, side=side, now=now, was=was)
+
+
+def _median_tells(old_below: Array, new_below: Array, edge: int, distance: float) -> bool:
+    """Returns whether the median describes a change that is largest at `edge`.
+
+    It does not if few rows have crossed it, or if a minority has gone where hardly any training row was.
+    """
+    middle = np.searchsorted(old_below, 0.5)
+    crossed = abs(new_below - old_below)[max(middle - 1, 0) : middle + 1].max()
+    was, now = old_below[edge], new_below[edge]
+    was, now = (was, now) if now > was else (1 - was, 1 - now)
+    has_strays = was < _HARDLY_ANY and now < 0.5
+    return bool(crossed >= min(_TELLING_MOVE, distance / 2)) and not has_strays
 
 
 def _shares(*shares: float) -> list[str]:

@@ -53,6 +53,8 @@ def test_every_route_gives_the_same_intervals(api, model):
     tensor = {"name": "x", "shape": [142, 3], "datatype": "FP64", "data": X[300:, 2:5].tolist()}
     output = api.post(f"/v2/models/{model}/infer", {"inputs": [tensor], "parameters": {"interval": 0.8}})["outputs"][1]
     assert (output["name"], output["shape"], output["data"]) == ("intervals", [142, 2], approx(expected.ravel()))
+    unasked = api.http.post(f"/v2/models/{model}/infer", json={"inputs": [tensor], "outputs": [{"name": "intervals"}]})
+    assert (unasked.status_code, "parameter `interval`" in unasked.json()["error"]) == (422, True)
 
     scores = api.post(f"{path}/evaluate", inline(NEW) | {"interval": 0.8})
     assert scores["coverage"] == approx(NEW.y.between(*expected.T).mean())

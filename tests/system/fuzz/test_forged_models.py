@@ -89,6 +89,8 @@ def use(send, model):
     send("GET", f"/v2/models/{model['id']}")
     send("POST", f"{own}/cut", json={"n_clusters": 2})
     send("POST", f"{own}/evaluate", json={"rows": ROWS})
+    send("POST", f"{shared}/drift", json={"rows": [row | {"x": 1e6} for row in ROWS]})
+    send("GET", f"{shared}/drift")
     send("POST", f"{shared}/retrain", json={"dataset": "iris"})
     pictures = send("GET", f"{shared}/plots").json().get("items", [])
     return replies + [send("GET", f"{shared}/plots/{each['kind']}") for each in pictures]

@@ -1,5 +1,7 @@
 """Deriving, merging and generating."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -126,7 +128,8 @@ def test_split_sample_and_standardize_match_the_libraries():
 
 def test_apply_adds_answers_without_overwriting():
     def score(model, table, interval):
-        return table_of(prediction=[model] * table.frame.height), []
+        answers = table_of(prediction=[model] * 4)
+        return replace(answers, frame=answers.frame.head(table.frame.height)), []
 
     reading = run({"op": "apply", "model": "old"}, {"op": "apply", "model": "new"}, score=score)
     assert cells(reading) == cells(TABLE) | {"prediction": ["old"] * 4, "prediction_2": ["new"] * 4}

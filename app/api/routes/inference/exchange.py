@@ -42,6 +42,9 @@ class Infer(Operation[InferenceQuery, Reply]):
         request = validated(InferenceRequest, json_body(body[:end], call))
         rows = rows_of(request.inputs, memoryview(body)[end:], model, call.limits)
         parameters = request.parameters or _NO_PARAMETERS
+        if parameters.interval is None and any(output.name == "intervals" for output in request.outputs or ()):
+            detail = tr("The output 'intervals' needs the parameter `interval`, a share like 0.9.")
+            raise InvalidInput(detail, pointer="/parameters/interval")
         options = PredictOptions(threshold=parameters.threshold, interval=parameters.interval)
         return InferenceQuery(request, PredictionQuery(rows, options), loaded.reference)
 
