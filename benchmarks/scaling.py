@@ -68,6 +68,7 @@ def scoring_stored(server: Server, n_rows: int) -> Callable[[], object]:
 
 JOBS: dict[str, tuple[str, Job]] = {
     "upload": ("upload a CSV file", upload),
+    "auto": ("train `auto`", classifier("auto")),
     "logistic": ("train `logistic`", classifier("logistic")),
     "boosting": (
         "train `gradient_boosting`, 50 rounds",

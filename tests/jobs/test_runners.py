@@ -17,6 +17,7 @@ from app.jobs.fork_server import ForkServer
 from app.jobs.processes import Cancelled, Processes, WorkerDied
 from app.jobs.runners import OnDask
 from tests.jobs import errands
+from tests.support.curves import ENSEMBLE
 from tests.support.dask_cluster import Cluster, dask_cluster
 from tests.support.server import ROOT, Server, wait_until
 from tests.support.slow_trainings import TREE, start_endless, workers_under
@@ -113,8 +114,9 @@ def test_a_fork_server_that_cannot_start_is_not_taken_for_a_lack_of_memory():
 def test_a_server_trains_on_dask_and_its_jobs_end_with_it(cluster, api, tmp_path):
     sender = Server(tmp_path, dask_scheduler=cluster.address).start()
     try:
-        there, here = (each.post("/v1/classifiers", TREE) for each in (sender, api))
-        assert (there["evaluation"], there["summary"]) == (here["evaluation"], here["summary"])
+        for path, request in (("/v1/classifiers", TREE), ("/v1/regressors", ENSEMBLE)):
+            there, here = (each.post(path, request) for each in (sender, api))
+            assert (there["evaluation"], there["summary"]) == (here["evaluation"], here["summary"])
         for end in (lambda model: sender.call("DELETE", f"/v1/models/{model['id']}"), lambda _: sender.kill()):
             wait_until(lambda: not workers_under(cluster.worker))
             model = start_endless(sender)

@@ -19,6 +19,7 @@ export default {
   random_boosting: "随机提升",
   splines: "样条模型",
   radial_basis: "径向基",
+  local_level: "局部水平模型",
   ensemble: "集成",
   mlp: "多层感知机",
   self_training: "自训练",

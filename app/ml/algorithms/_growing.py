@@ -13,6 +13,8 @@ N_BINS = 256
 MISSING_BIN = N_BINS - 1
 
 _PRIOR_WEIGHT = 5.0
+_SHORT_LIST = 33
+"""Codes. The encoding has already put a longer list in order, in a column of its own."""
 _LARGEST_STEP = 4.0
 """On a log scale, where Newton's step overshoots if the prediction is far too low."""
 _LEAST_GAIN = 1e-12
@@ -172,7 +174,7 @@ def _bucket_levels(
 ) -> None:
     """Orders a category's levels by their mean gradient, or at random: the best order alone would fit the noise."""
     keys, weights, order = by_level[0], by_level[1], by_level[2]
-    is_random, score = _uniform() < 0.5, _below(gradients.shape[1] // 2)
+    is_random, score = n_bins > _SHORT_LIST or _uniform() < 0.5, _below(gradients.shape[1] // 2)
     for level in range(n_bins):
         keys[level], weights[level] = _uniform() if is_random else 0.0, _PRIOR_WEIGHT
     for at in range(0 if is_random else len(drawn)):

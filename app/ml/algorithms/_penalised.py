@@ -12,7 +12,7 @@ from app.libraries import Deferred
 from app.messages import tr
 from app.ml.algorithms._compact import link_of, sharpness_of
 from app.ml.arrays import Array, Matrix, dense
-from app.ml.frozen.base import link_for, linked
+from app.ml.frozen.base import Link, link_for
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import Examples
 from app.schema import Input
@@ -111,9 +111,13 @@ def solutions(design: Matrix, y: Array, alphas: Sequence[float], params: Input, 
     link, factor, n_classes = link_of(params, examples), sharpness_of(params), len(examples.classes)
     alphas = [alpha * _VARIANCE_OF_A_CLASS for alpha in alphas] if n_classes else alphas
     for found in penalised(design, logs_of(y) if link == "exp" else y, n_classes, alphas):
-        # The mean of the logs is below the log of the mean.
-        shift = np.log(y.sum() / linked(found.predict(design), link).sum()) if link == "exp" else 0.0
-        yield Linear(weights=found.weights * factor, bias=found.bias * factor + shift, link=link)
+        yield with_link(Linear(weights=found.weights * factor, bias=found.bias * factor), link, design, y)
+
+
+def with_link(scores: Linear, link: Link, design: Matrix, y: Array) -> Linear:
+    """Gives a link to a model of the scores. On the log scale it also shifts them, to predict the mean of `y`."""
+    shift = np.log(y.sum() / np.exp(scores.predict(design)).sum()) if link == "exp" else 0.0
+    return Linear(weights=scores.weights, bias=scores.bias + shift, link=link)
 
 
 def logs_of(y: Array) -> Array:

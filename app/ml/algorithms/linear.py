@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from app.errors import InvalidInput, shown
 from app.libraries import Deferred
 from app.messages import tr
 from app.ml.algorithms._penalised import logs_of, penalised
+from app.ml.algorithms._time_column import time_position, times_at
 from app.ml.arrays import Array, Matrix, dense
 from app.ml.features.dates import longest_cycle
 from app.ml.frozen.base import Link, linked
@@ -78,20 +78,11 @@ def _link(params: LinearParams) -> Link:
 
 
 def _weights(params: LinearParams, examples: Examples) -> Array | None:
-    """Returns weights with a mean of 1 that favour the latest rows. A row with no time counts as the earliest."""
+    """Returns weights with a mean of 1 that favour the latest rows."""
     if params.half_life is None:
         return None
-    positions = {feature.name: at for at, feature in enumerate(examples.encoder.features) if feature.is_numeric}
-    if params.time_column not in positions:
-        detail = tr(
-            "`time_column` must be a feature of dates or numbers, and {name} is not.", name=shown(params.time_column)
-        )
-        raise InvalidInput(detail, pointer="/params/time_column")
-    times = examples.feature_values.values[:, positions[params.time_column]]
-    if np.isnan(times).all():
-        return None
-    ages = np.nanmax(times) - np.nan_to_num(times, nan=np.nanmin(times))
-    weights = np.maximum(0.5 ** (ages / params.half_life), _LEAST_WEIGHT)
+    times = times_at(time_position(params.time_column, examples), examples)
+    weights = np.maximum(0.5 ** ((times.max() - times) / params.half_life), _LEAST_WEIGHT)
     return np.asarray(weights / weights.mean())
 
 

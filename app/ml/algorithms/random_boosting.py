@@ -26,7 +26,9 @@ _FIRST_STAGE, _STAGE_GROWTH = 0.5, 1.3
 _ROUNDS_BY_ROWS = 0.3
 """The power of the number of rows with which the best number of rounds grows."""
 _MOST_GROWTH = 1.25
-_AUTO_CLASSES, _DEEP_UP_TO_CLASSES = 30, 10
+_FEW_CLASSES, _MANY_CLASSES, _SHALLOW_FROM_CLASSES = 10, 30, 100
+_MOST_SCORES = 3_000_000
+"""Rows times classes, on which `auto` still boosts with many classes."""
 _LARGE_FROM_ROWS = 30_000
 _COLUMNS_OF_A_LEVEL = 30
 
@@ -205,24 +207,28 @@ class _RandomBoosting(Compact[Params]):
         return params.model_copy(update={"max_iter": n_rounds, "learning_rate": rate})
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
-        if shape.n_classes > _AUTO_CLASSES or shape.is_only_text:
+        if shape.is_only_text or shape.n_classes > max(_MANY_CLASSES, _MOST_SCORES / shape.n_rows):
             return []
         rate, n_rounds = {"quick": (0.12, 300), "standard": (0.08, 500), "best": (0.025, 2_500)}[shape.effort]
-        is_large = shape.n_rows >= _LARGE_FROM_ROWS
-        depth = 4 if shape.n_classes > _DEEP_UP_TO_CLASSES else 6
         share = round(min(0.4, max(0.02, _COLUMNS_OF_A_LEVEL / len(shape.features))), 2)
-        common = {"learning_rate": rate, "max_iter": n_rounds, "max_depth": depth, "max_features": share}
+        common = {"learning_rate": rate, "max_iter": n_rounds, "max_depth": 6, "max_features": share}
         symmetric = common | {"symmetric": True}
-        free = common | {"min_samples_leaf": 5, "n_cuts": 63, "max_depth": depth + 2 * is_large}
-        logs = {"log_target": True} if shape.is_skewed else shape.bound
+        free = common | {"min_samples_leaf": 10, "l2_regularization": 1.0, "n_cuts": 31}
+        if shape.n_classes > _FEW_CLASSES:
+            # Each class has few rows in a leaf, and a round costs as much as one for each class.
+            depth = 6 if shape.n_classes < _SHALLOW_FROM_CLASSES else 4
+            quicker = {"learning_rate": 2 * rate, "max_iter": 3 * n_rounds // 5, "max_depth": depth}
+            return [common | quicker | {"min_samples_leaf": 3, "l2_regularization": 0.3}]
+        if shape.n_rows >= _LARGE_FROM_ROWS:
+            free["max_depth"] = 8
         if shape.effort == "quick":
-            return [free | {"n_cuts": 15} | shape.bound]
+            return [free | shape.bound]
+        logs = {"log_target": True} if shape.is_skewed else shape.bound
         trials = [symmetric | logs, free | shape.bound]
         if shape.effort == "best":
-            trials += [
-                symmetric | {"n_cuts": 63, "max_features": round(1.6 * share, 2)} | shape.bound,
-                common | {"max_depth": 3} | logs,
-            ]
+            fine = symmetric | {"n_cuts": 63, "max_features": round(1.6 * share, 2), "subsample": 0.6}
+            deep = free | {"max_depth": 8, "min_samples_leaf": 3, "subsample": 0.6}
+            trials += [fine | shape.bound, deep | logs, common | {"max_depth": 3, "learning_rate": 2 * rate} | logs]
         return trials
 
 

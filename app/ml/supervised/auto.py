@@ -6,6 +6,7 @@ from itertools import product, repeat
 
 import numpy as np
 
+from app.errors import InvalidInput
 from app.messages import Message
 from app.ml.arrays import Array, Matrix
 from app.ml.supervised.algorithm import Examples
@@ -105,7 +106,7 @@ class AutoChooser(Chooser):
     def _tune_all(
         self, stage: Message, splits: list[Split], parts: list[Split], is_test: Array, y: Array
     ) -> list[_Tuned]:
-        """Tunes each candidate. One whose outputs overflow is left out."""
+        """Tunes each candidate. One that cannot be fitted in every fold, or whose outputs overflow, is left out."""
         task, encodings = self.task, self._encodings
 
         def encode(item: tuple[Hashable, int], threads: int) -> _Fold:
@@ -121,7 +122,10 @@ class AutoChooser(Chooser):
 
         def tune(candidate: Candidate, _: int) -> _Tuned | None:
             own = [folds[self._encoding_of(candidate), at] for at in range(len(splits))]
-            return self._tune(candidate, own, is_test, y, ratio)
+            try:
+                return self._tune(candidate, own, is_test, y, ratio)
+            except (InvalidInput, np.linalg.LinAlgError):
+                return None
 
         # The slowest start first, so that no core is left waiting for them.
         slowest_first = sorted(self.candidates, key=lambda each: not each.algorithm.is_compact)

@@ -1,6 +1,7 @@
 """Expands a compact matrix for a linear model, whose weights then fold into one curve for each column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -33,9 +34,19 @@ class Basis:
     curves: list[_Curves]
     is_sparse: bool
 
+    @cached_property
+    def edges(self) -> Array:
+        """Where each column's functions begin in the design matrix, and where the last one's end."""
+        return np.cumsum([0, *(each.heights.shape[1] for each in self.curves)])
+
+    def with_curve(self, column: int, knots: Array, heights: Array) -> "Basis":
+        """Returns a basis in which a column has this one function."""
+        curves = [*self.curves[:column], _Curves(knots, heights[:, None]), *self.curves[column + 1 :]]
+        return replace(self, curves=curves)
+
     def transform(self, x: Array) -> Matrix:
         """Returns a column for each function of each column of `x`."""
-        blocks, edges = [], np.cumsum([0, *(each.heights.shape[1] for each in self.curves)])
+        blocks, edges = [], self.edges
         design = np.empty((len(x), 0 if self.is_sparse else edges[-1]))
         for column, curves in enumerate(self.curves):
             if self.is_sparse:
@@ -46,7 +57,7 @@ class Basis:
 
     def frozen(self, weights: Array, bias: Array, link: Link = "identity") -> Additive:
         """Freezes `transform(x) @ weights + bias`, where `weights` has a column for each score."""
-        by_column = np.split(weights, np.cumsum([each.heights.shape[1] for each in self.curves])[:-1])
+        by_column = np.split(weights, self.edges[1:-1])
         return Additive(
             starts=np.cumsum([0, *(len(each.knots) for each in self.curves)]),
             knots=np.concatenate([each.knots for each in self.curves]),

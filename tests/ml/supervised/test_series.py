@@ -158,6 +158,12 @@ def test_auto_forecasts_a_growing_season():
     assert ask(model, [[at] for at in months[36:]])["predictions"] == approx(y[36:], rel=0.05)
 
 
+def test_auto_forecasts_from_a_new_level_with_the_old_season():
+    y = 100 + 30 * (ROW > 250) + 10 * (ROW % 7 > 4) + NOISE
+    model = trained("regressor", table_of({"at": days(ROW[:280]), "y": y[:280]}), validation=NO_VALIDATION)
+    assert ask(model, [[at] for at in days(ROW[280:])])["predictions"] == approx(y[280:] - NOISE[280:], abs=5)
+
+
 @pytest.mark.parametrize(("algorithm", "reference"), [("linear", LinearRegression), ("ridge", Ridge), ("lasso", Lasso)])
 def test_the_log_and_the_half_life_are_scikit_learns_fit_with_weights(algorithm, reference):
     x, y = ROW[:, None] * 1.0, np.exp(WALK / 10)

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support.curves import curved_rows
+from tests.support.curves import ENSEMBLE, curved_rows
 from tests.support.server import ROOT, Server
 
 SETS = Path(__file__).parent / "sets"
@@ -34,6 +34,7 @@ MODELS = {
     "boosting": ("regressors", "gradient_boosting", ["age", "city"], {"max_iter": 4}),
     "random_boosting": ("classifiers", "random_boosting", MIXED, {"max_iter": 4}),
     "splines": ("regressors", "splines", ["age", "city", "note"], {"non_negative": True}),
+    "level": ("regressors", "local_level", ["joined", "city"], {"trend": 0.5}),
     "radial": ("classifiers", "radial_basis", MIXED, {"n_centres": 5}),
     "tree": ("classifiers", "decision_tree", MIXED, {}),
     "text": ("classifiers", "naive_bayes", ["note"], {}),
@@ -130,8 +131,7 @@ def fill(api):
     api.post("/v1/regressors", series | {"name": "intervals", "algorithm": "linear", "target": "spend"})
     asked["intervals"] = ("/v1/regressors/intervals/predict", {"rows": shoppers(4, 1), "interval": 0.9})
 
-    curves = {"dataset": {"rows": curved_rows(200)}, "target": "price", "params": {"effort": "quick"}}
-    assert api.post("/v1/regressors", curves | {"name": "ensemble"})["algorithm"] == "ensemble"
+    assert api.post("/v1/regressors", ENSEMBLE | {"name": "ensemble"})["algorithm"] == "ensemble"
     asked["ensemble"] = ("/v1/regressors/ensemble/predict", {"rows": curved_rows(4, 1), "explain": True})
 
     first = api.get("/v1/models/logistic")

@@ -1,0 +1,109 @@
+"""A series as a wandering level, a steady trend, and the effects of its seasons and other features."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from app.libraries import Deferred
+from app.ml.algorithms._compact import Compact, ForNumbers, link_of
+from app.ml.algorithms._penalised import logs_of, with_link
+from app.ml.algorithms._time_column import time_position, times_at
+from app.ml.arrays import Array, Matrix, dense
+from app.ml.features.encoder import numeric_positions
+from app.ml.features.fit import check_dense_size
+from app.ml.frozen.linear import Linear
+from app.ml.supervised.algorithm import Examples, Fitted, Shape
+from app.ml.supervised.basis import Basis, fit_basis
+
+linalg = Deferred("scipy.linalg")
+
+_WANDERINGS = 10.0 ** np.arange(-7, 3)
+"""The variance of the level's change in an average step of time, over that of the noise."""
+_PENALTIES = (0.001, 0.1, 10.0)
+_SHORTEST_STEP = 0.001
+_TRENDS = (0.0, 0.5, 1.0)
+_SPANS_AHEAD = 10
+_AUTO_CELLS, _AUTO_COLUMNS = 2_000_000, 300
+
+
+class LocalLevelParams(ForNumbers):
+    time_column: str | None = None
+    """The feature along which the level wanders. If left out, the first of dates, or else of numbers."""
+    trend: float = Field(1.0, ge=0, le=1)
+    """The share of the past trend that goes on after the latest row. With 0 the forecast stays at the last level."""
+
+
+class _Smoothed(NamedTuple):
+    deviance: float
+    """-2 times the log of the marginal likelihood, up to a constant."""
+    levels: Array
+    weights: Array
+
+
+class LocalLevel(Compact[LocalLevelParams]):
+    """Forecasts a series from where it stands now, with its seasons and trend, as exponential smoothing does."""
+
+    family = "regressor"
+    name = "local_level"
+    params = LocalLevelParams
+
+    def fit(self, params: LocalLevelParams, examples: Examples) -> Fitted:
+        basis, linear = next(_solve(params, examples, [params.trend]))
+        frozen = basis.frozen(linear.weights, linear.bias, linear.link)
+        return Fitted(frozen, params, lambda x: linear.predict(basis.transform(x)))
+
+    def path(self, params: LocalLevelParams, examples: Examples, x: Matrix) -> Iterator[tuple[LocalLevelParams, Array]]:
+        for trend, (basis, linear) in zip(_TRENDS, _solve(params, examples, _TRENDS), strict=True):
+            yield params.model_copy(update={"trend": trend}), linear.predict(basis.transform(x))
+
+    def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
+        if shape.time is None or shape.cells > min(_AUTO_CELLS, _AUTO_COLUMNS * shape.n_rows):
+            return []
+        scales = [shape.bound, *[{"log_target": True}] * shape.is_positive]
+        return [{"time_column": shape.time.name} | each for each in scales]
+
+
+def _solve(params: LocalLevelParams, examples: Examples, trends: Sequence[float]) -> Iterator[tuple[Basis, Linear]]:
+    """Yields the model for each share of the trend. The level is the time column's curve in the basis."""
+    x, position = examples.x, time_position(params.time_column, examples)
+    column = numeric_positions(examples.encoder.features).tolist().index(position)
+    moments, moment_of_row = np.unique(times_at(position, examples), return_inverse=True)
+    span = np.ptp(moments) or 1.0
+    steps = (moments - moments[0]) / span * (len(moments) - 1)
+    basis = fit_basis(examples.encoder, x).with_curve(column, moments, steps)
+    check_dense_size(len(x), basis.edges[-1], examples.max_bytes)
+    y = logs_of(examples.y) if params.log_target else examples.y
+    unit = y.std() or 1.0
+    candidates = _smoothings(dense(basis.transform(x)), (y - y.mean()) / unit, moment_of_row, np.diff(steps))
+    _, levels, weights = min(candidates, key=lambda each: each.deviance)
+    curve = levels + weights[basis.edges[column]] * steps
+    rise_ahead = weights[basis.edges[column]] * steps[-1] * _SPANS_AHEAD
+    weights[basis.edges[column]] = 1
+    linear = Linear(weights=unit * weights[:, None], bias=np.array([y.mean()]))
+    knots = np.append(moments, np.nextafter(moments[-1] + span * _SPANS_AHEAD, np.inf))
+    for trend in trends:
+        basis = basis.with_curve(column, knots, np.append(curve, curve[-1] + trend * rise_ahead))
+        yield basis, with_link(linear, link_of(params, examples), basis.transform(x), examples.y)
+
+
+def _smoothings(x: Array, y: Array, moment_of_row: Array, gaps: Array) -> Iterator[_Smoothed]:
+    """Fits y = x @ weights + a random walk + noise, for each speed of the walk and each ridge penalty on the weights.
+
+    The walk's precision matrix is tridiagonal, so solving for its levels takes linear time.
+    """
+    both, counts = np.column_stack([x, y]), np.bincount(moment_of_row)
+    gram, sums = both.T @ both, np.column_stack([np.bincount(moment_of_row, each) for each in both.T])
+    for wandering in _WANDERINGS:
+        ties = np.pad(1 / (wandering * gaps.clip(_SHORTEST_STEP)), 1)
+        root = linalg.cholesky_banded([-ties[:-1], counts + ties[:-1] + ties[1:]])
+        smooth = linalg.cho_solve_banded((root, False), sums)
+        left = gram - sums.T @ smooth
+        of_levels = 2 * np.log(root[1]).sum() + len(gaps) * np.log(wandering)
+        for penalty in _PENALTIES:
+            precision = left[:-1, :-1] + penalty * np.eye(x.shape[1])
+            weights = np.linalg.solve(precision, left[:-1, -1])
+            squares = max(left[-1, -1] - weights @ left[:-1, -1], 1e-12)
+            deviance = (len(y) - 1) * np.log(squares) + of_levels + np.linalg.slogdet(precision / penalty)[1]
+            yield _Smoothed(deviance, smooth[:, -1] - smooth[:, :-1] @ weights, weights)
