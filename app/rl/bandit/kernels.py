@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from app.compiled import compiled
+from app.rl.bandit.clicks import bent
 from app.rl.bandit.features import CATEGORY, INTERCEPT, REWARD
 from app.rl.records import Floats, Indexes
 
@@ -101,13 +102,16 @@ def solve(factor: Floats, values: Floats) -> Floats:
 
 
 @compiled
-def posterior(scores: Floats, coefficients: Floats, factors: Floats, arms: Indexes) -> tuple[Floats, Floats]:
+def posterior(
+    scores: Floats, coefficients: Floats, curves: Floats, factors: Floats, arms: Indexes
+) -> tuple[Floats, Floats]:
     """Returns each arm's estimated reward, and its standard error in units of the noise."""
     means, errors, solved = np.zeros(len(arms)), np.zeros(len(arms)), np.empty(len(scores))
     for index in range(len(arms)):
         for column in range(len(scores)):
             solved[column] = scores[column]
             means[index] += scores[column] * coefficients[arms[index], column]
+        means[index] = bent(means[index], curves[arms[index]])
         _substitute_forward(factors[arms[index]], solved)
         for value in solved:
             errors[index] += value * value
@@ -143,6 +147,7 @@ def chances_of_being_best(means: Floats, deviations: Floats) -> Floats:
 def choose(
     means: Floats,
     errors: Floats,
+    optimism: float,
     spread: float,
     unit: float,
     epsilon: float,
@@ -153,16 +158,18 @@ def choose(
 ) -> tuple[int, Floats, bool]:
     """Returns the index in `arms` that `draw` picks, the chances that it was picked with, and whether it is not best.
 
-    An arm's price, in `unit`s, is taken off its estimate. Its pace is the share of decisions that its budget allows.
+    An arm's estimate is raised by `optimism` times its error, and sampled with `spread` times it.
+    Its price, in `unit`s, is taken off its estimate. Its pace is the share of decisions that its budget allows.
     """
     count, evenly, best = len(arms), 0.0, 0
-    gains, deviations = np.empty(count), np.empty(count)
+    gains, hopes, deviations = np.empty(count), np.empty(count), np.empty(count)
     for index in range(count):
         gains[index] = means[index] / unit - prices[arms[index]]
+        hopes[index] = gains[index] + errors[index] * optimism / unit
         deviations[index] = max(errors[index] * spread / unit, 1e-9)
         evenly += epsilon * min(1 / count, paces[arms[index]])
         best = index if gains[index] > gains[best] else best
-    chances, chosen = chances_of_being_best(gains, deviations), 0
+    chances, chosen = chances_of_being_best(hopes, deviations), 0
     for index in range(count):
         chances[index] = min(1.0, (1 - evenly) * chances[index] + epsilon * min(1 / count, paces[arms[index]]))
         if draw >= 0:

@@ -1,4 +1,4 @@
-"""A Bayesian linear regression of the reward for each arm.
+"""A Bayesian linear regression of the reward for each arm, which `clicks` refines where rewards are 0 or 1.
 
 All that is learned is sums of products of raw columns, so the order of rewards does not matter. Units are taken out
 only when the sums are solved.
@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from app.rl.bandit import kernels
+from app.rl.bandit import clicks, kernels
 from app.rl.bandit.features import CATEGORY, INTERCEPT, REWARD, Features
 from app.rl.records import Floats, Indexes
 
@@ -18,8 +18,7 @@ _FENCE_DEVIATIONS = 20
 _FENCE_ROWS = 100
 _NO_FENCE = 1e300
 _STALE_SHARE, _STALE_REWARDS = 0.05, 2_000
-_PENALTY = 10.0
-"""How many rewards the belief is worth that a feature has no effect. That in an average intercept is worth one."""
+_PENALTY, _USUAL_VARIANCE = 0.35, 0.1
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,14 @@ class Prior:
     penalties: Floats
     """The noise's variance over each coefficient's."""
     deviation: float
-    """The standard deviation of rewards, or 1 while they are all the same."""
+    """The standard deviation of rewards."""
     fences: Floats
     """The least and the greatest value of each feature that is taken as it is."""
+
+    @property
+    def unit(self) -> float:
+        """The scale of rewards, which is arbitrary while they are all the same."""
+        return self.deviation or 1.0
 
     def fenced(self, rows: Floats) -> Floats:
         """Returns the rows with each value within its fences. The newest features may have none."""
@@ -61,8 +65,9 @@ class Fit:
         size = len(prior.used)
         self.prior, self.stale = prior, set(range(n_arms))
         self.coefficients, self.factors = np.zeros((n_arms, size)), np.zeros((n_arms, _packed_size(size)))
+        self.curves = np.zeros((n_arms, 3))
         self._squared_errors, self._weights = np.zeros(n_arms), np.zeros(n_arms)
-        self.noise = prior.deviation
+        self.noise = prior.unit
 
     def solve(self, arm: int, square: Floats) -> None:
         prior = self.prior
@@ -73,11 +78,18 @@ class Fit:
         factor = np.linalg.cholesky(precision)
         self.factors[arm] = factor.T[_upper(len(factor))]
         change = kernels.solve(self.factors[arm], unexplained)
-        self.coefficients[arm] = prior.coefficients + change
+        self.coefficients[arm] = coefficients = prior.coefficients + change
+        self.curves[arm] = clicks.curve_of(square, products, coefficients, prior.coefficients[INTERCEPT])
         explained = prior.coefficients @ (with_reward + unexplained) + change @ unexplained
         self._squared_errors[arm], self._weights[arm] = max(square[REWARD, REWARD] - explained, 0), square[0, 0]
-        self.noise = math.sqrt((self._squared_errors.sum() + prior.deviation**2) / (self._weights.sum() + 1))
+        self.noise = math.sqrt((self._squared_errors.sum() + prior.unit**2) / (self._weights.sum() + 1))
         self.stale.discard(arm)
+
+    def posterior(self, features: Features, row: Floats, arms: Indexes) -> tuple[Floats, Floats]:
+        """Returns each arm's estimated reward for a row, and its standard error in units of the noise."""
+        prior = self.prior
+        scores = kernels.standardise(row, features.columns, features.n_columns, prior.used, prior.means, prior.scales)
+        return kernels.posterior(scores, self.coefficients, self.curves, self.factors, arms)
 
 
 class Model:
@@ -149,7 +161,7 @@ class Model:
 
     def policy(self, arms: list[int]) -> "Policy":
         fit = self.fit(set(arms))
-        return Policy(self.features, fit.prior, np.array(arms, np.int64), fit.coefficients[arms])
+        return Policy(self.features, fit.prior, np.array(arms, np.int64), fit.coefficients[arms], fit.curves[arms])
 
     def _square(self, packed: Floats) -> Floats:
         return packed[_square_indexes(self.features.n_columns)]
@@ -158,7 +170,9 @@ class Model:
         total = self._square(self.sums.sum(axis=0))
         weight, is_number = total[0, 0], self.features.columns != CATEGORY
         numbers = self.features.columns[is_number]
-        means, scales, varies = np.zeros(len(total)), np.ones(len(total)), total.diagonal() > 1e-9 * weight
+        means, scales = np.zeros(len(total)), np.ones(len(total))
+        # A column of zeros or of ones is left out, so a feature changes nothing until one of its states is rewarded.
+        varies = np.minimum(total.diagonal(), weight - total.diagonal()) > 1e-9 * weight
         counts = weight - total[INTERCEPT, numbers + 1]
         means[numbers], scales[numbers] = _moments(counts, total[INTERCEPT, numbers], total[numbers, numbers])
         varies[numbers], varies[INTERCEPT], varies[REWARD] = (
@@ -173,10 +187,10 @@ class Model:
         fences[:, is_number] = means[numbers] - reach, means[numbers] + reach
 
         mean, deviation = map(float, _moments(weight, total[INTERCEPT, REWARD], total[REWARD, REWARD]))
-        coefficients, penalties = np.zeros(len(used)), np.full(len(used), _PENALTY)
+        coefficients, penalties = np.zeros(len(used)), np.full(len(used), _penalty(total, used, numbers))
         coefficients[INTERCEPT], penalties[INTERCEPT] = mean, 1
         return Prior(
-            self.n_rewards, weight, used, means[used], scales[used], coefficients, penalties, deviation or 1.0, fences
+            self.n_rewards, weight, used, means[used], scales[used], coefficients, penalties, deviation, fences
         )
 
 
@@ -188,6 +202,7 @@ class Policy:
     prior: Prior
     arms: Indexes
     coefficients: Floats
+    curves: Floats
 
     def estimates(self, rows: Floats) -> Floats:
         """Returns each row's estimated reward for each of `arms`."""
@@ -195,7 +210,9 @@ class Policy:
         scores = kernels.standardise_all(
             prior.fenced(rows), features.columns, features.n_columns, prior.used, prior.means, prior.scales
         )
-        return scores @ self.coefficients.T
+        estimates = scores @ self.coefficients.T
+        clicks.bend(estimates, self.curves)
+        return estimates
 
     def greedy(self, rows: Floats) -> tuple[Indexes, Floats]:
         """Returns each row's best arm, and its estimated reward."""
@@ -208,6 +225,18 @@ def fence_of(values: Floats) -> tuple[float, float]:
     values = values[~np.isnan(values)]
     low, high = np.quantile(values, [0.01, 0.99]) if len(values) >= 2 * _FENCE_ROWS else (0, 0)
     return (low - 5 * (high - low), high + 5 * (high - low)) if high > low else (-_NO_FENCE, _NO_FENCE)
+
+
+def _penalty(total: Floats, used: Indexes, numbers: Indexes) -> float:
+    """Returns how many rewards the belief is worth that a feature has no effect.
+
+    It is worth more among many features, most of which do little, and where clicks are rare, since each says little.
+    """
+    weight, is_number = total[INTERCEPT, INTERCEPT], np.isin(used[1:], numbers)
+    n_features = is_number.sum() + total.diagonal()[used[1:][~is_number]].sum() / (weight or 1)
+    rate = (total[INTERCEPT, REWARD] + 1) / (weight + 2)
+    variance = rate * (1 - rate) if clicks.are_clicks(total) else _USUAL_VARIANCE
+    return float(_PENALTY * math.sqrt(max(n_features, 1)) / variance)
 
 
 def _standardised(square: Floats, used: Indexes, means: Floats, scales: Floats) -> Floats:

@@ -35,8 +35,10 @@ class BanditEnvironment(Input):
 
 class BanditAgent(Input):
     algorithm: Literal["linear_thompson"] = "linear_thompson"
-    exploration: float = Field(0.3, ge=0, le=100)
-    """Multiplies the uncertainty of each action's estimated reward. 1 is the textbook's Thompson sampling."""
+    exploration: float = Field(0.15, ge=0, le=100)
+    """Multiplies the uncertainty of each action's estimated reward. The textbook's Thompson sampling has 1."""
+    optimism: float = Field(0.7, ge=0, le=100)
+    """The standard errors that are added to each estimate before sampling. The textbook's Thompson sampling has 0."""
     epsilon: float = Field(0.005, ge=1e-6, le=1)
     """The share of decisions that is spread evenly, so that every allowed action keeps a chance."""
     half_life: float | None = Field(None, ge=1, le=1e15)

@@ -196,23 +196,21 @@ class BanditSession(BaseSession):
         if ledger.issued + 1 - kept > ledger.closed:
             memory.happen("close", ledger.issued + 1 - kept + min(kept // 1_000, 100))
 
-        fit = model.fit()
+        fit, agent = model.fit(), self.agent
         prior = model.prior = fit.prior
         arms, paces, fenced = np.array(self._affordable(allowed)), self._paces(), np.array(row, float)
         kernels.clip(fenced, prior.fences)
-        features = model.features
-        scores = kernels.standardise(
-            fenced, features.columns, features.n_columns, prior.used, prior.means, prior.scales
-        )
-        means, errors = kernels.posterior(scores, fit.coefficients, fit.factors, arms)
-        spread, draw = fit.noise * self.agent.exploration, _uniform(self.request.seed, ledger.issued)
+        means, errors = fit.posterior(model.features, fenced, arms)
+        # While clicks are all that has come in, the least known arm is the least clicked, and deserves no optimism.
+        optimism, spread = fit.noise * agent.optimism * (prior.deviation > 0), fit.noise * agent.exploration
+        draw = _uniform(self.request.seed, ledger.issued)
         index, chances, explored = kernels.choose(
-            means, errors, spread, prior.deviation, self.agent.epsilon, arms, memory.prices, paces, draw
+            means, errors, optimism, spread, prior.unit, agent.epsilon, arms, memory.prices, paces, draw
         )
         if self.settings.horizon:
             self._adjust_prices(dict(zip(arms.tolist(), chances.tolist(), strict=True)), paces)
 
-        arm, age = int(arms[index]), memory.age + 1 / (self.agent.half_life or math.inf)
+        arm, age = int(arms[index]), memory.age + 1 / (agent.half_life or math.inf)
         memory.happen("decide", now, age, arm, fenced.tolist())
         if ledger.issued - kept > ledger.expired:
             memory.happen("expire", ledger.issued - kept)

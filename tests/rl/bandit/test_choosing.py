@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
 from app.errors import Conflict, InvalidInput, OverLimit
 from app.rl.bandit.kernels import chances_of_being_best
@@ -42,6 +43,25 @@ def test_a_batch_decides_as_single_calls_do():
     for session in (whole, single):
         learn(session, [{"state": {"x": x}, "action": "abc"[x % 3], "reward": x % 2} for x in range(9)])
     assert choices(act(whole, states)) == choices(act(single, [state])[0] for state in states)
+
+
+def test_a_feature_changes_no_choice_until_it_has_a_reward():
+    whole, single = (new_bandit(agent={"exploration": 1}) for _ in range(2))
+    for session in (whole, single):
+        learn(session, [{"state": {"x": x}, "action": "abc"[x % 3], "reward": x % 2} for x in range(9)])
+    first = act(whole, [{"x": 4}, {"new": 1, "level": "a"}])[0]
+    assert first["probability"] == act(single, [{"x": 4}])[0]["probability"] < 0.99
+
+
+def test_optimism_prefers_the_less_known_of_two_equal_actions():
+    def chance_of_the_less_known(optimism):
+        session = new_bandit("ab", {"optimism": optimism, "exploration": 1, "epsilon": 1e-6})
+        learn(session, [{"state": {}, "action": a, "reward": r} for a in "a" * 49 + "b" for r in (-1, 1)])
+        return next(each["probability"] for each in act(session, [{}] * 30) if each["action"] == "b")
+
+    known, unknown = 99**-0.5, 3**-0.5  # The standard errors after 98 rewards and 2, and the prior's one.
+    assert chance_of_the_less_known(0) == pytest.approx(0.5, abs=0.02)
+    assert chance_of_the_less_known(1) == pytest.approx(ndtr((unknown - known) / np.hypot(known, unknown)), abs=0.02)
 
 
 def test_a_budget_is_never_exceeded_and_a_batch_that_it_cannot_pay_is_refused_whole():

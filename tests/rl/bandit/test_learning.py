@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.preprocessing import StandardScaler
 
 from app.errors import InvalidInput, OverLimit
@@ -38,11 +39,23 @@ def test_the_estimates_are_those_of_ridge_regression_on_standard_scores():
         np.c_[np.ones(200), scores, np.isnan(numbers), phone, ~phone],
         np.array([e["reward"] for e in given]),
     )
-    penalty = np.diag([1] + [10] * 8)
+    n_features = 3 + np.isnan(numbers).sum() / 200 + 1  # The numbers, the gaps of a mean row, and the device.
+    penalty = np.diag([1] + [3.5 * n_features**0.5] * 8)
     for arm, action in enumerate("ab"):
         own = np.array([each["action"] == action for each in given])
         slopes = np.linalg.solve(design[own].T @ design[own] + penalty, design[own].T @ (rewards[own] - rewards.mean()))
         assert estimates(session, states_of(given))[:, arm] == pytest.approx(rewards.mean() + design @ slopes, abs=1e-6)
+
+
+def test_clicks_are_estimated_on_a_curve_and_other_rewards_on_a_line():
+    rng, points = np.random.default_rng(0), np.array([-2.0, 0, 2])
+    x, sessions = rng.normal(size=50_000), (new_bandit("a"), new_bandit("a"))
+    clicked = rng.random(len(x)) < expit(x - 3)
+    for session, unit in zip(sessions, (1, 2), strict=True):
+        learn_log(session, log_of({"x": x}, ["a"] * len(x), unit * clicked))
+    curve, line = (estimates(session, [{"x": each} for each in points])[:, 0] for session in sessions)
+    assert curve == pytest.approx(expit(points - 3), rel=0.2)
+    assert line == pytest.approx(np.polyval(np.polyfit(x, 2 * clicked, 1), points), abs=1e-4)
 
 
 def test_the_order_and_the_batching_of_rewards_change_nothing():

@@ -1,7 +1,7 @@
 """The reward window, late rewards, and storage."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from app.errors import Conflict, InvalidInput, LearndError
@@ -52,6 +52,12 @@ def test_where_only_clicks_are_reported_a_new_action_is_not_judged_by_its_clicks
     assert estimates(session, [{}])[0] == pytest.approx([0.2, 0.05], abs=0.002)
 
 
+def test_before_the_first_window_ends_an_action_with_no_clicks_is_not_favoured(clock):
+    session = new_bandit(["liked", "ignored"])
+    reward(session, act(session, [{}] * 200, actions=["liked"])[:20], [1] * 20)
+    assert act(session, [{}])[0]["probability"] == pytest.approx(0.5, abs=0.05)
+
+
 def test_memory_and_the_snapshot_stay_flat(clock):
     stored, sizes = kinds.stored(new_bandit(limits={"max_rl_pending_decisions": 100})), []
     for start in range(0, 900, 300):
@@ -89,7 +95,8 @@ def perform(session, call, argument):
 
 
 def test_two_replicas_and_a_restart_go_on_as_one_session_does(clock):
-    @settings(max_examples=10)
+    # Shrinking a failure would take minutes.
+    @settings(max_examples=10, phases=[Phase.generate])
     @given(st.lists(st.tuples(CALLS, st.integers(0, 1), st.booleans()), min_size=20, max_size=30))
     def check(calls):
         def create():
