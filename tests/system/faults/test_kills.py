@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
 from tests.support.server import wait_until
-from tests.system.faults.writers import KINDS_OF_WRITE, Datasets, Imports, Steps, Trainings
+from tests.system.faults.writers import KINDS_OF_WRITE, Adverts, Datasets, Imports, Steps, Trainings
 
 KILLS = int(os.environ.get("KILLS", "4"))
 SEED = int(os.environ.get("KILLS_SEED", "0"))
@@ -18,9 +18,10 @@ SEED = int(os.environ.get("KILLS_SEED", "0"))
 
 def test_kills_lose_nothing_acknowledged_and_leave_nothing_half_made(new_server):
     api, moments = new_server(), random.Random(SEED)
-    writers = [kind(api, SEED) for kind in (Datasets, Imports, Trainings)]
+    writers = [kind(api, SEED) for kind in (Datasets, Imports, Trainings, Adverts)]
     # A short line is mostly saved as snapshots, and a long one as a journal.
-    writers += [Steps(api, SEED, length) for length in (5, 500)]
+    writers += [Steps(api, SEED, {"kind": "line", "length": length, "step_reward": -1}) for length in (5, 500)]
+    writers.append(Steps(api, SEED, {"kind": "gymnasium", "id": "CartPole-v1"}))
 
     def acknowledged():
         return sum((writer.acknowledged.copy() for writer in writers), Counter())

@@ -10,12 +10,13 @@ from uuid import uuid4
 
 import httpx
 import numpy as np
+from pytest import approx
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.linear_model import Ridge
 
 from tests.support.slow_trainings import AT_ONCE, TREE
 
-KINDS_OF_WRITE = 9
+KINDS_OF_WRITE = 12
 NEW = "an id that was never told"
 
 
@@ -193,9 +194,9 @@ class Trainings(Shelf):
 class Steps(Writer):
     """One RL session. Its twin takes the same number of steps with no kill between them."""
 
-    def __init__(self, api, seed, length):
+    def __init__(self, api, seed, environment):
         super().__init__(api, seed)
-        self._request = {"environment": {"kind": "line", "length": length, "step_reward": -1}, "seed": seed}
+        self._request = {"environment": environment, "seed": seed}
         self._path, self.possible = self._new_session(), [0]
 
     def _new_session(self):
@@ -217,5 +218,75 @@ class Steps(Writer):
         self.possible, twin = [steps], self._new_session()
         for done in range(0, steps, 10_000):
             self.api.post(f"{twin}/step", {"count": min(10_000, steps - done)})
-        assert self.api.get(f"{self._path}/q-table") == self.api.get(f"{twin}/q-table")
+        assert self._learned(self._path) == self._learned(twin)
         self.api.call("DELETE", twin)
+
+    def _learned(self, path):
+        if self._request["environment"]["kind"] == "line":
+            return self.api.get(f"{path}/q-table")
+        # Tiles have no table to list.
+        route = self.api.post(f"{path}/evaluate", {"episodes": 1})["route"]
+        return self.api.post(f"{path}/act", {"states": [self.api.get(path)["state"], *route], "explore": False})
+
+
+class Adverts(Writer):
+    """One bandit, whose budget is raised whenever it is spent. A state is (decisions, rewards, budget).
+
+    Its twin gets the same calls with no kill between them, and must choose the same.
+    """
+
+    def __init__(self, api, seed):
+        super().__init__(api, seed)
+        environment = {"kind": "bandit", "actions": ["paid", "house"], "budgets": {"paid": 3}, "reward_window_s": 1e9}
+        self._path, self._twin = (
+            f"/v1/rl/sessions/{api.post('/v1/rl/sessions', {'environment': environment, 'seed': seed})['id']}"
+            for _ in range(2)
+        )
+        self._twin_ids, self._unrewarded, self._calls = {}, [], []
+        self._now, self._under_way, self._n_paid = (0, 0, 3), None, 0
+
+    def write(self):
+        decisions, rewards, budget = self._now
+        if self._n_paid == budget and self.random.random() < 0.5:
+            kind, call, after = "budget changes", "", (decisions, rewards, budget + 5)
+            body = {"environment": {"budgets": {"paid": budget + 5}}}
+        elif self._unrewarded and self.random.random() < 0.5:
+            kind, call, after = "bandit rewards", "/learn", (decisions, rewards + 1, budget)
+            decision = self._unrewarded.pop(self.random.randrange(len(self._unrewarded)))
+            body = {"decision_id": decision["decision_id"], "reward": int(decision["action"] == "paid")}
+        else:
+            states = [{"age": self.random.randrange(90)} for _ in range(self.random.randint(1, 3))]
+            kind, call, after = "bandit decisions", "/act", (decisions + len(states), rewards, budget)
+            body = {"states": states}
+        self._under_way = call, body, after
+        reply = self.send("POST" if call else "PATCH", self._path + call, json=body)
+        self._calls.append((call, body, reply))
+        self._now, self._under_way = after, None
+        self._unrewarded += reply["decisions"] if call == "/act" else []
+        self._n_paid += sum(each["action"] == "paid" for each in reply["decisions"]) if call == "/act" else 0
+        assert self._n_paid <= after[2]
+        return kind
+
+    def check(self):
+        session = self.api.get(self._path)
+        rewards = session["decisions"] - session["pending_decisions"]
+        found = session["decisions"], rewards, session["environment"]["budgets"]["paid"]
+        if self._under_way and found == self._under_way[2]:
+            self._calls.append((*self._under_way[:2], None))
+        else:
+            assert found == self._now, (found, self._now, self._under_way)
+        for call in self._calls:
+            self._repeat_on_twin(*call)
+        report = self.api.get(f"{self._path}/report")["items"]
+        assert report == self.api.get(f"{self._twin}/report")["items"]
+        self._now, self._under_way, self._calls, self._n_paid = found, None, [], report[0]["decisions"]
+        assert self._n_paid <= found[2]
+
+    def _repeat_on_twin(self, call, body, reply):
+        if call == "/learn":
+            body = body | {"decision_id": self._twin_ids.pop(body["decision_id"])}
+        again = self.api.call("POST" if call else "PATCH", self._twin + call, body)
+        if call == "/act" and reply:
+            for first, second in zip(reply["decisions"], again["decisions"], strict=True):
+                assert (first["action"], first["probability"]) == (second["action"], approx(second["probability"]))
+                self._twin_ids[first["decision_id"]] = second["decision_id"]
