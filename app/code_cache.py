@@ -21,6 +21,7 @@ import numpy as np
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
 from numba.extending import is_jitted
 
 _FOLDER_VARIABLE = "NUMBA_CACHE_DIR"
@@ -66,6 +67,30 @@ class CodeCache(NullCache):  # type: ignore[misc]
         """Returns the two parts of a file's name: for the function's version, and for its arguments and processor."""
         version = _digest((numba.__version__, np.__version__, self._dispatcher))
         return f"{self._prefix}{version}", f"-{_digest((signature, codegen.magic_tuple()))}.nbc"
+
+
+class Receipt:
+    """Records that a job has filled the cache, for this install's source files, libraries and processor."""
+
+    def __init__(self, job: str) -> None:
+        folder = next(filter(_is_writable, _folders(Path(__file__))), None)
+        self._path = folder and folder / f"warmed-{job}.{sys.implementation.cache_tag}"
+        changes = sorted((str(file), file.stat().st_mtime_ns) for file in Path(__file__).parent.rglob("*.py"))
+        processor = cpu_target.target_context.codegen().magic_tuple()
+        self._text = _digest((numba.__version__, np.__version__, processor, changes)).encode()
+
+    @property
+    def is_due(self) -> bool:
+        """Whether the job has yet to run. It never has to where its results could not be kept."""
+        try:
+            return self._path is not None and self._path.read_bytes() != self._text
+        except OSError:
+            return True
+
+    def write(self) -> None:
+        if self._path:
+            with suppress(OSError):
+                _write_whole(self._path, self._text)
 
 
 def _folders(source: Path) -> list[Path]:

@@ -37,6 +37,8 @@ class Settings(BaseSettings, Limits):
     """The address of a Dask scheduler that takes the trainings: tcp://host:8786"""
     workers: PositiveInt = 2
     """Trainings that run at once. Each uses the free cores."""
+    warm_up: bool = True
+    """After an install, compile in the background what the first requests would otherwise wait for."""
     api_key: str | None = Field(None, repr=False)
     """The key that every request must bring as `Authorization: Bearer KEY`."""
     predict_key: str | None = Field(None, repr=False)

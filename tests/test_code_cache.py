@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from app.code_cache import fall_back_to
+from app.code_cache import Receipt, fall_back_to
 
 SOURCES = {
     "cached_values": """
@@ -57,6 +57,18 @@ def run(tmp_path, monkeypatch):
             resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
     return edit_and_run
+
+
+def test_a_job_is_due_until_it_has_run_for_these_libraries_and_only_where_a_cache_can_be_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    assert Receipt("job").is_due
+    Receipt("job").write()
+    assert (Receipt("job").is_due, Receipt("other").is_due) == (False, True)
+    monkeypatch.setattr("numba.__version__", "next")
+    assert Receipt("job").is_due
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file"))
+    assert not Receipt("job").is_due
 
 
 def test_code_is_compiled_again_exactly_when_something_that_it_uses_has_changed(run, tmp_path):

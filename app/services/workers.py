@@ -13,6 +13,7 @@ from app.jobs.processes import Processes
 from app.jobs.resident import Residents
 from app.jobs.runners import OnDask, Runner
 from app.services.parsers import Parsers
+from app.services.warm_up import WarmUp
 from app.settings import Settings
 from app.tables.reading import sandbox
 
@@ -45,6 +46,9 @@ class Workers:
         # Not the loop's own threads, which uploads and waits for the database can fill.
         self._prediction_threads = ThreadPoolExecutor(thread_name_prefix="predictions")
         self._single_row_threads = ThreadPoolExecutor(thread_name_prefix="single-rows")
+        self._warm_up = WarmUp(self._processes)
+        if settings.warm_up:
+            self._warm_up.start()
 
     async def in_prediction_thread(self, function: Callable[..., T], *arguments: Any, is_single: bool = False) -> T:
         """Runs a prediction. Single rows have threads of their own, so that they never queue behind batches."""
@@ -72,6 +76,7 @@ class Workers:
             threads.shutdown(wait=False, cancel_futures=True)
 
     def close(self) -> None:
+        self._warm_up.close()
         self._file_readers.close()
         self._render_processes.close()
         self._processes.close()

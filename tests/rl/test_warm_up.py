@@ -3,21 +3,17 @@
 import subprocess
 import sys
 
-from numba.core.dispatcher import Dispatcher
+import numpy as np
 
 from app.rl.evaluation import evaluate
 from app.rl.planning import optimum
 from app.rl.policy import greedy_actions
 from app.rl.requests import ActRequest, EvaluateRequest
 from app.rl.warm_up import warm_up
-from tests.rl.worlds import EXTERNAL, MAZE, everything, learn, mdp, new_session, step, train
+from tests.rl.bandit import bandits
+from tests.rl.worlds import EXTERNAL, MAZE, control, everything, learn, mdp, new_session, step, train
+from tests.support.compiled import compiled_so_far
 from tests.support.server import ROOT
-
-
-def compiled_so_far():
-    modules = [module for name, module in sys.modules.items() if name.startswith("app.rl.")]
-    loops = [each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)]
-    return {(loop.__name__, signature) for loop in loops for signature in loop.signatures}
 
 
 def use_every_loop():
@@ -35,15 +31,26 @@ def use_every_loop():
     session.act(ActRequest(state="s", actions=["a"], explore=False))
     learn(session, state="s", action="a", reward=1, next_state="s", next_actions=["a"])
     learn(new_session(EXTERNAL | {"ranges": [[0, 1]] * 2}), state=[0, 1], action="a", reward=1)
+    for name in ("MountainCar-v0", "Acrobot-v1"):
+        session = new_session(control(name))
+        step(session, count=3)
+        train(session, episodes=2)
+        session.prepare_evaluation(EvaluateRequest(episodes=1))()
+    train(new_session({"kind": "tic_tac_toe"}), episodes=3)
+    bandit, states = bandits.new_bandit(budgets={"a": 5}, horizon=50), [{"x": 1.5, "level": "a"}, {"x": 2}] * 5
+    for _ in range(2):
+        bandits.reward(bandit, bandits.act(bandit, states), [0, 1] * 5)
+    bandits.greedy(bandit, states)
+    bandits.learn_log(bandit, bandits.log_of({"x": np.arange(3.0)}, list("abc"), [0, 1, 0]))
 
 
 def check_warm_up():
-    assert compiled_so_far() == set()
+    assert compiled_so_far("app.rl.") == set()
     warm_up()
-    warm = compiled_so_far()
+    warm = compiled_so_far("app.rl.")
     use_every_loop()
     assert warm, "no compiled loop was found"
-    assert compiled_so_far() == warm, sorted(name for name, _ in compiled_so_far() - warm)
+    assert compiled_so_far("app.rl.") == warm, sorted(name for name, _ in compiled_so_far("app.rl.") - warm)
 
 
 def test_warming_up_runs_every_loop():

@@ -26,7 +26,7 @@ class Server:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.log = self.folder / "server.log"
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("LEARND_")}
-        self.env |= {f"LEARND_{name.upper()}": str(value) for name, value in settings.items()}
+        self.env |= {f"LEARND_{name.upper()}": str(value) for name, value in ({"warm_up": False} | settings).items()}
 
     def command(self):
         return [sys.executable, "-m", "app", "serve", f"--port={self.port}", f"--data-dir={self.folder / 'data'}"]

@@ -13,7 +13,6 @@ from app.rl import kinds, planning
 from app.rl.bandit.logs import Log
 from app.rl.bandit.requests import BanditBatch, BanditChange, BanditReward, NewBandit
 from app.rl.bandit.session import BanditSession
-from app.rl.bandit.warm_up import warm_up as warm_up_bandit
 from app.rl.base import BaseSession, Stored
 from app.rl.fields import Reply
 from app.rl.requests import (
@@ -28,7 +27,7 @@ from app.rl.requests import (
     TrainRequest,
 )
 from app.rl.training import Training
-from app.rl.warm_up import warm_up
+from app.rl.warm_up import warm_up_bandit, warm_up_values
 from app.services.sessions.migration import migrate_sessions
 from app.services.sessions.runs import Runs, SharedRuns
 from app.services.sessions.turns import SessionEntry, SessionTurns
@@ -60,7 +59,9 @@ class SessionService:
         turns, threads = self._turns, self._training_threads
         self._running = SharedRuns(turns, threads, store) if store.is_shared else Runs(turns, threads)
         # Not before there is a session: it would compete with the first predictions.
-        self._warm_up = cache(lambda is_bandit: self._analysis_threads.submit(warm_up_bandit if is_bandit else warm_up))
+        self._warm_up = cache(
+            lambda is_bandit: self._analysis_threads.submit(warm_up_bandit if is_bandit else warm_up_values)
+        )
         for entry in self._registry.entries():
             self._warm_up(kinds.is_bandit(entry.record))
 
