@@ -6,6 +6,7 @@ import numpy as np
 
 from app.messages import tr
 from app.plots.figure import BLUE, ORANGE, Array, Figure, Spec, colours, layer, nominal, quantitative, whole_ticks
+from app.plots.narrow import fitted
 from app.plots.text import label, labels
 
 MAX_BARS = 20
@@ -63,7 +64,12 @@ def top_rules_note(n_shown: int, n_rules: int) -> str:
 def variance(ratios: Sequence[float]) -> Figure:
     shown = np.array(ratios[: 2 * MAX_BARS])
     components = {"component": np.arange(1, len(shown) + 1)}
-    x = {"field": "component", "type": "ordinal", "title": label(tr("principal component")), "axis": {"labelAngle": 0}}
+    x = {
+        "field": "component",
+        "type": "ordinal",
+        "title": label(tr("principal component")),
+        "axis": {"labelAngle": 0, "labelOverlap": True},
+    }
     y = quantitative("share", tr("share of the variance"), scale={"domain": [0, 1]}, axis={"format": "%"})
     series = labels([tr("each"), tr("running total")])
     color = colours("series", None, series, [BLUE, ORANGE])
@@ -73,7 +79,7 @@ def variance(ratios: Sequence[float]) -> Figure:
         layer("each", each, {"type": "bar", "width": {"band": 0.7}}, x=x, y=y, color=color),
         layer("total", total, {"type": "line", "point": {"size": 50}}, x=x, y=y, color=color),
     ]
-    if len(shown) <= 12:
+    if len(shown) <= fitted(12, 6):
         text = {"field": "share", "format": ".1%"}
         layers.append(layer("numbers", total, {"type": "text", "dy": -12}, x=x, y=y, text=text))
     notes: list[str] = [tr("The model's components keep {share:.1%} of the variance.", share=sum(ratios))]

@@ -70,7 +70,7 @@ def convergence(episodes: Array, changes: Array, values: tuple[Array, Array] | N
         return Figure(body, notes)
     exact, learned = Variable(tr("exact value of a state"), values[0]), Variable(tr("learned value"), values[1])
     scatter = against_diagonal(exact, learned).figure(**PANEL)
-    lead = tr("Left: how much the updates still change. Right: a state on the dashed line has reached its exact value.")
+    lead = tr("Updates shrink as the values settle. A state on the dashed line has reached its exact value.")
     return Figure({"hconcat": [body | PANEL, scatter.body], "spacing": 40}, [lead, *notes])
 
 

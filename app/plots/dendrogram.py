@@ -6,16 +6,16 @@ import numpy as np
 
 from app.messages import tr
 from app.plots.figure import Array, Figure, colours, layer, quantitative, reference_line, ticks_at
+from app.plots.narrow import fitted
 from app.plots.text import label, width_of
 from app.plots.variables import Variable
-
-_MAX_LEAVES = 50
 
 
 def dendrogram(merges: Array, clusters: Variable, row_title: str, name_of: Callable[[int], str]) -> Figure:
     """Draws a dendrogram. `merges` are SciPy's linkage rows, and `clusters` has a value per row."""
     n_rows, n_clusters = len(merges) + 1, len(clusters.levels or ())
-    first_shown = 2 * n_rows - min(n_rows, _MAX_LEAVES)
+    most_leaves = fitted(50, 20)
+    first_shown = 2 * n_rows - min(n_rows, most_leaves)
     leaves: list[str] = []
     links: list[tuple[float, float, float, float, float]] = []
 
@@ -37,9 +37,9 @@ def dendrogram(merges: Array, clusters: Variable, row_title: str, name_of: Calla
     hues = Variable(tr("cluster"), owners, clusters.levels, missing_label=tr("above the cut")).for_legend()
     span = [-0.7, len(leaves) - 0.3]
     ticks = ticks_at(range(len(leaves))) | {"labelExpr": "leaves[datum.value]", "labelOverlap": False}
-    angle = -90 if len(leaves) * max(map(width_of, leaves)) > 60 else 0
+    angle = -90 if len(leaves) * max(map(width_of, leaves)) > fitted(60, 38) else 0
     axis = ticks | {"labelAngle": angle, "labelFontSize": 11, "grid": False}
-    is_cut = n_rows > _MAX_LEAVES
+    is_cut = n_rows > most_leaves
     title = tr("{name}, or (rows in the branch)", name=label(row_title, 30)) if is_cut else row_title
     lines = layer(
         "links",
@@ -57,7 +57,7 @@ def dendrogram(merges: Array, clusters: Variable, row_title: str, name_of: Calla
         layers.append(reference_line("cut", span, [height, height]))
         notes.append(tr("The dashed line cuts the tree into {count:,} clusters.", count=n_clusters))
     if is_cut:
-        notes.append(tr("Showing the last {count} of {total:,} merges.", count=_MAX_LEAVES - 1, total=n_rows - 1))
+        notes.append(tr("Showing the last {count} of {total:,} merges.", count=most_leaves - 1, total=n_rows - 1))
     width = int(np.clip(15 * len(leaves), 460, 720))
     return Figure({"layer": layers, "params": [{"name": "leaves", "value": leaves}], "width": width}, notes)
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.plots.text import label, wrapped
+from app.messages import joined, translate
+from app.plots.narrow import LINE_WIDTH, fitted, is_narrow, legends_below, narrowed
+from app.plots.text import label, width_of, wrapped
 
 Spec = dict[str, Any]
 Array = NDArray[Any]
@@ -22,7 +24,7 @@ PANEL = {"width": 340, "height": 300}
 
 _NOTE_WIDTH = 108
 _GUIDE = {"labelFontSize": 12, "titleFontSize": 13, "titleFontWeight": "normal", "labelLimit": 0, "titleLimit": 0}
-_CONFIG = {
+_CONFIG: Spec = {
     # Vega-Lite pastes titles into the expression that describes each mark, and does not escape their backslashes.
     "aria": False,
     "font": "Noto Sans CJK SC, Helvetica, Arial, sans-serif",
@@ -53,22 +55,28 @@ class Figure:
     """Sentences under the title: how to read it, and what was left out."""
     title: str | None = None
     """Replaces the picture's general title with one that names the columns."""
+    is_to_scale: bool = False
+    """Whether its marks were sized for its width, so that it cannot be narrowed afterwards."""
 
     def with_notes(self, *notes: str) -> "Figure":
         return replace(self, notes=[*notes, *self.notes])
 
     def spec(self, title: str) -> Spec:
-        notes = " ".join(label(note, 3 * _NOTE_WIDTH) for note in self.notes if note)
-        size = {} if "hconcat" in self.body else {"width": WIDTH, "height": HEIGHT}
+        notes = translate(joined(label(note, 3 * _NOTE_WIDTH) for note in self.notes))
+        title = label(self.title or title, 70)
+        subtitle = {"subtitle": wrapped(notes, fitted(_NOTE_WIDTH, LINE_WIDTH))} if notes else {}
+        body = self.body if "hconcat" in self.body else {"width": WIDTH, "height": HEIGHT} | self.body
+        config = _CONFIG
+        if is_narrow.get():
+            body = body if self.is_to_scale else narrowed(body)
+            config = config | {"legend": config["legend"] | legends_below(body)}
         return {
             "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
-            "title": {"text": label(self.title or title, 70)}
-            | ({"subtitle": wrapped(notes, _NOTE_WIDTH)} if notes else {}),
+            "title": {"text": fitted(title, wrapped(title, LINE_WIDTH * 2 // 3))} | subtitle,
             "background": "white",
-            "padding": 16,
-            **size,
-            **self.body,
-            "config": _CONFIG,
+            "padding": fitted(16, 6),
+            **body,
+            "config": config,
         }
 
 
@@ -82,6 +90,11 @@ def layer(name: str, columns: dict[str, Any], mark: Spec, **encoding: Spec) -> S
 def quantitative(name: str, title: str | None = None, **more: Any) -> Spec:
     """Encodes a numeric field."""
     return {"field": name, "type": "quantitative"} | ({"title": label(title)} if title else {}) | more
+
+
+def slant(names: Sequence[str], room: float) -> int:
+    """Returns the angle for names along an x axis, which has room for this many letters in all."""
+    return fitted(-40, -90) if len(names) * max(map(width_of, names)) > room else 0
 
 
 def whole_ticks(span: float, **axis: Any) -> Spec:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.messages import tr
-from app.plots.figure import INK, Array, Figure, Spec, commonest, layer, nominal, quantitative, unscaled
-from app.plots.text import labels, number, width_of
+from app.plots.figure import INK, Array, Figure, Spec, commonest, layer, nominal, quantitative, slant, unscaled
+from app.plots.narrow import fitted
+from app.plots.text import labels, number
 
 _MAX_CLASSES = 25
 _MAX_STATES, _MAX_ACTIONS = 25, 12
@@ -19,7 +20,8 @@ Side = tuple[str | None, Sequence[str]]
 def correlation(names: Sequence[str], matrix: Array) -> Figure:
     shade = quantitative("value", tr("Pearson's r"), scale={"scheme": "blueorange", "domain": [-1, 1]})
     texts = [f"{round(value, 2) + 0.0:.2f}".replace("-", "−") for value in matrix.ravel()]
-    return Figure(_shaded((None, names), (None, names), matrix, texts, shade, abs(matrix) > 0.75))
+    width = fitted(0, 16) if len(names) > 10 else 0
+    return Figure(_shaded((None, names), (None, names), matrix, texts, shade, abs(matrix) > 0.75, width))
 
 
 def confusion_matrix(classes: Sequence[str], counts: Array) -> Figure:
@@ -36,7 +38,7 @@ def confusion_matrix(classes: Sequence[str], counts: Array) -> Figure:
     return Figure(body, [cut] if len(kept) < len(classes) else [])
 
 
-def q_table(states: Sequence[object], actions: Sequence[object], values: Array, visits: Array) -> Figure:
+def q_table(states: Sequence[object], actions: Sequence[str], values: Array, visits: Array) -> Figure:
     """Draws the values of the most visited states and actions. NaN marks an action that a state does not offer."""
     acting = np.flatnonzero(~np.isnan(values).all(axis=1))
     rows = acting[commonest(visits[acting].sum(axis=1), _MAX_STATES)]
@@ -47,7 +49,7 @@ def q_table(states: Sequence[object], actions: Sequence[object], values: Array, 
     shade, is_dark = value_shades(shown)
     sides = (
         (tr("state"), [str(states[index]) for index in rows]),
-        (tr("action"), [str(actions[index]) for index in columns]),
+        (tr("action"), [actions[index] for index in columns]),
     )
     notes: list[str] = [tr("★ marks a state's best action.")]
     if len(rows) < len(acting):
@@ -56,8 +58,8 @@ def q_table(states: Sequence[object], actions: Sequence[object], values: Array, 
         notes.append(
             tr("Showing the {count} most visited of {total:,} actions.", count=len(columns), total=len(actions))
         )
-    cell = {"width": {"step": 80}, "height": {"step": 36 if len(rows) < 10 else 24}}
-    return Figure(_shaded(*sides, shown, texts, shade, is_dark) | cell, notes)
+    body = _shaded(*sides, shown, texts, shade, is_dark, fitted(80, 64))
+    return Figure(body | {"height": {"step": 36 if len(rows) < 10 else 24}}, notes)
 
 
 def value_shades(values: Array) -> tuple[Spec, Array]:
@@ -69,10 +71,14 @@ def value_shades(values: Array) -> tuple[Spec, Array]:
     return quantitative("value", tr("value"), scale=scale | {"interpolate": "lab"}), values > low + 0.76 * (high - low)
 
 
-def _shaded(rows: Side, columns: Side, values: Array, texts: Sequence[str], shade: Spec, is_dark: Array) -> Spec:
-    down, across = labels(rows[1]), labels(columns[1])
-    size = int(np.clip(400 // len(across), 22 if len(across) > 16 else 38, 130))
-    angle = 0 if max(map(width_of, across)) * 6.5 < size else -40
+def _shaded(
+    rows: Side, columns: Side, values: Array, texts: Sequence[str], shade: Spec, is_dark: Array, width: int = 0
+) -> Spec:
+    """Draws a grid of cells. Without a `width` for each, they are squares that fit the picture."""
+    down, across = labels(rows[1], fitted(30, 14)), labels(columns[1], fitted(30, 14))
+    smallest = 22 if len(across) > fitted(16, 6) else 38
+    size = width or int(np.clip(fitted(400, 220) // len(across), smallest, 130))
+    angle = slant(across, size * len(across) / 6.5)
     bare = {"ticks": False, "domain": False, "labelPadding": 6}
     x = nominal("column", columns[0], across, axis=bare | {"labelAngle": angle})
     y = nominal("row", rows[0], down, axis=bare)

@@ -8,6 +8,7 @@ import numpy as np
 from app.messages import tr, trn
 from app.plots.figure import INK, ORANGE, RED, Array, Figure, Spec, colours, layer, quantitative, ticks_at, unscaled
 from app.plots.matrices import value_shades
+from app.plots.narrow import fitted
 from app.plots.text import labels, number
 
 ANGLES = {"up": 0, "right": 90, "down": 180, "left": 270}
@@ -39,7 +40,7 @@ def policy(maze: Maze) -> Figure:
     values = np.where(is_floor, maze.values, np.nan)
     if max(values.shape) > MAX_SQUARES_ACROSS:
         return _overview(values)
-    side = int(np.clip(min(760 // values.shape[1], 560 // values.shape[0]), 15, 90))
+    side = int(np.clip(min(fitted(760, 290) // values.shape[1], 560 // values.shape[0]), 15, 90))
     has_text = side >= _SMALLEST_SQUARE_WITH_TEXT
     x, y = _axes(values.shape, 1)
     inks = np.where(value_shades(values)[1], "white", INK)
@@ -84,7 +85,7 @@ def policy(maze: Maze) -> Figure:
     centre = {"type": "text", "fontSize": side * 0.45, "color": "white"}
     layers.append(square_layer("ends", np.isin(maze.letters, ["G", "H"]), centre, {"text": maze.letters}, text=text))
     frame = {"width": side * values.shape[1], "height": side * values.shape[0]}
-    return Figure({"layer": layers, **frame, "resolve": {"scale": {"fill": "independent"}}}, notes)
+    return Figure({"layer": layers, **frame, "resolve": {"scale": {"fill": "independent"}}}, notes, is_to_scale=True)
 
 
 def _overview(values: Array) -> Figure:

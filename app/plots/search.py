@@ -6,7 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.messages import tr
-from app.plots.figure import BLUE, INK, ORANGE, PANEL, Figure, Spec, colours, layer, nominal, quantitative, ticks_at
+from app.plots.figure import (
+    BLUE,
+    INK,
+    ORANGE,
+    PANEL,
+    Figure,
+    Spec,
+    colours,
+    layer,
+    nominal,
+    quantitative,
+    slant,
+    ticks_at,
+)
+from app.plots.narrow import fitted
 from app.plots.text import labels
 
 Scores = Sequence[float | None]
@@ -34,7 +48,8 @@ def elbow(search_axis: SearchAxis, inertia: Scores, silhouette: Scores) -> Figur
         _panel("silhouette", search_axis, tr("silhouette"), {"silhouette": silhouette}) | PANEL,
     ]
     return Figure(
-        {"hconcat": panels, "spacing": 40}, [tr("Left: look for the elbow. Right: higher is better."), _RING_NOTE]
+        {"hconcat": panels, "spacing": 40},
+        [tr("For inertia, look for the elbow. For the silhouette, higher is better."), _RING_NOTE],
     )
 
 
@@ -60,10 +75,8 @@ def _panel(name: str, search_axis: SearchAxis, measure: str, series: Mapping[str
 def _settings(search_axis: SearchAxis) -> tuple[Sequence[float] | Sequence[str], Spec]:
     if isinstance(search_axis.settings[0], str):
         names = labels(map(str, search_axis.settings), 24 if search_axis.parameter else 60)
-        is_crowded = search_axis.parameter and len(names) * max(map(len, names)) > 70
-        return names, nominal(
-            "setting", search_axis.parameter, names, axis={"labelAngle": -40 * bool(is_crowded), "grid": True}
-        )
+        angle = slant(names, fitted(70, 38)) if search_axis.parameter else 0
+        return names, nominal("setting", search_axis.parameter, names, axis={"labelAngle": angle, "grid": True})
     values = np.array(search_axis.settings)
     is_wide = values.min() > 0 and values.max() >= 30 * values.min() and np.median(values) < values.max() / 4
     scale = {"type": "log" if is_wide else "linear", "zero": False, "nice": False, "padding": 16}

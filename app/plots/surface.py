@@ -17,7 +17,7 @@ class Axis(NamedTuple):
     edges: Array
 
 
-def values_and_actions(x: Axis, y: Axis, values: Array, best: Array, actions: Sequence[object]) -> Figure:
+def values_and_actions(x: Axis, y: Axis, values: Array, best: Array, actions: Sequence[str]) -> Figure:
     """Draws two maps. `values` and `best` have a row for each step along `x`, and NaN leaves a square blank."""
     known = ~np.isnan(values)
     across, up = np.nonzero(known)
@@ -30,7 +30,7 @@ def values_and_actions(x: Axis, y: Axis, values: Array, best: Array, actions: Se
         return layer(name, corners | column, mark, **position, fill=fill, stroke=fill) | PANEL
 
     shown = commonest(np.bincount(best[known], minlength=len(actions)), len(PALETTE) - 1)
-    names = labels([*(str(actions[index]) for index in shown), tr("(other)")])
+    names = labels([*(actions[index] for index in shown), tr("(other)")])
     name_of = dict(zip(shown.tolist(), names, strict=False))
     chosen = [name_of.get(action, names[-1]) for action in best[known].tolist()]
     levels = names if len(shown) < len(actions) else names[:-1]

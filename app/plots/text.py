@@ -11,6 +11,11 @@ from app.messages import translate
 _UNWRITABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _SPACES = re.compile("[\t\n\r\u2028\u2029]+")
 
+# Before a space, or beside a Chinese character, but never so that a line starts with a closing mark.
+_BREAK = re.compile(
+    "(?= )|(?<![（“])(?:(?<=[\u3000-\u9fff\uff00-\uff60])(?=.)|(?=[\u4e00-\u9fff]))(?![，。、；：？！）”])"
+)
+
 
 def width_of(text: str) -> int:
     """Returns the text's width in Latin letters. A Chinese character is as wide as two."""
@@ -42,7 +47,8 @@ def wrapped(text: str, width: int) -> list[str]:
     lines = []
     while width_of(text) > width:
         line = _fitting(text, width)
-        line = line.rpartition(" ")[0] or line
+        breaks = [found.start() for found in _BREAK.finditer(text, 1, len(line) + 1)]
+        line = text[: breaks[-1]].rstrip() if breaks else line
         lines.append(line)
         text = text[len(line) :].lstrip()
     return [*lines, text]

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from app.messages import tr, trn
-from app.plots.figure import GREY, INK, Figure, Spec, colours, layer, pale, quantitative, unscaled
+from app.plots.figure import GREY, INK, Array, Figure, Spec, colours, layer, pale, quantitative, unscaled
 from app.plots.matrices import value_shades
+from app.plots.narrow import fitted, is_narrow
 from app.plots.text import label, labels, number, width_of, wrapped
 from app.plots.variables import Variable
 
@@ -19,6 +20,10 @@ MAX_NODES = 2**_MAX_LEVELS - 1
 _LINE_WIDTH = 21
 _LETTER, _LINE, _SPACING = 6.4, 16, 10
 """A letter's width, a line's height and the space between boxes, in pixels."""
+_INDENT = 30
+
+Splits = dict[int, tuple[int, int]]
+"""The children of each node that is shown as a split."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Node:
 def tree(nodes: Sequence[Node], predictions: Variable, n_leaves: int) -> Figure:
     """Draws the largest splits of a tree. `predictions` has a value per node, and the root is first."""
     splits, depths = _largest_splits(nodes)
-    shown, across = list(depths), _layout(0, splits)[0]
+    shown = list(depths)
     predictions = predictions.take(np.array(shown))
     prediction_texts = predictions.names() if predictions.levels else [number(value, 4) for value in predictions.values]
     texts = [
@@ -44,9 +49,7 @@ def tree(nodes: Sequence[Node], predictions: Variable, n_leaves: int) -> Figure:
     ]
     box_width = _LETTER * max(width_of(line) for lines in texts for line in lines) + _SPACING
     heights = np.array([len(lines) * _LINE + 10 for lines in texts])
-    level_height = heights.max() + 38
-    xs = (np.array([across[index] for index in shown]) - min(across.values()) + 0.5) * (box_width + _SPACING)
-    tops = np.array([depths[index] for index in shown]) * level_height
+    xs, tops = fitted(_top_down, _indented)(splits, depths, box_width, heights)
     size = {"width": float(xs.max() + box_width / 2), "height": float((tops + heights).max())}
     x = quantitative("x", axis=None, scale={"domain": [0, size["width"]], "nice": False})
     y = quantitative("y", axis=None, scale={"domain": [size["height"], 0], "nice": False})
@@ -54,8 +57,20 @@ def tree(nodes: Sequence[Node], predictions: Variable, n_leaves: int) -> Figure:
 
     parents = np.array([shown.index(index) for index in splits for _ in range(2)], np.intp)
     children = np.array([shown.index(child) for pair in splits.values() for child in pair], np.intp)
-    edges = {"x": xs[parents], "y": (tops + heights)[parents], "x2": xs[children], "y2": tops[children]}
-    turns = {"x": (edges["x"] + edges["x2"]) / 2, "y": (edges["y"] + edges["y2"]) / 2}
+    bottoms = (tops + heights)[parents]
+    if is_narrow.get():
+        # Down from the parent's left end, then across to the child.
+        lefts, middles = xs - box_width / 2, (tops + heights / 2)[children]
+        turns = {"x": lefts[parents] + _INDENT / 3, "y": middles}
+        edges = {
+            "x": np.tile(turns["x"], 2),
+            "y": np.r_[bottoms, middles],
+            "x2": np.r_[turns["x"], lefts[children]],
+            "y2": np.tile(middles, 2),
+        }
+    else:
+        edges = {"x": xs[parents], "y": bottoms, "x2": xs[children], "y2": tops[children]}
+        turns = {"x": (edges["x"] + edges["x2"]) / 2, "y": (edges["y"] + edges["y2"]) / 2}
     fills, shade, inks = _shades(predictions)
     boxes = {"x": xs - box_width / 2, "x2": xs + box_width / 2, "y": tops, "y2": tops + heights, "value": fills}
     is_split = np.array([index in splits for index in shown])
@@ -86,12 +101,12 @@ def tree(nodes: Sequence[Node], predictions: Variable, n_leaves: int) -> Figure:
         count=len(splits),
         total=n_leaves - 1,
     )
-    return Figure({"layer": layers, **size}, [cut] if len(splits) < n_leaves - 1 else [])
+    return Figure({"layer": layers, **size}, [cut] if len(splits) < n_leaves - 1 else [], is_to_scale=True)
 
 
-def _largest_splits(nodes: Sequence[Node]) -> tuple[dict[int, tuple[int, int]], dict[int, int]]:
+def _largest_splits(nodes: Sequence[Node]) -> tuple[Splits, dict[int, int]]:
     """Picks the splits to show. Returns the children of each, and the depth of each node that is shown."""
-    splits: dict[int, tuple[int, int]] = {}
+    splits: Splits = {}
     depths, waiting = {0: 0}, [(0, 0)]
     is_small = len(nodes) <= 2 * _MAX_SPLITS + 1
     while waiting and len(splits) < _MAX_SPLITS:
@@ -104,7 +119,26 @@ def _largest_splits(nodes: Sequence[Node]) -> tuple[dict[int, tuple[int, int]], 
     return splits, depths
 
 
-def _layout(index: int, splits: dict[int, tuple[int, int]]) -> tuple[dict[int, float], list[list[int]]]:
+def _top_down(splits: Splits, depths: dict[int, int], box_width: float, heights: Array) -> tuple[Array, Array]:
+    """Returns each box's centre and top, with a row of boxes for each level."""
+    offsets = _layout(0, splits)[0]
+    across = np.array([offsets[index] for index in depths])
+    return (across - across.min() + 0.5) * (box_width + _SPACING), np.array([*depths.values()]) * (heights.max() + 38)
+
+
+def _indented(splits: Splits, depths: dict[int, int], box_width: float, heights: Array) -> tuple[Array, Array]:
+    """Returns each box's centre and top, as an outline: one box a row, indented by its level."""
+
+    def in_order(index: int) -> list[int]:
+        return [index, *(each for child in splits.get(index, ()) for each in in_order(child))]
+
+    order = [list(depths).index(index) for index in in_order(0)]
+    tops = np.zeros(len(order))
+    tops[order[1:]] = (heights[order[:-1]] + _SPACING).cumsum()
+    return np.array([*depths.values()]) * _INDENT + box_width / 2, tops
+
+
+def _layout(index: int, splits: Splits) -> tuple[dict[int, float], list[list[int]]]:
     """Lays out a subtree compactly. Returns each node's x offset in boxes, and the nodes level by level."""
     if index not in splits:
         return {index: 0.0}, [[index]]

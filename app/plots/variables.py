@@ -6,12 +6,19 @@ from typing import Self
 import numpy as np
 
 from app.messages import tr, trn
-from app.plots.figure import GREY, PALETTE, Array, Spec, commonest, quantitative, ticks_at, whole_ticks
-from app.plots.text import label, labels, width_of
+from app.plots.figure import GREY, PALETTE, Array, Spec, commonest, quantitative, slant, ticks_at, whole_ticks
+from app.plots.narrow import fitted
+from app.plots.text import label, labels
 
 MILLISECONDS_A_DAY = 86_400_000
 MAX_LEVELS_ON_AN_AXIS = 20
 _MARGIN = 0.04
+# Digits alone, as Vega would name months and days in English.
+_DATE_FORMATS = {
+    **dict.fromkeys(["quarter", "month"], "%Y-%m"),
+    **dict.fromkeys(["week", "date"], "%Y-%m-%d"),
+    **dict.fromkeys(["hours", "minutes"], "%H:%M"),
+}
 _MISSING = tr("(missing)")
 
 
@@ -71,28 +78,30 @@ class Variable:
     def position(self, channel: str, extent: tuple[float, float]) -> Spec:
         scale = {"domain": list(extent), "nice": False, "zero": False}
         if self.is_date:
-            return quantitative(channel, self.name, type="temporal", scale=scale | {"type": "utc"})
+            axis = {"format": _DATE_FORMATS, "tickCount": fitted(7, 3)}
+            return quantitative(channel, self.name, type="temporal", scale=scale | {"type": "utc"}, axis=axis)
         if self.log_unit:
             scale |= {"type": "symlog", "constant": self.log_unit}
             return quantitative(channel, self.name, scale=scale, axis=_log_ticks(self.log_unit, extent))
         if not self.levels:
             return quantitative(channel, self.name, scale=scale, axis={"tickCount": 8} | self._ticks(extent))
         axis = ticks_at(range(len(self.levels))) | {"labelExpr": f"{channel}_levels[datum.value]", "grid": False}
-        is_crowded = channel == "x" and len(self.levels) * max(map(width_of, labels(self.levels))) > 80
-        slant = {"labelAngle": -40 * is_crowded, "labelOverlap": False}
-        return quantitative(channel, self.name, scale=scale, axis=axis | slant)
+        angle = slant(self._axis_labels(), fitted(80, 38)) if channel == "x" else 0
+        return quantitative(channel, self.name, scale=scale, axis=axis | {"labelAngle": angle, "labelOverlap": False})
 
     def params(self, channel: str) -> list[Spec]:
         """Returns the spec parameters that the axis from `position` refers to."""
-        return [] if self.levels is None else [{"name": f"{channel}_levels", "value": labels(self.levels)}]
+        return [] if self.levels is None else [{"name": f"{channel}_levels", "value": self._axis_labels()}]
 
     def gradient(self) -> Spec:
-        scale = {"scheme": {"name": "viridis", "extent": [0.9, 0]}} | (
-            {"type": "utc"} if self.is_date else {"zero": False}
-        )
-        return quantitative(
-            "color", label(self.name, 30), type="temporal" if self.is_date else "quantitative", scale=scale
-        )
+        title, scale = label(self.name, 30), {"scheme": {"name": "viridis", "extent": [0.9, 0]}}
+        if not self.is_date:
+            return quantitative("color", title, scale=scale | {"zero": False})
+        legend = {"format": _DATE_FORMATS}
+        return quantitative("color", title, type="temporal", scale=scale | {"type": "utc"}, legend=legend)
+
+    def _axis_labels(self) -> list[str]:
+        return labels(self.levels or (), fitted(30, 14))
 
     def _ticks(self, extent: tuple[float, float]) -> Spec:
         largest = max(map(abs, extent))

@@ -6,9 +6,10 @@ from fastapi import Depends, Path, Query, Request, Response
 from pydantic import Field
 
 from app.api.http.disconnects import while_connected
+from app.api.http.language import preferred_language
 from app.api.http.paging import Page, PagingDep
 from app.api.http.routing import ServicesDep, new_router
-from app.messages import Message
+from app.messages import Message, language
 from app.schema import Output
 from app.services.plots import Format, Subject
 from app.services.plots.pictures import Option, PlotOptions
@@ -44,6 +45,8 @@ def _add_routes(subject: Subject, path: str) -> None:
             request: Request,
             services: ServicesDep,
         ) -> Response:
+            if chosen.lang:
+                language.set(preferred_language(chosen.lang.encode()))
             async with while_connected(request.scope, request.receive):
                 picture = await services.plots.draw(subject, of, kind, chosen, wanted)
             return Response(picture, media_type=_MEDIA_TYPES[wanted], headers=_HEADERS)

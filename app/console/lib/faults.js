@@ -2,6 +2,7 @@
 
 import { fill, h } from "./dom.js";
 import { placesIn } from "./fields.js";
+import { message, placeNamedIn } from "./message.js";
 
 export class Refusal extends Error {
   constructor({ detail, code, errors = [], pointer }) {
@@ -13,14 +14,8 @@ export class Refusal extends Error {
 
 const pointerOf = (at) => at.map((name) => `/${String(name).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 
-/** Faults in a cell or in a file's options have no pointer, but their message names them. */
-function isNamed({ at, column }, detail) {
-  if (column === undefined) return at.length === 1 && new RegExp(`^\`?${at.at(-1)}\\b| ${at.at(-1)}=`).test(detail);
-  return [`'${column}'`, `"${column}"`].some((name) => detail.startsWith(`Column ${name}`));
-}
-
 function placeOf({ pointer, detail }, places) {
-  if (!pointer) return places.find((place) => isNamed(place, detail));
+  if (!pointer) return placeNamedIn(detail, places);
   const holders = places.filter(({ at }) => `${pointer}/`.startsWith(`${pointerOf(at)}/`));
   return holders.sort((one, other) => other.at.length - one.at.length)[0];
 }
@@ -29,7 +24,7 @@ export const warningList = (warnings) =>
   warnings.length > 0 &&
   h(
     "ul.warnings",
-    warnings.map(({ detail }) => h("li", detail)),
+    warnings.map(({ detail }) => h("li", message(detail))),
   );
 
 export function showRefusal(root, refusal) {
@@ -37,12 +32,12 @@ export function showRefusal(root, refusal) {
   for (const fault of refusal.faults) {
     const place = placeOf(fault, places);
     if (!place) {
-      const alert = h("p.refusal", { role: "alert" }, fault.detail);
+      const alert = h("p.refusal", { role: "alert" }, message(fault.detail));
       root.append(alert);
       alert.scrollIntoView({ block: "nearest" });
       continue;
     }
-    fill(place.fault, fault.detail);
+    fill(place.fault, message(fault.detail));
     place.control.setAttribute("aria-invalid", "true");
     place.control.closest("details")?.setAttribute("open", "");
   }

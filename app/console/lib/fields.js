@@ -9,7 +9,7 @@ const places = new WeakMap();
  * `at` is the path of the field's value in the body. `read` gives that value, or undefined to leave it out.
  * `column` names the column that the field is about, for refusals that carry no pointer.
  */
-export function field({ at, label, hint, control, read, column }) {
+export function field({ at, label, hint, control, read, column, choices }) {
   const id = (control.id = newId());
   control.setAttribute("aria-describedby", `${id}-fault ${id}-hint`);
   const element = h(
@@ -20,11 +20,18 @@ export function field({ at, label, hint, control, read, column }) {
     h("p.hint", { id: `${id}-hint` }, hint),
   );
   if (control instanceof HTMLFieldSetElement) control.setAttribute("aria-label", label);
-  if (at) places.set(element, { at, read, column, control, fault: element.querySelector(":scope > .fault") });
+  const fault = element.querySelector(":scope > .fault");
+  if (at) places.set(element, { at, label, choices, read, column, control, fault });
   return element;
 }
 
 export const placesIn = (root) => [...root.querySelectorAll(".field")].flatMap((each) => places.get(each) ?? []);
+
+export function reveal(control) {
+  control.closest("details")?.setAttribute("open", "");
+  control.scrollIntoView({ block: "center" });
+  control.focus({ preventScroll: true, focusVisible: true });
+}
 
 /** What the fields under `root` spell. Its objects have no prototype, since a column may be called __proto__. */
 export function bodyOf(root) {
@@ -43,7 +50,7 @@ export function choiceField({ choices, value, onchange, ...about }) {
   const control = h("select", options);
   const read = () => choices[control.selectedIndex]?.[0];
   if (onchange) control.addEventListener("change", () => onchange(read()));
-  return field({ ...about, control, read });
+  return field({ ...about, control, read, choices });
 }
 
 export function textField({ value, placeholder, suggestions = [], convert = String, blank, ...about }) {

@@ -14,13 +14,23 @@ export function stringify(value) {
   return `{${given.map(([name, member]) => `${JSON.stringify(name)}: ${stringify(member)}`).join(", ")}}`;
 }
 
+const LOOKALIKES = { "。": ".", "、": ",", "−": "-", "【": "[", "】": "]" };
+
+/** What a Chinese keyboard types, with plain digits and punctuation. Text in quotes stays as it is. */
+export const halfWidth = (text) =>
+  text.replace(/"(?:\\.|[^"\\])*"|[“”]([^“”]*)[“”]|[^]/g, (part, quoted) => {
+    if (quoted !== undefined) return JSON.stringify(quoted);
+    return LOOKALIKES[part] ?? (/^[\u3000！-～]$/.test(part) ? part.normalize("NFKC") : part);
+  });
+
 /** Typed text as the JSON that it spells, or else as a string, which the service then judges. */
 export function fromText(text) {
+  const plain = halfWidth(text);
   try {
-    JSON.parse(text);
-    return new Typed(text);
+    JSON.parse(plain);
+    return new Typed(plain);
   } catch {
-    return Number.isFinite(Number(text)) ? Number(text) : text;
+    return Number.isFinite(Number(plain)) ? Number(plain) : text;
   }
 }
 

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { asChoices, choiceField, valueField } from "../lib/fields.js";
-import { fromText, stringify } from "../lib/json.js";
+import { fromText, halfWidth, stringify } from "../lib/json.js";
 import { t } from "../lib/language.js";
 import { algorithmName } from "./families.js";
 
@@ -43,7 +43,7 @@ function paramField(name, schema, at, root) {
     const first = value === null ? usual : t("{value} (default)", { value: usual });
     return choiceField({ ...about, choices: [[undefined, first], ...asChoices(words)] });
   }
-  const convert = (text) => fromText(schema.type === "array" && !text.startsWith("[") ? `[${text}]` : text);
+  const convert = (text) => fromText(schema.type === "array" && !halfWidth(text).startsWith("[") ? `[${text}]` : text);
   return valueField({ ...about, placeholder: usual, suggestions: words, convert });
 }
 

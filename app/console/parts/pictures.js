@@ -7,6 +7,8 @@ import { asChoices, bodyOf, choiceField } from "../lib/fields.js";
 import { t } from "../lib/language.js";
 
 const WIDE_PIXELS = 800;
+const LEAST_SCALE = 0.8;
+const phone = matchMedia("(max-width: 40rem)");
 
 function dataUrl(blob) {
   const reader = new FileReader();
@@ -20,8 +22,13 @@ function figure(owner, { kind, title, options }, columns) {
   const draw = async (shown) => {
     const query = bodyOf(element);
     fill(frame);
-    const reply = await request("GET", `${route}.svg`, { query, shown, saveAs: `${kind}.svg` });
-    const onload = ({ target }) => element.classList.toggle("wide", target.naturalWidth > WIDE_PIXELS);
+    const narrow = phone.matches || undefined;
+    const reply = await request("GET", `${route}.svg`, { query: { ...query, narrow }, shown, saveAs: `${kind}.svg` });
+    const onload = ({ target }) => {
+      element.classList.toggle("wide", target.naturalWidth > WIDE_PIXELS);
+      // Any smaller and its text could not be read, so it scrolls.
+      if (narrow) target.style.minWidth = `${LEAST_SCALE * target.naturalWidth}px`;
+    };
     fill(frame, h("img", { src: await dataUrl(await reply.blob()), alt: title, onload }));
     // The user chose again while this one was being drawn.
     if (JSON.stringify(query) !== JSON.stringify(bodyOf(element))) await draw(true);

@@ -96,6 +96,8 @@ export default {
   "a row": "一条记录",
   "a basket": "一个购物篮",
   "Column names": "列名",
+  "“{label}”": "“{label}”",
+  "“{label}: {value}”": "“{label}：{value}”",
   Colour: "颜色",
   "Save as PNG": "保存为 PNG",
   "There is nothing to draw.": "没有可画的图。",

@@ -18,6 +18,7 @@ from app.rl.session import Session
 from app.rl.tiled_world import TiledWorld
 from app.rl.world import World
 from app.services.plots import of_tiles
+from app.services.plots.actions import action_names
 from app.services.plots.columns import sample
 from app.services.plots.pictures import Option, Picture, PlotOptions
 
@@ -31,6 +32,7 @@ class SessionPictures:
     world: World
     drawn_map: list[str] | None
     states: Sequence[Label]
+    actions: list[str]
     cells: Array
     history: Array
     every: int
@@ -44,7 +46,14 @@ class SessionPictures:
         states = list(labels) if session.world.is_external else labels
         every = int(learner.clock["history_stride"])
         return cls(
-            session.world, drawn_map, states, learner.cells.copy(), learner.history.copy(), every, session.rule.gamma
+            session.world,
+            drawn_map,
+            states,
+            action_names(session),
+            learner.cells.copy(),
+            learner.history.copy(),
+            every,
+            session.rule.gamma,
         )
 
     def listed(self) -> Iterator[Picture]:
@@ -98,10 +107,10 @@ class SessionPictures:
         return (exact[states], np.nanmax(self._values[states], axis=1)) if len(states) else None
 
     def _on_tiles(self, world: TiledWorld, options: PlotOptions) -> Figure:
-        return of_tiles.values(world, self.cells, options).with_notes(self._episodes_note)
+        return of_tiles.values(world, self.actions, self.cells, options).with_notes(self._episodes_note)
 
     def _q_table(self, _: PlotOptions) -> Figure:
-        return matrices.q_table(self.states, self.world.actions, self._values, self.cells["visits"]).with_notes(
+        return matrices.q_table(self.states, self.actions, self._values, self.cells["visits"]).with_notes(
             self._episodes_note
         )
 

@@ -13,7 +13,7 @@ from app.services.plots.pictures import PlotOptions
 _STEPS = 48
 
 
-def values(world: TiledWorld, cells: Array, options: PlotOptions) -> Figure:
+def values(world: TiledWorld, actions: list[str], cells: Array, options: PlotOptions) -> Figure:
     """Draws a slice through the states, with the dimensions that are not drawn at their mean."""
     tiling, visits = world.tiling, cells["visits"].sum(axis=1)
     titles = _titles(world, options)
@@ -30,7 +30,7 @@ def values(world: TiledWorld, cells: Array, options: PlotOptions) -> Figure:
     worth = np.stack([column[tiles].mean(axis=2) for column in cells["value"].T], axis=2)
     # A tile that was never visited still holds its initial value, which may look like the best of all.
     best_values = np.where((visits[tiles] > 0).all(axis=2), worth.max(axis=2), np.nan)
-    figure = surface.values_and_actions(x, y, best_values, worth.argmax(axis=2), world.actions)
+    figure = surface.values_and_actions(x, y, best_values, worth.argmax(axis=2), actions)
     held = tr("The other dimensions are held at their mean.") if len(tiling.lows) > 2 else ""
     return figure.with_notes(tr("Blank where the agent has hardly been."), held)
 

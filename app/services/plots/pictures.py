@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar, get_args
 
 from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
@@ -10,6 +10,7 @@ from app.errors import InvalidInput, LearndError, NotFound, listed, shown, sugge
 from app.messages import Message, tr
 from app.ml.model import FrozenModel
 from app.plots.figure import Figure, Spec
+from app.plots.narrow import narrow_layout
 from app.schema import Input
 
 T = TypeVar("T")
@@ -24,8 +25,12 @@ class PlotOptions(Input):
     """The column on the y axis."""
     color: str | None = None
     """The column that colours the points or bars."""
+    lang: str | None = None
+    """The language of its words, such as `zh`, for where no header Accept-Language can be set."""
+    narrow: bool = Field(False, strict=False)
+    """Lays it out for a phone."""
 
-    @field_validator("*")
+    @field_validator("x", "y", "color", "lang")
     @classmethod
     def _blank_as_none(cls, name: str | None) -> str | None:
         return name or None
@@ -43,7 +48,7 @@ def spec_of(pictures: list[Picture], kind: str, requested: PlotOptions) -> Spec:
     picture = next((each for each in pictures if each.kind == kind), None)
     if picture is None:
         raise _not_drawable(kind, [each.kind for each in pictures])
-    for option in requested.model_dump(exclude_none=True):
+    for option in requested.model_dump(include={*get_args(Option)}, exclude_none=True):
         if option not in picture.options:
             takes = tr("only {options}", options=listed(picture.options)) if picture.options else tr("no columns")
             detail = tr(
@@ -53,7 +58,8 @@ def spec_of(pictures: list[Picture], kind: str, requested: PlotOptions) -> Spec:
                 option=option,
             )
             raise InvalidInput(detail, code="unused_option")
-    return picture.draw(requested).spec(picture.title)
+    with narrow_layout(requested.narrow):
+        return picture.draw(requested).spec(picture.title)
 
 
 def summary_field(model: FrozenModel, key: str, shape: TypeAdapter[T]) -> T | None:

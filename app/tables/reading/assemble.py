@@ -57,7 +57,7 @@ def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnTyp
         return Reading(Table.of(as_sent), read_as, source.notices, not (decimal.settled or decimal.fixed))
     if not series or not (n_rows := len(source.columns[0])):
         cause = tr("The table has no data rows.") if series else tr("The table has no cells.")
-        hint = tr("If its only row is data, send header=false.") if read_as.header else None
+        hint = tr("If its only row is data, set header=false.") if read_as.header else None
         raise InvalidInput(joined([cause, hint]), code="empty_table")
     for name in types.keys() - series.keys():
         detail = tr(
@@ -139,8 +139,7 @@ def _decimal_mark(
     decimal = find_decimal_mark(samples, options.decimal, "," if any("," in text for text in ambiguous) else ".")
     if not decimal.settled and (decimal.mark == "." or expected is not None):
         detail = tr(
-            "In {value}, {mark} was taken for the decimal mark. "
-            "If it separates thousands, send the file with decimal={other}",
+            "In {value}, {mark} was taken for the decimal mark. If it separates thousands, set decimal={other}",
             value=shown(ambiguous[0]),
             mark=shown(decimal.mark),
             other=OTHER_MARK[decimal.mark],

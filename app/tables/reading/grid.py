@@ -85,7 +85,7 @@ def _too_long(line: int, cells: list[str], layout: Layout) -> InvalidInput:
         )
     advice = tr(
         "Put quotes around a cell that holds the delimiter, or state the delimiter. "
-        "If each line is a list of items, send layout=baskets."
+        "If each line is a list of items, set layout=baskets."
     )
     return InvalidInput(joined([cause, advice]), code="ragged_row")
 

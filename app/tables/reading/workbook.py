@@ -118,7 +118,7 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None, kind: WorkbookKind
         raise empty_file()
     filled.remove(chosen.name)
     detail = tr(
-        "Read the sheet {name}. The option sheet picks another: {others}.",
+        "Read the sheet {name}. The option `sheet` picks another: {others}.",
         name=shown(chosen.name),
         others=listed(filled),
     )

@@ -133,7 +133,7 @@ def date_order_problem(name: str, cells: pl.Series, dates: Dates) -> Message | N
     if (row := dates.ambiguous_row) is not None:
         return tr(
             "Column {name} has dates like {example}, where day and month cannot be told apart. "
-            "Send the file with day_first=true or day_first=false, or write dates as 2024-01-31.",
+            "Set day_first=true or day_first=false, or write dates as 2024-01-31.",
             name=shown(name),
             example=at_row(row, cells[row]),
         )

@@ -164,7 +164,7 @@ class ColumnTyper:
         if unit := shared_unit(sample):
             detail = tr(
                 "Column {name} has numbers with a unit, like {value}, and stays as written. "
-                "Declare it a number in types to read it without {unit}.",
+                "Declare it a number in `types` to read it without {unit}.",
                 name=self._report.shown_name,
                 value=shown(sample[0]),
                 unit=shown(unit),

@@ -116,5 +116,5 @@ def _spelling_warnings(name: str, cells: pl.Series, levels: pl.Series) -> list[N
         finding = tr(
             "Column {name} has {example} beside {usual}.", name=shown(name), example=example, usual=shown(usual)
         )
-    detail = joined([finding, tr("They count as different categories; a recode step joins them.")])
+    detail = joined([finding, tr("They count as different categories; a `recode` step joins them.")])
     return [Notice(code="similar_categories", detail=detail)]

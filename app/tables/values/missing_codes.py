@@ -58,8 +58,8 @@ def with_inferred_codes(columns: Sequence[Column]) -> tuple[list[Column], list[N
                     columns[position] = with_codes(before, [cell_text(code)])
                     counts[before.name] = before.values.count() - columns[position].values.count()
             detail = trn(
-                "Read {code} as a missing value in {n:,} cell of {names}. If it is a real value, send missing=none.",
-                "Read {code} as a missing value in {n:,} cells of {names}. If it is a real value, send missing=none.",
+                "Read {code} as a missing value in {n:,} cell of {names}. If it is a real value, set missing=none.",
+                "Read {code} as a missing value in {n:,} cells of {names}. If it is a real value, set missing=none.",
                 sum(counts.values()),
                 code=cell_text(code),
                 names=listed([name for name, count in counts.items() if count], 5),

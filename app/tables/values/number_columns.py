@@ -44,7 +44,7 @@ def as_numbers(cells: pl.Series, decimal: DecimalMark, report: Report) -> Column
         if cells.str.contains(r"^-?[0-9]+[.,][0-9]+$").any():
             detail = tr(
                 "Column {name} stays as written, to keep the digits of {examples}. "
-                "If these are amounts, declare it a number in types.",
+                "If these are amounts, declare it a number in `types`.",
                 name=report.shown_name,
                 examples=at_rows(cells, codes.arg_true()),
             )
@@ -98,7 +98,7 @@ def mark_for(cells: pl.Series, decimal: DecimalMark, report: Report) -> str:
     fitting = {each: read_numbers(cells, each).values.count() for each in OTHER_MARK}
     if fitting[other] > fitting[mark] and decimal.fixed:
         detail = tr(
-            "Column {name} has numbers written with '{mark}'. To read them, send decimal={mark}",
+            "Column {name} has numbers written with '{mark}'. To read them, set decimal={mark}",
             name=report.shown_name,
             mark=other,
         )
@@ -116,7 +116,7 @@ def mark_for(cells: pl.Series, decimal: DecimalMark, report: Report) -> str:
     if number and fitting[other] == fitting[mark] and not (decimal.settled and mark == ","):
         detail = tr(
             "Column {name} has {example}, which was read as {number:.15g}. "
-            "If the decimal mark is '{mark}', send the file with decimal={mark}",
+            "If the decimal mark is '{mark}', set decimal={mark}",
             name=report.shown_name,
             example=at_row((cells == marked[0]).arg_true()[0], marked[0]),
             number=number.value,

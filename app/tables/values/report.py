@@ -43,7 +43,7 @@ class Report:
         if len(rows):
             detail = tr(
                 "Column {name} holds {kind}, except for {examples}, read as missing. "
-                "To keep every cell as written, declare it a category in types.",
+                "To keep every cell as written, declare it a category in `types`.",
                 name=self.shown_name,
                 kind=kind,
                 examples=at_rows(cells, rows),

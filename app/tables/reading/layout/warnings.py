@@ -24,14 +24,14 @@ def of_left_out(code: str, reason: Message, lines: Sequence[tuple[int, str]]) ->
     examples = joined(named, ", ")
     if len(lines) > len(named):
         examples = tr("{examples} and {count:,} more", examples=examples, count=len(lines) - len(named))
-    detail = tr("{reason}: {lines}. To keep every row, send keep_all_rows=true.", reason=reason, lines=examples)
+    detail = tr("{reason}: {lines}. To keep every row, set keep_all_rows=true.", reason=reason, lines=examples)
     return Notice(code=code, detail=detail)
 
 
 def of_skipped_rows(first: Row, top: Row) -> Notice:
     detail = trn(
-        "Skipped {n:,} row above the table, starting with {text}. If it starts elsewhere, send header_line.",
-        "Skipped {n:,} rows above the table, starting with {text}. If it starts elsewhere, send header_line.",
+        "Skipped {n:,} row above the table, starting with {text}. If it starts elsewhere, set header_line.",
+        "Skipped {n:,} rows above the table, starting with {text}. If it starts elsewhere, set header_line.",
         top.line - 1,
         text=shown(first.first),
     )
@@ -45,7 +45,7 @@ def of_footer(rows: Sequence[Row]) -> Notice:
 def of_other_table(first: Row) -> Notice:
     detail = tr(
         "Left out as another table: line {line} ({text}) and all below it. To read that table, name its header in "
-        "header_line. To keep every row, send keep_all_rows=true.",
+        "header_line. To keep every row, set keep_all_rows=true.",
         line=first.line,
         text=shown(first.first),
     )
@@ -54,7 +54,7 @@ def of_other_table(first: Row) -> Notice:
 
 def of_possible_table(header: Row) -> Notice:
     detail = tr(
-        "Line {line} ({cells}) was read as data. If it starts another table, send last_line={above} for the table "
+        "Line {line} ({cells}) was read as data. If it starts another table, set last_line={above} for the table "
         "above it, or header_line={line} for that one.",
         line=header.line,
         cells=listed(header.cells, 4),
@@ -65,7 +65,7 @@ def of_possible_table(header: Row) -> Notice:
 
 def of_possible_header(row: Row) -> Notice:
     detail = tr(
-        "Line {line} ({cells}) was read as data. If it holds the column names, send header_line={line}.",
+        "Line {line} ({cells}) was read as data. If it holds the column names, set header_line={line}.",
         line=row.line,
         cells=listed(row.cells, 4),
     )
@@ -76,7 +76,7 @@ def of_header(header: Header) -> list[Notice]:
     notices = [of_left_out(*_BELOW_HEADER[kind], [(row.line, row.first)]) for kind, row in header.left_out]
     if len(header.rows) > 1:
         detail = tr(
-            "Lines {first} to {last} were joined into the column names. To take one alone, send header_line={last}.",
+            "Lines {first} to {last} were joined into the column names. To take one alone, set header_line={last}.",
             first=header.rows[0].line,
             last=header.rows[-1].line,
         )
@@ -88,12 +88,12 @@ def of_guess(row: Row, has_header: bool) -> Notice:
     line, cells = row.line, listed(row.cells, 4)
     if has_header:
         detail = tr(
-            "Line {line} ({cells}) was read as the column names. If it holds data, send header=false.",
+            "Line {line} ({cells}) was read as the column names. If it holds data, set header=false.",
             line=line,
             cells=cells,
         )
     else:
         detail = tr(
-            "Line {line} ({cells}) was read as data. If it holds names, send header=true.", line=line, cells=cells
+            "Line {line} ({cells}) was read as data. If it holds names, set header=true.", line=line, cells=cells
         )
     return Notice(code="header_guessed", detail=detail)

@@ -42,7 +42,7 @@ def find_delimiter(head: str, expected: Collection[str]) -> tuple[str, list[Noti
             return candidate, []
     lines = _lines(head)
     if _is_one_number_a_line(lines):
-        detail = tr("Each line was read as one number. If its commas separate cells, send delimiter=comma.")
+        detail = tr("Each line was read as one number. If its commas separate cells, set delimiter=comma.")
         return ONE_COLUMN, [Notice(code="delimiter_guessed", detail=detail)]
     splits = {candidate: [line.split(candidate) for line in lines] for candidate in _DELIMITERS if candidate in head}
     tables = {candidate: rows for candidate, rows in splits.items() if _is_table(rows)}
@@ -58,7 +58,7 @@ def find_delimiter(head: str, expected: Collection[str]) -> tuple[str, list[Noti
         last = _block(spaced)[-1:]
         if last and len(last[0]) == 2 and not all(_is_value(cell) or cell[0] == '"' for cell in last[0]):
             line = shown(" ".join(last[0]))
-            detail = tr("{line} was read as two cells. If it is one, send delimiter=none.", line=line)
+            detail = tr("{line} was read as two cells. If it is one, set delimiter=none.", line=line)
             return WHITESPACE, [Notice(code="delimiter_guessed", detail=detail)]
         return WHITESPACE, []
     # Rows of very different lengths, or a header with nothing to match it.
