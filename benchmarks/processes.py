@@ -27,6 +27,12 @@ class Peaks:
     server: float = 0
     worker: float = 0
     """Of the largest."""
+    worker_seconds: float = 0
+    """The processor time of the busiest worker."""
+
+
+def _usage(process: psutil.Process) -> tuple[float, float]:
+    return process.memory_info().rss / 1e6, sum(process.cpu_times()[:2])
 
 
 def peaks_during(pid: int, work: Callable[[], object]) -> Peaks:
@@ -34,8 +40,9 @@ def peaks_during(pid: int, work: Callable[[], object]) -> Peaks:
 
     def watch() -> None:
         while True:
-            server, *workers = across_tree(pid, lambda process: process.memory_info().rss / 1e6)
+            (server, *workers), (_, *seconds) = zip(*across_tree(pid, _usage), strict=True)
             peaks.server, peaks.worker = max(peaks.server, server), max([peaks.worker, *workers])
+            peaks.worker_seconds = max([peaks.worker_seconds, *seconds])
             if done.wait(0.02):
                 return
 

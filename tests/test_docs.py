@@ -10,7 +10,6 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import make_blobs
 from sklearn.metrics import recall_score
 
 from app.api.application import Application
@@ -75,18 +74,33 @@ def test_how_to_retrain_next_month(follow, api):
     assert (new["name"], old["name"], new["n_rows"], old["n_rows"]) == (None, "leavers", 600, 600)
 
 
-def test_how_to_segment(follow, api, tmp_path):
-    points, group = make_blobs(150, centers=[[30, 20], [90, 85], [90, 20]], cluster_std=4, random_state=0)
-    people = {"CustomerID": range(150), "Gender": ["F", "M"] * 75, "Age": np.where(group == 1, 25, 50)}
-    follow(
-        "docs/how-to/segments.md", customers=pd.DataFrame(people | {"Income": points[:, 0], "Spending": points[:, 1]})
+def test_how_to_go_from_orders_to_segments_and_offers(follow, api, tmp_path):
+    random, rows = np.random.default_rng(0), []
+    lapsed, occasional, regular = (2, 10, 300), (4, 20, 0), (30, 80, 0)
+    for customer, (n_orders, price, away) in enumerate([lapsed, occasional, regular] * 60, 1001):
+        for order in range(random.poisson(n_orders / 4) + n_orders):
+            day = pd.Timestamp("2025-12-31") - pd.Timedelta(days=away + random.integers(40))
+            product = f"{('tea', 'coffee')[customer % 2]} {random.integers(20)}"
+            rows.append([f"{customer}-{order}", customer, day, product, round(price * random.lognormal(0, 0.2), 2)])
+    orders = pd.DataFrame(rows, columns=["order", "customer", "day", "product", "amount"])
+    follow("docs/how-to/segments.md", orders=orders)
+    assert api.get("/v1/models/segments")["summary"]["sizes"] == [60] * 3
+    offers = pd.read_csv(tmp_path / "offers.csv")
+    assert (len(offers), offers.groupby("segment").customer.agg(lambda ids: (ids % 3).nunique()).tolist()) == (
+        180,
+        [1] * 3,
     )
-    assert len(set(group[pd.read_csv(tmp_path / "segment.csv").CustomerID])) == 1
-    (keen,) = api.post("/v1/clusterers/segments/predict", {"rows": [[90, 85]]})["predictions"]
-    profile = api.get("/v1/models/segments")["summary"]["profiles"][keen]
-    assert profile["size"] == 50
-    assert {"high Spending", "low Age"} <= {mark.partition(":")[0] for mark in profile["marks"]}
-    assert api.get("/v1/models/segment-rules")["evaluation"]["test"]["accuracy"] > 0.97
+    assert offers.spend.tolist() == pytest.approx(orders.groupby("customer").amount.sum().tolist())
+    firsts = offers.recommendations.str.split("; ").str[0]
+    assert not set(zip(offers.customer, firsts, strict=True)) & set(
+        zip(orders.customer, orders["product"], strict=True)
+    )
+    assert (firsts.str.startswith("coffee") == (offers.customer % 2 == 1)).mean() > 0.95
+
+
+def test_recommenders(follow):
+    orders = pd.DataFrame({"customer": ["ann", "bo", "bo"], "product": ["tea", "tea", "jam"]})
+    assert '"recommendations":[[{"item":"jam"' in follow("docs/recommenders.md", orders=orders)
 
 
 def test_how_to_choose_adverts(follow, api):

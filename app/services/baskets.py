@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, OverLimit, listed, shown
-from app.messages import tr
+from app.messages import Message, joined, tr
 from app.ml.arrays import Array
 from app.ml.baskets.layouts import Layout, LongLayout, RowLayout
 from app.ml.baskets.model import BasketModel
@@ -60,8 +60,8 @@ def coded(baskets: list[list[Any]]) -> tuple[list[str], Array, Array]:
     return list(names), np.cumsum([0, *map(len, baskets)]), np.array(indices, np.intp)
 
 
-def layout_for(table: Table, model: BasketModel) -> Layout:
-    """Returns the layout of the training table, or else that of plain baskets, which every model takes."""
+def layout_for(table: Table, model: BasketModel, hint: Message | None = None) -> Layout:
+    """Returns the training table's layout, or that of plain baskets, which every model takes. `hint` ends a refusal."""
     trained = model.layout
     missing = [name for name in trained.columns if name not in table.types]
     if not missing:
@@ -71,20 +71,14 @@ def layout_for(table: Table, model: BasketModel) -> Layout:
         return RowLayout(roles={lists[0]: "items"})
     if model.hides_items and isinstance(trained, RowLayout) and "flag" in trained.roles.values():
         # The names of such columns are the items.
+        detail = tr("The table lacks a column of the training table. Send baskets (for a file, layout=baskets).")
+    else:
         detail = tr(
-            "The table lacks a column of the training table. Send baskets (for a file, layout=baskets), or name "
-            "`basket` and `item` of a long table."
-        )
-        raise InvalidInput(detail, code="missing_column")
-    raise InvalidInput(
-        tr(
-            "The table has no column {missing}. Send the columns {columns}, or baskets (for a file, "
-            "layout=baskets), or name `basket` and `item` of a long table.",
+            "The table has no column {missing}. Send the columns {columns}, or baskets (for a file, layout=baskets).",
             missing=shown(missing[0]),
             columns=listed(trained.columns),
-        ),
-        code="missing_column",
-    )
+        )
+    raise InvalidInput(joined([detail, hint]), code="missing_column")
 
 
 def as_frame(baskets: list[list[Any]]) -> pl.DataFrame:

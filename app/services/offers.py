@@ -58,8 +58,8 @@ def recommend(loaded: LoadedModel, query: OfferQuery, sources: Sources) -> Reply
         reserve("work", n_offers * n_values * BYTES_PER_JSON_VALUE)
     offers = model.recommend(audience, query.limit, query.exclude)
     reply = {"model": loaded.id, "recommendations": model.as_lists(offers, query.explain), "warnings": offers.warnings}
-    if own is not None and isinstance(model.layout, LongLayout) and own.columns == [model.layout.basket]:
-        reply["kept"] = to_records(own)
+    if own is not None and isinstance(model.layout, LongLayout) and model.layout.basket in own.columns:
+        reply["kept"] = to_records(own.select(own[model.layout.basket]))
     return reply
 
 
@@ -103,9 +103,8 @@ def _from_table(
         and trained.basket in table.types
         and trained.item not in table.types
     ):
-        users = as_given(table.described(trained.basket))
-        audience, own = model.for_users(users.to_list()), users.alias(trained.basket).to_frame()
-        return audience._replace(warnings=reading.warnings + audience.warnings), own
+        audience = model.for_users(as_given(table.described(trained.basket)).to_list())
+        return audience._replace(warnings=reading.warnings + audience.warnings), table.frame
     layout = layout_for(table, model)
     found = read_interactions(table, layout, model.details)
     ids = None if found.users is None else found.users.to_list()

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from app.messages import tr
 from app.ml.baskets.layouts import LongLayout
 from app.ml.model import Reply
 from app.ml.rules.models import Offers, Ruleset
@@ -78,7 +79,8 @@ def _recommend(model: Ruleset, query: RecommendQuery, sources: Sources, most: in
         offers = model.recommend(*coded(query.source), query.limit)
         return _Recommended(offers, offers.warnings)
     reading = read_table(model, query.source, query.layout, sources)
-    baskets = (query.layout or layout_for(reading.table, model)).read(reading.table)
+    hint = tr("For a long table, name `basket` and `item`.")
+    baskets = (query.layout or layout_for(reading.table, model, hint)).read(reading.table)
     check_size(len(baskets), query.limit, most)
     offers = model.recommend(baskets.items, baskets.holds.indptr, baskets.holds.indices, query.limit)
     return _Recommended(offers, reading.warnings + baskets.warnings + offers.warnings, reading.table, baskets.ids)

@@ -22,6 +22,7 @@ def table_to_bytes(table: Table) -> bytes:
         "quoted": sorted(table.quoted),
         "day_first": table.day_first,
         "spellings": {name: list(spelling) for name, spelling in table.spellings.items()},
+        "keys": sorted(table.keys),
     }
     frame, file = table.by_position(), BytesIO()
     frame.write_parquet(file, compression="lz4", statistics=False, metadata={_KEY: orjson.dumps(metadata).decode()})
@@ -37,5 +38,5 @@ def table_from_bytes(data: bytes) -> Table:
         frame = frame.with_columns(pl.selectors.datetime().dt.replace_time_zone(UNMARKED_UTC))
     frame.columns = list(metadata["types"])
     spellings = {name: Spelling(mark, tuple(codes)) for name, (mark, codes) in metadata.get("spellings", {}).items()}
-    quoted = frozenset(metadata["quoted"])
-    return Table(frame, metadata["types"], metadata["label"], quoted, metadata["day_first"], spellings)
+    quoted, keys = frozenset(metadata["quoted"]), frozenset(metadata.get("keys", ()))
+    return Table(frame, metadata["types"], metadata["label"], quoted, metadata["day_first"], spellings, keys)

@@ -40,6 +40,7 @@ class Column:
     quoted: bool = False
     day_first: bool | None = None
     spelling: Spelling = _UNKNOWN
+    is_key: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class Table:
     day_first: dict[str, bool] = field(default_factory=dict)
     """The order in which each date column was written, where its spelling had one (31/01/2024)."""
     spellings: dict[str, Spelling] = field(default_factory=dict)
+    keys: frozenset[str] = frozenset()
+    """The columns that rows were grouped by. They name a row, and do not measure it."""
 
     @classmethod
     def of(cls, columns: Sequence[Column], label: str | None = None) -> Self:
@@ -80,6 +83,7 @@ class Table:
             frozenset(column.name for column in columns if column.quoted),
             {column.name: column.day_first for column in columns if column.day_first is not None},
             {column.name: column.spelling for column in columns if column.spelling != _UNKNOWN},
+            frozenset(column.name for column in columns if column.is_key),
         )
 
     def column(self, name: str, pointer: str | None = None) -> pl.Series:
@@ -94,8 +98,8 @@ class Table:
     def described(self, name: str, pointer: str | None = None) -> Column:
         """Returns a column with its type and metadata."""
         values = self.values(name, pointer)
-        spelling = self.spellings.get(name, _UNKNOWN)
-        return Column(name, self.types[name], values, name in self.quoted, self.day_first.get(name), spelling)
+        spelling, is_key = self.spellings.get(name, _UNKNOWN), name in self.keys
+        return Column(name, self.types[name], values, name in self.quoted, self.day_first.get(name), spelling, is_key)
 
     def columns(self) -> list[Column]:
         return [self.described(name) for name in self.types]

@@ -8,9 +8,8 @@ import polars as pl
 
 from benchmarks.floor import print_rates
 from benchmarks.harness import running_server
-from benchmarks.processes import across_tree, peaks_during
+from benchmarks.processes import peaks_during
 from benchmarks.wrk import Post
-from tests.support.server import Server
 
 _N_ROWS, _N_USERS, _N_ITEMS, _N_TASTES = 1_000_000, 100_000, 50_000, 100
 _CONNECTIONS = 16
@@ -30,18 +29,14 @@ def purchases() -> pl.DataFrame:
     return pl.DataFrame({"user": users, "item": items}).sample(fraction=1, shuffle=True, seed=0)
 
 
-def _processor_seconds(server: Server) -> float:
-    return sum(across_tree(server.process.pid, lambda process: sum(process.cpu_times()[:4])))
-
-
 def size(options: argparse.Namespace) -> None:
     frame = purchases()
     with running_server() as server:
         server.post("/v1/datasets?name=purchases", content=frame.write_csv())
         request = {"name": "offers", "dataset": "purchases", "user": "user", "item": "item"}
-        started, used = time.perf_counter(), _processor_seconds(server)
+        started = time.perf_counter()
         peaks = peaks_during(server.process.pid, lambda: server.post("/v1/recommenders", request))
-        seconds, used = time.perf_counter() - started, _processor_seconds(server) - used
+        seconds, used = time.perf_counter() - started, peaks.worker_seconds
         model, exported = server.get("/v1/models/offers"), server.http.get("/v1/models/offers/export").content
         print(f"trained in {seconds:.0f} s, {used:.0f} s of processor time; the file has {len(exported) / 1e6:.0f} MB")
         print(f"at their peaks, the worker held {peaks.worker:,.0f} MB and the server {peaks.server:,.0f} MB")

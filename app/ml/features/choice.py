@@ -17,6 +17,7 @@ _UNNAMED = re.compile(r"c\d+|Unnamed: \d+|#")
 _ID_WORDS = {"id", "ids", "uid", "uuid", "no", "nr", "rowid", "rownames"}
 _NUMBERING_WORDS = {"number", "key", "index", "idx", "row"}
 """These also end the names of measurements, such as a price index."""
+_PEOPLE = {"customer", "client", "user", "member", "顾客", "客户", "用户", "会员"}
 _TINY_TABLE = 10
 
 
@@ -107,7 +108,7 @@ def _may_number_rows(name: str, values: pl.Series) -> bool:
     last = words[-1].lower() if words else ""
     if last in _NUMBERING_WORDS:
         return len(words) == 1 or bool(np.ptp(values.to_numpy()) <= 2 * len(values))
-    return last in _ID_WORDS or is_id_name(name)
+    return last in _ID_WORDS or name.lower() in _PEOPLE or is_id_name(name)
 
 
 def _counts_rows(table: Table, name: str, values: pl.Series) -> bool:

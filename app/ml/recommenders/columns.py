@@ -98,14 +98,14 @@ def _min_rating(request: RecommenderRequest, table: Table) -> float:
 
 
 def _usual_min_rating(ratings: Array) -> float:
-    """Returns 4 for most scales of five stars, 1 for 0 and 1, and about the median for counts such as plays."""
+    """Returns the lowest rating in the top third of the scale, or the median if that is lower, as it is for counts."""
     low, high = ratings.min(), ratings.max()
     if low == high:
         return float(low)
     median = np.quantile(ratings, 0.5, method="higher")
     if median <= 0 < high:
         median = ratings[ratings > 0].min()
-    return float(min(median, ratings[ratings > low / 2 + high / 2].min(initial=high)))
+    return float(min(median, ratings[ratings > high - (high / 3 - low / 3)].min(initial=high)))
 
 
 def _respelled_ids(layout: LongLayout, table: Table) -> list[Notice]:

@@ -1,6 +1,7 @@
 """The ids of users or of items, which come back as they were given."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Self
 
@@ -41,9 +42,15 @@ class Ids(Stored):
     def find(self, ids: Sequence[Id | None]) -> list[int]:
         """Returns each id's index, or UNKNOWN. 7 and "7" are one id. Case matters: `aB` and `Ab` may be two."""
         indices = self._indices
-        return [
-            indices[text] if text in indices else indices.get(clean_text(text), UNKNOWN) for text in map(_text, ids)
-        ]
+        return [indices[text] if text in indices else self._respelled(text) for text in map(_text, ids)]
+
+    def _respelled(self, text: str) -> int:
+        """Looks up an id as the training table would have read it: trimmed, and among numbers with 7.0 as 7."""
+        text = clean_text(text)
+        if text not in self._indices and not isinstance(self.values[0], str):
+            with suppress(ValueError):
+                text = cell_text(float(text))
+        return self._indices.get(text, UNKNOWN)
 
 
 def _text(value: Id | None) -> str:

@@ -16,7 +16,7 @@ class RecommenderRequest(BasketRequest):
     rating: str | None = None
     """A column of numbers. An item that is rated below `min_rating` is not learned from, nor offered to that user."""
     min_rating: float | None = None
-    """If left out: the median rating, or the first above the middle of their range if that is lower."""
+    """If left out: the lowest rating in the top third of their range, or the median if that is lower."""
     time: str | None = None
     """Dates or numbers that order each user's items. If left out, the table's own, or else the rows."""
     features: list[str] | None = Field(None, min_length=1)

@@ -35,6 +35,8 @@ def features_of(request: TableRequest, table: Table) -> tuple[list[Feature], lis
             tr("Training needs two or more rows; there are {height}.", height=table.frame.height), pointer="/dataset"
         )
     reserved = {table.label: tr("the table's label: learning without labels leaves it out")} if table.label else {}
+    numeric_keys = [name for name in table.keys if table.types[name] == "number"]
+    reserved |= dict.fromkeys(numeric_keys, tr("identifier: the rows were grouped by it"))
     features, ignored = choose_features(table, request.features, request.exclude, reserved)
     for feature in features:
         if feature.span and 0 < feature.span[1] - feature.span[0] < 1 / LARGEST_NUMBER:

@@ -27,11 +27,13 @@ from app.services.plots.of_datasets import axis_columns
 from app.services.plots.pictures import Finite, Picture, PlotOptions, summary_field
 from app.tables.table import Table
 
+spatial = Deferred("scipy.spatial")
 decomposition = Deferred("sklearn.decomposition")
 
 _MAX_FEATURES_TO_PICK_FROM = 10
 """With more features than this, two of them show too little, and the rows are projected with PCA."""
 _MAX_PROJECTED_CELLS = 4_000_000
+_CLEARLY_MORE_ROWS = 0.1
 _FEW_VALUES = 5
 _NUMBERS, _POINTS = TypeAdapter(list[Finite]), TypeAdapter(list[list[Finite]])
 
@@ -96,9 +98,14 @@ class _UnsupervisedPictures:
             return [], ""
         values = dense(model.sample[:, number_columns(model.encoder)])
         spreads = values.std(axis=0)
-        scores = self._separation((values - values.mean(axis=0)) / np.where(spreads, spreads, 1), groups)
+        standardised = (values - values.mean(axis=0)) / np.where(spreads, spreads, 1)
+        scores = self._separation(standardised, groups)
         is_coarse = [len(np.unique(column)) <= _FEW_VALUES < len(column) / 2 for column in values.T]
         ranked = np.lexsort((-scores, np.array(is_coarse))).tolist()
+        # The second best may only repeat the best, as spend repeats the number of orders.
+        others = [index for index in ranked[1:] if is_coarse[index] == is_coarse[ranked[1]]]
+        shares = np.array([_share_told_apart(standardised[:, [ranked[0], index]], groups) for index in others])
+        ranked.insert(1, ranked.pop(1 + int((shares >= shares.max() - _CLEARLY_MORE_ROWS).argmax())))
         axes_note = tr(
             "On the two number features that part them best, of {count} features.", count=len(model.encoder.features)
         )
@@ -119,6 +126,13 @@ class _UnsupervisedPictures:
         fitted = decomposition.PCA(2, random_state=0)
         found = zip(fitted.fit_transform(x).T, fitted.explained_variance_ratio_, strict=True)
         return {f"component_{ordinal}": _component(ordinal, *each) for ordinal, each in enumerate(found, 1)}
+
+
+def _share_told_apart(points: Array, groups: Array) -> float:
+    """Returns the share of the points whose own group has the nearest mean."""
+    _, group_indices, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    means = np.column_stack([np.bincount(group_indices, column) / sizes for column in points.T])
+    return float((spatial.KDTree(means).query(points)[1] == group_indices).mean())
 
 
 class ClustererPictures(_UnsupervisedPictures):

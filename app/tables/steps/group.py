@@ -43,7 +43,7 @@ class Aggregate(Input):
 
         if self.of is None:
             return Column(name, "number", aggregated(groups, _VALUE.len()).cast(pl.Int64))
-        source = table.described(self.of)
+        source = replace(table.described(self.of), is_key=False)
         values, known = source.values, _VALUE.drop_nulls()
         flat = (known.filter(known.list.len() > 0).explode()) if source.type == "items" else known
         match self.as_:
@@ -104,7 +104,7 @@ class Group(BaseStep):
             context.warn("rows_without_group", detail)
         first_rows = groups.drop_nulls().unique().sort()
         check_size(len(first_rows), len(keys) + len(self.columns), context.limits)
-        columns, n_items = [replace(key, values=key.values.gather(first_rows)) for key in keys], 0
+        columns, n_items = [replace(key, values=key.values.gather(first_rows), is_key=True) for key in keys], 0
         for name, aggregate in self.columns.items():
             columns.append(column := aggregate.column(name, table, groups))
             if column.type == "items":

@@ -129,3 +129,15 @@ def test_a_ruleset_with_little_to_offer_names_recommenders(api):
     assert ("80%" in detail, "/v1/recommenders" in detail) == (True, True)
     assert "/v1/recommenders" in warnings([["tea", "jam"], *singles * 3])["no_rules"]
     assert warnings([["a", "b", "c"]] * 3 + [["a", "b"], ["a", "c"], ["b", "c"]] * 2 + [["egg"]] * 2) == {}
+
+
+def test_the_training_file_finds_its_own_users_and_keeps_its_columns(api):
+    # pandas writes whole numbers like this once a column has a missing value.
+    file = "who,what\n7.0,1.0\n7.0,2.0\n8.0,1.0\n,2.0\n"
+    dataset = api.post("/v1/datasets", content=file)["id"]
+    model = api.post("/v1/recommenders", {"dataset": dataset, "user": "who", "item": "what"})["id"]
+    url = f"/v1/recommenders/{model}/recommend"
+    reply = api.post(url, content=file)
+    assert (items(reply), codes(reply)) == ([[], [2]], ["rows_without_id"])
+    lines = api.http.post(url, content="town,who\nOslo,8.0\n", headers=CSV).content.decode("utf-8-sig").splitlines()
+    assert [line.split(",")[:3] for line in lines] == [["town", "who", "recommendations"], ["Oslo", "8.0", "2"]]

@@ -31,7 +31,7 @@ def test_ids_come_back_as_given(ids):
 
 def test_a_number_and_its_text_are_one_id():
     model = trained([(1, 10), (1, 20), (2, 10)])
-    assert items(model, [2, "2", 2.0]) == [[20]] * 3
+    assert items(model, [2, "2", 2.0, "2.0", " 2"]) == [[20]] * 5
     assert items(model, ["new"], exclude=["10"]) == [[20]]
 
 
@@ -67,6 +67,7 @@ def test_rows_without_an_id_are_named_and_left_out():
     [
         ([1, 3, 4, 4, 5], 4),
         ([5, 5, 5, 4, 1], 4),
+        ([0.5, 3, 3.5, 4, 4, 4, 5], 4),
         ([0, 0, 0, 1], 1),
         ([-1, -1, 1], 1),
         ([1, 1, 2, 3, 900], 2),

@@ -1,5 +1,7 @@
 """Heavy-tailed amounts, and rows without groups."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
@@ -7,8 +9,12 @@ from sklearn.datasets import load_wine, make_blobs, make_circles
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import StandardScaler
 
+from app.services.plots.of_unsupervised import ClustererPictures
+from app.services.plots.pictures import PlotOptions, spec_of
+from app.tables.stored import table_from_bytes, table_to_bytes
 from tests.ml.unsupervised.training import train
-from tests.support.training import ask, codes
+from tests.support.training import ask, codes, table_of
+from tests.tables.steps.test_derive import run
 
 
 def clustered(columns, algorithm="kmeans", scale="auto", **params):
@@ -110,3 +116,28 @@ def two_groups_among_noise():
 )
 def test_rows_with_groups_keep_their_marks_even_if_the_number_asked_for_is_wrong(x, options):
     assert codes(clustered(x, **options).description.warnings) == []
+
+
+def test_the_number_that_rows_were_grouped_by_is_no_feature():
+    columns, _ = customers()
+    orders = table_of({"card": np.arange(300) * 7 + 1000, "amount": columns["spend"], "days": columns["days"]})
+    figures = {"spend": {"as": "sum", "of": "amount"}, "days": {"as": "min", "of": "days"}}
+    renaming = {"op": "rename", "names": {"card": "holder"}}
+    grouped = run({"op": "group", "by": "card", "columns": figures}, renaming, table=orders).table
+    description = train("clusterer", table_from_bytes(table_to_bytes(grouped))).description
+    assert [each.name for each in description.ignored] == ["holder"]
+
+
+@pytest.mark.parametrize(("name", "is_id"), [("Customer", True), ("顾客", True), ("spend per customer", False)])
+def test_a_number_for_each_customer_is_an_id_by_its_name(name, is_id):
+    description = clustered(customers()[0] | {name: np.arange(300) * 7 + 1000}, n_clusters=3).description
+    assert [each.name for each in description.ignored] == [name] * is_id
+
+
+def test_the_picture_does_not_spend_both_axes_on_orders_and_spend():
+    random, kinds = np.random.default_rng(0), np.arange(300) % 3
+    orders = random.normal(np.array([10, 10, 40])[kinds], 2)
+    days = random.normal(np.array([10, 40, 25])[kinds], 5)
+    model = clustered({"days": days, "orders": orders, "spend": orders + random.normal(0, 0.5, 300)}, n_clusters=3)
+    pictures = list(ClustererPictures(model, SimpleNamespace()).listed())
+    assert "'title': 'days'" in str(spec_of(pictures, "scatter", PlotOptions()))
