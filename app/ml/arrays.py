@@ -5,8 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from app.budget import stop_if_abandoned
+from app.compiled import compiled_for
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
@@ -22,6 +24,27 @@ def within(indices: Array, stop: int, start: int = 0) -> bool:
 def dense(x: Matrix) -> Array:
     values: Array = x if isinstance(x, np.ndarray) else x.toarray()
     return values
+
+
+def sparse_matrix(rows: Array, columns: Array, values: Array, shape: tuple[int, int]) -> Matrix:
+    """Makes a matrix from the cells that are not 0, each given once. On one row, SciPy takes far longer."""
+    starts, indices, data = np.zeros(shape[0] + 2, np.int32), np.empty(len(rows), np.int32), np.empty(len(rows))
+    _group_by_row(rows, columns, values, starts, indices, data)
+    matrix = sparse.csr_array((data, indices, starts[:-1]), shape=shape)
+    matrix.sort_indices()
+    return matrix
+
+
+@compiled_for("void(int32[::1], int32[::1], float64[::1], int32[::1], int32[::1], float64[::1])")
+def _group_by_row(rows: Array, columns: Array, values: Array, starts: Array, indices: Array, data: Array) -> None:
+    """A counting sort. Each row's start moves on as it is filled, and so becomes that of the next."""
+    for row in rows:
+        starts[row + 2] += 1
+    for at in range(2, len(starts)):
+        starts[at] += starts[at - 1]
+    for at, row in enumerate(rows):
+        indices[starts[row + 1]], data[starts[row + 1]] = columns[at], values[at]
+        starts[row + 1] += 1
 
 
 def row_chunks(n_rows: int, cells_per_row: int, most_cells: int = CHUNK_CELLS) -> Iterator[slice]:

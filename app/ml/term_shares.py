@@ -42,7 +42,7 @@ def _add_shares(
 ) -> None:
     _, indices, values = (effects.grams or vocabulary).entries(bag)
     gains = values * ((effects.weights[indices] - usual) @ slopes)
-    terms = [bag.terms[index] for index in bag.counts.indices.tolist()]
+    terms = [bag.terms[index] for index in bag.indices.tolist()]
     for index, gain in zip(indices.tolist(), gains.tolist(), strict=True):
         if effects.grams is None:
             shares[vocabulary.terms[index]] += gain

@@ -49,7 +49,7 @@ def rows_per_entity(sizes: Array) -> float:
 
 def term_measure(bag: Bag, known: Collection[str] | None) -> Array:
     """Returns the share of each row's terms that are `known`, or else their number. It is NaN for a row with none."""
-    starts, weights = bag.counts.indptr, bag.counts.data
+    starts, weights = bag.starts, bag.counts
 
     def by_row(values: Array) -> Array:
         running = np.concatenate(([0], values.cumsum()))[starts]
@@ -59,15 +59,15 @@ def term_measure(bag: Bag, known: Collection[str] | None) -> Array:
     lengths[lengths == 0] = np.nan
     if known is None:
         return lengths
-    return np.asarray(by_row(weights * np.array([term in known for term in bag.terms])[bag.counts.indices]) / lengths)
+    return np.asarray(by_row(weights * np.array([term in known for term in bag.terms])[bag.indices]) / lengths)
 
 
 def _term_measure_of_a_row(bag: Bag, known: Collection[str] | None) -> float:
     """As `term_measure`, for a single row, on which NumPy would take ten times as long."""
-    weights: list[float] = bag.counts.data.tolist()
+    weights: list[float] = bag.counts.tolist()
     if known is None or not weights:
         return sum(weights) or np.nan
-    return sum(compress(weights, [bag.terms[term] in known for term in bag.counts.indices.tolist()])) / sum(weights)
+    return sum(compress(weights, [bag.terms[term] in known for term in bag.indices.tolist()])) / sum(weights)
 
 
 class Sketch(Stored):

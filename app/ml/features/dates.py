@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 from pydantic import model_validator
 
+from app.compiled import compiled_for
 from app.ml.arrays import Array
 from app.ml.features.feature import Feature
 from app.ml.stored import Stored, require
@@ -15,6 +16,7 @@ DatePart = Literal["month", "day", "weekday", "hour"]
 Seasons = Literal["numbers", "circles", "levels"]
 """How an algorithm takes month, weekday and hour: as they are, as a sine and a cosine, or one-hot."""
 
+_PARTS = get_args(DatePart)
 _CYCLE_DAYS: dict[DatePart, int] = {"month": 365, "day": 31, "weekday": 7, "hour": 1}
 _VALUES = {"month": range(1, 13), "weekday": range(1, 8), "hour": range(24)}
 _CYCLES_IN_A_TABLE, _CYCLES_IN_A_FOLD = 1.5, 1.05
@@ -43,7 +45,7 @@ class Cycle(Stored):
 
     def transform(self, values: Array) -> Array:
         part = date_part(values[:, self.feature] / (24 if self.in_hours else 1), self.part)
-        return np.asarray(self._table[np.where(np.isnan(part), -1, part).astype(np.intp)])
+        return self._table.take(np.fmax(part, -1).astype(np.intp), axis=0)
 
     @cached_property
     def _table(self) -> Array:
@@ -112,17 +114,28 @@ def _times_around_the_clock(features: Sequence[Feature]) -> list[tuple[int, Date
 
 
 def date_part(days: Array, part: DatePart) -> Array:
-    whole = np.floor(np.nan_to_num(days)).astype(np.int64)
-    months = whole.astype("datetime64[D]").astype("datetime64[M]")
-    if part == "month":
-        values = months.astype(np.int64) % 12 + 1
-    elif part == "day":
-        values = whole - months.astype("datetime64[D]").astype(np.int64) + 1
-    elif part == "weekday":
-        values = (whole + 3) % 7 + 1  # Monday is 1, and 1970 began on a Thursday.
-    else:
-        values = np.round((days - whole) * 86_400) // 3600
-    return np.where(np.isnan(days), np.nan, values)
+    """Returns a part of each date in days since 1970, or NaN. Monday is 1."""
+    values = np.empty(len(days))
+    _find_parts(days, _PARTS.index(part), values)
+    return values
+
+
+@compiled_for("void(Array(float64, 1, 'A', readonly=True), int64, float64[::1])")
+def _find_parts(days: Array, part: int, values: Array) -> None:
+    for row in range(len(days)):
+        if not np.isfinite(days[row]):
+            values[row] = np.nan
+            continue
+        whole = int(np.floor(days[row]))
+        # In cycles of 400 years from 1 March of the year 0, so that a leap day is the last of its year.
+        of_cycle = (whole + 719_468) % 146_097
+        year = (of_cycle - of_cycle // 1_460 + of_cycle // 36_524 - of_cycle // 146_096) // 365
+        of_year = of_cycle - (365 * year + year // 4 - year // 100)
+        from_march = (5 * of_year + 2) // 153
+        month, day = (from_march + 2) % 12 + 1, of_year - (153 * from_march + 2) // 5 + 1
+        weekday = (whole + 3) % 7 + 1  # 1970 began on a Thursday.
+        hour = int(np.rint((days[row] - whole) * 86_400)) // 3600
+        values[row] = (month, day, weekday, hour)[part]
 
 
 def _known(days: Array) -> Array:

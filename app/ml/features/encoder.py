@@ -1,16 +1,16 @@
 """Fitted preprocessing: from feature values to the matrix that an algorithm sees."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from itertools import repeat
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
-from scipy import sparse
 
-from app.compiled import compiled_for
-from app.ml.arrays import Array, Matrix, row_chunks, within
+from app.compiled import compiled_for, compiled_inline
+from app.ml.arrays import Array, Matrix, row_chunks, sparse_matrix, within
 from app.ml.features.dates import Cycle, DatePart, date_part
 from app.ml.features.feature import FIRST_LEVEL, Feature, moment_text
 from app.ml.features.grams import MOST_CHARACTERS, Grams
@@ -24,6 +24,7 @@ MISSING_NUMBER = -1e120
 """Stands for a missing value where the learner handles those itself. It is below any number that a row can hold."""
 MOST_CODES = 256
 """In a column of codes, with the 0 that stands for a missing or unseen level."""
+_NO_IDF = np.zeros(0)
 
 
 @dataclass(frozen=True)
@@ -64,24 +65,36 @@ class Vocabulary(Stored):
         return {term: index for index, term in enumerate(self.terms)}
 
     def transform(self, bag: Bag) -> Matrix:
-        rows, indices, weights = self.entries(bag)
-        return sparse.csr_array((weights, (rows, indices)), shape=(bag.counts.shape[0], len(self.terms)))
+        return sparse_matrix(*self.entries(bag), (len(bag), len(self.terms)))
 
     def entries(self, bag: Bag) -> tuple[Array, Array, Array]:
         """Returns the row, column and value of each cell that is not 0."""
-        counts, n_rows = bag.counts, bag.counts.shape[0]
-        terms, inverse = bag.terms, counts.indices
+        terms, inverse = bag.terms, bag.indices
         if len(terms) > len(inverse):  # A few rows of a large bag.
             used, inverse = np.unique(inverse, return_inverse=True)
             terms = [terms[term] for term in used.tolist()]
-        indices = np.array([self.indices.get(term, -1) for term in terms], np.int32)[inverse]
-        known = indices >= 0
-        rows = np.repeat(np.arange(n_rows, dtype=np.int32), np.diff(counts.indptr))[known]
-        weights = np.ones(len(rows))
-        if self.idf is not None:
-            weights = (1 + np.log(counts.data[known])) * self.idf[indices[known]]
-            weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
-        return rows, indices[known], weights
+        columns = np.array(list(map(self.indices.get, terms, repeat(-1))), np.int32)[inverse]
+        rows, weights = np.empty(len(columns), np.int32), np.empty(len(columns))
+        n_cells = _weigh_terms(
+            bag.starts, bag.counts, _NO_IDF if self.idf is None else self.idf, rows, columns, weights
+        )
+        return rows[:n_cells], columns[:n_cells], weights[:n_cells]
+
+
+@compiled_for("int64(int32[::1], float64[::1], float64[::1], int32[::1], int32[::1], float64[::1])")
+def _weigh_terms(starts: Array, counts: Array, idf: Array, rows: Array, columns: Array, weights: Array) -> int:
+    """Moves the `columns` that are not -1 to the front, and counts them. Without `idf`, each weighs 1."""
+    n_cells = 0
+    for row in range(len(starts) - 1):
+        first, squares = n_cells, 0.0
+        for at in range(starts[row], starts[row + 1]):
+            if columns[at] >= 0:
+                weight = (1 + np.log(counts[at])) * idf[columns[at]] if len(idf) else 1.0
+                rows[n_cells], columns[n_cells], weights[n_cells] = row, columns[at], weight
+                n_cells, squares = n_cells + 1, squares + weight**2
+        if len(idf):
+            weights[first:n_cells] /= np.sqrt(squares)
+    return n_cells
 
 
 class Effects(Stored):
@@ -212,35 +225,31 @@ class Encoder(Stored):
         _scale_numbers(numeric_block(self._numeric_features, self.dates, values, self.cycles), self._scaling, x)
         if not self.levels and not self.vocabularies:
             return x
-        if self.has_codes:
-            return self._with_codes(feature_values, x)
-        layout, lookup, n_levels = self._level_lookup
-        hot = np.empty((len(values), len(self.levels)), np.int32)
-        _find_levels(values, layout, lookup, hot)
-        bags = [each.transform(feature_values.bags[at]) for at, each in self._term_columns.items()]
         if self.is_sparse:
-            is_set = hot >= 0
-            rows = np.nonzero(is_set)[0].astype(np.int32)
-            levels = sparse.csr_array((np.ones(len(rows)), (rows, hot[is_set])), shape=(len(values), n_levels))
-            return sparse.hstack([sparse.csr_array(x), levels, *bags], format="csr")
-        _set_levels(hot, self.n_numeric, x)
-        if bags:
-            x[:, self.n_numeric + n_levels :] = sparse.hstack(bags).toarray()
-        return x
-
-    def _with_codes(self, feature_values: FeatureValues, x: Array) -> Array:
-        """Fills the columns that follow the numbers."""
-        _look_up(feature_values.values, *self._code_lookup, x)
-        first = self.n_numeric + len(self.levels)
-        for at, vocabulary in self._term_columns.items():
-            rows, terms, weights = vocabulary.entries(feature_values.bags[at])
-            x[rows, first + terms] = weights
-            first += len(vocabulary.terms)
+            return self._sparse(feature_values, x)
+        _set_levels(values, *self._level_lookup, x)
+        for rows, columns, weights in self._term_cells(feature_values):
+            x[rows, columns] = weights
         for effects, columns in self.text_effects:
             bag, source = feature_values.bags[effects.feature], effects.grams or self.vocabulary_of[effects.feature]
             for chunk in row_chunks(len(x), MOST_CHARACTERS):
                 _add_rows(*source.entries(bag if len(x) == 1 else bag.take(chunk)), effects.weights, x[chunk, columns])
         return x
+
+    def _sparse(self, feature_values: FeatureValues, numbers: Array) -> Matrix:
+        layout, lookup, _ = self._level_lookup
+        size = numbers.size + len(numbers) * len(layout)
+        found = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size)
+        n_cells = _find_cells(numbers, feature_values.values, layout, lookup, *found)
+        cells = zip([each[:n_cells] for each in found], *self._term_cells(feature_values), strict=True)
+        rows, columns, weights = map(np.concatenate, cells)
+        return sparse_matrix(rows, columns, weights, (len(numbers), self.width))
+
+    def _term_cells(self, feature_values: FeatureValues) -> Iterator[tuple[Array, Array, Array]]:
+        """Yields, for each text whose terms are columns, the row, column and value of each cell that is not 0."""
+        for at, vocabulary in self._term_columns.items():
+            rows, terms, weights = vocabulary.entries(feature_values.bags[at])
+            yield rows, terms + self._first_columns[at], weights
 
     def coefficients(self, weights: Array, intercept: float) -> tuple[dict[str, float], float]:
         """Converts the weights and intercept of a linear function of the matrix to the data's own units."""
@@ -283,30 +292,30 @@ class Encoder(Stored):
         return {at: each for at, each in self.vocabulary_of.items() if at not in with_effects}
 
     @cached_property
-    def _code_lookup(self) -> tuple[Array, Array]:
-        """Each column of codes or of their effects, as its feature, offset, size and index; and one lookup table."""
-        pairs = enumerate(zip(self._level_features, self.levels, strict=True), self.n_numeric)
-        tables = [(at, column, levels.slots + 1.0) for column, (at, levels) in pairs]
-        for effects, columns in self.effect_columns:
-            if self.features[effects.feature].has_levels:
-                tables += [(effects.feature, *each) for each in enumerate(effects.weights.T, columns.start)]
-        offsets = np.cumsum([0, *(len(table) for _, _, table in tables)])
-        layout = [(at, offsets[index], len(table), column) for index, (at, column, table) in enumerate(tables)]
-        return np.array(layout, np.int32).reshape(-1, 4), np.concatenate([[], *(table for _, _, table in tables)])
+    def _first_columns(self) -> dict[int, int]:
+        """The first column of each feature that has one, by the feature's position."""
+        return dict(zip(*(each.tolist() for each in np.unique(self.owners, return_index=True)), strict=True))
 
     @cached_property
     def _scaling(self) -> Array:
         return np.array([self.fill, self.offset, self.scale])
 
     @cached_property
-    def _level_lookup(self) -> tuple[Array, Array, int]:
-        """One lookup table for all categories: each one's feature, offset and size; the table; its width."""
-        layout, lookup, n_codes, width = [], [np.zeros(0, np.int32)], 0, 0
+    def _level_lookup(self) -> tuple[Array, Array, Array]:
+        """The tables that give a category's code a column, or -1, and a value; each as its feature, offset and size."""
+        tables = []
         for at, levels in zip(self._level_features, self.levels, strict=True):
-            layout.append((at, n_codes, len(levels.slots)))
-            lookup.append(np.where(levels.slots < 0, -1, levels.slots + width))
-            n_codes, width = n_codes + len(levels.slots), width + len(levels.names)
-        return np.array(layout, np.int32).reshape(-1, 3), np.concatenate(lookup), width
+            slots, first = levels.slots, self._first_columns.get(at, 0)
+            one_hot = np.where(slots < 0, -1, first + slots), np.ones(len(slots))
+            tables.append((at, *((np.full(len(slots), first), slots + 1) if self.has_codes else one_hot)))
+        for effects, own in self.effect_columns:
+            if self.features[effects.feature].has_levels:
+                pairs = enumerate(effects.weights.T, own.start)
+                tables += [(effects.feature, np.full(len(each), column), each) for column, each in pairs]
+        offsets = np.cumsum([0, *(len(values) for _, _, values in tables)])
+        layout = [(at, offsets[index], len(values)) for index, (at, _, values) in enumerate(tables)]
+        columns, values = (np.concatenate([[], *(table[part] for table in tables)]) for part in (1, 2))
+        return np.array(layout, np.int32).reshape(-1, 3), columns.astype(np.int32), values
 
 
 @compiled_for("void(float64[:, :], float64[:, ::1], float64[:, ::1])")
@@ -317,29 +326,42 @@ def _scale_numbers(numbers: Array, scaling: Array, x: Array) -> None:
             x[row, column] = (value - scaling[1, column]) / scaling[2, column]
 
 
-@compiled_for("void(float64[:, :], int32[:, ::1], int32[::1], int32[:, ::1])")
-def _find_levels(values: Array, layout: Array, lookup: Array, hot: Array) -> None:
-    """Fills `hot` with each category's one-hot column, or -1 for none."""
-    for row in range(hot.shape[0]):
-        for category in range(hot.shape[1]):
-            code = values[row, layout[category, 0]]
-            hot[row, category] = lookup[layout[category, 1] + int(code)] if 0 <= code < layout[category, 2] else -1
+@compiled_inline
+def _entry_of(values: Array, row: int, layout: Array, table: int, columns: Array) -> Any:
+    """Returns where a row's code is in one of the tables of `_level_lookup`, or -1 if it has no column."""
+    code = values[row, layout[table, 0]]
+    if not 0 <= code < layout[table, 2]:
+        return -1
+    entry = layout[table, 1] + np.int64(code)
+    return entry if columns[entry] >= 0 else -1
 
 
-@compiled_for("void(int32[:, ::1], int64, float64[:, ::1])")
-def _set_levels(hot: Array, first_column: int, x: Array) -> None:
-    for row in range(hot.shape[0]):
-        for category in range(hot.shape[1]):
-            if hot[row, category] >= 0:
-                x[row, first_column + hot[row, category]] = 1
-
-
-@compiled_for("void(float64[:, :], int32[:, ::1], float64[::1], float64[:, ::1])")
-def _look_up(values: Array, layout: Array, lookup: Array, x: Array) -> None:
+@compiled_for("void(float64[:, :], int32[:, ::1], int32[::1], float64[::1], float64[:, ::1])")
+def _set_levels(values: Array, layout: Array, columns: Array, weights: Array, x: Array) -> None:
     for row in range(x.shape[0]):
-        for at in range(len(layout)):
-            code = values[row, layout[at, 0]]
-            x[row, layout[at, 3]] = lookup[layout[at, 1] + int(code)] if 0 <= code < layout[at, 2] else 0
+        for table in range(len(layout)):
+            entry = _entry_of(values, row, layout, table, columns)
+            if entry >= 0:
+                x[row, columns[entry]] = weights[entry]
+
+
+@compiled_for("int64(float64[:, ::1], float64[:, :], int32[:, ::1], int32[::1], int32[::1], int32[::1], float64[::1])")
+def _find_cells(
+    numbers: Array, values: Array, layout: Array, lookup: Array, rows: Array, columns: Array, weights: Array
+) -> int:
+    """Lists the numbers that are not 0 and the one-hot levels, and returns how many there are."""
+    n_cells = 0
+    for row in range(numbers.shape[0]):
+        for column in range(numbers.shape[1]):
+            if numbers[row, column] != 0:
+                rows[n_cells], columns[n_cells], weights[n_cells] = row, column, numbers[row, column]
+                n_cells += 1
+        for table in range(len(layout)):
+            entry = _entry_of(values, row, layout, table, lookup)
+            if entry >= 0:
+                rows[n_cells], columns[n_cells], weights[n_cells] = row, lookup[entry], 1
+                n_cells += 1
+    return n_cells
 
 
 @compiled_for("void(int32[::1], int32[::1], float64[::1], float64[:, ::1], float64[:, :])")

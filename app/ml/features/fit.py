@@ -144,8 +144,8 @@ def pooled_levels(feature: Feature, codes: Array, all_kept: int, most: int, rare
 
 
 def fit_terms(feature: Feature, bag: Bag, most: int) -> Vocabulary:
-    n_rows = bag.counts.shape[0]
-    rows_with = np.bincount(bag.counts.indices, minlength=len(bag.terms))
+    n_rows = len(bag)
+    rows_with = np.bincount(bag.indices, minlength=len(bag.terms))
     candidates = np.flatnonzero(rows_with >= (1 if n_rows <= _SINGLE_TERMS_KEPT_UP_TO_ROWS else 2)).tolist()
     # In the order of the alphabet first, so that rows outside the fold have no influence on which terms stay.
     ordered = np.array(sorted(candidates, key=bag.terms.__getitem__), np.intp)

@@ -8,10 +8,9 @@ from typing import Self
 
 import numpy as np
 from pydantic import model_validator
-from scipy import sparse
 
 from app.compiled import compiled_for
-from app.ml.arrays import Array, Matrix
+from app.ml.arrays import Array, Matrix, sparse_matrix
 from app.ml.features.text import Bag, folded
 from app.ml.stored import Floats, Hashes, Stored, require
 
@@ -41,9 +40,7 @@ class Grams(Stored):
         return cls(keys=keys[kept], idf=np.log(len(starts) / (1 + rows_with[kept])) + 1) if len(kept) else None
 
     def transform(self, bag: Bag) -> Matrix:
-        rows, indices, weights = self.entries(bag)
-        starts = np.searchsorted(rows, np.arange(bag.counts.shape[0] + 1)).astype(np.int32)
-        return sparse.csr_array((weights, indices, starts), shape=(len(starts) - 1, len(self.keys)))
+        return sparse_matrix(*self.entries(bag), (len(bag), len(self.keys)))
 
     def entries(self, bag: Bag) -> tuple[Array, Array, Array]:
         """Returns the row, column and value of each cell that is not 0."""

@@ -1,11 +1,8 @@
 """Reads rows into feature values, which are checked against a model's features but not yet encoded."""
 
-import re
 import struct
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 from functools import reduce
 from operator import iadd
 from typing import Annotated, Any
@@ -18,19 +15,17 @@ from app.compiled import compiled_for
 from app.errors import InvalidInput, listed, shown
 from app.messages import joined, tr, trn
 from app.ml.arrays import Array
+from app.ml.features.cells import NotPlain, read_cell
 from app.ml.features.feature import FIRST_LEVEL, LARGEST_NUMBER, MISSING, UNSEEN, Feature, as_floats
 from app.ml.features.privacy import MOST_PUBLIC_LEVELS
 from app.ml.features.rows import JsonRows, RawRows
 from app.ml.features.text import Bag, terms_of
 from app.schema import Notice
-from app.tables.values.convert import is_missing_word
+from app.tables.values.convert import clean_text, is_missing_word
 
 _PLAIN_NUMBERS = TypeAdapter(Annotated[list[StrictFloat | None], FailFast()]).validator
 _TEXT_CELLS = {str, type(None)}
-_BOOLEAN_CELLS = {bool, type(None)}
-_WHOLE_CELLS = {int, type(None)}
-_TRUTHS = {True: "true", False: "false", None: None}
-_ISO_DATE = re.compile("[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
+_FEW_CELLS = 100
 _FAR_OUTSIDE = 0.5
 """How far outside a value gets a warning, as a share of the range seen in training."""
 _MOST_NAMED = 20
@@ -70,10 +65,8 @@ class FeatureReader:
             at for at, terms in self._known_terms.items() if is_restricted and len(terms) > MOST_PUBLIC_LEVELS
         }
         self.names = [feature.name for feature in features]
-        self._only_numbers = all(feature.type == "number" for feature in features)
-        self._may_be_plain = all(feature.type == "number" or feature.has_levels for feature in features)
-        self._categories = [(at, feature) for at, feature in enumerate(features) if feature.has_levels]
         self._readers = [_numbers if each.is_numeric else _codes if each.has_levels else None for each in features]
+        self._not_numbers = [(at, each, self._readers[at]) for at, each in enumerate(features) if each.type != "number"]
         low, high = np.array([feature.span or (0.0, 0.0) for feature in features]).T
         margin = np.where(high > low, (high - low) * _FAR_OUTSIDE, LARGEST_NUMBER)
         least_known = [-np.inf if each.is_numeric else FIRST_LEVEL for each in features]
@@ -88,8 +81,7 @@ class FeatureReader:
     def read(self, rows: RawRows) -> tuple[FeatureValues, list[Notice]]:
         notices: list[Notice] = []
         cells = rows.cells(self.names)
-        values = self._at_once(cells) if cells else rows.numbers() if self._only_numbers else None
-        feature_values = self._by_column(rows, cells, notices) if values is None else FeatureValues(values, {})
+        feature_values = self._from_cells(rows, cells, notices) if cells else self._from_columns(rows, notices)
         if findings := _check(feature_values.values, self._bounds):
             notices += self._warnings(feature_values, findings)
         return feature_values, notices
@@ -116,7 +108,7 @@ class FeatureReader:
             return []
         is_known = (feature_values.values >= self._bounds[2]).any(axis=1)
         for bag, terms in bags:
-            is_known |= bag.counts @ np.array([term in terms for term in bag.terms], float) > 0
+            is_known |= bag.matrix @ np.array([term in terms for term in bag.terms], float) > 0
         if not len(rows := np.flatnonzero(~is_known)):
             return []
         detail = trn(
@@ -128,36 +120,38 @@ class FeatureReader:
         )
         return [Notice(code="nothing_known", detail=detail)]
 
-    def _at_once(self, cells: Sequence[Sequence[Any]]) -> Array | None:
-        """Reads all cells in one pass, or returns None unless each is a number, a known level or missing."""
-        if not self._may_be_plain:
-            return None
+    def _from_cells(self, rows: RawRows, cells: Sequence[Sequence[Any]], notices: list[Notice]) -> FeatureValues:
+        """Replaces the cells that are not numbers yet, a column at a time, and then takes all in one pass."""
         flat: list[Any] = reduce(iadd, cells, [])
-        width = len(self.features)
-        for position, feature in self._categories:
-            if (codes := _plain_codes(feature, flat[position::width])) is None:
-                return None
-            flat[position::width] = codes
+        width, bags = len(self.features), {}
+        for at, feature, read in self._not_numbers:
+            if read is None:
+                bags[at], flat[at::width] = _bag(feature, rows, flat[at::width], notices), [0] * len(cells)
+            else:
+                flat[at::width] = read(feature, rows, flat[at::width], [] if at in self.hidden else notices)
         if not _PLAIN_NUMBERS.isinstance_python(flat):
-            return None
+            for at, feature in enumerate(self.features):
+                if not _PLAIN_NUMBERS.isinstance_python(column := flat[at::width]):
+                    flat[at::width] = _numbers(feature, rows, column, notices)
         values = np.empty((len(cells), width))
         try:  # In under half of NumPy's time, but it takes no null.
             struct.Struct(f"{len(flat)}d").pack_into(values.data, 0, *flat)
         except struct.error:
             values.ravel()[:] = flat
-        return values
+        return FeatureValues(values, bags)
 
-    def _by_column(self, rows: RawRows, cells: Sequence[Sequence[Any]], notices: list[Notice]) -> FeatureValues:
-        if isinstance(rows, JsonRows) and not cells:
+    def _from_columns(self, rows: RawRows, notices: list[Notice]) -> FeatureValues:
+        if not self._not_numbers and (numbers := rows.numbers()) is not None:
+            return FeatureValues(numbers, {})
+        if isinstance(rows, JsonRows):
             empty = {position: Bag.of(()) for position, read in enumerate(self._readers) if read is None}
             return FeatureValues(np.zeros((0, len(self.features))), empty)
-        columns = zip(*cells, strict=True) if cells else [()] * len(self.features)
         values, bags = np.zeros((len(self.features), len(rows))), {}
-        for position, (feature, read, column) in enumerate(zip(self.features, self._readers, columns, strict=True)):
+        for position, (feature, read) in enumerate(zip(self.features, self._readers, strict=True)):
             if read is None:
-                bags[position] = _bag(feature, rows, column, notices)
+                bags[position] = _bag(feature, rows, (), notices)
             else:
-                values[position] = read(feature, rows, column, [] if position in self.hidden else notices)
+                values[position] = read(feature, rows, (), [] if position in self.hidden else notices)
         return FeatureValues(values.T, bags)
 
     def _far_outside(self, values: Array, far: Array, position: int) -> Notice:
@@ -219,45 +213,51 @@ def _unexpected_missing(feature: Feature, rows: Sequence[int] | Array) -> Notice
 
 
 def _numbers(feature: Feature, rows: RawRows, cells: Sequence[Any], _notices: list[Notice]) -> Any:
-    if cells and feature.type == "number" and _PLAIN_NUMBERS.isinstance_python(list(cells)):
-        return cells
-    if cells and feature.type == "datetime":
-        with suppress(TypeError, ValueError):
-            return list(map(_plain_days, cells))
-    return as_floats(rows.typed(feature.name, feature.type, feature.day_first, feature.zone)).to_numpy()
-
-
-def _plain_days(cell: Any) -> int | None:
-    if cell is not None and not _ISO_DATE.fullmatch(cell):
-        raise ValueError
-    return None if cell is None else (date.fromisoformat(cell) - date(1970, 1, 1)).days
-
-
-def _plain_codes(feature: Feature, cells: Sequence[Any]) -> list[int] | None:
-    """Returns the cells' codes, or None unless each is a known level or missing."""
-    known = feature.codes
-    try:
-        return [known[cell] for cell in cells]
-    except (KeyError, TypeError):
-        pass
-    if feature.type == "boolean" and _BOOLEAN_CELLS.issuperset(map(type, cells)):
-        codes = [feature.codes.get(_TRUTHS[cell], UNSEEN) for cell in cells]
-    elif feature.type == "category" and _WHOLE_CELLS.issuperset(map(type, cells)):
-        by_cell = {cell: feature.code_of(None if cell is None else str(cell), was_number=True) for cell in set(cells)}
-        codes = [by_cell[cell] for cell in cells]
-    else:
-        return None
-    return None if UNSEEN in codes else codes
+    if 0 < len(cells) <= _FEW_CELLS and rows.is_plainly_spelled(feature.name):
+        try:
+            return [read_cell(feature, cell) for cell in cells]
+        except NotPlain:
+            pass
+    values = as_floats(rows.typed(feature.name, feature.type, feature.day_first, feature.zone)).to_numpy()
+    return values.tolist() if cells else values
 
 
 def _codes(feature: Feature, rows: RawRows, cells: Sequence[Any], notices: list[Notice]) -> Any:
-    if cells and (plain := _plain_codes(feature, cells)):
-        return plain
+    if cells:
+        known = feature.codes
+        try:
+            return [known[cell] for cell in cells]
+        except (KeyError, TypeError):
+            pass
+    if cells and (texts := _levels_as_text(feature, rows, cells)):
+        were_numbers = feature.type == "category" and int in map(type, cells)
+        codes = _codes_of(feature, dict.fromkeys(texts), were_numbers, notices)
+        return [codes[text] for text in texts]
     column = rows.typed(feature.name, feature.type).cast(pl.String)
     were_numbers = feature.type == "category" and rows.column(feature.name).dtype.is_numeric()
-    codes = {value: feature.code_of(value, were_numbers) for value in column.drop_nulls().unique(maintain_order=True)}
+    present = column.drop_nulls().unique(maintain_order=True).to_list()
     if rows.were_typed and column.has_nulls():
-        notices += _lost_levels(feature, codes)
+        notices += _lost_levels(feature, set(present))
+    found = column.replace_strict(
+        _codes_of(feature, present, were_numbers, notices), default=MISSING, return_dtype=pl.Int32
+    )
+    return found.to_list() if cells else found.to_numpy()
+
+
+def _levels_as_text(feature: Feature, rows: RawRows, cells: Sequence[Any]) -> list[str | None] | None:
+    """Returns JSON cells as clean text, if they are all of one plain kind."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {str} and feature.type == "category" and rows.is_plainly_spelled(feature.name):
+        return [(cell and clean_text(cell)) or None for cell in cells]
+    if kinds == {bool} or (kinds == {int} and feature.type == "category"):
+        return [None if cell is None else str(cell).lower() for cell in cells]
+    return None
+
+
+def _codes_of(
+    feature: Feature, values: Iterable[str | None], were_numbers: bool, notices: list[Notice]
+) -> dict[str | None, int]:
+    codes = {value: feature.code_of(value, were_numbers) for value in values}
     if unseen := [value for value, code in codes.items() if code == UNSEEN]:
         detail = tr(
             "Column {name} has values that training never saw: {unseen}. They count as none of the known ones "
@@ -267,7 +267,7 @@ def _codes(feature: Feature, rows: RawRows, cells: Sequence[Any], notices: list[
             levels=listed(feature.levels, 5),
         )
         notices.append(Notice(code="unseen_category", detail=detail))
-    return column.replace_strict(codes, default=MISSING, return_dtype=pl.Int32).to_numpy()
+    return codes
 
 
 def _lost_levels(feature: Feature, present: Collection[str]) -> list[Notice]:

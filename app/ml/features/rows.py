@@ -70,6 +70,11 @@ class RawRows(ABC):
         mark = None if self._settles_decimal(name) else spelling.decimal_for(column.alias(""))
         return without_codes(convert(column, kind, decimal=mark or self.decimal).alias(""), spelling.missing)
 
+    def is_plainly_spelled(self, name: str) -> bool:
+        """Whether the training file had neither a decimal comma nor missing codes in this column."""
+        spelling = self.spellings.get(name, _NO_SPELLING)
+        return spelling.decimal != "," and not spelling.missing
+
     def _settles_decimal(self, name: str) -> bool:
         """Whether the rows show that a column's decimal mark is `decimal`."""
         return False

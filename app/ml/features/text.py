@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -35,26 +36,40 @@ def terms_of(text: str | None) -> list[str]:
     return terms
 
 
-@dataclass(frozen=True)
+@dataclass
 class Bag:
-    """How often each row holds each of `terms`."""
+    """How often each row holds each of `terms`, as a sparse matrix's arrays: SciPy's object is slow to make."""
 
     terms: list[str]
-    counts: Matrix
+    starts: Array
+    """Where each row's entries begin, and lastly their number."""
+    indices: Array
+    counts: Array
     texts: Array | None = None
     """The rows as they were written, if they are text."""
 
     @classmethod
     def of(cls, rows: Iterable[Iterable[str]], texts: Sequence[str | None] | None = None) -> "Bag":
         index_of: dict[str, int] = {}
-        columns, starts = array("i"), array("i", [0])
-        for row in rows:
-            columns.extend([index_of.setdefault(term, len(index_of)) for term in row])
-            starts.append(len(columns))
-        parts = (np.ones(len(columns)), np.array(columns, np.int32), np.array(starts, np.int32))
-        counts = sparse.csr_array(parts, shape=(len(starts) - 1, len(index_of)))
-        counts.sum_duplicates()
-        return cls(list(index_of), counts, None if texts is None else np.array(texts, object))
+        starts, indices, counts = array("i", [0]), array("i"), array("d")
+        for row in map(Counter, rows):
+            indices.extend([index_of.setdefault(term, len(index_of)) for term in row])
+            counts.extend(row.values())
+            starts.append(len(indices))
+        written = None if texts is None else np.array(texts, object)
+        return cls(list(index_of), np.array(starts, np.int32), np.array(indices, np.int32), np.array(counts), written)
+
+    @classmethod
+    def from_matrix(cls, terms: list[str], matrix: Matrix, texts: Array | None = None) -> "Bag":
+        return cls(terms, matrix.indptr, matrix.indices, matrix.data, texts)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def matrix(self) -> Matrix:
+        """Shares this bag's arrays."""
+        return sparse.csr_array((self.counts, self.indices, self.starts), shape=(len(self), len(self.terms)))
 
     def take(self, rows: Array | slice) -> "Bag":
-        return Bag(self.terms, self.counts[rows], None if self.texts is None else self.texts[rows])
+        return Bag.from_matrix(self.terms, self.matrix[rows], None if self.texts is None else self.texts[rows])

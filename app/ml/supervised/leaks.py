@@ -65,7 +65,7 @@ def target_leaks(
         if feature.name in keys or (time is not None and feature.name == time.name):
             continue
         if (bag := feature_values.bags.get(position)) is not None:
-            values = np.where(np.diff(bag.counts.indptr)[rows] > 0, 1.0, np.nan)
+            values = np.where(np.diff(bag.starts)[rows] > 0, 1.0, np.nan)
         else:
             values = feature_values.values[rows, position]
         is_missing = values == MISSING if feature.has_levels else np.isnan(values)

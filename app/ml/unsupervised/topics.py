@@ -42,13 +42,13 @@ def is_filler(term: str) -> bool:
 def topical(bag: Bag) -> Bag:
     """Removes stop words, which make all rows alike, unless there is nothing else."""
     kept = [at for at, term in enumerate(bag.terms) if not is_filler(term)]
-    return Bag([bag.terms[at] for at in kept], bag.counts[:, kept]) if kept else bag
+    return Bag.from_matrix([bag.terms[at] for at in kept], bag.matrix[:, kept]) if kept else bag
 
 
 def cluster_terms(texts: Sequence[str], labels: Array, clusters: Sequence[int]) -> list[list[str]]:
     """For each of `clusters`, the words that its texts hold most often beyond what the others do."""
     bag = Bag.of(map(terms_of, texts))
-    holds = (bag.counts > 0).astype(np.float64)
+    holds = (bag.matrix > 0).astype(np.float64)
     overall = np.asarray(holds.sum(axis=0))
     is_readable = np.array([_is_readable(term) for term in bag.terms], bool)
     shown = []

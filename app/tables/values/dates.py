@@ -37,11 +37,13 @@ _MONTHS_ALONE = [
 _BIRTH = re.compile(
     r"(?i)birth|(?<![a-z])(?:d\.?o\.?b|born|b_?day|b_?date)(?![a-z])|生日|出生|生年|geburt|naissance|na[sc]+imi?ento|nascita"
 )
+_LONGEST = 60
 _CENTURY = timedelta(36_525)
 # 1.2.10 is a version, so points need a full year or full padding.
 _YEAR_LAST = re.compile(r"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)(\d\d?)([-/.])(\d\d?)\2([12]\d{3}|\d\d)", re.ASCII)
 # Both Python and Polars read this pattern.
 _TIME = r"(?i)(?:T|,? +|日)((?:[上下]午 ?)?\d\d?[:：时時点]\d.*)$"
+_AT_TIME = re.compile(_TIME)
 _CLOCK = re.compile(
     r"(?P<early_half>[上下]午)? ?(?P<hour>\d\d?)[:时時点](?P<minute>[0-5]?\d)"
     r"(?:[:分](?P<second>[0-5]?\d(?:[.,]\d+)?)秒?|分)? ?(?P<half>[ap]m)?"
@@ -140,10 +142,27 @@ def _parse_offset(text: str) -> int | None:
     return -minutes if match["sign"] == "-" else minutes
 
 
+def parse_moment(text: str, day_first: bool | None) -> tuple[date, int, int | None] | None:
+    """Parses one clean cell into its day, microseconds from midnight and minutes ahead of UTC.
+
+    Returns None unless the cell settles all that by itself, with its year in full.
+    """
+    if len(text) > _LONGEST:
+        return None
+    written, clock, *_ = *_AT_TIME.split(text), None
+    if (day := parse_day(written, day_first is not False)) is None or str(day.year) not in written:
+        return None
+    if day_first is None and day != parse_day(written, False):
+        return None
+    if clock is None:
+        return day, 0, None
+    return None if (microseconds := parse_clock(clock)) is None else (day, microseconds, _parse_offset(clock))
+
+
 def is_date(text: str) -> bool:
-    if len(text) > 60:
+    if len(text) > _LONGEST:
         return False
-    day = re.sub(_TIME, "", text)
+    day = _AT_TIME.sub("", text)
     return bool(parse_day(day, True) or parse_day(day, False))
 
 

@@ -1,5 +1,7 @@
 """Time zones: finds the one that a column's UTC offsets belong to, and moves times between zones."""
 
+from datetime import date
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import polars as pl
@@ -84,6 +86,22 @@ class Times(NamedTuple):
     def _instants(self) -> pl.Series:
         assert self.offsets is not None
         return (self.clocks.cast(NAIVE).to_physical() - self.offsets * _MINUTE).cast(pl.Datetime("us", "UTC"))
+
+
+def clock_shift(zone: str, offset: int | None, day: date) -> int | None:
+    """Returns the microseconds that `clocks_in` adds on this day, or None if daylight saving changes on it."""
+    if offset is None or zone == AS_WRITTEN:
+        return 0
+    shifts, index = _shifts_at_midnight(zone, offset, day.year), day.toordinal() - date(day.year, 1, 1).toordinal()
+    return shifts[index] if shifts[index] == shifts[index + 1] else None
+
+
+@lru_cache(256)
+def _shifts_at_midnight(zone: str, offset: int, year: int) -> list[int]:
+    days = pl.Series([date(year, 1, 1)]).to_physical()[0] + pl.int_range(367, eager=True)
+    clocks = days.cast(pl.Date).cast(NAIVE)
+    moved = Times(clocks, pl.repeat(offset, len(clocks), dtype=pl.Int64, eager=True)).clocks_in(zone)
+    return (moved.to_physical() - clocks.to_physical()).to_list()
 
 
 def _find_zone(instants: pl.Series, offsets: pl.Series) -> str | None:
