@@ -120,11 +120,11 @@ def _known_terms(bag: Bag, vocabulary: Collection[str]) -> tuple[list[str], Arra
 
     For that share, a term must be common enough without the row itself, as it must for a new row.
     """
-    n_rows_with = np.bincount(bag.counts.indices, minlength=len(bag.terms))
+    n_rows_with = np.bincount(bag.indices, minlength=len(bag.terms))
     n_rows_with = n_rows_with * np.array([term in vocabulary for term in bag.terms], bool)
     # Some terms as rare as the rarest that is kept were left out of the vocabulary.
     least = np.sort(n_rows_with[n_rows_with > 0])[-_MOST_KNOWN_TERMS:][:1].sum() + 1
-    least = min(least, max(2, bag.counts.shape[0] // 50))
+    least = min(least, max(2, len(bag) // 50))
 
     def in_rows(at_least: int) -> list[str]:
         return [bag.terms[term] for term in np.flatnonzero(n_rows_with >= at_least)]

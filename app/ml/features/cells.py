@@ -46,7 +46,8 @@ def _days(feature: Feature, text: str) -> float | None:
     day, microseconds, offset = moment
     if (shift := clock_shift(feature.zone, offset, day)) is None:
         return None
-    return ((day.toordinal() - _EPOCH) * _MICROSECONDS_A_DAY + microseconds + shift) / _MICROSECONDS_A_DAY
+    # Polars divides by multiplying with the inverse, and the last digit must be the same.
+    return ((day.toordinal() - _EPOCH) * _MICROSECONDS_A_DAY + microseconds + shift) * (1 / _MICROSECONDS_A_DAY)
 
 
 _PARSERS: dict[ColumnType, Callable[[Feature, str], float | None]] = {

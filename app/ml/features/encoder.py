@@ -219,13 +219,14 @@ class Encoder(Stored):
         """The terms that have a column, by the position of their feature."""
         return {at: each.indices for at, each in self.vocabulary_of.items()}
 
-    def transform(self, feature_values: FeatureValues) -> Matrix:
+    def transform(self, feature_values: FeatureValues, may_be_sparse: bool = True) -> Matrix:
+        is_sparse = self.is_sparse and may_be_sparse
         values = self.logs.forward(feature_values.values) if self.logs else feature_values.values
-        x = np.zeros((len(values), self.n_numeric if self.is_sparse else self.width))
+        x = np.zeros((len(values), self.n_numeric if is_sparse else self.width))
         _scale_numbers(numeric_block(self._numeric_features, self.dates, values, self.cycles), self._scaling, x)
         if not self.levels and not self.vocabularies:
             return x
-        if self.is_sparse:
+        if is_sparse:
             return self._sparse(feature_values, x)
         _set_levels(values, *self._level_lookup, x)
         for rows, columns, weights in self._term_cells(feature_values):
@@ -249,7 +250,7 @@ class Encoder(Stored):
         """Yields, for each text whose terms are columns, the row, column and value of each cell that is not 0."""
         for at, vocabulary in self._term_columns.items():
             rows, terms, weights = vocabulary.entries(feature_values.bags[at])
-            yield rows, terms + self._first_columns[at], weights
+            yield rows, terms + self._first_columns.get(at, 0), weights
 
     def coefficients(self, weights: Array, intercept: float) -> tuple[dict[str, float], float]:
         """Converts the weights and intercept of a linear function of the matrix to the data's own units."""

@@ -96,7 +96,8 @@ def _hash_cells(column: pl.Series) -> Array:
         column = column.list.sort().list.join("\x1f")
     if column.dtype != pl.String:
         # Adding zero makes -0.0 into 0.0; no cell is infinite, so that can stand for a null.
-        return np.asarray(as_floats(column).fill_null(np.inf).to_numpy() + 0.0).view(np.uint64)
+        values = as_floats(column).to_numpy()
+        return np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)
     # A missing value is null in a dataset, but may still be "?" or "NA" in a file that is sent for scoring.
     short = column.filter(column.str.len_bytes() <= 8).unique()
     missing_words = [word for word in short.filter(~short.str.contains(r"\d{2}")) if is_missing_word(word)]

@@ -16,6 +16,7 @@ from app.ml.stored import Stored
 Link = Literal["identity", "non_negative", "exp", "logistic", "softmax"]
 
 _COST_OF_A_COLUMN = 30
+_SMALL_COST = 100_000
 _AGAINST_ZERO = np.array([[0.0, 1.0]])
 """The logistic function of a score is its softmax beside a zero."""
 
@@ -35,6 +36,8 @@ class FrozenEstimator(Stored):
 
     takes_matrix: ClassVar[bool] = True
     """False if `predict` takes whatever `encode` returns, because the estimator holds encoders of its own."""
+    takes_dense_rows: ClassVar[bool] = False
+    """Whether `predict` takes dense rows even if it was fitted on sparse ones."""
 
     @abstractmethod
     def predict(self, x: Matrix) -> Array:
@@ -73,7 +76,9 @@ class FrozenEstimator(Stored):
 
     def encode(self, encoder: Encoder, feature_values: FeatureValues) -> Any:
         """Converts feature values to what `predict` takes."""
-        return encoder.transform(feature_values)
+        # SciPy takes longer to make a sparse row than a small estimator takes over a dense one.
+        is_dense = self.takes_dense_rows and len(feature_values.values) == 1 and self.cost <= _SMALL_COST
+        return encoder.transform(feature_values, not is_dense)
 
     def predict_values(self, encoder: Encoder, feature_values: FeatureValues) -> Array:
         """Encodes and predicts one or more rows, a chunk at a time."""

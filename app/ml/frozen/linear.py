@@ -1,7 +1,7 @@
 """Linear models."""
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -19,6 +19,8 @@ class Linear(FrozenEstimator):
     """A row per input, a column per score."""
     bias: Floats
     link: Link = "identity"
+
+    takes_dense_rows: ClassVar[bool] = True
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -94,6 +94,8 @@ class Trees(FrozenEstimator):
             leaves=np.concatenate([tree.values[tree.is_leaf] for tree in trees]),
             **fields,
         )
+
+    takes_dense_rows: ClassVar[bool] = True
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

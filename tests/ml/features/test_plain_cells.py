@@ -72,6 +72,6 @@ def test_a_timestamp_is_read_on_the_clock_of_the_training_rows():
 def test_date_parts_are_those_of_pandas():
     seconds = np.random.default_rng(0).integers(-9 * 10**9, 9 * 10**9, 20_000)
     moments, days = pd.to_datetime(seconds, unit="s"), np.append(seconds / 86_400, np.nan)
-    expected = {"month": moments.month, "day": moments.day, "weekday": moments.dayofweek + 1, "hour": moments.hour}
+    expected = {"month": moments.month, "day": moments.day, "weekday": moments.day_of_week + 1, "hour": moments.hour}
     for part, values in expected.items():
         np.testing.assert_array_equal(date_part(days, part), [*values, np.nan])
