@@ -2,8 +2,9 @@
 
 import reprlib
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 from itertools import islice
+
+from rapidfuzz import fuzz, process
 
 from app.messages import Message, tr
 
@@ -95,8 +96,8 @@ def listed(values: Iterable[object], most: int = 12) -> str:
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
-    by_folded = {candidate.casefold(): candidate for candidate in known}
-    return next((by_folded[match] for match in get_close_matches(name[:200].casefold(), by_folded, n=1)), None)
+    match = process.extractOne(name[:200], list(known), scorer=fuzz.ratio, processor=str.casefold, score_cutoff=60)
+    return match[0] if match else None
 
 
 def suggestion(name: str, known: Iterable[str]) -> Message:
