@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from app.compiled import compiled, compiled_for
+from app.compiled import compiled, compiled_for, compiled_inline
 from app.errors import InvalidInput
 from app.libraries import Deferred
 from app.messages import tr
@@ -17,8 +17,33 @@ sklearn_metrics = Deferred("sklearn.metrics")
 
 _TREE_UP_TO_COLUMNS = 12
 _TREE_FROM_POINTS = 2_000
+_TILE_ROWS, _TILE_CELLS, _RUN = 128, 2**17, 64
+_NO_ESTIMATES = np.zeros((0, 0), np.float32)
+_UNDERFLOW, _FAR = 1e-30, 1e15
+"""Single precision loses what is smaller, and nothing is ruled out for a row that is farther."""
 _TIE = 1e-11
 """Distances that differ by less than this share are equal: scaling leaves rounding errors in true ties."""
+
+
+class _Sieve:
+    """Gives lower bounds of squared distances by one matrix product in single precision."""
+
+    def __init__(self, points: Array) -> None:
+        self._centre = points.mean(axis=0)
+        centred = points - self._centre
+        self.unit = float(abs(centred).max(initial=0)) or 1.0
+        centred /= self.unit
+        # The product's rounding error is below this share of the two squared lengths.
+        self._kept = 1 - 4 * (points.shape[1] + 4) * float(np.finfo(np.float32).eps)
+        self.points = np.column_stack([-2 * centred, self._kept * squared_norms(centred)]).astype(np.float32)
+
+    def queries(self, x: Array) -> tuple[Array, Array]:
+        """Returns rows to multiply with `points`, and what to add to each row of the product."""
+        centred = (x - self._centre) / self.unit
+        own = self._kept * squared_norms(centred) - _UNDERFLOW
+        queries = np.ones((len(x), x.shape[1] + 1), np.float32)
+        queries[:, :-1] = centred.clip(-_FAR, _FAR)
+        return queries, np.where(own < _FAR**2 / 2, own, -np.inf)
 
 
 class NearestIndex:
@@ -26,6 +51,7 @@ class NearestIndex:
         self._space, self._k = space, k
         self._points = space.embed(points)
         self._tree = None
+        self._sieve: _Sieve | None = None
         n_points, width = self._points.shape
         if sparse.issparse(points):
             if space.power not in (1, 2):
@@ -36,9 +62,7 @@ class NearestIndex:
             self._in_tree = _first_copies(self._points, k)
             self._tree = spatial.KDTree(self._points[self._in_tree])
         elif space.power == 2:
-            self._centre = self._points.mean(axis=0)
-            self._centred = self._points - self._centre
-            self._norms = squared_norms(self._centred)
+            self._sieve = _Sieve(self._points)
 
     def query(self, x: Matrix) -> tuple[Array, Array]:
         """Returns the distances and indices of each query's k nearest points, nearest first."""
@@ -46,9 +70,12 @@ class NearestIndex:
         distances, indices = np.full((x.shape[0], self._k), np.inf), np.zeros((x.shape[0], self._k), np.intp)
         if self._tree is not None:
             self._walk_tree(self._tree, x, distances, indices)
-        else:
+        elif sparse.issparse(x):
             for chunk in row_chunks(x.shape[0], self._points.shape[0], 2**22):
-                self._scan(x[chunk], distances[chunk], indices[chunk])
+                _keep_nearest(self._sparse_distances(x[chunk]), distances[chunk], indices[chunk])
+        else:
+            for chunk in row_chunks(len(x), 1, _TILE_ROWS):
+                self._scan(np.ascontiguousarray(x[chunk]), distances[chunk], indices[chunk])
         return self._space.true_distance(distances), indices
 
     @property
@@ -74,21 +101,20 @@ class NearestIndex:
             _keep_nearest_by_steps(*steps, by_column, norms, products, squares[rows], indices[rows])
         return np.sqrt(squares).reshape(-1, self._k), indices.reshape(-1, self._k)
 
-    def _scan(self, x: Matrix, distances: Array, indices: Array) -> None:
-        power = self._space.power
-        if sparse.issparse(x):
-            found = sklearn_metrics.pairwise_distances(
-                x, self._points, metric="manhattan" if power == 1 else "euclidean"
-            )
-            # The matrix product leaves a copy of a point at a distance like 1e-8.
-            found[found < 1e-7 * np.sqrt(squared_norms(x))[:, None]] = 0
-            _keep_nearest(found, distances, indices)
-            return
-        products, norms, own_norms = np.zeros((0, 0)), np.zeros(0), np.zeros(0)
-        if power == 2:
-            centred = x - self._centre
-            products, norms, own_norms = centred @ self._centred.T, self._norms, squared_norms(centred)
-        _measure_nearest(np.ascontiguousarray(x), self._points, power, products, norms, own_norms, distances, indices)
+    def _sparse_distances(self, x: Matrix) -> Array:
+        metric = "manhattan" if self._space.power == 1 else "euclidean"
+        found: Array = sklearn_metrics.pairwise_distances(x, self._points, metric=metric)
+        # The matrix product leaves a copy of a point at a distance like 1e-8.
+        found[found < 1e-7 * np.sqrt(squared_norms(x))[:, None]] = 0
+        return found
+
+    def _scan(self, x: Array, distances: Array, indices: Array) -> None:
+        """Goes through the points a tile at a time, so that the estimates stay in the processor's cache."""
+        sieve, power = self._sieve, self._space.power
+        queries, own = sieve.queries(x) if sieve else (x, np.zeros(len(x)))
+        for tile in row_chunks(len(self._points), len(x), _TILE_CELLS):
+            estimates, unit = (queries @ sieve.points[tile].T, sieve.unit) if sieve else (_NO_ESTIMATES, 1.0)
+            _measure_nearest(x, self._points[tile], tile.start, power, estimates, own, unit, distances, indices)
 
     def _walk_tree(self, tree: Any, x: Array, distances: Array, indices: Array) -> None:
         """Queries the tree for ever more neighbours, until the last is clearly farther than the kth."""
@@ -184,20 +210,41 @@ def _keep_nearest_by_steps(
 
 @compiled
 def _measure_nearest(
-    x: Array, points: Array, p: float, products: Array, norms: Array, own: Array, distances: Array, indices: Array
+    x: Array,
+    points: Array,
+    first: int,
+    p: float,
+    estimates: Array,
+    own: Array,
+    unit: float,
+    distances: Array,
+    indices: Array,
 ) -> None:
-    """Finds the nearest points by a scan. For p = 2, an inexact matrix product first rules out most of them."""
+    """Offers each row the points, which are numbered from `first`, but for those that a `_Sieve` rules out."""
     for row in range(x.shape[0]):
-        bound = np.inf
-        for index in range(points.shape[0]):
-            if p == 2 and (norms[index] + own[row]) * (1 - 1e-12) - 2 * products[row, index] > bound:
+        bound = distances[row, -1] ** p
+        for start in range(0, len(points), _RUN):
+            stop, limit = min(start + _RUN, len(points)), np.float32(bound / unit / unit - own[row])
+            if len(estimates) and stop - start == _RUN and not _has_any_below(estimates, row, start, limit):
                 continue
-            total = 0.0
-            for column in range(x.shape[1]):
-                difference = abs(x[row, column] - points[index, column])
-                total += difference * difference if p == 2 else difference if p == 1 else difference**p
-                if total > bound:
-                    break
-            if total <= bound:
-                _offer(total ** (1 / p), index, distances[row], indices[row])
-                bound = distances[row, -1] ** p
+            for index in range(start, stop):
+                if len(estimates) and estimates[row, index] > limit:
+                    continue
+                total = 0.0
+                for column in range(x.shape[1]):
+                    difference = abs(x[row, column] - points[index, column])
+                    total += difference * difference if p == 2 else difference if p == 1 else difference**p
+                    if total > bound:
+                        break
+                if total <= bound:
+                    _offer(total ** (1 / p), first + index, distances[row], indices[row])
+                    bound = distances[row, -1] ** p
+
+
+@compiled_inline
+def _has_any_below(estimates: Array, row: int, start: int, limit: Any) -> bool:
+    """Tests a run of estimates. With a fixed length and no branch, it is vectorised."""
+    found = False
+    for at in range(_RUN):
+        found |= estimates[np.uintp(row), np.uintp(start + at)] <= limit
+    return found

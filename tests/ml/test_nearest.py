@@ -1,0 +1,35 @@
+"""The nearest points are exact, whatever rules the others out."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from app.ml.geometry.distances import Space
+from app.ml.geometry.nearest import NearestIndex
+
+RANDOM = np.random.default_rng(0)
+NORMAL = RANDOM.normal(size=(3_000, 15))
+TABLES = {
+    "plain": NORMAL,
+    "tiny": NORMAL * 1e-60,
+    "huge": NORMAL * 1e60,
+    "far from zero": NORMAL + 1e9,
+    "tight clusters far apart": NORMAL * 1e-3 + 1e4 * RANDOM.integers(0, 2, (3_000, 1)),
+    "one wild value": np.vstack([NORMAL, np.full(15, 1e30)]),
+    "ties": RANDOM.integers(0, 2, (3_000, 15)).astype(float),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_neighbours_are_those_of_sorting_all_distances(name):
+    points = TABLES[name]
+    queries = np.vstack([points[:100], 0.75 * points[100:200] + 0.25 * points[200:300]])
+    distances, indices = NearestIndex(points, Space(), 7).query(queries)
+    everything = cdist(queries, points)
+    np.testing.assert_array_equal(indices, everything.argsort(axis=1, kind="stable")[:, :7])
+    np.testing.assert_allclose(distances, np.sort(everything, axis=1)[:, :7], rtol=1e-12)
+
+
+def test_a_row_beyond_single_precision_gets_its_distance():
+    distances, _ = NearestIndex(NORMAL, Space(), 3).query(np.full((1, 15), 1e50))
+    np.testing.assert_allclose(distances, 1e50 * 15**0.5)
