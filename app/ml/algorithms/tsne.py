@@ -10,8 +10,9 @@ from app.errors import InvalidInput
 from app.libraries import Deferred
 from app.limits import Limits
 from app.messages import tr
+from app.ml.algorithms._barnes_hut import EXAGGERATED_ITERATIONS, Schedule, affinities, descend
 from app.ml.algorithms._reference import from_library_neighbors
-from app.ml.arrays import Array, dense, row_chunks
+from app.ml.arrays import Array, dense
 from app.ml.frozen.neighbors import Neighbors
 from app.ml.geometry.distances import Space
 from app.ml.training.algorithm import Count
@@ -27,7 +28,9 @@ _NEIGHBORS = 5
 _SPARSE_REDUCED_TO = 50
 _TRUST_ROWS = 2_500
 _BYTES_PER_NEIGHBOR = 100
-_EXAGGERATED_ITERATIONS = 250
+_LIBRARY_UP_TO_ROWS = 1_000
+"""So that a student's map is the one that scikit-learn draws."""
+_FIRST_SPREAD = 1e-4
 _SAME_POSITION = 1e-6
 
 
@@ -40,7 +43,7 @@ class TsneParams(Input):
     """How strongly clusters are pulled apart in the first iterations."""
     learning_rate: Annotated[float, Field(gt=0, le=100_000)] | Literal["auto"] = "auto"
     """The size of each step."""
-    max_iter: Annotated[Count, Field(ge=_EXAGGERATED_ITERATIONS)] = 1_000
+    max_iter: Annotated[Count, Field(ge=EXAGGERATED_ITERATIONS)] = 1_000
     """The most iterations."""
     init: Literal["pca", "random"] = "pca"
     """Where the points start."""
@@ -75,8 +78,7 @@ class Tsne(Unsupervised[TsneParams]):
             params = params.model_copy(update={"perplexity": max(1.0, (n_rows - 1) / 3)})
         if min(x.shape) < params.n_components:
             params = params.model_copy(update={"init": "random"})
-        fitted = manifold.TSNE(**params.model_dump(), random_state=data.seed)
-        coordinates = fitted.fit_transform(x).astype(np.float64)
+        coordinates, divergence = (_library_map if n_rows <= _LIBRARY_UP_TO_ROWS else _own_map)(params, x, data)
         frozen = Neighbors(
             points=data.x,
             values=coordinates,
@@ -90,11 +92,26 @@ class Tsne(Unsupervised[TsneParams]):
             weights = 1 / distances if distances.all() else distances == 0
             return np.asarray(np.average(coordinates[indices], axis=0, weights=weights))
 
-        # The library measures the divergence only after the exaggeration.
-        is_measured = params.max_iter > _EXAGGERATED_ITERATIONS
-        divergence = float(fitted.kl_divergence_) + _divergence_of_copies(data, coordinates) if is_measured else None
         summary = {"kl_divergence": divergence, "trustworthiness": _trustworthiness(data, coordinates)}
         return Fitted(frozen, params, coordinates, from_library_neighbors(frozen, among), summary)
+
+
+def _library_map(params: TsneParams, x: Array, data: Examples) -> tuple[Array, float | None]:
+    fitted = manifold.TSNE(**params.model_dump(), random_state=data.seed)
+    coordinates = fitted.fit_transform(x).astype(np.float64)
+    # The library measures the divergence only after the exaggeration.
+    is_measured = params.max_iter > EXAGGERATED_ITERATIONS
+    return coordinates, float(fitted.kl_divergence_) + _divergence_of_copies(coordinates) if is_measured else None
+
+
+def _own_map(params: TsneParams, x: Array, data: Examples) -> tuple[Array, float | None]:
+    if params.init == "pca":
+        start = decomposition.PCA(params.n_components, random_state=data.seed).fit_transform(x)
+    else:
+        start = np.random.default_rng(data.seed).normal(size=(len(x), params.n_components))
+    rate = max(len(x) / params.early_exaggeration / 4, 50) if params.learning_rate == "auto" else params.learning_rate
+    schedule = Schedule(params.early_exaggeration, rate, params.max_iter)
+    return descend(affinities(x, params.perplexity), start * _FIRST_SPREAD / start[:, 0].std(), schedule)
 
 
 def _dense_and_moderate(data: Examples) -> Array:
@@ -108,14 +125,11 @@ def _dense_and_moderate(data: Examples) -> Array:
     return x if is_moderate else (x - x.mean(axis=0)) / spread
 
 
-def _divergence_of_copies(data: Examples, coordinates: Array) -> float:
+def _divergence_of_copies(coordinates: Array) -> float:
     """Corrects the library's divergence, which leaves rows at the same position out of the total similarity."""
-    rows, freedom = data.sample(_TRUST_ROWS), coordinates.shape[1] - 1
-    together, apart = -len(rows), 0.0
-    for chunk in row_chunks(len(rows), data.n_rows):
-        distances = scipy_distance.cdist(coordinates[rows[chunk]], coordinates)
-        together += int((distances <= _SAME_POSITION).sum())
-        apart += ((1 + distances[distances > _SAME_POSITION] ** 2 / freedom) ** (-(freedom + 1) / 2)).sum()
+    distances, freedom = scipy_distance.pdist(coordinates), coordinates.shape[1] - 1
+    together = (distances <= _SAME_POSITION).sum()
+    apart = ((1 + distances[distances > _SAME_POSITION] ** 2 / freedom) ** (-(freedom + 1) / 2)).sum()
     return float(np.log1p(together / apart)) if apart else 0.0
 
 
