@@ -32,7 +32,7 @@ class ClassFigures(Output):
     """The number of rows that truly have this class."""
 
 
-class ClassificationMetrics(Output):
+class ClassificationScores(Output):
     n_rows: int
     accuracy: float
     error_rate: float
@@ -41,13 +41,16 @@ class ClassificationMetrics(Output):
     recall: float | None
     f1: float | None
     positive: Scalar | None
+    roc_auc: float | None = None
+    """With more than two classes, the macro average of each against the rest."""
+    log_loss: float | None = None
+
+
+class ClassificationMetrics(ClassificationScores):
     classes: list[Scalar]
     confusion_matrix: list[list[int]]
     """A row per true class, a column per predicted class."""
     per_class: list[ClassFigures]
-    roc_auc: float | None = None
-    """With more than two classes, the macro average of each against the rest."""
-    log_loss: float | None = None
 
 
 class RegressionMetrics(Output):
@@ -59,6 +62,7 @@ class RegressionMetrics(Output):
 
 
 Metrics = ClassificationMetrics | RegressionMetrics
+PER_CLASS_FIELDS = ClassificationMetrics.model_fields.keys() - ClassificationScores.model_fields.keys()
 
 
 def label_text(label: Scalar) -> str:

@@ -13,6 +13,7 @@ from app.errors import Conflict, Forbidden, InvalidInput, NotFound, StorageFaile
 from app.messages import tr
 from app.ml.description import Description, Failure
 from app.ml.families import FAMILIES, load_model
+from app.ml.metrics import PER_CLASS_FIELDS
 from app.ml.model import FrozenModel
 from app.services.datasets import DatasetService
 from app.services.downloads import beside
@@ -142,7 +143,7 @@ class ModelService:
 
     def briefs(self, family: str | None, status: str | None) -> list[Record]:
         self.registry.catch_up()
-        briefs = map(self.brief, self.registry.entries())
+        briefs = map(self._listed, self.registry.entries())
         return [each for each in briefs if family in (None, each["family"]) and status in (None, each["status"])]
 
     def describe(self, entry: ModelEntry) -> Record:
@@ -155,7 +156,7 @@ class ModelService:
         return model.restricted if has_predict_key else model
 
     def versions(self, reference: str) -> list[Record]:
-        return [self.brief(entry) for entry in self._versions(reference)]
+        return [self._listed(entry) for entry in self._versions(reference)]
 
     def rename(self, reference: str, name: str | None) -> Record:
         entry = self.ready(reference)
@@ -196,6 +197,17 @@ class ModelService:
                 own, rows = self._datasets.resolve(model.description.dataset)[1].frame, results["row"]
                 everything = beside(own if own.height == len(rows) else own[rows], everything)
         return everything, everything.columns[: everything.width - len(lists)] if for_download else results.columns
+
+    def _listed(self, entry: ModelEntry) -> Record:
+        """Returns a brief without its tables by class: for 500 classes they take megabytes."""
+        brief = self.brief(entry)
+        if evaluation := brief["evaluation"]:
+            scores = {part: found for part in ("train", "test", "baseline") if (found := evaluation.get(part))}
+            short = {
+                part: {key: each[key] for key in each if key not in PER_CLASS_FIELDS} for part, each in scores.items()
+            }
+            return brief | {"evaluation": evaluation | short}
+        return brief
 
     def _with_content(
         self, entry: ModelEntry, reference: str, family: str | None = None, has_predict_key: bool = False

@@ -6,8 +6,8 @@ from pydantic import ConfigDict, Field
 
 from app.api.http.paging import ListQuery, RowQuery
 from app.messages import Message
-from app.ml.description import Description, Status
-from app.ml.metrics import Metrics
+from app.ml.description import Description, ModelEvaluation, RankingEvaluation, Status
+from app.ml.metrics import ClassificationScores, Metrics, RegressionMetrics
 from app.ml.supervised.comparison import Standing
 from app.ml.supervised.uncertainty import Interval
 from app.schema import Input, Notice, Output
@@ -20,6 +20,18 @@ class ModelBrief(Description):
     pending_name: str | None
     """The name that it will take once it is ready."""
     created_at: str
+
+
+class ListedEvaluation(ModelEvaluation):
+    """Without the tables by class, which can be large."""
+
+    train: ClassificationScores | RegressionMetrics  # type: ignore[assignment]
+    test: ClassificationScores | RegressionMetrics | None  # type: ignore[assignment]
+    baseline: ClassificationScores | RegressionMetrics  # type: ignore[assignment]
+
+
+class ListedModel(ModelBrief):
+    evaluation: ListedEvaluation | RankingEvaluation | None = None
 
 
 class Model(ModelBrief):

@@ -18,8 +18,8 @@ from app.api.routes.model_schemas import (
     CompareRequest,
     Comparison,
     FamilyInfo,
+    ListedModel,
     Model,
-    ModelBrief,
     ModelQuery,
     ResultsQuery,
     RetrainRequest,
@@ -57,9 +57,9 @@ def list_algorithms(paging: PagingDep) -> Response:
     return paging.reply(descriptions.algorithms())
 
 
-@router.get("/models", response_model=Page[ModelBrief])
+@router.get("/models", response_model=Page[ListedModel])
 def list_models(query: Annotated[ModelQuery, Query()], services: ServicesDep) -> Response:
-    """Lists the models, newest first, without their summaries."""
+    """Lists the models, newest first, without their summaries and their tables by class."""
     if query.family is not None and query.family not in FAMILIES:
         raise InvalidInput(
             tr(
@@ -120,7 +120,7 @@ def get_row_schema(model: str, request: Request, services: ServicesDep) -> Respo
     return Json(services.models.frozen(model, state_of(request.scope).get("has_predict_key", False)).row_schema())
 
 
-@router.get("/models/{model}/versions", response_model=Page[ModelBrief])
+@router.get("/models/{model}/versions", response_model=Page[ListedModel])
 def list_versions(model: str, paging: PagingDep, services: ServicesDep) -> Response:
     """Lists the models that have held a name, newest first."""
     return paging.reply(services.models.versions(model))

@@ -163,3 +163,14 @@ def test_a_model_moves_to_another_server_in_one_file(api, new_server):
         assert other.refusal("/v1/models/import", content=damaged)["code"] == "damaged_model"
     assert other.get("/v1/models")["total"] == 1
     assert not (other.folder / "data").exists()
+
+
+def test_lists_of_models_hold_no_tables_by_class(api):
+    model = api.post("/v1/classifiers", TREE | {"name": "listed-without-tables"})
+    by_class = {"classes", "confusion_matrix", "per_class"}
+    for path, query in (("/v1/models", {"search": model["name"]}), (f"/v1/models/{model['name']}/versions", {})):
+        (listed,) = api.get(path, **query)["items"]
+        for part in ("train", "test", "baseline"):
+            whole = model["evaluation"][part]
+            assert whole.keys() > by_class
+            assert listed["evaluation"][part] == {name: whole[name] for name in whole.keys() - by_class}
