@@ -1,0 +1,62 @@
+"""Uploading, deriving, downloading and drawing tables."""
+
+import json
+from collections.abc import Callable
+from io import BytesIO
+from typing import Any
+
+import pandas as pd
+
+from benchmarks.features.case import Calls, Case, sender
+from benchmarks.tables import orders
+from tests.support.server import Server
+
+
+def _stored_orders(server: Server, n_rows: int) -> tuple[str, pd.DataFrame]:
+    data = orders(n_rows).write_csv().encode()
+    return f"/v1/datasets/{server.post('/v1/datasets', content=data)['id']}", pd.read_csv(BytesIO(data))
+
+
+def _upload_file(server: Server, n_rows: int) -> Calls:
+    data = orders(n_rows).write_csv().encode()
+    return Calls(sender(server, "/v1/datasets", content=data), lambda: pd.read_csv(BytesIO(data)))
+
+
+def _upload_json(server: Server, n_rows: int) -> Calls:
+    data = b'{"rows":%s}' % orders(n_rows).write_json().encode()
+    send = sender(server, "/v1/datasets", content=data, headers={"content-type": "application/json"})
+    return Calls(send, lambda: pd.DataFrame(json.loads(data)["rows"]))
+
+
+def _derive(step: dict[str, Any], plain: Callable[[pd.DataFrame], object]) -> Callable[[Server, int], Calls]:
+    def prepare(server: Server, n_rows: int) -> Calls:
+        path, frame = _stored_orders(server, n_rows)
+        return Calls(sender(server, f"{path}/derive", json={"steps": [step]}), lambda: plain(frame))
+
+    return prepare
+
+
+def _download(server: Server, n_rows: int) -> Calls:
+    path, frame = _stored_orders(server, n_rows)
+    return Calls(
+        lambda: server.http.get(f"{path}/rows", headers={"accept": "text/csv"}).raise_for_status(), frame.to_csv
+    )
+
+
+def _draw(server: Server, n_rows: int) -> Calls:
+    path, _ = _stored_orders(server, n_rows)
+    columns = iter(range(1, 100))  # Another picture each time, since one that was drawn is kept.
+    return Calls(lambda: server.http.get(f"{path}/plots/scatter.png?x=x0&y=x{next(columns) % 5}").raise_for_status())
+
+
+_GROUP = {"op": "group", "by": ["shop"], "columns": {"orders": {"as": "count"}, "spend": {"as": "sum", "of": "amount"}}}
+_FILTER = {"op": "filter", "column": "amount", "is": ">", "value": 500}
+
+CASES = [
+    Case("upload, file", 20_000, _upload_file),
+    Case("upload, JSON", 10_000, _upload_json),
+    Case("group", 50_000, _derive(_GROUP, lambda frame: frame.groupby("shop")["amount"].agg(["size", "sum"]))),
+    Case("filter", 50_000, _derive(_FILTER, lambda frame: frame[frame["amount"] > 500])),
+    Case("download, CSV", 20_000, _download),
+    Case("draw a scatter plot", 20_000, _draw),
+]
