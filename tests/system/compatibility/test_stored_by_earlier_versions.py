@@ -43,7 +43,10 @@ def test_a_data_folder_opens(made, tmp_path):
     api = Server(tmp_path).start()
     try:
         for request, then in json.loads(unpacked(made / "answers.json.gz")):
-            check_same(api.http.request(**request).raise_for_status().json(), then, request["url"])
+            now = api.http.request(**request).raise_for_status().json()
+            if request["url"].endswith("/versions"):  # Earlier versions listed a model's tables by class too.
+                now["items"] = [api.get(f"/v1/models/{each['id']}") for each in now["items"]]
+            check_same(now, then, request["url"])
     finally:
         api.kill()
 
