@@ -42,7 +42,7 @@ for (const name of ["dragover", "drop"]) {
 drawFrame();
 route({
   data: [datasetsView, datasetView],
-  train: [(open) => trainView(null, open), trainView],
+  train: [(open, params) => trainView(null, open, params), trainView],
   models: [modelsView, modelView],
   agents: [agentsView, agentView],
   maze: [mazeEditorView, agentView],

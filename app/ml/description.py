@@ -69,6 +69,8 @@ class ModelEvaluation(Output):
     method: Literal["holdout", "cv", "none"]
     folds: int | None = None
     test_size: float | None = None
+    refit: bool | None = None
+    """After a holdout, whether the served model was fitted again on all rows. If not, it is the tested one."""
     group_by: str | None = None
     """The column whose rows were kept on one side of each split."""
     order_by: str | None = None

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import polars as pl
@@ -22,6 +24,19 @@ def select_rows(frame: pl.DataFrame, sort: str | None, where: Sequence[str]) -> 
         name, value = _split_condition(condition, frame.columns)
         frame = frame.filter(matching(name, frame.get_column(name).alias(""), [value]))
     return frame if sort is None else frame[sorted_rows(frame, [sort])]
+
+
+def containing(frame: pl.DataFrame, names: Sequence[str], text: str) -> pl.DataFrame:
+    """Keeps the rows that hold `text`, in any case, in one of these columns. A number must be all of it."""
+    if not text:
+        return frame
+
+    def holds(values: pl.Series) -> pl.Series:
+        if values.dtype.is_numeric():
+            return values == pl.Series([text]).cast(values.dtype, strict=False)
+        return as_text(values).str.to_lowercase().str.contains(text.lower(), literal=True)
+
+    return frame.filter(reduce(or_, (holds(frame.get_column(name)) for name in names)))
 
 
 def _split_condition(condition: str, fields: list[str]) -> tuple[str, str]:

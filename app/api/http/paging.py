@@ -47,7 +47,10 @@ class ListQuery(Paging):
 
     def found(self, items: Iterable[Mapping[str, Any]]) -> Response:
         text = self.search.casefold()
-        return self.reply([each for each in items if text in (each["name"] or each["id"]).casefold()])
+        return self.reply([each for each in items if text in self.searched_in(each).casefold()])
+
+    def searched_in(self, item: Mapping[str, Any]) -> str:
+        return str(item["name"] or item["id"])
 
 
 class RowQuery(Paging):

@@ -1,5 +1,6 @@
 """Requests and replies that all families of models share."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
@@ -43,10 +44,18 @@ class ModelQuery(ListQuery):
     family: str | None = None
     status: Status | None = None
 
+    def searched_in(self, item: Mapping[str, Any]) -> str:
+        """A model without a name is also known by its algorithm and target."""
+        return item["name"] or " ".join(filter(None, map(item.get, ("id", "pending_name", "algorithm", "target"))))
+
 
 class ResultsQuery(RowQuery):
     of: str | None = None
     """The kind of results, where a family has several, such as a ruleset's `itemsets`. A refusal lists them."""
+    wide: bool = False
+    """Gives JSON the columns of a CSV download: one for each figure, and the rows' own while their dataset exists."""
+    search: str = ""
+    """Keeps the results that hold this text, in any case, in one of their shown fields."""
 
 
 class Answer(Output):

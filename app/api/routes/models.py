@@ -28,6 +28,7 @@ from app.errors import InvalidInput, shown, suggestion
 from app.messages import tr
 from app.ml.families import FAMILIES
 from app.schema import Name
+from app.tables.selection import containing
 
 router = new_router("/v1", "models")
 
@@ -109,8 +110,8 @@ def list_results(
     model: str, query: Annotated[ResultsQuery, Query()], request: Request, services: ServicesDep
 ) -> Response:
     """Lists a result per training row, or per rule. `Accept: text/csv` gives all, beside the rows' own columns."""
-    frame, columns = services.models.results(model, query.of, wants_csv(request))
-    return rows_reply(frame, query, request, columns)
+    frame, columns = services.models.results(model, query.of, query.wide or wants_csv(request))
+    return rows_reply(containing(frame, columns, query.search), query, request, columns)
 
 
 @router.get("/models/{model}/schema", response_model=dict[str, Any])

@@ -13,7 +13,7 @@ export function draft(key) {
 }
 
 const boxesIn = (control) => [...control.querySelectorAll("[type=checkbox]")];
-const boxName = (box) => (box.hasAttribute("value") ? box.value : box.labels[0].textContent);
+const boxName = (box) => (box.hasAttribute("value") ? box.value : box.closest("label").textContent);
 
 // A choice is kept by its value, because its label changes with the language.
 function stateOf({ control, read }) {
@@ -44,23 +44,30 @@ function restore(place, { chosen, boxes, ...properties }) {
   change(control, properties);
 }
 
+/** Enters `text` in the field for `name`, if `root` has one, as the user would. */
+export function enter(root, name, text) {
+  const place = placesIn(root).find(({ at }) => at.length === 1 && at[0] === name);
+  if (place) restore(place, place.control.matches("select") ? { chosen: JSON.stringify(text) } : { value: text });
+}
+
 /**
  * Keeps what the user enters in the fields under `root`, and puts it back, also into fields that are drawn later.
  * `key` names the draft. A function of a field's `at` can give each field its own, or none. Returns `root`.
  */
 export function keepFields(root, key) {
   const keyOf = typeof key === "function" ? key : () => key;
-  const seen = new WeakSet();
-  const kept = ({ at }) => new Map(keyOf(at) && draft(keyOf(at)).get());
+  // A field keeps the key that it was drawn under: it can still report a change while it is being replaced.
+  const keys = new WeakMap();
+  const kept = ({ control }) => new Map(keys.get(control) && draft(keys.get(control)).get());
   const save = ({ target }) => {
     const place = placesIn(root).find(({ control }) => control.closest(".field").contains(target));
-    if (!place || !keyOf(place.at)) return;
-    draft(keyOf(place.at)).set([...kept(place).set(JSON.stringify(place.at), stateOf(place))]);
+    if (!place || !keys.get(place.control)) return;
+    draft(keys.get(place.control)).set([...kept(place).set(JSON.stringify(place.at), stateOf(place))]);
   };
   const restoreNew = () => {
     for (const place of placesIn(root)) {
-      if (seen.has(place.control) || !root.contains(place.control)) continue;
-      seen.add(place.control);
+      if (keys.has(place.control) || !root.contains(place.control)) continue;
+      keys.set(place.control, keyOf(place.at));
       const state = kept(place).get(JSON.stringify(place.at));
       if (state) restore(place, state);
     }

@@ -84,3 +84,10 @@ export function radios({ label, choices, value, onchange }) {
 }
 
 export const asChoices = (values) => values.map((value) => [value, String(value)]);
+
+/** The items of a typed list, with commas of either script between them. */
+export const listOf = (text) =>
+  text
+    .split(/[,，、]/)
+    .map((item) => item.trim())
+    .filter(Boolean);

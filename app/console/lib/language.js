@@ -7,8 +7,9 @@ import maze from "../words/maze.js";
 import models from "../words/models.js";
 import names from "../words/names.js";
 import training from "../words/training.js";
+import upkeep from "../words/upkeep.js";
 
-export const chinese = { ...data, ...training, ...models, ...maze, ...agents, ...examples };
+export const chinese = { ...data, ...training, ...models, ...upkeep, ...maze, ...agents, ...examples };
 
 let language = localStorage.getItem("learnd-language") ?? (navigator.language.startsWith("zh") ? "zh" : "en");
 

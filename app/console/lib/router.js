@@ -6,7 +6,11 @@ import { attempt } from "./faults.js";
 
 let views = {};
 
-export const link = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
+/** An object after the parts holds the address's parameters. */
+export function link(...parts) {
+  const query = typeof parts.at(-1) === "object" ? String(new URLSearchParams(parts.pop())) : "";
+  return `#/${parts.map(encodeURIComponent).join("/")}${query && `?${query}`}`;
+}
 
 /**
  * A view takes the id in the address; `open`, a GET that shows its command if the user came by a link; and the

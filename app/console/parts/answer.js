@@ -1,15 +1,40 @@
-// A model's answer for one row or basket, with its reasons.
+// A model's answer for one row, basket or user.
 
 import { bars } from "../lib/bars.js";
 import { h, table } from "../lib/dom.js";
 import { cell, number, percent } from "../lib/format.js";
 import { t } from "../lib/language.js";
+import { rangeOf } from "./measures.js";
+import { reasons } from "./reasons.js";
 
-const ABSENT = "(absent)";
+const headline = (label, value, note) =>
+  h("p.answer", h("span.note", label), h("strong", value), note && h("span", note));
 
-const headline = (label, value) => h("p.answer", h("span.note", label), h("strong", value));
+function thresholdNote({ positive, threshold }, answered, likeliest) {
+  if (threshold === null) return null;
+  const values = { label: cell(positive), threshold: percent(threshold), likeliest: cell(likeliest) };
+  if (answered === likeliest) return t("The model says “{label}” from a probability of {threshold}.", values);
+  return t("“{likeliest}” is likelier, but the model's threshold for “{label}” is {threshold}.", values);
+}
 
-function recommendations([found]) {
+function classification({ predictions: [answered], classes, probabilities: [chances] }, model) {
+  const likeliest = classes[chances.indexOf(Math.max(...chances))];
+  const pairs = classes.map((label, index) => [cell(label), chances[index]]);
+  return [headline(model.target, cell(answered), thresholdNote(model, answered, likeliest)), bars(pairs, percent, 1)];
+}
+
+function regression({ predictions, intervals }, { target }, { interval }) {
+  const values = intervals && { range: rangeOf(intervals[0], number), share: Math.round(interval * 100) };
+  const note = values && t("{range}. Such an interval holds the true value for about {share}% of rows.", values);
+  return headline(target, number(predictions[0]), note);
+}
+
+function detection({ predictions, scores }, { summary }) {
+  const note = t("A score above {threshold} is an anomaly.", { threshold: number(summary.threshold) });
+  return headline(`${t("Score")} ${number(scores[0])}`, predictions[0] ? t("Anomaly") : t("Ordinary"), note);
+}
+
+function recommendations({ recommendations: [found] }) {
   if (!found.length) return h("p", t("No rule fits this basket."));
   const row = ({ item, confidence, lift, antecedent }) => [
     h("strong", item),
@@ -20,80 +45,34 @@ function recommendations([found]) {
   return table([t("Item"), t("Confidence"), t("Lift"), t("Because of")], found.map(row));
 }
 
-function offers([found]) {
+function offers({ recommendations: [found] }) {
   const row = ({ item, score, because }) => [
     h("strong", String(item)),
     number(score),
-    because.map((reason) => reason.item).join(" + "),
+    because.map((reason) => reason.item).join(" + ") || h("em", t("its popularity")),
   ];
-  return table([t("Item"), t("Score"), t("Because of")], found.map(row));
+  return [
+    table([t("Item"), t("Score"), t("Because of")], found.map(row)),
+    h("p.note", t("A score only orders the offers. It is no probability.")),
+  ];
 }
 
 const answers = {
-  classifier: ({ predictions, classes, probabilities }, target) => [
-    headline(target, cell(predictions[0])),
-    bars(
-      classes.map((label, index) => [cell(label), probabilities[0][index]]),
-      percent,
-      1,
-    ),
-  ],
-  regressor: ({ predictions }, target) => headline(target, number(predictions[0])),
+  classifier: classification,
+  regressor: regression,
   clusterer: ({ predictions: [cluster] }) =>
     headline(t("Belongs to"), cluster === null ? t("No cluster") : t("Cluster {cluster}", { cluster })),
   reducer: ({ coordinates }) => headline(t("Coordinates"), coordinates[0].map(number).join(", ")),
-  detector: ({ predictions, scores }) =>
-    headline(`${t("Score")} ${number(scores[0])}`, predictions[0] ? t("Anomaly") : t("Ordinary")),
-  ruleset: (reply) => recommendations(reply.recommendations),
-  recommender: (reply) => offers(reply.recommendations),
+  detector: detection,
+  ruleset: recommendations,
+  recommender: offers,
 };
 
 /** For a family with no display of its own. */
 const asJson = (reply) => h("pre", JSON.stringify(reply, null, 1));
 
-function termPushes(terms, signed) {
-  const hasSeveral = new Set(terms.map(({ feature }) => feature)).size > 1;
-  const pair = ({ feature, term, contribution }) => {
-    const name = term === ABSENT ? t("(those it lacks)") : term;
-    return [hasSeveral ? `${feature}: ${name}` : name, contribution];
-  };
-  return terms.length > 0 && [h("h3", t("What each word or item contributed")), bars(terms.map(pair), signed)];
-}
-
-function baseNote(base, label) {
-  if (label === undefined) return t("Measured from {base}, the mean over the training rows.", { base: number(base) });
-  const values = { label: cell(label), base: number(base) };
-  return t("To the probability of {label}, measured from {base}, its mean over the training rows.", values);
-}
-
-function reasons({ class: label, path, neighbors, base, contributions = {}, terms = [] }) {
-  if (path?.length)
-    return [
-      h("h3", t("Its way through the tree")),
-      h(
-        "ol.rules",
-        path.map((step) => h("li", step)),
-      ),
-    ];
-  if (neighbors?.length) {
-    const headers = [t("Row, from 0"), t("Distance"), ...("actual" in neighbors[0] ? [t("Its value")] : [])];
-    const row = ({ row: index, distance, actual }) => [index, number(distance), cell(actual)].slice(0, headers.length);
-    return [h("h3", t("Nearest training rows")), table(headers, neighbors.map(row))];
-  }
-  const pushes = Object.entries(contributions).filter(([, value]) => typeof value === "number");
-  if (!pushes.length) return false;
-  const largest = pushes.reduce((most, [, value]) => Math.max(most, Math.abs(value)), 0) || 1;
-  const decimals = Math.min(Math.max(2 - Math.floor(Math.log10(largest)), 0), 10);
-  const signed = (value) => (value > 0 ? "+" : "") + value.toFixed(decimals);
-  return [
-    h("h3", t("What each column contributed")),
-    typeof base === "number" && h("p.note", baseNote(base, label)),
-    bars(pushes, signed),
-    termPushes(terms, signed),
-  ];
-}
-
-export const answer = ({ family, target }, reply) => [
-  (answers[family] ?? asJson)(reply, target),
-  reasons(reply.explanations?.[0] ?? {}),
+/** `asked` is the request that `reply` answers. */
+export const answer = (model, asked, reply) => [
+  (answers[model.family] ?? asJson)(reply, model, asked),
+  reply.explanations && reasons(model, asked.rows[0], reply),
 ];

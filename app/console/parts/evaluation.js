@@ -3,6 +3,7 @@
 import { card, h, table } from "../lib/dom.js";
 import { cell, number, percent } from "../lib/format.js";
 import { t } from "../lib/language.js";
+import { estimate, measuresIn } from "./measures.js";
 
 function verdict({ diagnosis, advice, test }) {
   const titles = { good_fit: t("A good fit"), overfitting: t("Overfitting"), underfitting: t("Underfitting") };
@@ -10,54 +11,52 @@ function verdict({ diagnosis, advice, test }) {
   return h(diagnosis === "good_fit" ? "p.verdict.good" : "p.verdict", h("strong", title), advice.replaceAll("`", ""));
 }
 
-const measures = () => [
-  ["accuracy", t("Accuracy"), percent],
-  ["precision", t("Precision"), percent],
-  ["recall", t("Recall"), percent],
-  ["f1", "F1", percent],
-  ["roc_auc", "ROC AUC", number],
-  ["r2", "R²", number],
-  ["rmse", t("Root mean squared error"), number],
-  ["mae", t("Mean absolute error"), number],
-];
-
-function footnote({ method, folds, group_by, order_by, test, train }) {
+function footnote({
+  positive,
+  threshold,
+  evaluation: { method, folds, group_by, order_by, test, train, uncertainty },
+}) {
   return [
     method === "cv" && t("New rows: {folds}-fold cross-validation.", { folds }),
     method === "holdout" && t("New rows: {rows} that were held out.", { rows: number(test?.n_rows) }),
     order_by && t("Only rows later by {column} were tested.", { column: order_by }),
     group_by && t("Rows with the same {column} stayed on one side.", { column: group_by }),
+    uncertainty && t("Under each figure is its 95% interval: other test rows could give another."),
     "accuracy" in train ? t("The baseline always says the commonest class.") : t("The baseline always says the mean."),
     train.positive != null && t("Precision and recall are those of {label}.", { label: cell(train.positive) }),
+    threshold !== null &&
+      t("The model says “{label}” from a probability of {threshold}.", {
+        label: cell(positive),
+        threshold: percent(threshold),
+      }),
   ]
     .filter(Boolean)
     .join(" ");
 }
 
-function rankingCard({ test, baseline, advice }) {
-  const rows = [
-    [t("Hit rate"), h("strong", percent(test.hit_rate)), percent(baseline.hit_rate)],
-    ["NDCG", h("strong", number(test.ndcg)), number(baseline.ndcg)],
+function rankingScores({ test, baseline, uncertainty, advice }) {
+  const row = (measure) => [measure.name, estimate(measure, test, uncertainty), measure.format(baseline[measure.key])];
+  return [
+    h("p", advice),
+    table([t("Measure"), t("This model"), t("Popular items")], measuresIn(test).map(row)),
+    h("p.note", t("Each user's last items were held out, and looked for among their first 10 offers.")),
   ];
-  return card(t("How good it is"), h("p", advice), table([t("Measure"), t("New rows"), t("Baseline")], rows));
 }
 
-export function evaluationCard(evaluation) {
-  if (evaluation.method === "last_items") return rankingCard(evaluation);
-  const { test, train, baseline } = evaluation;
-  const row = ([key, name, format]) => [
-    name,
-    h("strong", format(test?.[key])),
-    format(baseline[key]),
-    format(train[key]),
+function scores(model) {
+  const { test, train, baseline, uncertainty } = model.evaluation;
+  const row = (measure) => [
+    measure.name,
+    estimate(measure, test, uncertainty),
+    measure.format(baseline[measure.key]),
+    measure.format(train[measure.key]),
   ];
-  const rows = measures()
-    .filter(([key]) => train[key] != null)
-    .map(row);
-  return card(
-    t("How good it is"),
-    verdict(evaluation),
-    table([t("Measure"), t("New rows"), t("Baseline"), t("Training rows")], rows),
-    h("p.note", footnote(evaluation)),
-  );
+  return [
+    verdict(model.evaluation),
+    table([t("Measure"), t("New rows"), t("Baseline"), t("Training rows")], measuresIn(train).map(row)),
+    h("p.note", footnote(model)),
+  ];
 }
+
+export const evaluationCard = (model) =>
+  card(t("How good it is"), model.evaluation.method === "last_items" ? rankingScores(model.evaluation) : scores(model));

@@ -22,3 +22,6 @@ export function algorithmName(algorithm) {
 
 export const modelName = ({ name, pending_name, algorithm, target }) =>
   name ?? pending_name ?? [algorithmName(algorithm), target].filter(Boolean).join(" → ");
+
+/** Among its like, a model without a name is told apart by the end of its id. */
+export const distinctName = (model) => model.name ?? `${modelName(model)} #${model.id.slice(-4)}`;

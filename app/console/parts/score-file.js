@@ -7,8 +7,9 @@ import { bodyOf } from "../lib/fields.js";
 import { t } from "../lib/language.js";
 import { dropZone } from "./drop-zone.js";
 import { answerRoute } from "./families.js";
+import { intervalField } from "./interval.js";
 import { readingFields } from "./reading.js";
-import { basketFields } from "./train-options.js";
+import { basketFields } from "./train-columns.js";
 
 /** A CSV reply has its warnings in headers, which the browser joins with commas. */
 function warningsOf(reply) {
@@ -42,6 +43,7 @@ export function scoreFile(model) {
   const fields = h("div.fields", readingFields({}), model.family === "ruleset" && basketFields());
   const element = form(
     score,
+    intervalField(model),
     zone,
     h("details", h("summary", t("Read it differently")), h("div.stack", fields, again)),
     result,

@@ -1,17 +1,33 @@
 // What a model learned. Each part appears if the summary has its fields, whatever the algorithm.
 
-import { act, get, path } from "../lib/api.js";
 import { bars } from "../lib/bars.js";
-import { facts, fill, h, submitButton, table } from "../lib/dom.js";
-import { form, later } from "../lib/faults.js";
-import { bodyOf, textField } from "../lib/fields.js";
-import { cell, firstOf, number, percent, rowCount } from "../lib/format.js";
+import { facts, h, table } from "../lib/dom.js";
+import { cell, number, percent, rowCount } from "../lib/format.js";
 import { t } from "../lib/language.js";
+import { coefficients, loadings } from "./coefficients.js";
+import { algorithmName } from "./families.js";
+import { listing } from "./listing.js";
+import { bestValues, paramsText } from "./search.js";
 
-const MOST_LINES = 30;
-const MOST_RESULTS = 10;
+const titled = (title, ...content) => [h("h3", title), content];
 
-const titled = (title, content, total = 0) => [h("h3", title), content, h("p.note", firstOf(MOST_LINES, total))];
+/** The scores are those of one fit, and what is shown here may be another's. */
+function whichFit({ evaluation, n_rows }) {
+  const { method, refit, train } = evaluation ?? {};
+  if (method === "holdout" && refit === false) {
+    return t("This is the tested model, fitted on the {rows} that were not held out.", {
+      rows: rowCount(train.n_rows),
+    });
+  }
+  const values = { rows: rowCount(n_rows) };
+  if (refit) {
+    return t(
+      "After the test, the model was fitted again on all {rows}, and this is that fit. To see the tested one, train with “keep the tested model” under More options.",
+      values,
+    );
+  }
+  return method === "cv" && t("After the test, the model was fitted on all {rows}, and this is that fit.", values);
+}
 
 function figures(learned) {
   const names = {
@@ -30,12 +46,23 @@ function figures(learned) {
     threshold: t("Threshold"),
     n_baskets: t("Baskets"),
     n_users: t("Users"),
+    n_items: t("Items"),
     n_interactions: t("Interactions"),
     n_itemsets: t("Itemsets"),
     n_rules: t("Rules"),
   };
   const known = Object.entries(names).filter(([key]) => typeof learned[key] === "number");
   return known.length > 0 && facts(known.map(([key, name]) => [name, number(learned[key])]));
+}
+
+function members(all) {
+  const row = ({ algorithm, params, weight }) => [
+    [algorithmName(algorithm), h("small.settings", paramsText(params))],
+    percent(weight),
+  ];
+  const rows = all.toSorted((one, other) => other.weight - one.weight).map(row);
+  const note = t("Its answer is the weighted mean of theirs.");
+  return titled(t("Members of the ensemble"), h("p.note", note), table([t("Algorithm"), t("Weight")], rows));
 }
 
 function importancesNote(measuredOn) {
@@ -45,29 +72,21 @@ function importancesNote(measuredOn) {
 }
 
 function importances({ importances: shares, importances_on: measuredOn }) {
-  const pairs = Object.entries(shares);
-  const content = pairs.some(([, share]) => share > 0)
-    ? [h("p.note", importancesNote(measuredOn)), bars(pairs, percent, 1)]
+  const pairs = Object.entries(shares).filter(([, share]) => share > 0);
+  const unshown = Object.keys(shares).length > pairs.length && t("No other column helps beyond chance.");
+  const content = pairs.length
+    ? [h("p.note", importancesNote(measuredOn), " ", unshown), bars(pairs, percent, 1)]
     : h("p", t("No single column helps the model beyond chance."));
   return titled(t("What matters most"), content);
 }
 
 function treeRules(rules) {
-  const lines = rules.slice(0, MOST_LINES).map((rule) => h("li", rule));
-  return titled(t("Rules"), h("ol.rules.scroll", { tabindex: 0 }, lines), rules.length);
-}
-
-/** One column of weights for a regressor; else one for each class, for the last of two, or for each pair. */
-function coefficients({ coefficients: weights, intercept, pairs }, classes) {
-  const sets = [weights].flat();
-  const towards = classes?.slice(-sets.length).map((label) => t("Towards {label}", { label: cell(label) }));
-  const headers = pairs?.map((pair) => pair.join(" / ")) ?? towards ?? [t("Weight")];
-  const names = Object.keys(sets[0] ?? {});
-  const largest = (name) => Math.max(...sets.map((set) => Math.abs(set[name] ?? 0)));
-  if (names.length > MOST_LINES) names.sort((one, other) => largest(other) - largest(one));
-  const rows = names.slice(0, MOST_LINES).map((name) => [name, ...sets.map((set) => number(set[name]))]);
-  rows.push([h("em", t("intercept")), ...[intercept].flat().map(number)]);
-  return titled(t("Coefficients"), table([t("Column"), ...headers], rows), names.length);
+  const line = ([index, rule]) => h("li", { value: index + 1 }, rule);
+  const search = [t("Find a rule"), ([, rule]) => rule];
+  return titled(
+    t("Rules"),
+    listing([...rules.entries()], (page) => h("ol.rules", page.map(line)), { search }),
+  );
 }
 
 function profiles(all) {
@@ -81,74 +100,39 @@ function profiles(all) {
         marks.map((mark) => h("li", mark)),
       ),
     );
-  return titled(t("What marks each cluster"), h("div.stack", all.slice(0, MOST_LINES).map(profile)), all.length);
+  return titled(
+    t("What marks each cluster"),
+    listing(all, (page) => h("div.stack", page.map(profile))),
+  );
 }
 
-function components({ explained_variance_ratio: shares, components: weights, columns }) {
-  const names = shares.slice(0, MOST_LINES).map((_, index) => t("Component {number}", { number: index + 1 }));
-  const row = (column, index) => [column, ...names.map((_, component) => number(weights[component]?.[index]))];
+function components(learned) {
+  const shares = learned.explained_variance_ratio;
+  const names = shares.map((_, index) => t("Component {number}", { number: index + 1 }));
+  const pairs = names.map((name, index) => [name, shares[index]]);
   return [
-    titled(
-      t("Variance explained"),
-      bars(
-        names.map((name, index) => [name, shares[index]]),
-        percent,
-        1,
-      ),
-    ),
-    weights &&
-      columns &&
-      titled(t("Coefficients"), table([t("Column"), ...names], columns.slice(0, MOST_LINES).map(row)), columns.length),
+    titled(t("Variance explained"), bars(pairs, percent, 1)),
+    learned.components && learned.columns && titled(t("Coefficients"), loadings(learned, names)),
   ];
 }
 
-function associationRules(route) {
-  const found = h("div");
-  const show = ({ items, total }) => {
-    const row = ({ antecedent, consequent, support, confidence, lift }) => [
-      antecedent.join(" + "),
-      consequent.join(" + "),
-      percent(support),
-      percent(confidence),
-      number(lift),
-    ];
-    const headers = [t("If"), t("Then"), t("Support"), t("Confidence"), t("Lift")];
-    return fill(found, table(headers, items.map(row)), h("p.note", firstOf(items.length, total)));
-  };
-  const filter = async (element) => {
-    const { item } = bodyOf(element);
-    show(await act("GET", route, { query: { limit: MOST_RESULTS, where: item && `consequent:${item}` } }));
-  };
-  return [
-    h("h3", t("Strongest rules")),
-    later(async () => show(await get(route, { limit: MOST_RESULTS }))),
-    form(
-      filter,
-      h("div.inline", textField({ at: ["item"], label: t("Only rules that lead to") }), submitButton(t("Filter"))),
-    ),
-  ];
+function commonest(items) {
+  const pairs = items.map(({ item, share, support }) => [cell(item), share ?? support]);
+  return titled(t("The commonest items"), bars(pairs, percent));
 }
 
-async function strangestRows(route) {
-  const { items } = await get(route, { sort: "-score", limit: MOST_RESULTS });
-  const row = (each) => [each.row, number(each.score), each.anomaly ? t("yes") : t("no")];
-  return table([t("Row, from 0"), t("Score"), t("Anomaly")], items.map(row));
-}
-
-export function summary({ id, family, classes, summary: learned }) {
-  const results = path`models/${id}/results`;
+export function summary(model) {
+  const learned = model.summary;
   return [
+    h("p.note", whichFit(model)),
+    model.search && bestValues(model.search),
     figures(learned),
+    learned.members && members(learned.members),
     learned.importances && importances(learned),
     learned.rules && treeRules(learned.rules),
-    learned.coefficients && coefficients(learned, classes),
+    learned.coefficients && titled(t("Coefficients"), coefficients(model)),
     learned.profiles && profiles(learned.profiles),
     learned.explained_variance_ratio && components(learned),
-    family === "detector" &&
-      titled(
-        t("Strangest rows"),
-        later(() => strangestRows(results)),
-      ),
-    family === "ruleset" && associationRules(results),
+    learned.top_items && commonest(learned.top_items),
   ];
 }

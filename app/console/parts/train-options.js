@@ -1,43 +1,30 @@
-// The fields of a training request other than its algorithm and parameters.
+// The fields of a training request for its search, validation and other options.
 
 import { fill, h } from "../lib/dom.js";
-import { asChoices, choiceField, field, textField, valueField } from "../lib/fields.js";
+import { choiceField, listOf, textField, valueField } from "../lib/fields.js";
 import { fromText } from "../lib/json.js";
 import { t } from "../lib/language.js";
+import { optional } from "./train-columns.js";
 
-const optional = (names) => [[undefined, "–"], ...asChoices(names)];
+const LONGEST_RANGE = 1000;
 
-/** The last column that could be one. */
-export function likelyTarget({ columns }, family) {
-  const types = family === "regressor" ? ["number"] : ["number", "category", "boolean"];
-  return (columns.findLast(({ type }) => types.includes(type)) ?? columns.at(-1)).name;
-}
-
-/** `left` is the set of columns that the user has unticked, which outlives this field. */
-export function columnsField(names, left) {
-  const box = (name) => {
-    const onchange = ({ target }) => (target.checked ? left.delete(name) : left.add(name));
-    return h("label", h("input", { type: "checkbox", checked: !left.has(name), onchange }), name);
-  };
-  const read = () => (names.some((name) => left.has(name)) ? names.filter((name) => left.has(name)) : undefined);
-  const hint = t("Identifiers and constant columns are left out in any case.");
-  return field({ at: ["exclude"], label: t("Learn from"), hint, control: h("fieldset.ticks", names.map(box)), read });
-}
-
-/** Without the columns' `names`, they are typed. */
-export function basketFields(names) {
-  const column = (key, label) => {
-    const about = { at: [key], label, hint: t("Only for a table with a row per item.") };
-    return names ? choiceField({ ...about, choices: optional(names) }) : textField(about);
-  };
-  return [column("basket", t("Basket column")), column("item", t("Item column"))];
-}
+const holdoutFields = () => [
+  valueField({ at: ["validation", "test_size"], label: t("Share held out"), placeholder: 0.25 }),
+  choiceField({
+    at: ["validation", "refit"],
+    label: t("After the test"),
+    choices: [
+      [undefined, t("fit again on all rows")],
+      [false, t("keep the tested model")],
+    ],
+  }),
+];
 
 function validationFields(names) {
   const detail = h("div.within");
   const details = {
     cv: () => valueField({ at: ["validation", "folds"], label: t("Folds"), placeholder: 5 }),
-    holdout: () => valueField({ at: ["validation", "test_size"], label: t("Share held out"), placeholder: 0.25 }),
+    holdout: holdoutFields,
   };
   const choices = [
     [undefined, t("automatic")],
@@ -58,30 +45,31 @@ function validationFields(names) {
   ];
 }
 
-/** A search over one parameter, which is what a picture can show. */
+/** The whole numbers of a range like 1-15, or else the one value that `text` spells. */
+function valuesIn(text) {
+  const [, first, last] = /^(\d+) *(?:[-–—~到至]|\.\.) *(\d+)$/.exec(text.normalize("NFKC"))?.map(Number) ?? [];
+  const length = last - first + 1;
+  return length > 0 && length <= LONGEST_RANGE ? Array.from({ length }, (_, step) => first + step) : [fromText(text)];
+}
+
+/** A search over one parameter, which is what a picture can show. `searched` is the form's own, and is not sent. */
 export function searchFields(params) {
   const values = h("div.within");
-  const convert = (text) =>
-    text
-      .split(/[,，]/)
-      .map((each) => each.trim())
-      .filter(Boolean)
-      .map(fromText);
-  const onchange = (name) =>
-    fill(
-      values,
-      name &&
-        textField({
-          at: ["search", "grid", name],
-          label: t("Values to try"),
-          hint: t("With commas between them."),
-          convert,
-          blank: [],
-        }),
-    );
-  const names = Object.keys(params.properties ?? {});
+  const valuesField = (name) =>
+    textField({
+      at: ["search", "grid", name],
+      label: t("Values to try"),
+      hint: t("Like 1, 3, 5 or 1-15."),
+      convert: (text) => listOf(text).flatMap(valuesIn),
+      blank: [],
+    });
+  const onchange = (name) => fill(values, name && valuesField(name));
+  const choices = optional(Object.keys(params.properties ?? {}));
   return (
-    names.length > 0 && [choiceField({ label: t("Search for the best"), choices: optional(names), onchange }), values]
+    choices.length > 1 && [
+      choiceField({ at: ["searched"], label: t("Search for the best"), choices, onchange }),
+      values,
+    ]
   );
 }
 

@@ -40,4 +40,15 @@ export default {
   "With two classes: the probability that means yes.": "二分类时，判为正类所需的概率。",
   Scaling: "缩放",
   Seed: "随机种子",
+  "After the test": "测试之后",
+  "fit again on all rows": "用全部行重新拟合",
+  "keep the tested model": "保留被测试的模型",
+  "Like 1, 3, 5 or 1-15.": "例如 1，3，5 或 1-15。",
+  "Lowest rating that means liked": "算作喜欢的最低评分",
+  "Rating column": "评分所在列",
+  "Time column": "时间所在列",
+  "User column": "用户所在列",
+  "Reset the form": "重置表单",
+  "You can leave this page. The training goes on, and is listed under Models.":
+    "可以离开本页。训练会继续进行，并列在“模型”页中。",
 };

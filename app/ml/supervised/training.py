@@ -195,6 +195,7 @@ class Training:
             method=scheme.method,
             folds=len(splits) if scheme.method == "cv" else None,
             test_size=self._task.request.validation.test_size if scheme.method == "holdout" else None,
+            refit=self._task.request.validation.refit if scheme.method == "holdout" else None,
             group_by=scheme.group_by,
             order_by=scheme.order_by,
             train=on_train.metrics,

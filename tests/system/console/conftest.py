@@ -35,9 +35,11 @@ def visit(browser, api):
     """Opens a page, and afterwards checks that it raised no error, broke no policy and called no other server."""
     visitors = []
 
-    def open_page(address, server=api, locale="en-GB", width=1280, height=800):
+    def open_page(address, server=api, locale="en-GB", width=1280, height=800, pictures=True):
         context = browser.new_context(locale=locale, viewport={"width": width, "height": height})
         context.set_default_timeout(_PATIENCE_MS)
+        if not pictures:  # They take most of a page's time.
+            context.route("**/plots", lambda route: route.fulfill(json={"items": [], "total": 0}))
         visitors.append(Visitor(context.new_page(), server))
         visitors[-1].page.goto(f"{server.url}/{address}")
         return visitors[-1]

@@ -131,7 +131,7 @@ def test_every_algorithm_has_a_field_for_each_parameter(visit, api):
         ("Predict a number", "linear", "Coefficients", r"petal_width\d"),
         ("Find groups", "kmeans", "species = setosa", "Cluster [01]"),
         ("Map the rows", "pca", "92.5%", r"Coordinates\S+, \S+"),
-        ("Spot odd rows", "isolation_forest", "Strangest rows", "Ordinary"),
+        ("Spot odd rows", "isolation_forest", "Anomalies", "Ordinary"),
     ],
 )
 def test_the_other_families(visit, purpose, algorithm, learned, answer):
@@ -154,9 +154,8 @@ def test_rules_and_recommendations(visit, api):
     visitor.press("Train")
     visitor.arrive("models")
     visitor.field("Only rules that lead to").fill("beer")
-    visitor.press("Filter")
-    rule = ["nappies, large", "beer", "50.0%", "75.0%", "1.5"]
-    expect(visitor.card("What it learned").get_by_role("cell")).to_have_text(rule)
+    rule = ["nappies, large", "beer", "50.0%", "75.0%", "1.5", "3"]
+    expect(visitor.card("Rules").get_by_role("cell")).to_have_text(rule)
     for item in ("tea", "milk"):
         visitor.field(item).uncheck()
     visitor.field("Find an item").fill("NAP")
@@ -194,17 +193,3 @@ def test_the_form_sends_what_was_typed(visit, api):
     assert [trial["params"]["max_depth"] for trial in model["search"]["trials"]] == [1, 3]
     assert model["evaluation"]["test"]["n_rows"] == 30
     assert [feature["name"] for feature in model["features"]] == ["sepal_length", "petal_length", "petal_width"]
-
-
-def test_a_training_shows_its_progress_and_can_be_cancelled(visit, api):
-    visitor = visit("#/train/digits")
-    visitor.field("Algorithm").select_option("mlp")
-    for name, value in {"hidden_layer_sizes": "500, 500", "batch_size": "1", "max_iter": "5000"}.items():
-        visitor.field(name).fill(value)
-    with visitor.page.expect_response("**/v1/classifiers") as started:
-        visitor.press("Train")
-    expect(visitor.page.get_by_role("progressbar")).to_have_attribute("max", re.compile("[2-9]"))
-    visitor.press("Cancel")
-    expect(visitor.page.get_by_text("The training was cancelled.")).to_be_visible()
-    expect(visitor.command).to_contain_text("curl -X DELETE")
-    api.refusal(f"/v1/models/{started.value.json()['id']}", method="GET", status=404)

@@ -1,0 +1,57 @@
+// Chinese for keeping a model up to date: drift, comparing, retraining, export and import.
+
+export default {
+  Drift: "漂移",
+  "The rows that it was asked about": "模型预测过的行",
+  "Check other rows": "检查其他数据",
+  Check: "检查",
+  "A model is only right about rows like those that it learned from.": "只有与训练行相似的行，模型的预测才可靠。",
+  Period: "时间范围",
+  "since yesterday": "昨天以来",
+  "the last {days} days": "最近 {days} 天",
+  "It is compared, and not kept.": "文件只用于比较，不会保存。",
+  "There are no rows to compare yet.": "还没有可比较的行。",
+  "Drift in {rows}": "这 {rows}出现了漂移",
+  "Its answers may still be right. Once the outcomes are known, compare or retrain it on such rows.":
+    "预测仍可能是对的。得知实际结果后，请用这样的行比较或重新训练模型。",
+  "No drift shows in {rows}": "这 {rows}未见漂移",
+  "In so few rows, only a large change would.": "行数这么少，只有很大的变化才看得出来。",
+  "They are like the rows that the model learned from.": "它们与模型学习过的行相似。",
+  "What changed": "变化",
+  Drifted: "漂移",
+  "The distance is about the share of rows that would have to change to match the training rows.":
+    "距离约等于要与训练行一致所需改变的行的比例。",
+  "Those that have this model's columns. Add another under Data.": "只列出含有本模型各列的数据集。可在“数据”页添加。",
+  "Compare and retrain": "比较与重新训练",
+  "Compare and promote": "比较与启用",
+  Versions: "版本",
+  "this one": "当前",
+  "Its own test": "自身的测试得分",
+  Compare: "比较",
+  "Compare {name}": "比较 {name}",
+  "Tick the models to compare.": "请勾选要比较的模型。",
+  "Their own tests may have had different rows. Compare them on rows that none has learned from.":
+    "各模型自身的测试可能用了不同的行。请用它们都没学习过的行来比较。",
+  "No clear winner": "没有明显的胜者",
+  "The best is {name}": "最好的是 {name}",
+  "Scored on {rows}, with 95% intervals.": "在 {rows}上评分，附 95% 置信区间。",
+  "Left out, since a model had learned from them: {count}.": "另有 {count} 行已被某个模型学习过，未计入。",
+  Promote: "启用",
+  "Give it the name {name}": "让它接管名称 {name}",
+  "Give the name {name} to {model}?": "把名称 {name} 交给 {model}？",
+  "Programs that use the name will get this model's answers. Its present holder is kept, and can take it back.":
+    "使用该名称的程序将得到这个模型的预测。原来的模型会保留，可以再换回去。",
+  "The name {name} is given up.": "名称 {name} 将不再使用。",
+  Retrain: "重新训练",
+  "Trains a new model in the same way on other rows. This one is kept.":
+    "用同样的方法在其他数据上训练一个新模型。本模型会保留。",
+  "The name {name}": "名称 {name}",
+  "stays with this model": "留给本模型",
+  "goes to the new one, unless that is worse": "交给新模型，除非它更差",
+  Export: "导出",
+  "Export {name}": "导出 {name}",
+  "Another learnd can import the file. It can hold training rows, so share it as you would the data.":
+    "其他 learnd 可以导入这个文件。文件中可能含有训练数据，请像对待数据一样谨慎分享。",
+  "Import a model": "导入模型",
+  "A .learnd file that was exported here or from another learnd.": "从这里或其他 learnd 导出的 .learnd 文件。",
+};

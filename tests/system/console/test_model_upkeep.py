@@ -1,0 +1,119 @@
+"""Drift, comparing, retraining, promoting, export and import, and the list of models."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+
+def month(seed, slope, least=0):
+    random = np.random.default_rng(seed)
+    area = random.uniform(least, least + 100, 300).round(2)
+    return pd.DataFrame({"area": area, "rent": (slope * area + random.normal(100, 5, 300)).round(2)}).to_csv(
+        index=False
+    )
+
+
+@pytest.fixture(scope="module")
+def months(api):
+    """From February on, rents are higher. In April the flats are larger too."""
+    tables = {"jan": month(0, 2), "feb": month(1, 3), "mar": month(2, 3), "apr": month(3, 3, least=60)}
+    for name, table in tables.items():
+        api.post("/v1/datasets", params={"name": f"rents {name}"}, content=table)
+    return tables
+
+
+@pytest.fixture
+def train(api, months):
+    request = {"dataset": "rents jan", "target": "rent", "algorithm": "linear"}
+    return lambda name: api.post("/v1/regressors", request | {"name": name})["id"]
+
+
+def choose(card, dataset):
+    card.get_by_label("Dataset", exact=True).select_option(f"rents {dataset} · 300 rows")
+
+
+def test_drift_is_checked_in_a_dataset_a_file_and_what_was_predicted(visit, api, train, months):
+    model = train("drifting")
+    visitor = visit(f"#/models/{model}?tab=drift")
+    asked, other = visitor.card("The rows that it was asked about"), visitor.card("Check other rows")
+    expect(asked).to_contain_text("There are no rows to compare yet.")
+    expect(other.get_by_role("option", name="iris")).to_have_count(0)
+    choose(other, "feb")
+    visitor.press("Check")
+    expect(other).to_contain_text("No drift shows in 300 rows")
+    visitor.drop("april.csv", months["apr"].encode())
+    expect(other).to_contain_text("april.csvDrift in 300 rows")
+    expect(other.get_by_role("row", name="area")).to_have_text(re.compile(r"median 1[01]\d.*[56]\d\.\d%yes"))
+
+    api.post(f"/v1/regressors/{model}/predict", {"dataset": "rents apr"})
+    visitor.field("Period").select_option("the last 30 days")
+    expect(asked).to_contain_text("Drift in 300 rows")
+
+
+def test_a_model_is_retrained_compared_promoted_and_rolled_back(visit, api, train):
+    old = train("rents")
+    visitor = visit(f"#/models/{old}?tab=versions")
+    page, comparing = visitor.page, visitor.card("Compare and promote")
+    choose(visitor.card("Retrain"), "feb")
+    visitor.press("Retrain")
+    expect(page.locator("h1")).to_have_text("linear → rent")
+    new = re.search(r"model_\w+", page.url)[0]
+    assert api.get("/v1/models/rents")["id"] == old
+
+    choose(comparing, "feb")
+    visitor.press("Compare")
+    expect(comparing.locator(".refusal, .fault").filter(has_text="trained")).to_be_visible()
+    choose(comparing, "mar")
+    visitor.press("Compare")
+    expect(comparing.locator(".verdict")).to_contain_text(f"The best is linear → rent #{new[-4:]}")
+    rmse = comparing.get_by_role("row", name="Root mean squared error").locator("strong").all_inner_texts()
+    # The noise alone, and beside it an error of 1 for each unit of area.
+    assert list(map(float, rmse)) == pytest.approx([5, (25 + 100**2 / 3) ** 0.5], rel=0.15)
+
+    for model, title in ((new, "rents"), (old, "linear → rent")):
+        comparing.get_by_role("row", name=f"#{model[-4:]}").get_by_role("button", name="Promote").click()
+        visitor.confirm("Promote")
+        expect(page.locator("h1")).to_have_text(title)
+        assert api.get("/v1/models/rents")["id"] == model
+
+
+def test_a_retraining_can_take_the_name_by_itself(visit, api, train):
+    old = train("following")
+    visitor = visit(f"#/models/{old}?tab=versions")
+    choose(visitor.card("Retrain"), "feb")
+    visitor.field("The name following").select_option("goes to the new one, unless that is worse")
+    visitor.press("Retrain")
+    expect(visitor.page.locator(".heading")).to_contain_text(re.compile("^following.*trained on rents feb"))
+    assert api.get("/v1/models/following")["id"] != old
+
+
+def test_a_model_is_exported_and_imported_beside_itself(visit, api, train):
+    original = train("租金")
+    visitor = visit(f"#/models/{original}", pictures=False)
+    visitor.press("Export")
+    with visitor.page.expect_download() as download:
+        visitor.confirm("Export")
+    visitor.page.get_by_role("link", name="Models").click()
+    expect(visitor.card("Import a model")).to_be_visible()
+    visitor.drop("notes.learnd", b"not a model")
+    expect(visitor.card("Import a model").get_by_role("alert")).to_be_visible()
+    visitor.drop("租金.learnd", download.value.path().read_bytes())
+    expect(visitor.page.locator("h1")).to_have_text("租金 (2)")
+    assert api.get("/v1/models/租金")["id"] == original
+    answers = [api.post(f"/v1/regressors/{name}/predict", {"rows": [[50]]}) for name in ("租金", "租金 (2)")]
+    assert answers[0]["predictions"] == answers[1]["predictions"]
+
+
+def test_models_are_paged_and_searched_and_name_their_datasets(visit, api, train):
+    file = api.http.get(f"/v1/models/{train('listed 0')}/export").content
+    for copy in range(1, 12):
+        api.post("/v1/models/import", params={"name": f"listed {copy}"}, content=file)
+    visitor = visit("#/models")
+    visitor.field("Search by name").fill("LISTED")
+    expect(visitor.card("Your models")).to_contain_text("1–10 of 12")
+    visitor.press("Next")
+    links = visitor.card("Your models").get_by_role("link")
+    expect(links).to_have_text(["listed 1", "rents jan", "listed 0", "rents jan"])
