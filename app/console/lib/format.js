@@ -15,6 +15,10 @@ export function number(value) {
   );
 }
 
+/** A fraction cut to six significant digits, as a number. Any other value stays as it is. */
+export const shortened = (value) =>
+  typeof value === "number" && value % 1 && Math.abs(value) < 1e6 ? Number(value.toPrecision(6)) : value;
+
 export const percent = (share) => (share == null ? NOTHING : `${(share * 100).toFixed(1)}%`);
 
 /** A value of the user's own, in full. */

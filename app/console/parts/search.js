@@ -1,13 +1,12 @@
 // What a search tried, and what it chose.
 
 import { h, table } from "../lib/dom.js";
+import { shortened } from "../lib/format.js";
 import { stringify } from "../lib/json.js";
 import { t } from "../lib/language.js";
 import { algorithmName } from "./families.js";
 import { listing } from "./listing.js";
 import { measure } from "./measures.js";
-
-const shortened = (value) => (typeof value === "number" && value % 1 ? Number(value.toPrecision(4)) : value);
 
 export const paramsText = (params, names = Object.keys(params).filter((name) => params[name] !== null)) =>
   names.map((name) => `${name} = ${stringify(shortened(params[name] ?? null))}`).join(", ");

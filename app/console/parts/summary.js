@@ -102,7 +102,7 @@ function profiles(all) {
     );
   return titled(
     t("What marks each cluster"),
-    listing(all, (page) => h("div.stack", page.map(profile))),
+    listing(all, (page) => h("div.tiles.profiles", page.map(profile)), { size: 12 }),
   );
 }
 

@@ -5,7 +5,7 @@ import { fill, h, submitButton } from "../lib/dom.js";
 import { draft, keepFields } from "../lib/drafts.js";
 import { form, warningList } from "../lib/faults.js";
 import { asChoices, bodyOf, choiceField, field, listOf, radios, textField, valueField } from "../lib/fields.js";
-import { number } from "../lib/format.js";
+import { number, shortened } from "../lib/format.js";
 import { stringify } from "../lib/json.js";
 import { t } from "../lib/language.js";
 import { answer } from "./answer.js";
@@ -17,7 +17,7 @@ const MOST_TICKS = 24;
 const USUAL_INTERVAL = 0.9;
 
 function cellField(name, schema, value) {
-  const range = schema["x-range"];
+  const range = schema["x-range"]?.map(shortened);
   const hint = range?.length ? t("Seen: {min} to {max}", { min: range[0], max: range[1] }) : null;
   const about = {
     at: ["rows", 0, name],

@@ -49,23 +49,22 @@ function top(model) {
   );
 }
 
-const overview = (model) => [
-  h(
-    "div.columns",
-    h("div.stack", model.evaluation && evaluationCard(model), card(t("What it learned"), summary(model))),
-    h(
-      "div.stack",
-      card(
-        t("Try it"),
-        later(() => tryIt(model)),
-      ),
-      card(t("Score a file"), scoreFile(model)),
-    ),
-  ),
-  resultsCard(model),
-  pictures(path`models/${model.id}`, featureNames(model)),
-  recipe(model),
-];
+function overview(model) {
+  const learned = card(t("What it learned"), summary(model));
+  const trial = card(
+    t("Try it"),
+    later(() => tryIt(model)),
+  );
+  const scoring = card(t("Score a file"), scoreFile(model));
+  const [results, drawn] = [resultsCard(model), pictures(path`models/${model.id}`, featureNames(model))];
+  if (model.evaluation) {
+    const sides = h("div.columns", h("div.stack", evaluationCard(model), learned), h("div.stack", trial, scoring));
+    return [sides, results, drawn, recipe(model)];
+  }
+  // With nothing to predict, the results are what the user came for, and a reducer's is its map.
+  const findings = model.family === "reducer" ? [drawn, learned, results] : [learned, results, drawn];
+  return [findings, h("div.columns", trial, scoring), recipe(model)];
+}
 
 export async function modelView(id, open, params) {
   const model = await open(path`models/${id}`);

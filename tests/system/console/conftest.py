@@ -38,9 +38,9 @@ def visit(browser, api):
     def open_page(address, server=api, locale="en-GB", width=1280, height=800, pictures=True):
         context = browser.new_context(locale=locale, viewport={"width": width, "height": height})
         context.set_default_timeout(_PATIENCE_MS)
-        if not pictures:  # They take most of a page's time.
-            context.route("**/plots", lambda route: route.fulfill(json={"items": [], "total": 0}))
         visitors.append(Visitor(context.new_page(), server))
+        if not pictures:
+            visitors[-1].skip_pictures()
         visitors[-1].page.goto(f"{server.url}/{address}")
         return visitors[-1]
 

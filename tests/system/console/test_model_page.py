@@ -165,7 +165,7 @@ def test_the_most_important_column_leads_the_coefficients(open_model, churn):
 def test_an_ensemble_lists_its_members(visit, api, churn):
     """Whether `auto` blends depends on the table, so the members are put into a model's description."""
     members = [
-        {"algorithm": "logistic", "params": {"C": 0.123456}, "weight": 0.25},
+        {"algorithm": "logistic", "params": {"C": 0.123456789}, "weight": 0.25},
         {"algorithm": "random_forest", "params": {"max_depth": None}, "weight": 0.75},
     ]
     visitor = visit("#/models", pictures=False)
@@ -173,7 +173,7 @@ def test_an_ensemble_lists_its_members(visit, api, churn):
     visitor.page.route(f"**/v1/models/{churn['id']}", lambda route: route.fulfill(json=blend))
     visitor.page.goto(f"{api.url}/#/models/{churn['id']}")
     cells = visitor.card("What it learned").get_by_role("cell")
-    expect(cells).to_have_text(["random_forest", "75.0%", "logisticC = 0.1235", "25.0%"])
+    expect(cells).to_have_text(["random_forest", "75.0%", "logisticC = 0.123457", "25.0%"])
 
 
 def test_segments_are_filtered_and_downloaded(open_model, api):
