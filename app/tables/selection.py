@@ -39,6 +39,15 @@ def containing(frame: pl.DataFrame, names: Sequence[str], text: str) -> pl.DataF
     return frame.filter(reduce(or_, (holds(frame.get_column(name)) for name in names)))
 
 
+def numbered(frame: pl.DataFrame, name: str | None) -> pl.DataFrame:
+    """Puts the rows' positions first, in a column called `name`, if one is given."""
+    if name is None:
+        return frame
+    if name in frame.columns:
+        raise InvalidInput(tr("Two columns would be called {name}.", name=shown(name)))
+    return pl.DataFrame([pl.int_range(frame.height, eager=True).alias(name), *frame.get_columns()])
+
+
 def _split_condition(condition: str, fields: list[str]) -> tuple[str, str]:
     if fitting := [field for field in fields if condition.startswith(f"{field}:")]:
         field = max(fitting, key=len)

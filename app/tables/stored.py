@@ -37,6 +37,8 @@ def table_from_bytes(data: bytes) -> Table:
     if metadata["format"] == 1:
         frame = frame.with_columns(pl.selectors.datetime().dt.replace_time_zone(UNMARKED_UTC))
     frame.columns = list(metadata["types"])
-    spellings = {name: Spelling(mark, tuple(codes)) for name, (mark, codes) in metadata.get("spellings", {}).items()}
+    spellings = {
+        name: Spelling(mark, *map(tuple, lists)) for name, (mark, *lists) in metadata.get("spellings", {}).items()
+    }
     quoted, keys = frozenset(metadata["quoted"]), frozenset(metadata.get("keys", ()))
     return Table(frame, metadata["types"], metadata["label"], quoted, metadata["day_first"], spellings, keys)

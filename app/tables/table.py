@@ -25,6 +25,8 @@ class Spelling(NamedTuple):
     """The decimal mark, if numbers were parsed from text."""
     missing: tuple[str, ...] = ()
     """The codes that stood for a missing value."""
+    twins: tuple[str, ...] = ()
+    """Two cells that differed as written but are one number, as 1.1 and 1.10 are, if the column had any."""
 
 
 _UNKNOWN = Spelling()

@@ -63,7 +63,6 @@ class RowQuery(Paging):
 
 
 PagingDep = Annotated[Paging, Query()]
-RowQueryDep = Annotated[RowQuery, Query()]
 
 
 def rows_reply(frame: pl.DataFrame, query: RowQuery, request: Request, columns: Sequence[str] = ()) -> Response:

@@ -2,11 +2,12 @@
 
 from pydantic import ConfigDict, Field
 
-from app.api.http.paging import ListQuery
+from app.api.http.paging import ListQuery, RowQuery
 from app.schema import Input, Name, Notice, Output
 from app.tables.generate import Recipe
 from app.tables.profile import ColumnProfile
 from app.tables.reading.options import ReadAs, ReadOptions
+from app.tables.steps.base import NewName
 from app.tables.steps.derive import Step
 from app.tables.steps.merge import How
 
@@ -49,6 +50,11 @@ class UploadOptions(ReadOptions):
 class DatasetQuery(ListQuery):
     builtin: bool = False
     """Lists the built-in datasets instead of yours."""
+
+
+class DatasetRowQuery(RowQuery):
+    position: NewName | None = None
+    """Adds a first field of this name, with each row's position in the dataset, from 0."""
 
 
 class GenerateRequest(Recipe):

@@ -6,12 +6,13 @@ from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.api.http.bodies import is_json, json_or_file, media_type, parse_json, sent_bytes, validated
-from app.api.http.paging import Page, RowQueryDep, rows_reply
+from app.api.http.paging import Page, rows_reply
 from app.api.http.replies import CSV_REPLY, Json
 from app.api.http.routing import NameChange, ServicesDep, new_router
 from app.api.routes.dataset_schemas import (
     Dataset,
     DatasetQuery,
+    DatasetRowQuery,
     DeriveRequest,
     GenerateRequest,
     MergeRequest,
@@ -21,6 +22,7 @@ from app.limits import Limits
 from app.services.datasets import ReadTable
 from app.storage.registry import Record
 from app.tables.reading.inline import InlineTable
+from app.tables.selection import numbered
 
 router = new_router("/v1/datasets", "datasets")
 
@@ -79,10 +81,10 @@ def get_dataset(dataset: str, services: ServicesDep) -> Response:
 
 
 @router.get("/{dataset}/rows", response_model=Page[dict[str, Any]], responses=CSV_REPLY)
-def list_rows(dataset: str, query: RowQueryDep, request: Request, services: ServicesDep) -> Response:
+def list_rows(dataset: str, query: Annotated[DatasetRowQuery, Query()], request: Request, services: ServicesDep) -> Response:
     """Returns a page of rows as objects, or all of them as CSV for `Accept: text/csv`."""
     _, table = services.datasets.resolve(dataset)
-    return rows_reply(table.frame, query, request)
+    return rows_reply(numbered(table.frame, query.position), query, request)
 
 
 @router.patch("/{dataset}", response_model=Dataset)

@@ -17,6 +17,7 @@ from app.tables.values.cells import clean_cells, clean_text, spread_sample
 from app.tables.values.convert import canonical, natural_type
 from app.tables.values.infer import ColumnTyper
 from app.tables.values.missing_codes import with_inferred_codes
+from app.tables.values.number_columns import with_twins
 from app.tables.values.numbers import OTHER_MARK, DecimalMark, find_decimal_mark
 from app.tables.values.plain import plain_columns
 
@@ -73,8 +74,8 @@ def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnTyp
     def typed(name: str) -> tuple[Column, list[Notice]]:
         typer, values = ColumnTyper(name, decimal, options.day_first, codes or (), source.is_typed), series[name]
         if name in types:
-            return typer.declared(values, types[name]), typer.notices
-        column = typer.of_plain(plain[name]) if name in plain else typer.inferred(values)
+            return with_twins(typer.declared(values, types[name]), values), typer.notices
+        column = with_twins(typer.of_plain(plain[name]) if name in plain else typer.inferred(values), values)
         quoted = read_as.header is None and values.dtype == pl.String and column.type == "number"
         return replace(column, quoted=True) if quoted else column, typer.notices
 

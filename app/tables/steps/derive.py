@@ -15,7 +15,7 @@ from app.tables.steps.base import Context, Score
 from app.tables.steps.columns import Apply, Drop, Rename, Select
 from app.tables.steps.functions import DatePart, Log
 from app.tables.steps.group import Group
-from app.tables.steps.rows import DropDuplicates, DropMissing, Filter, Sample, Sort, Split
+from app.tables.steps.rows import DropDuplicates, DropMissing, DropRows, Filter, Sample, Sort, Split
 from app.tables.steps.values import Bin, Cast, Compute, Fill, Recode, Standardize
 from app.tables.table import Table, check_size, text_bytes
 from app.tables.values.numbers import narrowed
@@ -24,7 +24,7 @@ __all__ = ["Score", "Step", "derive"]
 
 Step = Annotated[
     Select | Drop | Rename | Apply
-    | Filter | DropMissing | DropDuplicates | Sample | Sort | Split | Group
+    | Filter | DropRows | DropMissing | DropDuplicates | Sample | Sort | Split | Group
     | Recode | Fill | Cast | Compute | Bin | Standardize | Log | DatePart,
     Field(discriminator="op"),
 ]  # fmt: skip

@@ -76,9 +76,9 @@ def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:
     day_first = orders.pop() if len(orders) == 1 and kind == "datetime" else None
     marks = {part.spelling.decimal for part in non_empty} - {None}
     codes = tuple(dict.fromkeys(code for part in parts for code in part.spelling.missing))
-    return Column(
-        first.name, kind, values, quoted, day_first, Spelling(marks.pop() if len(marks) == 1 else None, codes)
-    )
+    twins = max(part.spelling.twins for part in parts)
+    spelling = Spelling(marks.pop() if len(marks) == 1 else None, codes, twins)
+    return Column(first.name, kind, values, quoted, day_first, spelling)
 
 
 def _append(tables: Sequence[Table], limits: Limits, notices: list[Notice]) -> Table:

@@ -65,6 +65,20 @@ class Filter(BaseStep):
         return table.take(_ORDERS[self.is_](*sides).arg_true())
 
 
+class DropRows(BaseStep):
+    """Drops rows by their positions."""
+
+    op: Literal["drop_rows"]
+    rows: list[Annotated[int, Field(ge=0)]] = Field(min_length=1)
+    """Counted from 0, as in messages."""
+
+    def run(self, table: Table, context: Context) -> Table:
+        n_rows = table.frame.height
+        if (last := max(self.rows)) >= n_rows:
+            raise InvalidInput(tr("There is no row {row}. The rows are 0 to {last}.", row=last, last=n_rows - 1))
+        return table.take(pl.Series(np.delete(np.arange(n_rows), self.rows)))
+
+
 class DropMissing(BaseStep):
     """Drops the rows that have a missing value."""
 

@@ -30,6 +30,7 @@ from app.tables.values.cells import cell_text, clean_text, null_where
 from app.tables.values.convert import as_text, converted, natural_type, written_times
 from app.tables.values.dates import as_date_if_midnight
 from app.tables.values.infer import ColumnTyper
+from app.tables.values.number_columns import with_twins
 from app.tables.values.numbers import DecimalMark, finite, magnitude, narrowed
 from app.tables.values.times_of_day import hours_of
 from app.tables.values.wording import at_rows
@@ -133,9 +134,19 @@ class Cast(BaseStep):
 
     def run(self, table: Table, context: Context) -> Table:
         before = table.described(self.column)
+        if before.spelling.twins and self.type in ("category", "text", "items"):
+            first, second = map(shown, before.spelling.twins)
+            detail = tr(
+                "Column {name} had both {first} and {second}, which were read as one number. "
+                "To keep them apart, send the file again and declare the column's type.",
+                name=shown(self.column),
+                first=first,
+                second=second,
+            )
+            raise InvalidInput(detail, code="bad_value")
         decimal = DecimalMark(self.decimal) if self.decimal else DecimalMark(settled=False, fixed=False)
         typer = ColumnTyper(self.column, decimal, self.day_first)
-        after = typer.declared(before.values, self.type, misfits_missing=self.misfits == "missing")
+        after = with_twins(typer.declared(before.values, self.type, self.misfits == "missing"), before.values)
         context.notices += typer.notices
         if len(lost := (after.values.is_null() & before.values.is_not_null()).arg_true()):
             examples = at_rows(before.values, lost)

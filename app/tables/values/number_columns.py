@@ -2,15 +2,14 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import polars as pl
 
 from app.errors import shown
 from app.messages import tr
 from app.tables.table import Column, Spelling
-from app.tables.values.cells import (
-    misfit_rows,
-)
+from app.tables.values.cells import clean_cells, misfit_rows
 from app.tables.values.numbers import (
     CODE,
     OTHER_MARK,
@@ -85,6 +84,22 @@ def number_column(values: pl.Series, mark: str | None, report: Report) -> Column
         )
         report.warn("serial_dates", detail)
     return Column(report.name, "number", values, spelling=_SPELLINGS[mark])
+
+
+def with_twins(column: Column, cells: pl.Series) -> Column:
+    """Notes two of the `cells` that have become one number in the column, if any have."""
+    values = column.values
+    if cells.dtype != pl.String or not values.dtype.is_float():
+        return column
+    if values.has_nulls():
+        known = values.is_not_null()
+        cells, values = cells.filter(known), values.filter(known)
+    if cells.n_unique() == values.n_unique():
+        return column
+    first_rows = cells.arg_unique()
+    pairs = pl.DataFrame({"cell": clean_cells(cells.gather(first_rows)), "value": values.gather(first_rows)})
+    twins = pairs.unique(maintain_order=True).filter(pl.col("value").is_duplicated()).sort("value", "cell")
+    return replace(column, spelling=column.spelling._replace(twins=tuple(twins["cell"].head(2))))
 
 
 def mark_for(cells: pl.Series, decimal: DecimalMark, report: Report) -> str:

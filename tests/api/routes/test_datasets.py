@@ -85,3 +85,16 @@ def test_names_move_and_everything_survives_a_kill(new_server):
     server.call("DELETE", "/v1/datasets/iris")
     server.refusal(f"/v1/datasets/{first['id']}", status=404, method="GET")
     assert server.get("/v1/datasets/iris") == builtin
+
+
+def test_sorted_rows_keep_their_positions(api):
+    dataset = api.post("/v1/datasets", {"rows": [{"n": 5}, {"n": 9}, {"n": 7}]})["id"]
+    assert rows(api, dataset, sort="-n", position="row", limit=2) == [{"row": 1, "n": 9}, {"row": 2, "n": 7}]
+    assert "Two columns" in api.refusal(f"/v1/datasets/{dataset}/rows?position=n", method="GET")["detail"]
+
+
+def test_the_list_is_searched_by_name(api):
+    for name in ("Straße north", "STRASSE south", "lane"):
+        api.post("/v1/datasets", {"name": name, "rows": ROWS})
+    found = api.get("/v1/datasets", search="strasse", limit=1)
+    assert (found["total"], [each["name"] for each in found["items"]]) == (2, ["STRASSE south"])

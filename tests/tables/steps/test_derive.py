@@ -17,6 +17,7 @@ from app.tables.builtin import BUILTIN_NAMES, builtin_table
 from app.tables.generate import Recipe, generate
 from app.tables.steps.derive import Step, derive
 from app.tables.steps.merge import merge
+from app.tables.stored import table_from_bytes, table_to_bytes
 from tests.tables.helpers import cells, read, refusal, table_of, warned
 
 # The names are ones that Polars would take for patterns.
@@ -39,6 +40,7 @@ def run(*steps, table=TABLE, score=None):
         ({"op": "filter", "column": K, "is": "!=", "value": "b"}, K, ["a", None]),
         ({"op": "filter", "column": N, "is": "in", "value": [1, 2.5, None]}, N, [1, None]),
         ({"op": "filter", "column": DAY, "is": "<=", "value": "2024-01-03T12:00"}, N, [3, 1]),
+        ({"op": "drop_rows", "rows": [2, 0, 2]}, K, ["a", None]),
         ({"op": "drop_missing"}, N, [3, 1]),
         ({"op": "drop_missing", "columns": [N]}, N, [3, 1, 3]),
         ({"op": "drop_duplicates", "columns": [K]}, N, [3, 1, 3]),
@@ -203,3 +205,24 @@ def test_builtin_tables_are_scikit_learns(name):
 def test_a_region_that_was_read_as_a_gap_is_pointed_out_in_a_merge(others, codes):
     tables = [table_of(region=["NA", "NA"]), table_of(region=others)]
     assert list(warned(merge(tables, "append", None, Limits()))) == codes
+
+
+def test_a_row_that_is_not_there_cannot_be_dropped():
+    assert "no row 4" in refusal(run, {"op": "drop_rows", "rows": [0, 4]})
+
+
+@pytest.mark.parametrize("copies", [1, 20_000], ids=["typed from text", "parsed from bytes"])
+@pytest.mark.parametrize("pair", [("1.1", "1.10"), ("2", "2.0")])
+def test_a_cast_never_merges_cells_that_differed(copies, pair):
+    lines = ["1.2,0.25", "NA,1.5", "3.75,1.0"] * copies + [f"{cell},1.5" for cell in pair]
+    table = table_from_bytes(table_to_bytes(read("\n".join(["version,dose", *lines])).table))
+    detail = refusal(run, {"op": "cast", "column": "version", "type": "category"}, table=table)
+    assert f"both '{pair[0]}' and '{pair[1]}'" in detail
+    doses = run({"op": "cast", "column": "dose", "type": "category"}, table=table).table.column("dose")
+    assert set(doses) == {"0.25", "1.5", "1"}
+
+
+def test_a_cast_to_numbers_and_back_merges_nothing():
+    table = table_of({"version": "category"}, version=["1.1", "1.10"])
+    steps = [{"op": "cast", "column": "version", "type": kind} for kind in ("number", "text")]
+    assert "Step 2" in refusal(run, *steps, table=table)

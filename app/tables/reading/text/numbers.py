@@ -24,6 +24,8 @@ _MISSING = np.array(sorted(int.from_bytes(b"\1" + word) for word in _WORDS if le
 """The words for a missing value, each as an integer of a 1 and its bytes."""
 # What a column's cells have shown. 1.250 does not prove that the point is the decimal mark.
 _HAS_TEXT, _HAS_MISSING, _HAS_POINT, _PROVES_POINT, _HAS_FRACTION = 1, 2, 4, 8, 16
+# Above those are two sets of bits, each with a bit for every count of decimals: of any cell, and of one that ends in 0.
+_DECIMALS, _PADDED, _COUNTS = 8, 24, 0xFFFF
 
 
 class Numbers(NamedTuple):
@@ -57,7 +59,11 @@ def parse_numbers(text: NDArray[np.uint8], separator: int, width: int, tried: Se
 def _is_plain(flags: NDArray[np.int64]) -> NDArray[np.bool_]:
     # A column such as 1.0, 2.0 is left to its text too, since as integers it would no longer prove the mark.
     fractions = _HAS_POINT | _PROVES_POINT | _HAS_FRACTION
-    return np.isin(flags & ~_HAS_MISSING, (0, fractions))
+    kinds, decimals = flags % (1 << _DECIMALS) & ~_HAS_MISSING, flags >> _DECIMALS & _COUNTS
+    # Only the text tells 1.10 from 1.1. So no cell that ends in 0 may have more decimals than the shortest has.
+    may_have_twins = flags >> _PADDED >= 2 * (decimals & -decimals).clip(1)
+    is_plain: NDArray[np.bool_] = np.isin(kinds, (0, fractions)) & ~may_have_twins
+    return is_plain
 
 
 def _parsed(
@@ -117,6 +123,7 @@ def _parse_cell(text: NDArray[np.uint8], start: int, separator: int) -> tuple[in
     is_code = (n_whole > 1) & (_byte(text, first) == _ZERO)
     if n_whole and n_whole + n_decimals <= _MAX_DIGITS and not is_code and _ends_cell(_byte(text, position), separator):
         value = digits / _POWERS_OF_TEN[n_decimals]
+        found |= 1 << (_DECIMALS + n_decimals) | (text[np.uintp(position - 1)] == _ZERO) << (_PADDED + n_decimals)
         return position, value * (1 - 2 * is_negative), found | _HAS_FRACTION * (value != np.floor(value))
     end, word = _end_of_cell(text, start, separator), 1
     for position in range(start, min(end, start + _MAX_WORD_BYTES)):
