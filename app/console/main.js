@@ -4,6 +4,7 @@ import { commandBar } from "./lib/commands.js";
 import { button, fill, h } from "./lib/dom.js";
 import { isChinese, switchLanguage, t } from "./lib/language.js";
 import { link, render, route } from "./lib/router.js";
+import { transfers } from "./lib/transfer.js";
 import { agentView } from "./views/agent.js";
 import { agentsView } from "./views/agents.js";
 import { datasetView } from "./views/dataset.js";
@@ -11,6 +12,7 @@ import { datasetsView } from "./views/datasets.js";
 import { mazeEditorView } from "./views/maze-editor.js";
 import { modelView } from "./views/model.js";
 import { modelsView } from "./views/models.js";
+import { ordersView } from "./views/orders.js";
 import { trainView } from "./views/train.js";
 
 function drawFrame() {
@@ -31,7 +33,7 @@ function drawFrame() {
     ),
     h("div.actions", h("a", { href: "docs" }, t("API reference")), otherLanguage),
   );
-  fill(document.querySelector("footer"), commandBar());
+  fill(document.querySelector("footer"), transfers, commandBar());
 }
 
 // A file that misses the drop zone would otherwise replace the page.
@@ -42,6 +44,7 @@ for (const name of ["dragover", "drop"]) {
 drawFrame();
 route({
   data: [datasetsView, datasetView],
+  orders: [datasetsView, ordersView, "data"],
   train: [(open, params) => trainView(null, open, params), trainView],
   models: [modelsView, modelView],
   agents: [agentsView, agentView],

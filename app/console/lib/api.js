@@ -6,6 +6,7 @@ import { Refusal } from "./faults.js";
 import { parse, stringify } from "./json.js";
 import { askForKey, currentKey } from "./key.js";
 import { isChinese, t } from "./language.js";
+import { sendFile } from "./transfer.js";
 
 /** A tag for templates that escapes what is put in: path`models/${name}`. */
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
@@ -26,11 +27,10 @@ async function fetched(url, { method, json, file, accept, prefer }, key) {
     ...(prefer && { prefer }),
     ...(json && { "content-type": "application/json" }),
   };
-  const body = file ? new FormData() : json;
-  if (file) body.set("file", file);
   try {
-    return await fetch(url, { method, headers, body });
-  } catch {
+    return await (file ? sendFile(url, { method, headers, file }) : fetch(url, { method, headers, body: json }));
+  } catch (error) {
+    if (error === "abort") throw new Refusal({ detail: t("The upload was cancelled.") });
     const detail = file ? t("The file could not be sent. If it has changed, choose it again.") : null;
     throw new Refusal({ detail: detail ?? t("The service does not answer. Is it still running?") });
   }

@@ -2,13 +2,13 @@
 
 import { placesIn } from "./fields.js";
 
-/** Holds any JSON value under `key`. */
-export function draft(key) {
+/** Holds any JSON value under `key`. With `localStorage` it outlasts the tab. */
+export function draft(key, storage = sessionStorage) {
   const storedAs = `learnd-draft:${key}`;
   return {
-    get: () => JSON.parse(sessionStorage.getItem(storedAs)) ?? undefined,
-    set: (value) => sessionStorage.setItem(storedAs, JSON.stringify(value)),
-    clear: () => sessionStorage.removeItem(storedAs),
+    get: () => JSON.parse(storage.getItem(storedAs)) ?? undefined,
+    set: (value) => storage.setItem(storedAs, JSON.stringify(value)),
+    clear: () => storage.removeItem(storedAs),
   };
 }
 

@@ -12,7 +12,8 @@ export class Refusal extends Error {
   }
 }
 
-const pointerOf = (at) => at.map((name) => `/${String(name).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+export const pointerOf = (at) =>
+  at.map((name) => `/${String(name).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 
 function placeOf({ pointer, detail }, places) {
   if (!pointer) return placeNamedIn(detail, places);

@@ -75,6 +75,14 @@ export function textField({ value, placeholder, suggestions = [], convert = Stri
 /** For numbers, lists and whatever else is written as JSON. */
 export const valueField = (about) => textField({ convert: fromText, ...about });
 
+/** A checkbox, which reads as true or is left out. */
+export function tickField({ value, onchange, ...about }) {
+  const control = h("input", { type: "checkbox", checked: value, onchange: () => onchange?.(control.checked) });
+  const element = field({ ...about, control, read: () => control.checked || undefined });
+  element.classList.add("tick");
+  return element;
+}
+
 /** A row of radio buttons. `choices` are [value, label] pairs, with string values. */
 export function radios({ label, choices, value, onchange }) {
   const name = newId();

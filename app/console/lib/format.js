@@ -29,6 +29,8 @@ export const moment = (text) =>
 
 export const nameOf = (object) => object.name ?? object.id;
 
+export const isBuiltIn = (dataset) => dataset.id.startsWith("builtin_");
+
 export const rowCount = (count) => (count === 1 ? t("1 row") : t("{count} rows", { count: number(count) }));
 
 const columnCount = (count) => (count === 1 ? t("1 column") : t("{count} columns", { count: number(count) }));

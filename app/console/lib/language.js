@@ -1,6 +1,7 @@
 // The console is written in English, and words/ holds the Chinese.
 
 import agents from "../words/agents.js";
+import corrections from "../words/corrections.js";
 import data from "../words/data.js";
 import examples from "../words/examples.js";
 import maze from "../words/maze.js";
@@ -9,7 +10,7 @@ import names from "../words/names.js";
 import training from "../words/training.js";
 import upkeep from "../words/upkeep.js";
 
-export const chinese = { ...data, ...training, ...models, ...upkeep, ...maze, ...agents, ...examples };
+export const chinese = { ...data, ...corrections, ...training, ...models, ...upkeep, ...maze, ...agents, ...examples };
 
 let language = localStorage.getItem("learnd-language") ?? (navigator.language.startsWith("zh") ? "zh" : "en");
 

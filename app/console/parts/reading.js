@@ -1,26 +1,7 @@
-// How a file is read: the options, and uploading with them.
+// How a file is read: what the service found, and the options that change it.
 
-import { act, get, path, send } from "../lib/api.js";
-import { h } from "../lib/dom.js";
 import { choiceField, textField } from "../lib/fields.js";
 import { t } from "../lib/language.js";
-
-/** By dataset id: {file, options}. The service keeps no files, so only this tab can have one read again. */
-export const uploads = new Map();
-
-export async function upload(file, options) {
-  const dataset = await act("POST", "datasets", { file, query: options });
-  uploads.set(dataset.id, { file, options });
-  return dataset;
-}
-
-/** Removes a reading that has been corrected, unless a model was trained on it. */
-export async function discard(dataset) {
-  const { items } = await get("models", { limit: 10_000 });
-  if (items.some((model) => model.dataset === dataset.id)) return;
-  await send("DELETE", path`datasets/${dataset.id}`);
-  uploads.delete(dataset.id);
-}
 
 const yesOrNo = (value) => (value ? t("yes") : t("no"));
 const markName = (mark) =>
@@ -38,7 +19,7 @@ export function readingFacts(readAs) {
     [t("Last line"), readAs.last_line ?? null],
     [t("Rows skipped"), readAs.skipped_rows],
   ];
-  return pairs.filter(([, value]) => value !== null);
+  return pairs.filter(([, value]) => value !== null && value !== 0);
 }
 
 export function readingFields(options) {
@@ -74,6 +55,3 @@ export function readingFields(options) {
     textField({ ...about("columns", t("Column names")), placeholder: "a,b,c" }),
   ];
 }
-
-export const uploadFields = (options) =>
-  h("div.fields", readingFields(options), textField({ at: ["name"], label: t("Name"), value: options.name }));

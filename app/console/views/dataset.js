@@ -1,120 +1,137 @@
-// One dataset: how it was read, its columns and first rows, and the means to correct it.
+// One dataset: how it was read, its columns and rows, and the means to correct it.
 
-import { act, path } from "../lib/api.js";
-import { card, facts, h, heading, submitButton, table } from "../lib/dom.js";
-import { form, warningList } from "../lib/faults.js";
-import { bodyOf, choiceField } from "../lib/fields.js";
-import { cell, firstOf, nameOf, number, sizeOf } from "../lib/format.js";
+import { castsOf, columnTable } from "../dataset/columns.js";
+import { correct } from "../dataset/correct.js";
+import { files, forgetRecipe, recipeOf } from "../dataset/recipe.js";
+import { rowTable, stepsAround, tidyingFields } from "../dataset/rows.js";
+import { stepName } from "../dataset/steps.js";
+import { datasetWarnings } from "../dataset/warnings.js";
+import { path } from "../lib/api.js";
+import { button, card, facts, fill, h, heading, submitButton } from "../lib/dom.js";
+import { draft, keepFields } from "../lib/drafts.js";
+import { attempt, form } from "../lib/faults.js";
+import { bodyOf } from "../lib/fields.js";
+import { firstOf, isBuiltIn, nameOf, sizeOf } from "../lib/format.js";
 import { t } from "../lib/language.js";
-import { go, link } from "../lib/router.js";
+import { go, link, render } from "../lib/router.js";
 import { deleteButton } from "../parts/delete-button.js";
+import { dropZone } from "../parts/drop-zone.js";
 import { renameButton } from "../parts/naming.js";
-import { pagedRows } from "../parts/paged.js";
 import { pictures } from "../parts/pictures.js";
-import { discard, readingFacts, upload, uploadFields, uploads } from "../parts/reading.js";
+import { readingFacts, readingFields } from "../parts/reading.js";
 
 const MOST_COLUMNS = 300;
 
-function typeField(column) {
-  const names = {
-    number: t("number"),
-    category: t("category"),
-    boolean: t("true or false"),
-    text: t("text"),
-    datetime: t("date"),
-    time: t("time of day"),
-    items: t("items"),
+const chips = (labels) => labels.map((label) => h("span.chip.step", label));
+
+function fileAgain({ reading, size }) {
+  const note =
+    size === undefined
+      ? t("It was not uploaded from this browser, so any options and types that it had must be given again.")
+      : t("The service keeps the table, but not the file. Your corrections still hold.");
+  const fault = h("p.fault", { role: "alert" });
+  const take = (file) => {
+    if (size !== undefined && file.size !== size) return fill(fault, t("{name} is not the file that was read.", file));
+    files.set(reading.id, file);
+    fill(element, h("p.note", { role: "status" }, t("{name} will be read again.", file)));
   };
-  const choices = Object.entries(names).map(([type, name]) => [type === column.type ? undefined : type, name]);
-  const label = t("Type of {column}", { column: column.name });
-  return choiceField({ at: ["retyped", column.name], column: column.name, label, choices });
+  const element = h("div.stack", dropZone(t("Choose the file again"), note, take), fault);
+  return element;
 }
 
-function valuesOf({ top, min, max, mean }) {
-  if (top) return top.slice(0, 4).map(({ value, count }) => h("span.chip", cell(value), h("small", number(count))));
-  if (typeof min === "number") return t("{min} to {max}, mean {mean}", { min, max, mean: number(mean) });
-  return min != null && `${min} – ${max}`;
+function readingCard(recipe, fields) {
+  const options = h("div.stack", !files.has(recipe.reading.id) && fileAgain(recipe), fields);
+  return card(
+    t("How it was read"),
+    facts(readingFacts(recipe.reading.read_as)),
+    h("details", h("summary", t("Read it differently")), options),
+  );
 }
 
-function columnTable(columns) {
-  const row = (each) => [
-    h("strong", each.name),
-    typeField(each),
-    number(each.missing),
-    number(each.distinct),
-    valuesOf(each),
+function versionNote({ steps, lost, earlier }) {
+  const before = earlier && h("a", { href: link("data", earlier.id) }, t("The version before"));
+  const undone = t("The file now reads differently, so these could not be repeated:");
+  return [
+    (before || steps.length > 0) && h("p.corrections", h("strong", t("Corrected")), chips(steps.map(stepName)), before),
+    lost.length > 0 && h("p.verdict", { role: "alert" }, undone, " ", chips(lost.map(stepName))),
   ];
-  return table([t("Column"), t("Type"), t("Missing"), t("Distinct"), t("Values")], columns.map(row));
 }
 
-async function readAgain(dataset, { retyped, ...options }) {
-  const { file, options: before } = uploads.get(dataset.id);
-  // Another separator or header gives other columns, to which the types chosen so far do not apply.
-  const reshaped = ["encoding", "delimiter", "header", "layout", "sheet", "columns"].some(
-    (n) => options[n] !== before[n],
+/** The form, and `applyAndGo(section)`, which opens the dataset there with whatever was still to be applied. */
+function correctionForm(dataset, recipe, columns) {
+  const names = columns.map(({ name }) => name);
+  const [key, dropped] = [`corrections:${dataset.id}`, draft(`dropped:${dataset.id}`)];
+  const optionFields = h("div.fields", readingFields(recipe.options));
+  const asRead = JSON.stringify(bodyOf(optionFields));
+  const changes = () => {
+    const [body, options] = [bodyOf(element), bodyOf(optionFields)];
+    const steps = stepsAround(castsOf(body, recipe), body, dropped.get(), columns);
+    return { steps, options: JSON.stringify(options) === asRead ? undefined : options };
+  };
+  const forget = () => [draft(key), dropped].forEach((each) => each.clear());
+  const apply = async (section) => {
+    if (pending.hidden) return;
+    const corrected = await correct(dataset, recipe, changes()).catch((error) => {
+      optionFields.closest("details")?.setAttribute("open", ""); // The remedy may be an option, or the file.
+      throw error;
+    });
+    forget();
+    go(element, section, corrected.id);
+  };
+  const summary = h("p");
+  const discard = button(t("Discard"), () => {
+    forget();
+    render();
+  });
+  const pending = h("div.pending", summary, h("div.actions", discard, submitButton(t("Apply corrections"))));
+  const element = form(
+    () => apply("data"),
+    recipe.reading.read_as && readingCard(recipe, optionFields),
+    card(t("Columns"), columnTable(columns, recipe), h("p.note", firstOf(columns.length, dataset.columns.length))),
+    card(t("Rows"), rowTable(dataset, names, dropped), tidyingFields(names)),
+    pending,
   );
-  const declared = Object.assign(Object.create(null), reshaped ? {} : uploads.get(dataset.id).declared, retyped);
-  const types =
-    Object.entries(declared)
-      .map((pair) => pair.join(":"))
-      .join(",") || undefined;
-  const corrected = await upload(file, { ...options, types });
-  uploads.get(corrected.id).declared = declared;
-  await discard(dataset);
-  return corrected;
-}
-
-async function convert(dataset, { retyped }) {
-  if (!retyped) return dataset;
-  const steps = Object.entries(retyped).map(([column, type]) => ({ op: "cast", column, type }));
-  const name = isBuiltIn(dataset) ? undefined : (dataset.name ?? undefined);
-  return act("POST", path`datasets/${dataset.id}/derive`, { body: { name, steps } });
-}
-
-const isBuiltIn = (dataset) => dataset.id.startsWith("builtin_");
-
-function correctionForm(dataset, columns) {
-  const sent = uploads.get(dataset.id);
-  const correct = async (element) =>
-    go(element, "data", (await (sent ? readAgain : convert)(dataset, bodyOf(element))).id);
-  const options = sent
-    ? h(
-        "details",
-        { open: dataset.warnings.length > 0 },
-        h("summary", t("Read it differently")),
-        uploadFields(sent.options),
-      )
-    : h("p.note", t("To change how it is read, upload the file again."));
-  return form(
-    correct,
-    dataset.read_as && [facts(readingFacts(dataset.read_as)), options],
-    columnTable(columns),
-    h("p.note", firstOf(columns.length, dataset.columns.length)),
-    h("div.actions", submitButton(t("Apply corrections"))),
-  );
+  const showPending = () => {
+    const { options, steps } = changes();
+    const labels = [...(options ? [t("Read it differently")] : []), ...steps.map(stepName)];
+    fill(summary, chips(labels));
+    pending.hidden = labels.length === 0;
+  };
+  for (const name of ["input", "change"]) element.addEventListener(name, showPending);
+  keepFields(element, key);
+  showPending();
+  const onward = (section, label, look = "") => {
+    const onclick = (event) => {
+      if (pending.hidden) return;
+      event.preventDefault();
+      attempt(element, () => apply(section));
+    };
+    return h(`a.button${look}`, { href: link(section, dataset.id), onclick }, label);
+  };
+  return { element, onward };
 }
 
 export async function datasetView(id, open) {
   const dataset = await open(path`datasets/${id}`);
+  const [route, recipe] = [path`datasets/${dataset.id}`, await recipeOf(dataset)];
   const columns = dataset.columns.slice(0, MOST_COLUMNS);
+  const { element, onward } = correctionForm(dataset, recipe, columns);
   return [
     heading(
       nameOf(dataset),
       sizeOf(dataset),
       !isBuiltIn(dataset) && [
         renameButton(dataset, "datasets"),
-        deleteButton(dataset, path`datasets/${dataset.id}`, "data"),
+        deleteButton(dataset, route, "data", () => forgetRecipe(dataset.id)),
+        onward("orders", t("Group orders")),
       ],
-      h("a.button.primary", { href: link("train", id) }, t("Train a model")),
+      onward("train", t("Train a model"), ".primary"),
     ),
-    warningList(dataset.warnings),
-    card(dataset.read_as ? t("How it was read") : t("Columns"), correctionForm(dataset, columns)),
-    card(
-      t("First rows"),
-      pagedRows({ route: path`datasets/${dataset.id}/rows`, columns: columns.map(({ name }) => name) }),
-    ),
+    versionNote(recipe),
+    datasetWarnings(dataset, recipe, element),
+    element,
     pictures(
-      path`datasets/${dataset.id}`,
+      route,
       columns.map(({ name }) => name),
     ),
   ];

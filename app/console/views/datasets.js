@@ -1,39 +1,13 @@
 // The first page: upload a file, or open a dataset.
 
+import { uploadZone } from "../dataset/uploads.js";
 import { workedExamples } from "../examples/card.js";
 import { get } from "../lib/api.js";
-import { card, fill, h, heading, submitButton } from "../lib/dom.js";
-import { attempt, form } from "../lib/faults.js";
-import { bodyOf } from "../lib/fields.js";
+import { card, h, heading } from "../lib/dom.js";
 import { moment, nameOf, sizeOf } from "../lib/format.js";
 import { t } from "../lib/language.js";
-import { go, link } from "../lib/router.js";
-import { dropZone } from "../parts/drop-zone.js";
+import { link } from "../lib/router.js";
 import { pagedList } from "../parts/paged.js";
-import { upload, uploadFields } from "../parts/reading.js";
-
-function uploadForm() {
-  let chosen;
-  const options = h("div.stack", { hidden: true });
-  const read = async () => {
-    try {
-      go(element, "data", (await upload(chosen, bodyOf(element))).id);
-    } catch (error) {
-      options.hidden = false; // Other options may make the file readable.
-      throw error;
-    }
-  };
-  const take = (file) =>
-    attempt(element, () => {
-      chosen = file;
-      const name = file.name.replace(/\.\w+$/, "") || undefined;
-      fill(options, h("h2", file.name), uploadFields({ name }), h("div.actions", submitButton(t("Read it again"))));
-      return read();
-    });
-  const zone = dropZone(t("Drop a file here, or choose one"), t("CSV, Excel, Parquet or JSON, in UTF-8 or GBK"), take);
-  const element = form(read, zone, options);
-  return element;
-}
 
 function builtInTile(dataset) {
   const about = {
@@ -53,15 +27,21 @@ function builtInTile(dataset) {
 }
 
 export async function datasetsView(open) {
-  const [own, builtIn] = await Promise.all([open("datasets"), get("datasets", { builtin: true })]);
+  const [own, builtIn] = await Promise.all([open("datasets", { limit: 10 }), get("datasets", { builtin: true })]);
   const row = (each) => [h("a", { href: link("data", each.id) }, nameOf(each)), sizeOf(each), moment(each.created_at)];
+  const list = pagedList({ route: "datasets", headers: [t("Name"), t("Size"), t("Created")], row });
+  const yours = card(t("Your datasets"), list);
+  yours.hidden = own.total === 0;
+  const added = () => {
+    yours.hidden = false;
+    list.show();
+  };
   const examples = workedExamples();
   return [
     heading(t("From a table to a model"), t("Upload, train, predict."), examples.shortcut),
-    uploadForm(),
+    uploadZone(added),
+    yours,
     card(t("Or start from a built-in dataset"), h("div.tiles", builtIn.items.map(builtInTile))),
-    own.total > 0 &&
-      card(t("Your datasets"), pagedList({ route: "datasets", headers: [t("Name"), t("Size"), t("Created")], row })),
     examples.element,
   ];
 }

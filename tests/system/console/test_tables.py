@@ -22,7 +22,8 @@ def test_a_file_is_read_corrected_learned_from_and_scored(visit, api):
     misread = visitor.arrive("data")
     expect(visitor.fact("Separator")).to_have_text("semicolon")
     expect(visitor.fact("Decimal mark")).to_have_text("comma")
-    expect(visitor.card("First rows").get_by_role("row").nth(1).get_by_role("cell")).to_have_text(["0.5", "100", "小"])
+    first_row = visitor.card("Rows").get_by_role("row").nth(1)
+    expect(first_row.get_by_role("cell")).to_have_text(["", "0", "0.5", "100", "小"])
 
     visitor.field("Type of 等级").select_option("number")
     visitor.press("Apply corrections")
@@ -32,7 +33,6 @@ def test_a_file_is_read_corrected_learned_from_and_scored(visit, api):
     visitor.press("Apply corrections")
     expect(page).not_to_have_url(re.compile(misread))
     assert [column["type"] for column in api.get("/v1/datasets/果园")["columns"]] == ["number", "category", "category"]
-    api.refusal(f"/v1/datasets/{misread}", method="GET", status=404)
 
     page.get_by_role("link", name="Train a model").click()
     visitor.field("Algorithm").select_option("decision_tree")

@@ -5,9 +5,9 @@ import subprocess
 
 from playwright.sync_api import expect
 
-_DROP = """(zone, [name, bytes]) => {
+_DROP = """(zone, files) => {
     const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+    for (const [name, bytes] of files) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
     zone.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
 }"""
 
@@ -46,7 +46,10 @@ class Visitor:
         return self.page.locator(f"dt:text-is('{name}') + dd")
 
     def drop(self, name, content):
-        self.page.locator(".drop").evaluate(_DROP, [name, list(content)])
+        self.drop_all([(name, content)])
+
+    def drop_all(self, files):
+        self.page.locator(".drop").evaluate(_DROP, [[name, list(content)] for name, content in files])
 
     def skip_pictures(self):
         """From now on nothing has pictures, which take most of a page's time."""
