@@ -62,10 +62,9 @@ async function readAgain(reading, options, wanted, { isReshaped, name }) {
     await remove(trial);
   }
   const { steps, lost } = carried(wanted, reading, trial);
-  const types = steps.filter(isDeclared).map(({ column, type }) => `${column}:${type}`);
-  const rest = steps.filter((step) => !isDeclared(step));
+  const [declared, rest] = [steps.filter(isDeclared), steps.filter((step) => !isDeclared(step))];
   const ownName = name && rest.length ? await freeName("datasets", t("{name}, as read", { name })) : name;
-  const read = await upload(file, { ...options, types: types.join(",") || undefined, name: ownName });
+  const read = await upload(file, { ...options, name: ownName }, declared);
   try {
     const result = rest.length ? await apply(read, rest, name) : read;
     return { result, reading: read.id, size: file.size, steps, lost };

@@ -18,10 +18,12 @@ export function forgetRecipe(id) {
   files.delete(id);
 }
 
-export async function upload(file, { name, types, ...options }) {
+/** `casts` are steps that the reading itself is to do. */
+export async function upload(file, { name, ...options }, casts = []) {
+  const types = casts.map(({ column, type }) => `${column}:${type}`).join(",") || undefined;
   const dataset = await act("POST", "datasets", { file, query: { ...options, types, name } });
   files.set(dataset.id, file);
-  keepRecipe(dataset.id, { reading: dataset.id, options, size: file.size, steps: [] });
+  keepRecipe(dataset.id, { reading: dataset.id, options, size: file.size, steps: casts });
   return dataset;
 }
 

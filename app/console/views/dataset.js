@@ -50,7 +50,7 @@ function readingCard(recipe, fields) {
 
 function versionNote({ steps, lost, earlier }) {
   const before = earlier && h("a", { href: link("data", earlier.id) }, t("The version before"));
-  const undone = t("The file now reads differently, so these could not be repeated:");
+  const undone = t("The rows or columns may now be others, so these could not be repeated:");
   return [
     (before || steps.length > 0) && h("p.corrections", h("strong", t("Corrected")), chips(steps.map(stepName)), before),
     lost.length > 0 && h("p.verdict", { role: "alert" }, undone, " ", chips(lost.map(stepName))),

@@ -20,7 +20,7 @@ export default {
   "{name}, earlier": "{name}（旧版）",
   Corrected: "已更正",
   "The version before": "上一个版本",
-  "The file now reads differently, so these could not be repeated:": "文件的读取结果变了，以下更正无法沿用：",
+  "The rows or columns may now be others, so these could not be repeated:": "行或列可能已经变化，以下更正无法沿用：",
   Discard: "放弃",
   "Change this": "去修改",
   "date, day first": "日期（日在前）",
