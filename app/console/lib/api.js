@@ -19,7 +19,7 @@ function urlOf(route, query = {}) {
   return url.href;
 }
 
-async function fetched(url, { method, json, file, accept, prefer }, key) {
+async function fetched(url, { method, json, file, accept, prefer, signal }, key) {
   const headers = {
     "accept-language": isChinese() ? "zh" : "en",
     ...(key && { authorization: `Bearer ${key}` }),
@@ -28,7 +28,7 @@ async function fetched(url, { method, json, file, accept, prefer }, key) {
     ...(json && { "content-type": "application/json" }),
   };
   try {
-    return await (file ? sendFile(url, { method, headers, file }) : fetch(url, { method, headers, body: json }));
+    return await (file ? sendFile(url, { method, headers, file }) : fetch(url, { method, headers, body: json, signal }));
   } catch (error) {
     if (error === "abort") throw new Refusal({ detail: t("The upload was cancelled.") });
     const detail = file ? t("The file could not be sent. If it has changed, choose it again.") : null;
@@ -36,7 +36,7 @@ async function fetched(url, { method, json, file, accept, prefer }, key) {
   }
 }
 
-/** The Response, or a thrown Refusal. Options: query, body, file, accept, prefer; `shown` and saveAs are for curl. */
+/** The Response, or a thrown Refusal. Options: query, body, file, accept, prefer, signal; for curl, shown and saveAs. */
 export async function request(method, route, { query, body, shown, ...options } = {}) {
   const url = urlOf(route, query);
   const sent = { method, json: body && stringify(body), ...options };

@@ -57,8 +57,8 @@ export async function attempt(root, work) {
   try {
     await work();
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    showRefusal(root, error);
+    if (error instanceof Refusal) showRefusal(root, error);
+    else if (error.name !== "AbortError") throw error;
   } finally {
     root.removeAttribute("aria-busy");
   }

@@ -5,6 +5,10 @@ import { fill, h } from "./dom.js";
 import { attempt } from "./faults.js";
 
 let views = {};
+let visit = new AbortController();
+
+/** Aborts when the page is left. A browser has six connections, and slow pictures would hold them all. */
+export const untilLeft = () => visit.signal;
 
 /** An object after the parts holds the address's parameters. */
 export function link(...parts) {
@@ -22,6 +26,8 @@ export async function render(open = get) {
   const params = new URLSearchParams(query);
   const section = Object.hasOwn(views, named) ? named : "data";
   const [list, one, tabOf = section] = views[section];
+  visit.abort();
+  visit = new AbortController();
   const page = h("div.page");
   // Put in at once, so that a slow view that the user has left fills a page that is no longer shown.
   fill(document.querySelector("main"), page);

@@ -11,7 +11,7 @@ export const transfers = h("div");
 export const showProgressIn = (place, file) => places.set(file, place);
 
 function replyOf({ status, statusText, response }, headerLines) {
-  const headers = [...headerLines.matchAll(/^([^:]+): (.*)$/gm)].map(([, name, value]) => [name, value]);
+  const headers = [...headerLines.matchAll(/^([\w-]+): (.*)$/gm)].map(([, name, value]) => [name, value]);
   return new Response(response.size ? response : null, { status, statusText, headers });
 }
 

@@ -5,6 +5,7 @@ import { button, card, download, fill, h } from "../lib/dom.js";
 import { attempt, later } from "../lib/faults.js";
 import { asChoices, bodyOf, choiceField } from "../lib/fields.js";
 import { t } from "../lib/language.js";
+import { untilLeft } from "../lib/router.js";
 
 const WIDE_PIXELS = 800;
 const LEAST_SCALE = 0.8;
@@ -23,7 +24,8 @@ function figure(owner, { kind, title, options }, columns) {
     const query = bodyOf(element);
     fill(frame);
     const narrow = phone.matches || undefined;
-    const reply = await request("GET", `${route}.svg`, { query: { ...query, narrow }, shown, saveAs: `${kind}.svg` });
+    const asked = { query: { ...query, narrow }, shown, saveAs: `${kind}.svg`, signal: untilLeft() };
+    const reply = await request("GET", `${route}.svg`, asked);
     const onload = ({ target }) => {
       element.classList.toggle("wide", target.naturalWidth > WIDE_PIXELS);
       // Any smaller and its text could not be read, so it scrolls.

@@ -29,14 +29,14 @@ function fileAgain({ reading, size }) {
     size === undefined
       ? t("It was not uploaded from this browser, so any options and types that it had must be given again.")
       : t("The service keeps the table, but not the file. Your corrections still hold.");
-  const fault = h("p.fault", { role: "alert" });
+  const status = h("div", { role: "status" });
   const take = (file) => {
-    if (size !== undefined && file.size !== size) return fill(fault, t("{name} is not the file that was read.", file));
+    const isOther = size !== undefined && file.size !== size;
+    if (isOther) return fill(status, h("p.fault", t("{name} is not the file that was read.", file)));
     files.set(reading.id, file);
-    fill(element, h("p.note", { role: "status" }, t("{name} will be read again.", file)));
+    fill(status, h("p.note", t("{name} will be read again.", file)));
   };
-  const element = h("div.stack", dropZone(t("Choose the file again"), note, take), fault);
-  return element;
+  return [dropZone(t("Choose the file again"), note, take), status];
 }
 
 function readingCard(recipe, fields) {

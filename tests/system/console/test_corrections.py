@@ -1,11 +1,17 @@
 """Correcting a dataset in a browser: corrections add up, and nothing is lost on the way."""
 
 import re
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
 
 VERSIONS = b"version,size\n1.1,5\n1.10,6\n1.2,7\n"
+
+
+@pytest.fixture
+def visit(visit):
+    return partial(visit, pictures=False)
 
 
 @pytest.fixture
@@ -89,7 +95,7 @@ def test_warnings_are_answered_without_the_file(visit, api, column):
     visitor.field("Blank what does not fit weight").check()
     apply(visitor)
     assert column("parcels", "weight") == [1, None, 3, None, 5, None, 7, 8]
-    expect(warnings.filter(has_text="stays as written")).to_have_count(0)
+    expect(warnings.filter(has_text="is mostly numbers")).to_have_count(0)
     expect(warnings.filter(has_text="'sent'")).to_have_count(1)
 
     visitor.field("Type of sent").select_option("date, month first")

@@ -2,11 +2,17 @@
 
 import math
 import re
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
 
 TABLE = b"kind,size\nfig,1\nplum,2\n"
+
+
+@pytest.fixture
+def visit(visit):
+    return partial(visit, pictures=False)
 
 
 def test_every_file_is_taken_and_keeps_a_name(visit, api):
