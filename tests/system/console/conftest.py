@@ -38,8 +38,6 @@ def visit(browser, api):
     def open_page(address, server=api, locale="en-GB", width=1280, height=800, pictures=True):
         context = browser.new_context(locale=locale, viewport={"width": width, "height": height})
         context.set_default_timeout(_PATIENCE_MS)
-        if not pictures:  # Drawing takes longer than all else on a page.
-            context.route("**/plots", lambda route: route.fulfill(json={"items": [], "total": 0}))
         visitors.append(Visitor(context.new_page(), server))
         if not pictures:
             visitors[-1].skip_pictures()
