@@ -81,7 +81,9 @@ def get_dataset(dataset: str, services: ServicesDep) -> Response:
 
 
 @router.get("/{dataset}/rows", response_model=Page[dict[str, Any]], responses=CSV_REPLY)
-def list_rows(dataset: str, query: Annotated[DatasetRowQuery, Query()], request: Request, services: ServicesDep) -> Response:
+def list_rows(
+    dataset: str, query: Annotated[DatasetRowQuery, Query()], request: Request, services: ServicesDep
+) -> Response:
     """Returns a page of rows as objects, or all of them as CSV for `Accept: text/csv`."""
     _, table = services.datasets.resolve(dataset)
     return rows_reply(numbered(table.frame, query.position), query, request)
