@@ -22,7 +22,7 @@ export function comparison(items, labelOf) {
   return [
     best && verdict(best, labelOf(best.model)),
     warningList([...warnings.values()]),
-    table([t("Measure"), ...items.map(({ model }) => labelOf(model))], measuresIn(metrics).map(row)),
+    table([t("Measure"), ...items.map(({ model }) => h("span.wrapped", labelOf(model)))], measuresIn(metrics).map(row)),
     h(
       "p.note",
       t("Scored on {rows}, with 95% intervals.", { rows: rowCount(n_rows) }),

@@ -8,7 +8,8 @@ import { estimate, measuresIn } from "./measures.js";
 function verdict({ diagnosis, advice, test }) {
   const titles = { good_fit: t("A good fit"), overfitting: t("Overfitting"), underfitting: t("Underfitting") };
   const title = titles[diagnosis] ?? (test ? t("Too few rows to tell") : t("Not validated"));
-  return h(diagnosis === "good_fit" ? "p.verdict.good" : "p.verdict", h("strong", title), advice.replaceAll("`", ""));
+  const words = advice.replace("`test`", `“${t("New rows")}”`).replaceAll("`", ""); // As the table below calls it.
+  return h(diagnosis === "good_fit" ? "p.verdict.good" : "p.verdict", h("strong", title), words);
 }
 
 function footnote({

@@ -11,7 +11,7 @@ const measures = () =>
     ["recall", t("Recall"), percent],
     ["f1", "F1", percent],
     ["roc_auc", "ROC AUC", number],
-    ["log_loss", t("Log loss"), number],
+    ["log_loss", t("Log loss"), (loss) => number(loss && Number(loss.toFixed(6)))],
     ["r2", "R²", number],
     ["mse", t("Mean squared error"), number],
     ["rmse", t("Root mean squared error"), number],

@@ -10,7 +10,7 @@ import { downloadButton } from "./download-button.js";
 import { pagedRows } from "./paged.js";
 
 const column = (name, label, format = cell) => ({ name, label, format });
-const together = (items) => items.join(" + ");
+const together = (items) => h("span.wrapped", items.join(" + "));
 const yesOrNo = (value) => (value === null ? cell(value) : value ? t("yes") : t("no"));
 const rowNumber = () => column("row", t("Row, from 0"));
 
@@ -152,7 +152,7 @@ async function browser(model, route) {
     query: () => ({ ...query(), sort: list.sort }),
   });
   const chooser = lists.length > 1 && choiceField({ label: t("Show"), choices, onchange: show });
-  return h("div.stack", h("div.inline.controls", chooser, search, filterPlace, download), place);
+  return h("div.stack", h("div.inline.filters", chooser, search, filterPlace, download), place);
 }
 
 export const resultsCard = (model) =>

@@ -22,7 +22,7 @@ function whichFit({ evaluation, n_rows }) {
   const values = { rows: rowCount(n_rows) };
   if (refit) {
     return t(
-      "After the test, the model was fitted again on all {rows}, and this is that fit. To see the tested one, train with “keep the tested model” under More options.",
+      "After the test, the model was fitted again on all {rows}, and this is that fit. To see the tested one, train with “holdout” and “keep the tested model” under More options.",
       values,
     );
   }

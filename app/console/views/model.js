@@ -49,6 +49,15 @@ function top(model) {
   );
 }
 
+/** The service keeps `not_promoted` for good, and its remedy is a request. */
+function warningsOf({ name, warnings }) {
+  const remedy = t("Here, press Promote or Rename.");
+  return warnings.flatMap((warning) => {
+    if (warning.code !== "not_promoted") return warning;
+    return name === null ? { ...warning, detail: `${warning.detail} ${remedy}` } : [];
+  });
+}
+
 function overview(model) {
   const learned = card(t("What it learned"), summary(model));
   const trial = card(
@@ -78,5 +87,5 @@ export async function modelView(id, open, params) {
   const current = tabs.find(({ key }) => key === params.get("tab")) ?? tabs[0];
   const tabLink = (tab) =>
     h("a", { href: link("models", model.id, { tab: tab.key }), "aria-current": tab === current && "page" }, tab.label);
-  return [top(model), warningList(model.warnings), h("div.tabs", tabs.map(tabLink)), await current.page(model)];
+  return [top(model), warningList(warningsOf(model)), h("div.tabs", tabs.map(tabLink)), await current.page(model)];
 }

@@ -124,8 +124,8 @@ export default {
   "Popular items": "热门物品",
   "Each user's last items were held out, and looked for among their first 10 offers.":
     "留出每位用户最后的几件物品，看它们是否出现在前 10 条推荐中。",
-  "After the test, the model was fitted again on all {rows}, and this is that fit. To see the tested one, train with “keep the tested model” under More options.":
-    "测试之后，模型用全部 {rows}重新拟合，这里显示的是重新拟合的结果。要看被测试的模型，请在训练时的“更多选项”中选择“保留被测试的模型”。",
+  "After the test, the model was fitted again on all {rows}, and this is that fit. To see the tested one, train with “holdout” and “keep the tested model” under More options.":
+    "测试之后，模型用全部 {rows}重新拟合，这里显示的是重新拟合的结果。要看被测试的模型，请在训练时的“更多选项”中选择“留出法”和“保留被测试的模型”。",
   "After the test, the model was fitted on all {rows}, and this is that fit.":
     "测试之后，模型用全部 {rows}拟合，这里显示的是这次拟合的结果。",
   "This is the tested model, fitted on the {rows} that were not held out.":

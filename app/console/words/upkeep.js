@@ -36,6 +36,7 @@ export default {
   "The best is {name}": "最好的是 {name}",
   "Scored on {rows}, with 95% intervals.": "在 {rows}上评分，附 95% 置信区间。",
   "Left out, since a model had learned from them: {count}.": "另有 {count} 行已被某个模型学习过，未计入。",
+  "Here, press Promote or Rename.": "在本页可点击“启用”或“重命名”。",
   Promote: "启用",
   "Give it the name {name}": "让它接管名称 {name}",
   "Give the name {name} to {model}?": "把名称 {name} 交给 {model}？",

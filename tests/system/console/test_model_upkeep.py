@@ -90,6 +90,22 @@ def test_a_retraining_can_take_the_name_by_itself(visit, api, train):
     assert api.get("/v1/models/following")["id"] != old
 
 
+def test_a_retraining_that_learns_nothing_must_be_promoted_by_hand(visit, api, train):
+    old = train("guarded")
+    api.post("/v1/datasets", params={"name": "rents noise"}, content=month(4, slope=0))
+    visitor = visit(f"#/models/{old}?tab=versions")
+    choose(visitor.card("Retrain"), "noise")
+    visitor.field("The name guarded").select_option("goes to the new one, unless that is worse")
+    visitor.press("Retrain")
+    remedy = visitor.page.get_by_text("Here, press Promote or Rename.")
+    expect(remedy).to_be_visible()
+    assert api.get("/v1/models/guarded")["id"] == old
+    visitor.page.get_by_role("row", name="this one").get_by_role("button", name="Promote").click()
+    visitor.confirm("Promote")
+    expect(visitor.page.locator("h1")).to_have_text("guarded")
+    expect(remedy).to_be_hidden()
+
+
 def test_a_model_is_exported_and_imported_beside_itself(visit, api, train):
     original = train("租金")
     visitor = visit(f"#/models/{original}", pictures=False)
