@@ -75,7 +75,7 @@ class Agent(Input):
     alpha: Alpha = "visits"
     """The learning rate. `visits` is n^−0.6 at a pair's nth visit. `average`, the default in an external world, is
     1/n for as long as all of the pair's steps are terminated, which gives the mean of its rewards, and then `visits`.
-    On tiles the default is 0.3, and in tic-tac-toe 1.
+    On tiles the default is 0.3, and in a game without chance 1.
     """
     gamma: Probability = 0.99
     """The discount factor."""
@@ -127,5 +127,7 @@ class Agent(Input):
 EXTERNAL_DEFAULTS = {"alpha": "average"}
 # An opponent can lead anywhere, so self-play must go on visiting the positions that good play avoids.
 SELF_PLAY_DEFAULTS = {"epsilon": ExponentialSchedule(schedule="exponential", end=0.8)}
+# Where nothing is left to chance, there is nothing to average.
+CERTAIN_GAME_DEFAULTS = SELF_PLAY_DEFAULTS | {"alpha": 1.0}
 # A tile is visited so often that a falling rate would soon stop learning, and episodes are long and few.
 TILE_DEFAULTS = {"alpha": 0.3, "epsilon": ExponentialSchedule(schedule="exponential", end=0.01, decay=0.994)}

@@ -65,21 +65,26 @@ def request_class(call: str, for_bandit: bool, given: Any) -> type[Input]:
             detail = _unknown(kind)
             raise InvalidRequest(detail, [("/environment", detail)])
     elif not for_bandit:
-        states = keys.get("states")
-        if "dataset" in keys or isinstance(
-            states[0] if isinstance(states, list) and states else keys.get("state"), dict
-        ):
+        if "dataset" in keys or isinstance(_first_state(keys), dict):
             detail = tr(
                 "Only a session of the kind `bandit` takes features as a state, or a `dataset` as a log. "
                 "In this one a state is a name, a number or a list of numbers, and `learn` takes `transitions`."
             )
             raise InvalidInput(detail, code="wrong_kind")
+    elif call in ("act", "learn") and not isinstance(_first_state(keys), dict | None):
+        detail = tr("A bandit's state is an object of features, each a number or a category. It may be empty.")
+        raise InvalidInput(detail, code="wrong_kind")
     elif call == "evaluate" and "dataset" not in keys:
         detail = tr("A bandit has no episodes to play. Send a log: `dataset`, `action`, `reward` and `probability`.")
         raise InvalidInput(detail, code="wrong_kind")
     elif call == "learn" and ("dataset" in keys or "transitions" in keys):
         return BanditLog if "dataset" in keys else BanditBatch
     return _CLASSES[call][for_bandit]
+
+
+def _first_state(keys: Reply) -> object:
+    states = keys.get("states")
+    return states[0] if isinstance(states, list) and states else keys.get("state")
 
 
 def create(request: NewSession | NewBandit, limits: Limits) -> Stored:

@@ -99,6 +99,12 @@ class Training:
         self._revision = session.revision
         if self.stopped not in (None, "solved") and isinstance(session.world, ControlWorld):
             self.warnings = _unsolved_warnings(session, session.world)
+        elif self.stopped in ("episodes", "time") and session.world.players == 2 and not self._request.episodes:
+            detail = tr(
+                "The values of some moves have not settled, so the agent may not play its best. Train again, or "
+                "see /optimal for what its policy is worth."
+            )
+            self.warnings = [{"code": "not_converged", "detail": detail}]
         if self.episodes:
             self._last_episode = views.history(session, slice(-1, None))["items"][0]
 

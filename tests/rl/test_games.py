@@ -8,7 +8,8 @@ from pytest import approx
 
 from app.errors import InvalidInput
 from app.rl.planning import shortfall_warnings
-from app.rl.requests import EvaluateRequest
+from app.rl.requests import EvaluateRequest, TrainRequest
+from app.rl.training import Training
 from tests.rl.worlds import EXTERNAL, everything, greedy, learn, mdp, new_session, reloaded, step, train
 
 TIC_TAC_TOE = {"kind": "tic_tac_toe"}
@@ -63,6 +64,16 @@ def test_nim_is_won_by_leaving_a_multiple_of_four(heap):
         [value, value, -value]
     )
     assert session.prepare_evaluation(EvaluateRequest())()["mean_return"] == np.sign(value)
+
+
+def test_a_game_without_chance_is_learned_at_full_rate_and_one_that_has_not_settled_says_so():
+    assert new_session(nim(5)).agent.alpha == 1
+    duel = new_session(game(("aim", "shoot", "end", 1 / 3, 1, True), ("aim", "shoot", "aim", 2 / 3)))
+    assert duel.agent.alpha == "visits"
+    for request, codes in ((TrainRequest(tolerance=0), ["not_converged"]), (TrainRequest(episodes=9), [])):
+        training = Training(request, duel.limits)
+        training.take_turn(training.begin(duel), lambda: False, 300)
+        assert [warning["code"] for warning in training.warnings] == codes
 
 
 def test_a_policy_is_valued_against_the_opponent_that_exploits_it():

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from app.errors import InvalidInput, OverLimit, listed, shown
 from app.messages import tr
-from app.rl.agent import SELF_PLAY_DEFAULTS
+from app.rl.agent import CERTAIN_GAME_DEFAULTS, SELF_PLAY_DEFAULTS
 from app.rl.environments.base import BaseEnvironment
 from app.rl.fields import MOST_ACTIONS, MOST_ITEMS, Amount, Label, Players, Probability, Reply, examples
 from app.rl.states import NamedStates
@@ -46,7 +46,10 @@ class MdpEnvironment(BaseEnvironment):
     """With 2, turns alternate. A state is seen by whoever moves, and a reward is the mover's and the other's loss."""
 
     def agent_defaults(self) -> Reply:
-        return SELF_PLAY_DEFAULTS if self.players == 2 else {}
+        if self.players == 1:
+            return {}
+        has_chance = any(0 < move.probability < 1 for move in self.transitions)
+        return SELF_PLAY_DEFAULTS if has_chance else CERTAIN_GAME_DEFAULTS
 
     def build(self, max_cells: int) -> World:
         self._check_probabilities()

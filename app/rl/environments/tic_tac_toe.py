@@ -6,7 +6,7 @@ import numpy as np
 
 from app.errors import InvalidInput, shown
 from app.messages import tr
-from app.rl.agent import SELF_PLAY_DEFAULTS
+from app.rl.agent import CERTAIN_GAME_DEFAULTS
 from app.rl.environments.base import BaseEnvironment
 from app.rl.fields import Label, Observation, Reply, examples
 from app.rl.states import NamedStates
@@ -24,8 +24,7 @@ class TicTacToeEnvironment(BaseEnvironment):
     kind: Literal["tic_tac_toe"]
 
     def agent_defaults(self) -> Reply:
-        # Nothing is left to chance, so there is nothing to average.
-        return SELF_PLAY_DEFAULTS | {"alpha": 1.0}
+        return CERTAIN_GAME_DEFAULTS
 
     def build(self, max_cells: int) -> World:
         world = _world()

@@ -79,6 +79,7 @@ def test_a_call_for_another_kind_says_what_to_call(api, log):
     refused += [api.http.get(f"{bandit}/{call}") for call in ("q-table", "policy", "optimal", "history")]
     refused += [api.http.get(f"{table}/report"), api.http.post(f"{table}/learn", json=log)]
     refused += [api.http.post(f"{table}/act", json={"state": {"age": 3}})]
+    refused += [api.http.post(f"{bandit}/act", json={"states": ["young"]})]
     assert {(reply.status_code, reply.json()["code"]) for reply in refused} == {(422, "wrong_kind")}
     step = {"state": {}, "action": "books", "reward": 1, "next_state": {}}
     assert "`external`" in api.http.post(f"{bandit}/learn", json=step).json()["detail"]
