@@ -30,9 +30,9 @@ class Tally:
         self.periods[(number - 1) // self.width, arm, DECISIONS] += 1
 
     def add_rewards(self, numbers: Indexes, arms: Indexes, rewards: Floats, sign: int = 1) -> None:
-        periods = (numbers - 1) // self.width
-        np.add.at(self.periods, (periods, arms, REWARDS), sign)
-        np.add.at(self.periods, (periods, arms, TOTAL), sign * rewards)
+        cells = (numbers - 1) // self.width, arms
+        np.add.at(self.periods[:, :, REWARDS], cells, sign)
+        np.add.at(self.periods[:, :, TOTAL], cells, sign * rewards)
 
     def add_logged(self, arms: Indexes, rewards: Floats) -> None:
         self.logged[:, REWARDS] += np.bincount(arms, minlength=len(self.logged))
