@@ -104,7 +104,7 @@ def _as_levels(column: Floats | Levels) -> Levels:
 def _encoded(name: str, column: Floats | Levels, features: Features) -> Floats:
     feature = features.by_name[name]
     if feature.column != CATEGORY and not isinstance(column, Levels):
-        return column.clip(-LARGEST_NUMBER, LARGEST_NUMBER) - feature.origin
+        return np.asarray(column.clip(-LARGEST_NUMBER, LARGEST_NUMBER) - feature.origin)
     names, codes = _as_levels(column)
     alone = Features({name: replace(feature, index=0)})
     encoded: Floats = np.array([alone.row({name: level})[0][0] for level in names], float)[codes]
