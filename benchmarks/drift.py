@@ -189,17 +189,19 @@ def evidently(options: argparse.Namespace) -> None:
     plan = [(f"none, {n_rows:,} rows", n_rows) for n_rows in (50, 300, 5_000)] + [(each, 300) for each in _CHANGES]
     cases, ours = [], []
     with tempfile.TemporaryDirectory() as folder:
-        for n_training, trial in ((size, trial) for size in (500, 3_000) for trial in range(options.models)):
+        for n_training, trial in ((size, trial) for size in (500, 3_000) for trial in range(len(_NUMBERS))):
             old = made_up(random, n_training, 10, with_text=True)
             model = trained(old)
             for change, n_rows in plan:
+                # Evidently takes seconds to compare a text, so it only gets the first, and only if it has changed.
+                if trial and change == "text in another language":
+                    continue
                 name, new = None, made_up(random, n_rows, 10, with_text=True)
                 if change in _CHANGES:
-                    name, new = _changed(random, new, change, len(cases) // len(plan))
+                    name, new = _changed(random, new, change, trial)
                 found = report(model, read(model, new))
                 ours.append({"drifted": found.drifted, "columns": [f.name for f in found.features if f.drifted]})
                 paths = [f"{folder}/old-{n_training}-{trial}.parquet", f"{folder}/new-{len(cases)}.parquet"]
-                # Evidently takes seconds to compare a text, so it only gets one that has changed.
                 left_out = ["y"] if name == "text" else ["y", "text"]
                 old.write_parquet(paths[0])
                 new.drop(left_out).write_parquet(paths[1])
