@@ -135,3 +135,8 @@ class Description(Output):
     evaluation: ModelEvaluation | RankingEvaluation | None = None
     search: SearchReport | None = None
     warnings: list[Notice] = Field(default_factory=list)
+
+    @property
+    def row_evaluation(self) -> ModelEvaluation | None:
+        """The evaluation, if it is that of a model with a target."""
+        return self.evaluation if isinstance(self.evaluation, ModelEvaluation) else None

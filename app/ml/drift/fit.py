@@ -42,7 +42,7 @@ def fit_sketch(
     predict: Callable[[FeatureValues], Answers],
 ) -> Sketch:
     """`results` are the model's own, with a row for each training row."""
-    rng, evaluation = np.random.default_rng(description.seed), description.evaluation
+    rng, evaluation = np.random.default_rng(description.seed), description.row_evaluation
     trained_on = results["row"].to_numpy()
     most = int(np.clip(_SKETCHED_CELLS // len(encoder.features), *_SKETCHED_ROWS))
     results = results[rng.permutation(results.height)[:most]]

@@ -33,7 +33,8 @@ class Ids(Stored):
 
     @cached_property
     def _indices(self) -> dict[str, int]:
-        return {_text(value): index for index, value in enumerate(self.values)}
+        values: Sequence[Id] = self.values
+        return {_text(value): index for index, value in enumerate(values)}
 
     @cached_property
     def series(self) -> pl.Series:

@@ -88,11 +88,9 @@ class Scorer(Stored):
             work = _scratch.arrays = np.zeros(n_items), np.zeros(n_items, np.bool_), np.empty(n_items + 1, np.int32)
         model = self.starts, self.targets, self.weights, self.shares, self.by_popularity, self.recency, self.popularity
         had = histories.starts, histories.items, histories.liked
-        if len(users) == 1:
-            _rank(*model, *had, users, excluded, *work, items, scores)
-        else:
-            for rows in row_chunks(len(users), MOST_RECENT):
-                _rank(*model, *had, users[rows], excluded, *work, items[rows], scores[rows])
+        totals, is_touched, touched = work
+        for rows in row_chunks(len(users), MOST_RECENT):
+            _rank(*model, *had, users[rows], excluded, totals, is_touched, touched, items[rows], scores[rows])
         return Ranking(items, scores)
 
 

@@ -82,7 +82,8 @@ def fit(
     def on_trial() -> None:
         report(Progress(done=min(next(steps), total - 2), total=total, stage=tr("choosing")))
 
-    test, trials = None, []
+    test = None
+    trials: list[Trial] = []
     if holdout := Holdout.of(histories, request.seed):
         on_trial()
         params, trials, test = _choose(algorithm, params, choices, holdout, limits, on_trial)

@@ -102,7 +102,7 @@ class SupervisedModel(TableModel):
 
     def units_of(self, rows: RawRows) -> Units:
         """Divides rows into periods or groups as the validation did, if they have that column."""
-        evaluation = self.description.evaluation
+        evaluation = self.description.row_evaluation
         name = (evaluation.order_by or evaluation.group_by) if evaluation else None
         if evaluation and name in self.source_columns:
             kind = self.source_columns[name]
@@ -115,7 +115,7 @@ class SupervisedModel(TableModel):
 
     def worse_warnings(self, estimates: Estimates, options: PredictOptions) -> list[Notice]:
         """Warns if the scores on new rows are clearly worse than those of the validation."""
-        if (evaluation := self.description.evaluation) is None or evaluation.test is None:
+        if (evaluation := self.description.row_evaluation) is None or evaluation.test is None:
             return []
         # At another threshold the validation would have decided otherwise too.
         now = {name: each for name, each in estimates.items() if options.threshold is None or name == "roc_auc"}

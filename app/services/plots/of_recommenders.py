@@ -4,7 +4,7 @@ import numpy as np
 
 from app.messages import tr
 from app.ml.arrays import Array
-from app.ml.description import RankingEvaluation
+from app.ml.description import RankingEvaluation, RankingMetrics
 from app.ml.recommenders.holdout import TOP
 from app.ml.recommenders.models import Recommender
 from app.ml.recommenders.scorer import NO_ITEM
@@ -42,7 +42,7 @@ def recommender_pictures(model: Recommender) -> list[Picture]:
 
 def _scores(evaluation: RankingEvaluation) -> Figure:
     measures = {"hit_rate": tr("hit rate"), "ndcg": "NDCG", "coverage": tr("share of the items offered")}
-    sides = {tr("this model"): evaluation.test, tr("popular items"): evaluation.baseline}
+    sides: dict[str, RankingMetrics] = {tr("this model"): evaluation.test, tr("popular items"): evaluation.baseline}
     series = {side: [getattr(metrics, key) for key in measures] for side, metrics in sides.items()}
     note = tr("The first 10 offers, against the held-out items of {count:,} users.", count=evaluation.test.n_users)
     return bars.side_by_side(list(measures.values()), series).with_notes(note)

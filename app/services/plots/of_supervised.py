@@ -107,7 +107,7 @@ class ClassifierPictures(_SupervisedPictures):
     _model: Classifier
 
     def listed(self) -> Iterator[Picture]:
-        if evaluation := self._model.description.evaluation:
+        if evaluation := self._model.description.row_evaluation:
             metrics = evaluation.test or evaluation.train
             if isinstance(metrics, ClassificationMetrics):
                 title = tr("Confusion matrix for {target}", target=self._target)
@@ -196,7 +196,7 @@ class RegressorPictures(_SupervisedPictures):
         if len(features) == 1 and features[0].span and self._table:
             return self._curve(features[0].name, requested.color)
         columns, actual, predicted, notes = self._results()
-        if evaluation := self._model.description.evaluation:
+        if evaluation := self._model.description.row_evaluation:
             scores = (evaluation.test or evaluation.train).model_dump()
             names = {"R²": scores.get("r2"), "RMSE": scores.get("rmse")}
             notes.insert(
