@@ -27,20 +27,25 @@ class Peaks:
     server: float = 0
     worker: float = 0
     """Of the largest."""
+    server_seconds: float = 0
     worker_seconds: float = 0
     """The processor time of the busiest worker."""
 
-
-def _usage(process: psutil.Process) -> tuple[float, float]:
-    return process.memory_info().rss / 1e6, sum(process.cpu_times()[:2])
+    @property
+    def cpu_seconds(self) -> float:
+        return self.server_seconds + self.worker_seconds
 
 
 def peaks_during(pid: int, work: Callable[[], object]) -> Peaks:
     peaks, done = Peaks(), threading.Event()
+    before = dict(across_tree(pid, lambda process: (process.pid, sum(process.cpu_times()[:2]))))
+
+    def usage(process: psutil.Process) -> tuple[float, float]:
+        return process.memory_info().rss / 1e6, sum(process.cpu_times()[:2]) - before.get(process.pid, 0)
 
     def watch() -> None:
         while True:
-            (server, *workers), (_, *seconds) = zip(*across_tree(pid, _usage), strict=True)
+            (server, *workers), (peaks.server_seconds, *seconds) = zip(*across_tree(pid, usage), strict=True)
             peaks.server, peaks.worker = max(peaks.server, server), max([peaks.worker, *workers])
             peaks.worker_seconds = max([peaks.worker_seconds, *seconds])
             if done.wait(0.02):

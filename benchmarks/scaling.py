@@ -98,7 +98,8 @@ class Cost:
         return self.peaks.server + self.peaks.worker
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.peaks.server:,.0f} + {self.peaks.worker:,.0f} MB"
+        memory = f"{self.peaks.server:,.0f} + {self.peaks.worker:,.0f} MB"
+        return f"{self.seconds:.2f} s ({self.peaks.cpu_seconds:.1f} s of CPU), {memory}"
 
 
 def cost(server: Server, work: Callable[[], object]) -> Cost:

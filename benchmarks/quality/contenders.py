@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchmarks.processes import across_tree
+from benchmarks.processes import peaks_during
 from benchmarks.quality.tables import Table
 from benchmarks.report import progress
 from tests.support.server import Server
@@ -71,9 +71,10 @@ class Peers:
 
 def measure_learnd(server: Server, table: Table, folder: Path, params: dict[str, str]) -> Result:
     dataset = server.post("/v1/datasets", content=(folder / "train.csv").read_bytes())["id"]
-    started, cpu_started = time.perf_counter(), _cpu_seconds(server)
-    model = server.post(f"/v1/{table.family}s", {"dataset": dataset, "target": table.target, "params": params})
-    seconds, cpu_seconds = time.perf_counter() - started, _cpu_seconds(server) - cpu_started
+    request, model = {"dataset": dataset, "target": table.target, "params": params}, dict[str, Any]()
+    started = time.perf_counter()
+    used = peaks_during(server.process.pid, lambda: model.update(server.post(f"/v1/{table.family}s", request)))
+    seconds, cpu_seconds = time.perf_counter() - started, used.cpu_seconds
     path, new = f"/v1/{table.family}s/{model['id']}/predict", pd.read_csv(folder / "test.csv")
     new = new.drop(columns=table.target)
     reply = server.post(path, files={"file": ("new.csv", new.to_csv(index=False))})
@@ -88,11 +89,6 @@ def _loss(table: Table, folder: Path, outputs: list[Any], classes: list[Any]) ->
         return float(np.sqrt(np.mean((actual - outputs) ** 2)))
     probabilities = [row[classes.index(label)] for row, label in zip(outputs, actual, strict=True)]
     return float(-np.log(np.clip(probabilities, 1e-15, 1)).mean())
-
-
-def _cpu_seconds(server: Server) -> float:
-    """Of the server and its workers, the ended ones included."""
-    return sum(across_tree(server.process.pid, lambda process: float(sum(process.cpu_times()[:4]))))
 
 
 def _row_seconds(server: Server, path: str, rows: list[Any]) -> float:

@@ -48,6 +48,7 @@ class LocalLevel(Compact[LocalLevelParams]):
     family = "regressor"
     name = "local_level"
     params = LocalLevelParams
+    is_forecaster = True
 
     def fit(self, params: LocalLevelParams, examples: Examples) -> Fitted:
         basis, linear = next(_solve(params, examples, [params.trend]))

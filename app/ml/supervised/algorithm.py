@@ -142,6 +142,8 @@ class Supervised(Algorithm[Params]):
     learns_from_unlabelled: ClassVar[bool] = False
     is_compact: ClassVar[bool] = False
     """Whether it takes the compact encoding, which the members of an ensemble share."""
+    is_forecaster: ClassVar[bool] = False
+    """Whether it goes on from where a series stands, so that `auto` prefers it unless another is steadily better."""
 
     @abstractmethod
     def fit(self, params: Params, examples: Examples) -> Fitted: ...

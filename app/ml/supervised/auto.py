@@ -29,7 +29,8 @@ _PATIENCE, _LEAST_PROGRESS = 2, 0.0005
 _BY_ROW_LOSS = ("log_loss", "mse", "rmse", "r2")
 """The metrics that rank candidates as `row_losses` does."""
 _STANDARD_ERRORS = 2
-_LINEAR_MAY_LOSE, _ONE_MAY_LOSE = 0.02, 0.003
+_PERIODS = 5
+_LINEAR_MAY_LOSE, _FORECASTER_MAY_LOSE, _ONE_MAY_LOSE = 0.02, 1.0, 0.003
 """The share by which a simpler model's loss may be higher, even if chance could explain more."""
 _LUCKY_ROWS = 15
 """Choosing flatters a blend by about the loss of so many rows, which counts on a small table."""
@@ -150,11 +151,8 @@ class AutoChooser(Chooser):
             loss = row_losses(outputs[is_test], y).mean() if np.isfinite(outputs).all() else np.inf
             if loss < least * (1 - _LEAST_PROGRESS):
                 params = next((each for each, _ in steps if each), candidate.params)
-                best, least, waited = (
-                    _Tuned(Candidate(algorithm, algorithm.for_more_rows(params, ratio)), outputs),
-                    loss,
-                    0,
-                )
+                best = _Tuned(Candidate(algorithm, algorithm.for_more_rows(params, ratio)), outputs)
+                least, waited = loss, 0
             elif (waited := waited + 1) == _PATIENCE:
                 break
         return best
@@ -182,16 +180,23 @@ class AutoChooser(Chooser):
 
 
 def _simplest_as_good(trials: Sequence[_Tuned], losses: Array) -> int:
-    """Returns the best linear model, or else the best single one, if the best of all is no better beyond chance."""
+    """Returns the best forecaster, linear model or single model, if the best of all is no better beyond chance."""
     means, n_rows = losses.mean(axis=1), losses.shape[1]
     algorithms = [each.candidate.algorithm for each in trials]
     is_single = np.array([not isinstance(each, Ensemble) for each in algorithms])
     is_linear = is_single & [not each.is_compact for each in algorithms]
+    is_forecaster = np.array([each.is_forecaster for each in algorithms])
     best = int(means.argmin())
-    for among, may_lose in ((is_linear, max(_LINEAR_MAY_LOSE, _LUCKY_ROWS / n_rows)), (is_single, _ONE_MAY_LOSE)):
+    for among, may_lose, n_units in (
+        # One lucky period can put any model far ahead, and no fold shows who has followed the latest rows.
+        (is_forecaster, _FORECASTER_MAY_LOSE, min(_PERIODS, n_rows)),
+        (is_linear, max(_LINEAR_MAY_LOSE, _LUCKY_ROWS / n_rows), n_rows),
+        (is_single, _ONE_MAY_LOSE, n_rows),
+    ):
         simpler = int(np.where(among, means, np.inf).argmin())
-        gaps = losses[simpler] - losses[best]
-        chance = _STANDARD_ERRORS * gaps.std() / np.sqrt(n_rows)
+        unit_of_row = np.arange(n_rows) * n_units // n_rows
+        gaps = np.bincount(unit_of_row, losses[simpler] - losses[best]) / np.bincount(unit_of_row)
+        chance = _STANDARD_ERRORS * gaps.std() / np.sqrt(max(1, n_units - 1))
         if among.any() and gaps.mean() <= min(chance, may_lose * means[best]):
             return simpler
     return best

@@ -158,8 +158,9 @@ def test_auto_forecasts_a_growing_season():
     assert ask(model, [[at] for at in months[36:]])["predictions"] == approx(y[36:], rel=0.05)
 
 
-def test_auto_forecasts_from_a_new_level_with_the_old_season():
-    y = 100 + 30 * (ROW > 250) + 10 * (ROW % 7 > 4) + NOISE
+@pytest.mark.parametrize("moved_on", [200, 248, 260])
+def test_auto_forecasts_from_a_new_level_with_the_old_season(moved_on):
+    y = 100 + 30 * (moved_on < ROW) + 10 * (ROW % 7 > 4) + NOISE
     model = trained("regressor", table_of({"at": days(ROW[:280]), "y": y[:280]}), validation=NO_VALIDATION)
     assert ask(model, [[at] for at in days(ROW[280:])])["predictions"] == approx(y[280:] - NOISE[280:], abs=5)
 
