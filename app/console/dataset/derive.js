@@ -3,6 +3,9 @@
 import { act, path } from "../lib/api.js";
 import { pointerOf } from "../lib/faults.js";
 
+/** As in "Step 2 (cast): ". The user filled in fields, and knows of no steps. */
+const STEP_NUMBER = /^[^:：]*[(（]\w+[)）][:：] ?/;
+
 /** `fieldOf(step)` gives the `at` of the field behind a step, which is where a refusal of that step is shown. */
 export async function derive(source, steps, name, fieldOf) {
   try {
@@ -10,7 +13,9 @@ export async function derive(source, steps, name, fieldOf) {
   } catch (error) {
     for (const fault of error.faults ?? []) {
       const step = steps[fault.pointer?.split("/")[2]];
-      if (step) fault.pointer = pointerOf(fieldOf(step));
+      if (!step) continue;
+      fault.pointer = pointerOf(fieldOf(step));
+      fault.detail = fault.detail.replace(STEP_NUMBER, "");
     }
     throw error;
   }

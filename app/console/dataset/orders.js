@@ -29,12 +29,15 @@ export function likelyColumns(columns) {
   return isUnitPrice(likely.amount) ? likely : { ...likely, quantity: undefined };
 }
 
+/** The name of the column that is computed where the amount is a price for each unit. */
+export const productOf = ({ amount, quantity }) => amount && quantity && `${amount} × ${quantity}`;
+
 /** The usual figures of a customer that these roles allow, as {name, as, of}. */
-export function usualFigures({ order, item, time, amount }) {
+export function usualFigures({ order, item, time, amount, quantity }) {
   return [
     time && { name: t("days_since"), as: "days_since", of: time },
     { name: t("orders"), ...(order ? { as: "distinct", of: order } : { as: "count" }) },
-    amount && { name: t("spend"), as: "sum", of: amount },
+    amount && { name: t("spend"), as: "sum", of: productOf({ amount, quantity }) ?? amount },
     item && { name: t("different_items"), as: "distinct", of: item },
   ].filter(Boolean);
 }
@@ -65,9 +68,10 @@ export function groupingSteps(dataset, { user, time, amount, quantity, period },
   let periodColumn = period && periodNames()[period];
   while (dataset.columns.some(({ name }) => name === periodColumn)) periodColumn += "_";
   const columns = Object.fromEntries(figures.map(({ name, as, of }) => [name, { as, of }]));
+  const product = productOf({ amount, quantity });
   const logged = figures.filter(({ log }) => log).map(({ name }) => name);
   return [
-    amount && quantity && { op: "compute", column: amount, left: amount, operator: "*", right: quantity },
+    product && { op: "compute", column: product, left: amount, operator: "*", right: quantity },
     periodColumn && { op: "date_part", column: periodColumn, of: time, part: period },
     { op: "group", by: periodColumn ? [user, periodColumn] : [user], columns },
     logged.length > 0 && { op: "log", columns: logged, plus: 1 },

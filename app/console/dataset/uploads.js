@@ -16,7 +16,7 @@ function entryFor(file, done) {
   const status = h("div");
   const name = textField({ at: ["name"], label: t("Name"), value: file.name.replace(/\.\w+$/, "").trim() });
   const again = h("div.actions", submitButton(t("Read it again")));
-  const options = h("div.stack", { hidden: true }, h("div.fields", readingFields({}), name), again);
+  const options = h("div.stack", { hidden: true }, h("div.fields.short", readingFields({}), name), again);
   const read = async () => {
     const body = bodyOf(element);
     fill(status);

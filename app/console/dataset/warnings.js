@@ -36,6 +36,12 @@ function unanswered({ reading, steps }) {
   return reading.warnings.filter((each) => !touched.has(subjectOf(each)) && !(dropsRows && isAboutRows(each)));
 }
 
+/** The page has a type and a tick where the API has a cast step. */
+function inPageTerms(warning) {
+  const advice = t("Correct those cells, or choose its type and tick “Blank what does not fit”.");
+  return { ...warning, detail: warning.detail.replace(/[^.。\s][^.。]*misfits[^.。]*[.。]$/, advice) };
+}
+
 function reveal(control) {
   control.closest("details")?.setAttribute("open", "");
   control.scrollIntoView({ block: "center" });
@@ -61,7 +67,7 @@ function wayFor(warning, root) {
 /** `root` holds the fields. */
 export function datasetWarnings(dataset, recipe, root) {
   const warnings = [...(recipe.reading === dataset ? [] : unanswered(recipe)), ...dataset.warnings];
-  const list = warningList(warnings);
+  const list = warningList(warnings.map(inPageTerms));
   warnings.forEach((warning, position) => {
     const way = wayFor(warning, root);
     if (way) list.children[position].append(button(t("Change this"), way, ".link"));

@@ -87,4 +87,8 @@ export function pagedRows({ columns, ...about }) {
   return element;
 }
 
-const plainCell = (value) => h("span.clipped", { title: cell(value) }, cell(value));
+function plainCell(value) {
+  // A sum such as 0.1 + 0.2 has noise in its last digits.
+  const isFraction = typeof value === "number" && !Number.isInteger(value);
+  return h("span.clipped", { title: cell(value) }, cell(isFraction ? Number(value.toPrecision(14)) : value));
+}

@@ -61,7 +61,7 @@ function versionNote({ steps, lost, earlier }) {
 function correctionForm(dataset, recipe, columns) {
   const names = columns.map(({ name }) => name);
   const [key, dropped] = [`corrections:${dataset.id}`, draft(`dropped:${dataset.id}`)];
-  const optionFields = h("div.fields", readingFields(recipe.options));
+  const optionFields = h("div.fields.short", readingFields(recipe.options));
   const asRead = JSON.stringify(bodyOf(optionFields));
   const changes = () => {
     const [body, options] = [bodyOf(element), bodyOf(optionFields)];

@@ -2,7 +2,7 @@
 
 import { derive } from "../dataset/derive.js";
 import { figureList } from "../dataset/figures.js";
-import { groupingSteps, likelyColumns, periodNames, roles, usualFigures } from "../dataset/orders.js";
+import { groupingSteps, likelyColumns, periodNames, productOf, roles, usualFigures } from "../dataset/orders.js";
 import { path } from "../lib/api.js";
 import { card, fill, h, heading, submitButton } from "../lib/dom.js";
 import { draft, keepFields } from "../lib/drafts.js";
@@ -15,8 +15,7 @@ import { freeName } from "../parts/naming.js";
 import { pagedRows } from "../parts/paged.js";
 
 function trainLink(label, dataset, preset) {
-  const query = new URLSearchParams(Object.entries(preset).filter(([, value]) => value !== undefined));
-  return h("a.button.primary", { href: `${link("train", dataset.id)}?${query}` }, label);
+  return h("a.button.primary", { href: link("train", dataset.id, preset) }, label);
 }
 
 function roleFields({ columns }) {
@@ -38,10 +37,11 @@ function check({ user, time, period }, figures) {
 }
 
 function groupedCard(grouped) {
+  const page = h("a.button", { href: link("data", grouped.id) }, t("Open"));
   const segments = trainLink(t("Find segments"), grouped, { family: "clusterer" });
   return card(
     nameOf(grouped),
-    h("div.tools", h("p.note", sizeOf(grouped)), h("a.button", { href: link("data", grouped.id) }, t("Open")), segments),
+    h("div.tools", h("p.note", sizeOf(grouped)), h("div.actions", page, segments)),
     warningList(grouped.warnings),
     pagedRows({ route: path`datasets/${grouped.id}/rows`, columns: grouped.columns.map(({ name }) => name), size: 5 }),
   );
@@ -52,7 +52,7 @@ function recommending(dataset, { user, item, time }) {
   return h(
     "div.tools",
     h("p.note", t("It learns from the orders as they are, and offers each customer what they have not had.")),
-    trainLink(t("Train a recommender"), dataset, { family: "recommender", user, item, time }),
+    trainLink(t("Train a recommender"), dataset, { family: "recommender", user, item, ...(time && { time }) }),
   );
 }
 
@@ -64,12 +64,15 @@ export async function ordersView(id, open) {
   let figures;
   // The figures follow the columns' parts until the user has edited them.
   const follow = () => {
-    figures = edited.get() ?? usualFigures(bodyOf(parts));
+    const chosen = bodyOf(parts);
+    figures = edited.get() ?? usualFigures(chosen);
+    // An edited figure may be of a product that is no longer chosen. It is shown as it is, and will be refused.
+    const offered = new Set([...names, productOf(chosen), ...figures.map(({ of }) => of)].filter(Boolean));
     fill(
       figurePart,
-      figureList(figures, names, () => edited.set(figures)),
+      figureList(figures, [...offered], () => edited.set(figures)),
     );
-    fill(recommender, recommending(dataset, bodyOf(parts)));
+    fill(recommender, recommending(dataset, chosen));
   };
   const usualName = t("{name}, by customer", { name: nameOf(dataset) });
   const group = async () => {

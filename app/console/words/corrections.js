@@ -23,6 +23,8 @@ export default {
   "The rows or columns may now be others, so these could not be repeated:": "行或列可能已经变化，以下更正无法沿用：",
   Discard: "放弃",
   "Change this": "去修改",
+  "Correct those cells, or choose its type and tick “Blank what does not fit”.":
+    "请更正这些单元格，或选择该列的类型并勾选“不符合的值留空”。",
   "date, day first": "日期（日在前）",
   "date, month first": "日期（月在前）",
   "Blank what does not fit": "不符合的值留空",

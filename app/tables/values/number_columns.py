@@ -9,7 +9,7 @@ import polars as pl
 from app.errors import shown
 from app.messages import tr
 from app.tables.table import Column, Spelling
-from app.tables.values.cells import clean_cells, misfit_rows
+from app.tables.values.cells import SHORT_COLUMN, clean_cells, misfit_rows
 from app.tables.values.numbers import (
     CODE,
     OTHER_MARK,
@@ -89,7 +89,7 @@ def number_column(values: pl.Series, mark: str | None, report: Report) -> Column
 def with_twins(column: Column, cells: pl.Series) -> Column:
     """Notes two of the `cells` that have become one number in the column, if any have."""
     values = column.values
-    if cells.dtype != pl.String or not values.dtype.is_float():
+    if not values.dtype.is_float() or _all_differ(values) or cells.dtype != pl.String:
         return column
     if values.has_nulls():
         known = values.is_not_null()
@@ -100,6 +100,11 @@ def with_twins(column: Column, cells: pl.Series) -> Column:
     pairs = pl.DataFrame({"cell": clean_cells(cells.gather(first_rows)), "value": values.gather(first_rows)})
     twins = pairs.unique(maintain_order=True).filter(pl.col("value").is_duplicated()).sort("value", "cell")
     return replace(column, spelling=column.spelling._replace(twins=tuple(twins["cell"].head(2))))
+
+
+def _all_differ(values: pl.Series) -> bool:
+    """Whether a short column has no value twice. In a table of thousands of columns, Python tells that sooner."""
+    return len(values) <= SHORT_COLUMN and len(set(values.to_list())) == len(values)
 
 
 def mark_for(cells: pl.Series, decimal: DecimalMark, report: Report) -> str:

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.system.console.browser import MISSING, find_chromium
 from tests.system.console.visitor import Visitor
 
-_PATIENCE_MS = 120_000
+_PATIENCE_MS = 30_000
 _OFF_THE_NETWORK = [
     "--disable-gpu",
     "--disable-quic",

@@ -89,9 +89,12 @@ def test_warnings_are_answered_without_the_file(visit, api, column):
     dataset = api.post("/v1/datasets?name=parcels", content="\n".join(["sent,weight", *lines]).encode())
     visitor = visit(f"#/data/{dataset['id']}")
     warnings = visitor.page.locator(".warnings li")
-    warnings.filter(has_text="'weight'").get_by_role("button").click()
+    warnings.filter(has_text="'weight'").get_by_role("button", name="Change this").click()
     expect(visitor.field("Type of weight")).to_be_focused()
     visitor.field("Type of weight").select_option("number")
+    expect(warnings.filter(has_text="'weight'")).to_contain_text("Correct those cells, or choose its type")
+    visitor.press("Apply corrections")
+    visitor.expect_fault("Type of weight", "^Column 'weight' has 'heavy'")
     visitor.field("Blank what does not fit weight").check()
     apply(visitor)
     assert column("parcels", "weight") == [1, None, 3, None, 5, None, 7, 8]
@@ -119,7 +122,7 @@ def test_rows_are_paged_sorted_dropped_and_tidied(visit, column):
         visitor.press("km")
         expect(rows.locator("[aria-sort]")).to_have_attribute("aria-sort", order)
     rows.get_by_role("row").nth(1).get_by_role("checkbox").check()
-    visitor.page.locator(".warnings").get_by_role("button").click()
+    visitor.page.locator(".warnings").get_by_role("button", name="Change this").click()
     visitor.field("Replace a value in").select_option("city")
     visitor.field("The value").fill("ROME")
     visitor.field("Its replacement").fill("Rome")
@@ -146,7 +149,7 @@ def test_the_reading_options_reach_the_service(visit, column):
     text = "季度报表\n地区,销量\n北京,1\n上海,2\n广州,4\n合计,7\n"
     visitor, _ = upload(visit, "report", text.encode("gbk"))
     assert column("report", "销量") == [1, 2, 4]
-    visitor.page.locator(".warnings li", has_text="total").get_by_role("button").click()
+    visitor.page.locator(".warnings li", has_text="total").get_by_role("button", name="Change this").click()
     expect(visitor.field("Totals, units and footers")).to_be_focused()
     visitor.field("Totals, units and footers").select_option("keep")
     visitor.field("Header line").fill("2")
