@@ -4,13 +4,16 @@ import { send } from "../lib/api.js";
 import { card, facts, h, table } from "../lib/dom.js";
 import { cell, number } from "../lib/format.js";
 import { t } from "../lib/language.js";
+import { moveName } from "../maze/board.js";
 import { paged } from "../parts/paged.js";
 import { sessionHeading } from "./frame.js";
 import { Learner } from "./learner.js";
-import { routeOf, worldName } from "./sessions.js";
+import { algorithmNames, routeOf, worldName } from "./sessions.js";
 
-function policyTable(route) {
-  const row = ({ state, action, value }) => [cell(state), cell(action), number(value)];
+function policyTable(route, { kind }) {
+  const hasOwnWords = kind === "mdp" || kind === "external";
+  const actionName = (action) => (!hasOwnWords && moveName(action)) || cell(action);
+  const row = ({ state, action, value }) => [cell(state), actionName(action), number(value)];
   const draw = (items) => table([t("State"), t("Best action"), t("Value of that action")], items.map(row));
   return paged({ route: `${route}/policy`, draw, empty: t("There are none yet.") });
 }
@@ -25,14 +28,14 @@ async function greedyScore(route) {
 
 export function generalPage(session) {
   const [route, { environment, agent }] = [routeOf(session), session];
-  const policy = !environment.ranges && policyTable(route);
+  const policy = !environment.ranges && policyTable(route, environment);
   const learner = new Learner(session, (now) => {
     if (policy && now !== session) policy.show();
     if (environment.kind === "external") return h("p.note", t("Your program runs this world, through act and learn."));
     return now.steps > 0 && greedyScore(route);
   });
   return [
-    sessionHeading(session, `${worldName(environment)} · ${agent.algorithm} · γ = ${agent.gamma}`),
+    sessionHeading(session, `${worldName(environment)} · ${algorithmNames()[agent.algorithm]} · γ = ${agent.gamma}`),
     h("div.columns", learner.card, policy && card(t("What it learned"), policy)),
     learner.pictures.element,
   ];

@@ -17,7 +17,7 @@ export class Learner {
     Object.assign(this, { session, assess, route: routeOf(session) });
     this.pictures = sessionPictures(this.route);
     const clear = async () =>
-      (await mayForget()) && attempt(this.#report, async () => this.#show(await forget(this.route)));
+      (await mayForget()) && attempt(this.card, async () => this.#show(await forget(this.route)));
     this.card = card(
       t("Learning"),
       h("div.heading", this.#counters, button(t("Forget all"), clear)),

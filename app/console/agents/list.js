@@ -5,13 +5,14 @@ import { moment, nameOf, number } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { link } from "../lib/router.js";
 import { pagedList } from "../parts/paged.js";
-import { episodeCount } from "./training.js";
 import { pageOf, SESSIONS, worldName } from "./sessions.js";
+import { episodeCount } from "./training.js";
+
+const decisionCount = (count) => (count === 1 ? t("1 decision") : t("{count} decisions", { count: number(count) }));
 
 function row(session) {
   const { environment, shape, decisions, episodes, training } = session;
-  const experience =
-    environment.kind === "bandit" ? t("Decisions: {count}", { count: number(decisions) }) : episodeCount(episodes);
+  const experience = environment.kind === "bandit" ? decisionCount(decisions) : episodeCount(episodes);
   return [
     h("a", { href: link(...pageOf(session)) }, nameOf(session)),
     [worldName(environment), environment.kind === "grid" && ` ${shape.join(" × ")}`],

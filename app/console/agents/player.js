@@ -3,6 +3,9 @@
 import { button, fill, h } from "../lib/dom.js";
 import { t } from "../lib/language.js";
 
+// At its true speed, an untrained pole falls too quickly to be seen.
+const SHORTEST_SECONDS = 1.5;
+
 /** `show({route, moves, ending})` takes an episode's observations, the words for each move, and those for its end. */
 export function newPlayer({ name, newScene, stepsPerSecond }, ...actions) {
   const scene = newScene();
@@ -30,10 +33,11 @@ export function newPlayer({ name, newScene, stepsPerSecond }, ...actions) {
   function play() {
     if (!episode) return;
     const first = slider.value === slider.max ? 0 : slider.valueAsNumber;
+    const speed = Math.min(stepsPerSecond, episode.route.length / SHORTEST_SECONDS);
     const run = (playing = { started: performance.now() });
     const advance = () => {
       if (playing !== run || !element.isConnected) return;
-      const steps = Math.floor(((performance.now() - run.started) * stepsPerSecond) / 1000);
+      const steps = Math.floor(((performance.now() - run.started) * speed) / 1000);
       showStep(Math.min(first + steps, episode.route.length - 1));
       requestAnimationFrame(advance);
     };

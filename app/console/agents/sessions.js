@@ -29,6 +29,12 @@ export function worldName({ kind, id }) {
   return controlWorlds()[id]?.name ?? id ?? names[kind] ?? kind;
 }
 
+export const algorithmNames = () => ({
+  q_learning: t("Q-learning"),
+  expected_sarsa: t("Expected SARSA"),
+  dyna_q: "Dyna-Q",
+});
+
 /** It gets a name that is free, so that a list can tell it from others. */
 export async function createSession(request, name = worldName(request.environment)) {
   return act("POST", SESSIONS, { body: { name: await freeName(SESSIONS, name), ...request } });

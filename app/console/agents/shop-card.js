@@ -47,6 +47,7 @@ export function shopCard(session, refresh) {
     );
 
   async function startAgain() {
+    if (!(await mayForget())) return;
     await forget(routeOf(session));
     emptyShop(session);
     await update(true);
@@ -69,7 +70,7 @@ export function shopCard(session, refresh) {
     h(
       "div.actions",
       senders,
-      button(t("Forget all"), async () => (await mayForget()) && attempt(element, startAgain)),
+      button(t("Forget all"), () => attempt(element, startAgain)),
     ),
   );
   show();

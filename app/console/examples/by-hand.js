@@ -1,6 +1,6 @@
 // The worked examples whose result is a few sums. The service does them, and keeps nothing.
 
-import { routeOf, SESSIONS } from "../agents/sessions.js";
+import { algorithmNames, routeOf, SESSIONS } from "../agents/sessions.js";
 import { act, get, path, send } from "../lib/api.js";
 import { h, pause, table } from "../lib/dom.js";
 import { Refusal } from "../lib/faults.js";
@@ -128,16 +128,16 @@ function epsilonGreedy() {
 
 async function cliff() {
   const [episodes, late] = [2000, 1000];
-  const row = ([algorithm, name]) => {
+  const row = (algorithm) => {
     const agent = { algorithm, alpha: 0.5, gamma: 1, epsilon: 0.1 };
     return withSession({ environment: { kind: "gymnasium", id: "CliffWalking-v1" }, agent }, async (route) => {
       await act("POST", `${route}/train`, { body: { episodes } });
       const { items } = await get(`${route}/history`, { offset: episodes - late, limit: late });
       const exploring = items.reduce((sum, episode) => sum + episode.return, 0) / items.length;
-      return [name, (await act("POST", `${route}/evaluate`)).mean_return.toFixed(0), exploring.toFixed(0)];
+      const greedy = (await act("POST", `${route}/evaluate`)).mean_return;
+      return [algorithmNames()[algorithm], greedy.toFixed(0), exploring.toFixed(0)];
     });
   };
-  const agents = { q_learning: t("Q-learning"), expected_sarsa: t("Expected SARSA") };
   return [
     h(
       "p",
@@ -147,7 +147,7 @@ async function cliff() {
     ),
     table(
       ["", t("Mean return, without exploring"), t("While exploring")],
-      await Promise.all(Object.entries(agents).map(row)),
+      await Promise.all(["q_learning", "expected_sarsa"].map(row)),
     ),
   ];
 }

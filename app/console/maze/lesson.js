@@ -5,6 +5,7 @@ import { routeOf } from "../agents/sessions.js";
 import { whatWasTrained } from "../agents/training.js";
 import { act, get } from "../lib/api.js";
 import { fill, h, pause } from "../lib/dom.js";
+import { attempt } from "../lib/faults.js";
 import { t } from "../lib/language.js";
 import { arithmetic } from "./arithmetic.js";
 import { newBoard } from "./board.js";
@@ -25,6 +26,7 @@ export class Lesson {
     this.#show(session);
     this.#explainNothing();
     this.pictures.draw(session.episodes > 0);
+    if (session.episodes > 0 && !session.training) attempt(this.report, () => this.#explainArrows());
   }
 
   /** After an episode's last step the agent is shown where it ended, though the session is back at the start. */
@@ -39,6 +41,12 @@ export class Lesson {
 
   #explainNothing() {
     fill(this.report, flawOf(this.session.environment.map), h("p.note", t("Take a step to see its arithmetic.")));
+  }
+
+  async #explainArrows(trained) {
+    const { session } = this;
+    const said = await outcome(session);
+    if (this.session === session) fill(this.report, trained && whatWasTrained(trained), said);
   }
 
   async #reload(session) {
@@ -73,11 +81,9 @@ export class Lesson {
       await pause(SNAPSHOT_MS);
     }
     await this.#reload(await get(this.route));
-    const { session } = this;
-    if (!session.steps) return; // It was told to forget meanwhile.
-    const said = await outcome(session);
-    if (this.session.steps === session.steps) fill(this.report, trained && whatWasTrained(trained), said);
-    this.pictures.draw(session.episodes > 0);
+    if (!this.session.steps) return; // It was told to forget meanwhile.
+    this.pictures.draw(this.session.episodes > 0);
+    await this.#explainArrows(trained);
   }
 
   async restart() {
@@ -91,6 +97,9 @@ export class Lesson {
 
   async tune(agent) {
     this.session.agent = (await act("PATCH", this.route, { body: { agent } })).agent;
-    this.pictures.takeDown(this.session.episodes > 0); // The exact values in them depend on γ.
+    if (agent.gamma === undefined) return;
+    // The exact values, in the report and the pictures, depend on γ.
+    this.#explainNothing();
+    this.pictures.takeDown(this.session.episodes > 0);
   }
 }

@@ -70,7 +70,7 @@ def test_each_agent_is_one_press_away(visit):
     visitor = first_visit(visit)
     results = {
         "Line world": "0right7.291right8.12right93right10",
-        "Maze": "0.43",  # 0.9⁸, for nine steps
+        "Maze": "The arrows reach a goal in 9 steps",
         "Adverts in a shop": "10,000 of 10,000 visitors",
         "CartPole": "Solved",
         "Tic-tac-toe": "It cannot be beaten",

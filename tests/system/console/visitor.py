@@ -15,7 +15,7 @@ _DROP = """(zone, files) => {
 class Visitor:
     def __init__(self, page, server):
         self.page, self.server, self.complaints = page, server, []
-        page.on("pageerror", lambda error: self.complaints.append(error.stack or f"{error.name}: {error.message} at {page.url}"))
+        page.on("pageerror", lambda error: self.complaints.append(error.stack or f"{error.message} at {page.url}"))
         page.on("console", self._note_message)
         page.on("request", self._note_request)
 
