@@ -4,6 +4,7 @@ import { path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { asChoices, choiceField, field, textField, tickField } from "../lib/fields.js";
 import { nameOf } from "../lib/format.js";
+import { halfWidth } from "../lib/json.js";
 import { t } from "../lib/language.js";
 import { downloadButton } from "../parts/download-button.js";
 import { pagedRows } from "../parts/paged.js";
@@ -59,7 +60,7 @@ export function tidyingFields(names) {
 /** Text among numbers would make categories of them all. */
 function asValueOf({ type }, text) {
   if (text === undefined) return null;
-  if (type === "number" && Number.isFinite(Number(text))) return Number(text);
+  if (type === "number" && Number.isFinite(Number(halfWidth(text)))) return Number(halfWidth(text));
   return type === "boolean" && /^(true|false)$/i.test(text) ? /true/i.test(text) : text;
 }
 

@@ -2,8 +2,9 @@
 
 import { button } from "../lib/dom.js";
 import { warningList } from "../lib/faults.js";
-import { placesIn } from "../lib/fields.js";
+import { placesIn, reveal } from "../lib/fields.js";
 import { t } from "../lib/language.js";
+import { subjectOf } from "../lib/message.js";
 import { columnsOf } from "./steps.js";
 
 /** By a warning's code, the start of its field's `at`. Any other that names a column is answered by that one's type. */
@@ -25,27 +26,18 @@ const FIELDS = {
   units_row: "keep_all_rows",
 };
 
-/** A warning about a column quotes its name before any of its values. */
-const subjectOf = ({ detail }) => /(['"])(.*?)\1/.exec(detail)?.[2];
-
 /** A derived dataset has no warnings about its file. These are the reading's, less those that a step has answered. */
 function unanswered({ reading, steps }) {
   const touched = new Set(steps.flatMap(columnsOf));
   const dropsRows = steps.some(({ op }) => op.startsWith("drop_"));
   const isAboutRows = ({ code }) => code === "totals_row" || code === "rows_of_gaps";
-  return reading.warnings.filter((each) => !touched.has(subjectOf(each)) && !(dropsRows && isAboutRows(each)));
+  return reading.warnings.filter((each) => !touched.has(subjectOf(each.detail)) && !(dropsRows && isAboutRows(each)));
 }
 
 /** The page has a type and a tick where the API has a cast step. */
 function inPageTerms(warning) {
   const advice = t("Correct those cells, or choose its type and tick “Blank what does not fit”.");
   return { ...warning, detail: warning.detail.replace(/[^.。\s][^.。]*misfits[^.。]*[.。]$/, advice) };
-}
-
-function reveal(control) {
-  control.closest("details")?.setAttribute("open", "");
-  control.scrollIntoView({ block: "center" });
-  control.focus({ preventScroll: true, focusVisible: true });
 }
 
 function showLastRow(root) {
@@ -56,10 +48,9 @@ function showLastRow(root) {
 }
 
 /** What leads to the warning's remedy, if the page has one. */
-function wayFor(warning, root) {
-  const { code, detail } = warning;
+function wayFor({ code, detail }, root) {
   if (code === "totals_row" && !detail.includes("keep_all_rows")) return () => showLastRow(root); // It was kept.
-  const fits = ({ at, column }) => (FIELDS[code] ? at[0] === FIELDS[code] : column && column === subjectOf(warning));
+  const fits = ({ at, column }) => (FIELDS[code] ? at[0] === FIELDS[code] : column && column === subjectOf(detail));
   const place = placesIn(root).find(fits);
   return place && (() => reveal(place.control));
 }

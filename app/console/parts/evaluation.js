@@ -3,13 +3,14 @@
 import { card, h, table } from "../lib/dom.js";
 import { cell, number, percent } from "../lib/format.js";
 import { t } from "../lib/language.js";
+import { message } from "../lib/message.js";
 import { estimate, measuresIn } from "./measures.js";
 
 function verdict({ diagnosis, advice, test }) {
   const titles = { good_fit: t("A good fit"), overfitting: t("Overfitting"), underfitting: t("Underfitting") };
   const title = titles[diagnosis] ?? (test ? t("Too few rows to tell") : t("Not validated"));
-  const words = advice.replace("`test`", `“${t("New rows")}”`).replaceAll("`", ""); // As the table below calls it.
-  return h(diagnosis === "good_fit" ? "p.verdict.good" : "p.verdict", h("strong", title), words);
+  const words = advice.replace("`test`", `“${t("New rows")}”`); // As the table below calls it.
+  return h(diagnosis === "good_fit" ? "p.verdict.good" : "p.verdict", h("strong", title), message(words));
 }
 
 function footnote({
@@ -38,7 +39,7 @@ function footnote({
 function rankingScores({ test, baseline, uncertainty, advice }) {
   const row = (measure) => [measure.name, estimate(measure, test, uncertainty), measure.format(baseline[measure.key])];
   return [
-    h("p", advice),
+    h("p", message(advice)),
     table([t("Measure"), t("This model"), t("Popular items")], measuresIn(test).map(row)),
     h("p.note", t("Each user's last items were held out, and looked for among their first 10 offers.")),
   ];

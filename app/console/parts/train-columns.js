@@ -3,6 +3,7 @@
 import { fill, h } from "../lib/dom.js";
 import { asChoices, choiceField, field, textField, valueField } from "../lib/fields.js";
 import { t } from "../lib/language.js";
+import { shareLabels } from "../lib/message.js";
 
 const USER_NAMES = /user|customer|client|member|用户|客户|顾客|会员/i;
 const ITEM_NAMES = /item|product|movie|book|song|sku|物品|商品|产品|电影/i;
@@ -81,3 +82,5 @@ export function columnFields(dataset, family, left) {
   const names = columnNames(dataset);
   return [columnsField(names, left), family.options.includes("basket") && h("div.fields", basketFields(names))];
 }
+
+shareLabels(() => [columnsField([], new Set()), basketFields([])]);

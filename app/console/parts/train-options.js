@@ -4,6 +4,7 @@ import { fill, h } from "../lib/dom.js";
 import { choiceField, listOf, textField, valueField } from "../lib/fields.js";
 import { fromText } from "../lib/json.js";
 import { t } from "../lib/language.js";
+import { shareLabels } from "../lib/message.js";
 import { optional } from "./train-columns.js";
 
 const LONGEST_RANGE = 1000;
@@ -93,3 +94,5 @@ export function furtherFields({ options }, names) {
     valueField({ at: ["seed"], label: t("Seed"), placeholder: 0 }),
   ];
 }
+
+shareLabels(() => furtherFields({ options: ["validation", "threshold"] }, []));

@@ -6,7 +6,7 @@ import { draft, keepFields } from "../lib/drafts.js";
 import { form, warningList } from "../lib/faults.js";
 import { asChoices, bodyOf, choiceField, field, listOf, radios, textField, valueField } from "../lib/fields.js";
 import { number, shortened } from "../lib/format.js";
-import { stringify } from "../lib/json.js";
+import { halfWidth, stringify } from "../lib/json.js";
 import { t } from "../lib/language.js";
 import { answer } from "./answer.js";
 import { answerRoute } from "./families.js";
@@ -32,7 +32,8 @@ function cellField(name, schema, value) {
   if (levels) return choiceField({ ...about, choices: [[null, t("unknown")], ...asChoices(levels)] });
   if (schema.type === "array") return textField({ ...about, hint: t("With commas between them."), convert: listOf });
   if (schema.type !== "string") return valueField(about);
-  return schema.format ? textField(about) : h("div.whole-row", textField({ ...about, placeholder: null }));
+  if (schema.format) return textField({ ...about, convert: halfWidth });
+  return h("div.whole-row", textField({ ...about, placeholder: null }));
 }
 
 function rowQuestion(model, { properties, examples: [example] }) {
