@@ -73,6 +73,6 @@ def _with_names_above(body: Spec, y: Spec, bar: int) -> Spec:
     ]
     mark = {"type": "text", "align": "left", "lineHeight": _LINE, "dy": 6 - bar / 2 - n_lines * _LINE}
     text = {"x": {"value": 0}, "text": {"field": "lines"}}
-    above = {"name": f"{y['field']}_names", "data": {"values": rows}, "mark": mark, "encoding": text}
+    above: dict[str, Any] = {"name": f"{y['field']}_names", "data": {"values": rows}, "mark": mark, "encoding": text}
     layers = [each | {"encoding": each["encoding"] | {"y": y}} for each in [*body["layer"], above]]
     return body | {"layer": layers, "width": PLOT_WIDTH, "height": step * (len(names) + 1) - bar}

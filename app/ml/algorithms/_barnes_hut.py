@@ -166,7 +166,7 @@ def _repel(points: Array, order: Array, cells: Array, boxes: Array, freedom: flo
         while n_waiting:
             cell, n_waiting = waiting[n_waiting - 1], n_waiting - 1
             first, stop, child = cells[cell, _FIRST], cells[cell, _STOP], cells[cell, _CHILD]
-            if _is_far(boxes, cell, group):
+            if _is_far(boxes, cell, int(group)):
                 x, y, z = boxes[cell, _CENTRE, 0], boxes[cell, _CENTRE, 1], boxes[cell, _CENTRE, 2]
                 _push_group(lanes, x, y, z, float(stop - first), freedom)
             elif child:

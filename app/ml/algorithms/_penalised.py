@@ -29,6 +29,8 @@ _VARIANCE_OF_A_CLASS = 0.25
 
 
 class _Problem:
+    _offset: Array
+
     def __init__(self, x: Matrix, y: Array, n_classes: int) -> None:
         self._n_classes, self._mean = n_classes, np.asarray(x.mean(axis=0)).ravel()
         is_dense = isinstance(x, np.ndarray)
@@ -79,7 +81,7 @@ class _Problem:
         """Returns the Cholesky factor of an estimate of the Hessian, or the roots of its diagonal."""
         hessian = self._curvature * self._gram
         if hessian.ndim == 1:
-            return np.sqrt(hessian.clip(0) + alpha)
+            return np.asarray(np.sqrt(hessian.clip(0) + alpha))
         np.fill_diagonal(hessian, hessian.diagonal() * (1 + _JITTER) + alpha)
         return np.asarray(linalg.cholesky(hessian, overwrite_a=True))
 

@@ -231,10 +231,10 @@ class Encoder(Stored):
         _set_levels(values, *self._level_lookup, x)
         for rows, columns, weights in self._term_cells(feature_values):
             x[rows, columns] = weights
-        for effects, columns in self.text_effects:
+        for effects, own in self.text_effects:
             bag, source = feature_values.bags[effects.feature], effects.grams or self.vocabulary_of[effects.feature]
             for chunk in row_chunks(len(x), MOST_CHARACTERS):
-                _add_rows(*source.entries(bag if len(x) == 1 else bag.take(chunk)), effects.weights, x[chunk, columns])
+                _add_rows(*source.entries(bag if len(x) == 1 else bag.take(chunk)), effects.weights, x[chunk, own])
         return x
 
     def _sparse(self, feature_values: FeatureValues, numbers: Array) -> Matrix:
@@ -304,7 +304,7 @@ class Encoder(Stored):
     @cached_property
     def _level_lookup(self) -> tuple[Array, Array, Array]:
         """The tables that give a category's code a column, or -1, and a value; each as its feature, offset and size."""
-        tables = []
+        tables: list[tuple[Any, ...]] = []
         for at, levels in zip(self._level_features, self.levels, strict=True):
             slots, first = levels.slots, self._first_columns.get(at, 0)
             one_hot = np.where(slots < 0, -1, first + slots), np.ones(len(slots))

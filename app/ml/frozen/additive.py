@@ -60,7 +60,7 @@ class Additive(FrozenEstimator):
 
 
 @compiled_inline
-def knots_around(value: float, knots: Array, first: int, stop: int) -> tuple[int, int, float]:
+def knots_around(value: float, knots: Array, first: int, stop: int) -> tuple[np.int64, np.int64, float]:
     """Returns the knots below and above a value, and the lower one's weight."""
     above, size = np.int64(first), np.int64(stop - first)
     while size > 1:

@@ -62,10 +62,11 @@ class Radial(FrozenEstimator):
 
 
 def distances(points: Array, centres: Array, squared_norms: Array) -> Array:
-    squares = (-2 * points).dot(centres.T)
+    squares: Array = (-2 * points).dot(centres.T)
     squares += squared_norms
     squares += np.einsum("rc,rc->r", points, points)[:, None]
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+    np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+    return squares
 
 
 def closeness(distances: Array) -> Array:

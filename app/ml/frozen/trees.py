@@ -128,8 +128,10 @@ class Trees(FrozenEstimator):
 
     @cached_property
     def _nodes(self) -> _Nodes:
-        sets = _NO_SETS if self.set_starts is None or self.set_bits is None else (self.set_starts, self.set_bits)
-        return self.columns, self.thresholds, self.left, self.right, *sets
+        starts, bits = (
+            _NO_SETS if self.set_starts is None or self.set_bits is None else (self.set_starts, self.set_bits)
+        )
+        return self.columns, self.thresholds, self.left, self.right, starts, bits
 
     def predict_steps(self, steps: Steps) -> Array:
         start, end, step_of, columns = steps.start, steps.end, steps.step_of, self.columns

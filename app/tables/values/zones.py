@@ -101,7 +101,8 @@ def _shifts_at_midnight(zone: str, offset: int, year: int) -> list[int]:
     days = pl.Series([date(year, 1, 1)]).to_physical()[0] + pl.int_range(367, eager=True)
     clocks = days.cast(pl.Date).cast(NAIVE)
     moved = Times(clocks, pl.repeat(offset, len(clocks), dtype=pl.Int64, eager=True)).clocks_in(zone)
-    return (moved.to_physical() - clocks.to_physical()).to_list()
+    shifts: list[int] = (moved.to_physical() - clocks.to_physical()).to_list()
+    return shifts
 
 
 def _find_zone(instants: pl.Series, offsets: pl.Series) -> str | None:

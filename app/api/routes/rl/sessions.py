@@ -60,7 +60,7 @@ async def _large_body(request: Request, model: type[Model]) -> Model:
 
 async def _body(request: Request, call: str, entry: SessionEntry | None = None) -> Any:
     """Parses a body whose class depends on the kind of session. That of a new session names its own kind."""
-    parser = partial(_parsed, call, entry and kinds.is_bandit(entry.record))
+    parser = partial(_parsed, call, kinds.is_bandit(entry.record) if entry else None)
     return await run_parser(request, parser, await raw_body(request) or b"{}")
 
 
