@@ -67,7 +67,7 @@ def test_how_to_retrain_next_month(follow, api):
     dearer = customers(800, seed=1).assign(MonthlyCharges=lambda frame: frame.MonthlyCharges * 1.6)
     printed = follow("docs/how-to/next-month.md", january=customers(600), february=dearer)
     assert '"n_rows":800,"drifted":true,"features":[{"drifted":true' in printed
-    assert "MonthlyCharges: median about 1" in printed
+    assert re.search(r"MonthlyCharges: 4\d% of values are about 1[12]\d or more, was", printed)
     assert '"n_rows":200,"drifted":false' in printed
     assert printed.count('"n_rows":200,"n_seen":0') == 2
     new, old = api.get("/v1/models/leavers/versions")["items"]

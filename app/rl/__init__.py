@@ -1,1 +1,1 @@
-"""Tabular reinforcement learning: worlds as transition tables, one compiled loop, and the exact optimum."""
+"""Reinforcement learning: Q-learning on tables and tiles, bandits, and the exact optimum of a known world."""

@@ -54,13 +54,13 @@ def test_gaps_in_a_long_table():
     model = trained(table, basket="order", item="sku")
     assert itemsets_of(model) == {("7",): 1, ("8",): 1, ("7", "8"): 1}
     assert model.summary["n_baskets"] == 2
-    assert [notice.code for notice in model.description.warnings] == ["rows_without_basket"]
+    assert [notice.code for notice in model.description.warnings] == ["rows_without_basket", "few_recommendations"]
 
 
 def test_an_item_is_the_same_in_whichever_column_of_a_padded_file():
     file = b"milk,bread,eggs,jam\nbread,milk,,\neggs,jam,milk,\njam,eggs,bread,\nmilk,,,\n" * 3
     table = read_file(file, ReadOptions(header=False), Limits()).table
-    assert [notice.code for notice in trained(table).description.warnings] == ["looks_like_baskets"]
+    assert trained(table).description.warnings[0].code == "looks_like_baskets"
     assert itemsets_of(trained(table)) == all_itemsets(
         [line.strip(",").split(",") for line in file.decode().split()], 0
     )

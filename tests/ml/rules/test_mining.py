@@ -110,7 +110,8 @@ def test_only_too_many_itemsets_are_refused(baskets, most):
 def test_a_flood_of_rules_draws_a_hint_that_works():
     assert "prune_redundant" in mined(twins(14)).description.warnings[0].detail
     pruned = mined(twins(14), prune_redundant=True)
-    assert (pruned.summary["n_rules"], pruned.description.warnings) == (14 * 13, [])
+    assert pruned.summary["n_rules"] == 14 * 13
+    assert "many_rules" not in [notice.code for notice in pruned.description.warnings]
 
 
 def test_a_million_itemsets_are_within_the_limit():

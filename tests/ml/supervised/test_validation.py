@@ -38,7 +38,7 @@ def test_holdout_is_train_test_split_and_can_skip_the_refit():
     assert ask(model, new)["predictions"] == reference.predict(new).tolist()
     refitted = trained("classifier", TABLE, "decision_tree", validation={"test_size": 0.3}, seed=5)
     assert ask(refitted, X)["predictions"] == Y.tolist()
-    assert refitted.description.evaluation == evaluation
+    assert refitted.description.evaluation == evaluation.model_copy(update={"refit": True})
 
 
 def test_cross_validation_pools_the_folds_and_scales_inside_each():

@@ -15,7 +15,7 @@ from tests.support.server import wait_until
 
 MISSING = "Firefox was not found, so the console cannot be tested in it. Install it, or point FIREFOX at it."
 
-_PATIENCE_SECONDS = 120
+_PATIENCE_SECONDS = 60
 # With no names resolved and no proxy, it can reach only the address that it is given.
 _PREFERENCES = {"network.dns.disabled": True, "network.proxy.type": 0, "intl.accept_languages": "zh-CN"}
 

@@ -22,7 +22,7 @@ def test_from_a_file_to_a_prediction(tab, api, tmp_path):
     (tmp_path / "梨.csv").write_bytes("\n".join(["重量,等级", *lines]).encode("gbk"))
     tab.open(api.url)
     tab.choose_file(tmp_path / "梨.csv")
-    tab.find("dd", "gbk")
+    tab.find("dd", "gb18030")
     tab.find("figure img")
     assert tab.evaluate("document.querySelector('figure img').decode().then(() => true)")["value"]
 

@@ -124,12 +124,12 @@ def test_a_model_is_exported_and_imported_beside_itself(visit, api, train):
 
 
 def test_models_are_paged_and_searched_and_name_their_datasets(visit, api, train):
-    file = api.http.get(f"/v1/models/{train('listed 0')}/export").content
+    file = api.http.get(f"/v1/models/{train('sheaf 0')}/export").content
     for copy in range(1, 12):
-        api.post("/v1/models/import", params={"name": f"listed {copy}"}, content=file)
+        api.post("/v1/models/import", params={"name": f"sheaf {copy}"}, content=file)
     visitor = visit("#/models")
-    visitor.field("Search by name").fill("LISTED")
+    visitor.field("Search by name").fill("SHEAF")
     expect(visitor.card("Your models")).to_contain_text("1–10 of 12")
     visitor.press("Next")
     links = visitor.card("Your models").get_by_role("link")
-    expect(links).to_have_text(["listed 1", "rents jan", "listed 0", "rents jan"])
+    expect(links).to_have_text(["sheaf 1", "rents jan", "sheaf 0", "rents jan"])

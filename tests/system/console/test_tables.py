@@ -41,7 +41,7 @@ def test_a_file_is_read_corrected_learned_from_and_scored(visit, api):
     scores = visitor.card("How good it is")
     expect(scores).to_contain_text("A good fit")
     accuracy = scores.get_by_role("row", name="Accuracy").get_by_role("cell")
-    expect(accuracy).to_have_text(["Accuracy", "100.0%", "75.0%", "100.0%"])
+    expect(accuracy).to_have_text(["Accuracy", "100.0%91.2% to 100.0%", "75.0%", "100.0%"])
     expect(visitor.card("What it learned")).to_contain_text("if 重量 <= 20 then 小")
     expect(page.locator(".warnings")).to_contain_text("gives the target away")
     picture = page.get_by_role("img", name="Confusion matrix")

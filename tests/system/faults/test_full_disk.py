@@ -14,7 +14,7 @@ from tests.system.compatibility.make_fixtures import SETS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs tmpfs and prlimit")
 
-MODEL = gzip.decompress((SETS / "663f950" / "bayes.model.gz").read_bytes())
+MODEL = gzip.decompress((SETS / "440fbc3" / "bayes.model.gz").read_bytes())
 SESSION = "/v1/rl/sessions/s"
 NAMED = [("/v1/datasets", "d"), ("/v1/models", "m"), ("/v1/rl/sessions", "s")]
 

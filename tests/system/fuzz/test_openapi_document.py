@@ -30,6 +30,8 @@ _WORLDS += [{"kind": "gymnasium", "id": "MountainCar-v0"}, {"kind": "external", 
 _WORLDS += [{"kind": "bandit", "actions": ["shoes", "books"]}]
 _COLUMN_FIELDS = {"target", "column", "columns", "features", "exclude", "keep", "on", "by", "left", "group_by"}
 _COLUMN_FIELDS |= {"order_by", "sort", "x", "y", "color", "user", "item", "rating", "time"}
+_FURTHER_TRIES = 8
+"""For an operation that has only refused so far."""
 
 
 class Things:
@@ -110,7 +112,10 @@ def test_no_request_gets_a_server_error_or_a_reply_outside_the_schema(target):
         each.ok() for each in schemathesis.openapi.from_dict(target.get("/openapi.json")).get_all_operations()
     ]
     for operation, mode in itertools.product(operations, GenerationMode):
-        for case in _cases(operation, mode, (4 if mode.is_positive else 2) * ROUNDS):
+        n_cases = (4 if mode.is_positive else 2) * ROUNDS
+        for index, case in enumerate(_cases(operation, mode, n_cases + (_FURTHER_TRIES if mode.is_positive else 0))):
+            if index >= n_cases and operation.label in answered:
+                break
             things.put_in(case)
             reply = case.call(
                 base_url=target.url, timeout=120, headers={"prefer": "wait=3"}, proxies={"no_proxy": "127.0.0.1"}

@@ -40,7 +40,7 @@ def test_every_limit_is_stated_and_has_a_case(capped):
     assert capped.get("/v1/limits") == Settings(**LIMITS).limits.model_dump()
     assert sorted([*SIZES, *WAITS, *TESTED_WITH_THEIR_FEATURE]) == sorted(Limits.model_fields)
     others = "".join(file.read_text() for file in ROOT.glob("tests/**/test_*.py") if file.parent.name != "limits")
-    assert [name for name in TESTED_WITH_THEIR_FEATURE if not re.search(rf"\b{name}=", others)] == []
+    assert [name for name in TESTED_WITH_THEIR_FEATURE if not re.search(rf'\b{name}(=|": )', others)] == []
 
 
 def test_blank_lines_in_a_wide_table_take_no_room(capped):

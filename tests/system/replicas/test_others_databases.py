@@ -39,10 +39,10 @@ def test_the_first_host_that_answers_is_used(postgres):
 
 
 def test_schema_0002_is_migrated_and_then_a_deletion_takes_its_replies_on_every_replica(postgres):
-    url = postgres.new_database()
+    url, later = postgres.new_database(), {"reply_objects", "drift_counts"}
     older = create_engine(url.replace("postgresql", "postgresql+psycopg"))
     with older.begin() as connection:
-        metadata.create_all(connection, [table for table in metadata.sorted_tables if table.name != "reply_objects"])
+        metadata.create_all(connection, [table for table in metadata.sorted_tables if table.name not in later])
         connection.exec_driver_sql(
             "CREATE TABLE alembic_version AS SELECT '0002'::varchar(32) AS version_num;"
             "INSERT INTO objects VALUES ('note_1', 'note', NULL, '2020', '{}');"
