@@ -61,7 +61,7 @@ def convergence(episodes: Array, changes: Array, values: tuple[Array, Array] | N
     floor = 10 ** np.floor(
         np.log10(max(changes.max() * _SMALLEST_CHANGE, changes[changes > 0].min()) if changes.any() else 1e-9)
     )
-    axis = ticks_at((floor * 10.0 ** np.arange(12)).tolist()) | {"format": ".0e"}
+    axis = ticks_at((floor * 10.0 ** np.arange(12)).tolist()) | {"format": "~g"}
     y = quantitative("y", tr("largest change to a value (log scale)"), scale={"type": "log"}, axis=axis)
     body = _progress(episodes, changes, y, floor)
     clipped = tr("A change of less than {floor:g}, or none, is drawn at the bottom.", floor=floor)

@@ -74,7 +74,12 @@ async function changeBudgets(route) {
 function tryIt(route, features, shop) {
   const answer = h("div", { role: "status" });
   const featureField = ([name, type]) =>
-    (type === "number" ? valueField : textField)({ at: ["state", name], label: name, suggestions: shop?.devices });
+    (type === "number" ? valueField : textField)({
+      at: ["state", name],
+      label: name,
+      placeholder: shop?.devices.join(" / "),
+      suggestions: shop?.devices,
+    });
   const ask = async (fields) => {
     const { action } = await act("POST", `${route}/act`, { body: { state: {}, ...bodyOf(fields), explore: false } });
     fill(

@@ -4,7 +4,7 @@ import { act } from "../lib/api.js";
 import { confirmed } from "../lib/dialog.js";
 import { button, card, facts, fill, h, heading } from "../lib/dom.js";
 import { number } from "../lib/format.js";
-import { t } from "../lib/language.js";
+import { sentences, t } from "../lib/language.js";
 import { deleteButton } from "../parts/delete-button.js";
 import { renameButton } from "../parts/naming.js";
 import { pictures } from "../parts/pictures.js";
@@ -26,7 +26,7 @@ export const counters = ({ episodes, steps }) =>
   ]);
 
 export const verdict = (isGood, title, ...details) =>
-  h(isGood ? "p.verdict.good" : "p.verdict", h("strong", title), details.filter(Boolean).join(" "));
+  h(isGood ? "p.verdict.good" : "p.verdict", h("strong", title), sentences(...details));
 
 export const mayForget = () =>
   confirmed(

@@ -6,7 +6,7 @@ import { attempt, form } from "../lib/faults.js";
 import { bodyOf, valueField } from "../lib/fields.js";
 import { number } from "../lib/format.js";
 import { stringify } from "../lib/json.js";
-import { t } from "../lib/language.js";
+import { sentences, t } from "../lib/language.js";
 
 const POLL_MS = 400;
 
@@ -18,7 +18,7 @@ export function whatWasTrained({ episodes, stopped }) {
     time: t("The time for one training ran out. Train again to go on."),
     request: t("It was stopped."),
   };
-  return h("p", t("Trained for {episodes}.", { episodes: episodeCount(episodes) }), " ", reasons[stopped]);
+  return h("p", sentences(t("Trained for {episodes}.", { episodes: episodeCount(episodes) }), reasons[stopped]));
 }
 
 function progressBar(place, route) {

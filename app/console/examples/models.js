@@ -38,6 +38,7 @@ export const withLabels = () => [
     target: word("defaulted"),
     algorithm: "decision_tree",
     params: { criterion: "entropy" },
+    validation: { method: "none" }, // Ten rows can show how a tree is grown, but cannot test it.
   }),
   example(t("Advertising and sales"), t("Linear regression on a 70/30 split."), "regressor", uploaded("advertising"), {
     target: word("sales"),

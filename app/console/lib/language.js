@@ -26,5 +26,8 @@ export function t(text, values = {}) {
   return ((isChinese() && chinese[text]) || text).replace(/\{(\w+)\}/g, (_, name) => values[name]);
 }
 
+/** Those of `texts` that are there, as one paragraph. Chinese has no space after a full stop. */
+export const sentences = (...texts) => texts.filter(Boolean).join(isChinese() ? "" : " ");
+
 /** What a family or an algorithm is called in Chinese. Undefined in English, where its own name serves. */
 export const localName = (name) => (isChinese() && Object.hasOwn(names, name) ? names[name] : undefined);

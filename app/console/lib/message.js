@@ -28,6 +28,9 @@ const mentionsIn = (text) =>
     value: word ?? value,
   }));
 
+/** What the console cannot do, and the option that serves in its place. */
+const SUBSTITUTES = new Map([["split", { name: "refit", value: "false" }]]);
+
 const otherPages = [];
 
 /** Lets messages on any page use the labels of the fields that `makeFields` builds. */
@@ -59,7 +62,8 @@ function wording({ label, choices }, value) {
 /** An element, so that it looks for its control only once the page around it is there. */
 class OptionName extends HTMLElement {
   connectedCallback() {
-    const { name, value, subject } = this.dataset;
+    const { subject } = this.dataset;
+    const { name, value } = SUBSTITUTES.get(this.dataset.name) ?? this.dataset;
     const here = placeOf(name, subject, placesIn(document));
     const place = here ?? placeOf(name, subject, placesIn(h("div", otherPages.map((make) => make()))));
     if (place) fill(this, here ? button(wording(here, value), () => reveal(here.control)) : wording(place, value));
@@ -72,9 +76,9 @@ export function message(text) {
   let end = 0;
   for (const { written, index, name, value, code, family } of mentionsIn(text)) {
     const about = { "data-name": name, "data-value": value, "data-subject": subject };
-    const label = family && (localName(family) ?? family[0].toUpperCase() + family.slice(1));
+    const task = family && (localName(family) ?? family[0].toUpperCase() + family.slice(1));
     const option = name && h("option-name", about, code ? h("code", code) : written);
-    parts.push(text.slice(end, index), option ?? (label ? t("“{label}”", { label }) : written));
+    parts.push(text.slice(end, index), option ?? (task ? wording({ label: t("Task") }, task) : written));
     end = index + written.length;
   }
   return h("span", parts, text.slice(end));

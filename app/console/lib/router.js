@@ -28,6 +28,8 @@ export async function render(open = get) {
   const [list, one, tabOf = section] = views[section];
   visit.abort();
   visit = new AbortController();
+  // Back works under a dialog, whose question would then seem to be about another page.
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   const page = h("div.page");
   // Put in at once, so that a slow view that the user has left fills a page that is no longer shown.
   fill(document.querySelector("main"), page);

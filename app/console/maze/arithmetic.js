@@ -1,7 +1,7 @@
 // One Q-learning update, with its numbers written in.
 
 import { h } from "../lib/dom.js";
-import { t } from "../lib/language.js";
+import { sentences, t } from "../lib/language.js";
 import { ARROWS, moveName } from "./board.js";
 
 const [FEWEST_DIGITS, MOST_DIGITS, DIGITS_OF_ERROR] = [4, 8, 2];
@@ -56,5 +56,5 @@ export function arithmetic(step, agent, nextValue, forced) {
     : truncated && t("The episode ran out of steps.");
   const move = `${ARROWS[action]} ${moveName(action)}`;
   const what = t("State {state}, {move}, to state {next}: reward {reward}.", { state, move, next, reward });
-  return [h("p", h("strong", what), " ", [how, ending].filter(Boolean).join(" ")), equations(step, agent, nextValue)];
+  return [h("p", h("strong", what), " ", sentences(how, ending)), equations(step, agent, nextValue)];
 }

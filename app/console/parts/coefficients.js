@@ -2,7 +2,7 @@
 
 import { h, table } from "../lib/dom.js";
 import { cell, number } from "../lib/format.js";
-import { t } from "../lib/language.js";
+import { sentences, t } from "../lib/language.js";
 import { listing } from "./listing.js";
 import { featureNames } from "./model-datasets.js";
 
@@ -52,14 +52,11 @@ export function coefficients(model) {
   const rows = Object.keys(sets[0] ?? {}).map((name) => [name, ...sets.map((set) => set[name] ?? 0)]);
   const last = [h("em", t("intercept")), ...[intercept].flat().map(number)];
   const isLong = rows.length > PAGE;
-  return [
-    h(
-      "p.note",
-      t("Each is for one unit of its column, so a small one can matter much."),
-      isLong && [" ", t("The most important columns come first.")],
-    ),
-    weightTable(headers, isLong ? byImportance(rows, model) : rows, [last]),
-  ];
+  const note = sentences(
+    t("Each is for one unit of its column, so a small one can matter much."),
+    isLong && t("The most important columns come first."),
+  );
+  return [h("p.note", note), weightTable(headers, isLong ? byImportance(rows, model) : rows, [last])];
 }
 
 export function loadings({ components, columns }, names) {

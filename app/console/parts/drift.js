@@ -9,6 +9,7 @@ import { t } from "../lib/language.js";
 import { dropZone } from "./drop-zone.js";
 import { listing } from "./listing.js";
 import { datasetChoice, featureNames } from "./model-datasets.js";
+import { pictures } from "./pictures.js";
 
 const USUAL_DAYS = 7;
 const FEW_ROWS = 200;
@@ -88,7 +89,7 @@ async function givenRows(model, route) {
 
 export function driftPage(model) {
   const route = path`models/${model.id}/drift`;
-  return h(
+  const checks = h(
     "div.columns",
     card(t("The rows that it was asked about"), predictedRows(route)),
     card(
@@ -96,4 +97,5 @@ export function driftPage(model) {
       later(() => givenRows(model, route)),
     ),
   );
+  return [checks, pictures(path`models/${model.id}`, featureNames(model), ({ kind }) => kind === "drift")];
 }

@@ -2,7 +2,7 @@
 
 import { card, h, table } from "../lib/dom.js";
 import { cell, number, percent } from "../lib/format.js";
-import { t } from "../lib/language.js";
+import { sentences, t } from "../lib/language.js";
 import { message } from "../lib/message.js";
 import { estimate, measuresIn } from "./measures.js";
 
@@ -18,7 +18,7 @@ function footnote({
   threshold,
   evaluation: { method, folds, group_by, order_by, test, train, uncertainty },
 }) {
-  return [
+  return sentences(
     method === "cv" && t("New rows: {folds}-fold cross-validation.", { folds }),
     method === "holdout" && t("New rows: {rows} that were held out.", { rows: number(test?.n_rows) }),
     order_by && t("Only rows later by {column} were tested.", { column: order_by }),
@@ -31,9 +31,7 @@ function footnote({
         label: cell(positive),
         threshold: percent(threshold),
       }),
-  ]
-    .filter(Boolean)
-    .join(" ");
+  );
 }
 
 function rankingScores({ test, baseline, uncertainty, advice }) {

@@ -61,10 +61,11 @@ function figure(owner, { kind, title, options }, columns) {
   return element;
 }
 
-/** Every picture of the dataset, model or session at the route `owner`. `columns` are offered for its axes. */
-export function pictures(owner, columns = []) {
+/** The pictures of the dataset, model or session at the route `owner`. `columns` are offered for their axes. */
+export function pictures(owner, columns = [], isWanted = () => true) {
   const load = async () => {
-    const { items } = await get(`${owner}/plots`);
+    const items = (await get(`${owner}/plots`)).items.filter(isWanted);
+    items.sort((one, other) => (other.kind === "tree") - (one.kind === "tree")); // It is the model itself.
     if (!items.length) return h("p.note", t("There is nothing to draw."));
     return h(
       "div.figures",

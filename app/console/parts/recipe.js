@@ -21,7 +21,7 @@ export function recipe({ id, seed, params, features, ignored, search }) {
       ignored.length > 0 &&
         table(
           [t("Left out"), t("Why")],
-          ignored.map(({ name, reason }) => [name, reason]),
+          ignored.map(({ name, reason }) => [name, h("span.wrapped", reason)]),
         ),
       h("h3", t("Parameters")),
       facts(settings),

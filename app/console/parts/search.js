@@ -31,7 +31,7 @@ export function bestValues(search) {
   const isNarrow = [1, 2].includes(names.length) && trials.every(({ algorithm }) => algorithm === best.algorithm);
   if (!chosen || !isNarrow) return null;
   const { name, format } = measure(search.metric);
-  const note = t("The best of {count} tried. {measure}: {score}", {
+  const note = t("The best of {count} tried. {measure} in the search: {score}", {
     count: trials.length,
     measure: name,
     score: format(chosen.score),
@@ -42,11 +42,16 @@ export function bestValues(search) {
 export function trialList(search) {
   const [{ name, format }, wasChosen] = [measure(search.metric), isChosen(search)];
   const row = (trial) => [
-    [algorithmName(trial.algorithm), paramsText(trial.params, varied(search.trials, trial.algorithm))]
-      .filter(Boolean)
-      .join(" · "),
+    [
+      algorithmName(trial.algorithm),
+      h("small.settings", paramsText(trial.params, varied(search.trials, trial.algorithm))),
+    ],
     [format(trial.score), " ", wasChosen(trial) && h("span.chip", t("chosen"))],
   ];
   const draw = (page) => table([t("Algorithm"), name], page.map(row));
-  return listing(search.trials, draw, { size: 20 });
+  const isMixed = search.trials.some(({ algorithm }) => algorithm !== search.best.algorithm);
+  return [
+    isMixed && h("p.note", t("A simpler model is preferred to one that is barely better.")),
+    listing(search.trials, draw, { size: 20 }),
+  ];
 }

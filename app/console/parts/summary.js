@@ -3,11 +3,11 @@
 import { bars } from "../lib/bars.js";
 import { facts, h, table } from "../lib/dom.js";
 import { cell, number, percent, rowCount } from "../lib/format.js";
-import { t } from "../lib/language.js";
+import { sentences, t } from "../lib/language.js";
 import { coefficients, loadings } from "./coefficients.js";
 import { algorithmName } from "./families.js";
 import { listing } from "./listing.js";
-import { bestValues, paramsText } from "./search.js";
+import { paramsText } from "./search.js";
 
 const titled = (title, ...content) => [h("h3", title), content];
 
@@ -75,7 +75,7 @@ function importances({ importances: shares, importances_on: measuredOn }) {
   const pairs = Object.entries(shares).filter(([, share]) => share > 0);
   const unshown = Object.keys(shares).length > pairs.length && t("No other column helps beyond chance.");
   const content = pairs.length
-    ? [h("p.note", importancesNote(measuredOn), " ", unshown), bars(pairs, percent, 1)]
+    ? [h("p.note", sentences(importancesNote(measuredOn), unshown)), bars(pairs, percent, 1)]
     : h("p", t("No single column helps the model beyond chance."));
   return titled(t("What matters most"), content);
 }
@@ -125,7 +125,6 @@ export function summary(model) {
   const learned = model.summary;
   return [
     h("p.note", whichFit(model)),
-    model.search && bestValues(model.search),
     figures(learned),
     learned.members && members(learned.members),
     learned.importances && importances(learned),

@@ -95,4 +95,4 @@ export function furtherFields({ options }, names) {
   ];
 }
 
-shareLabels(() => furtherFields({ options: ["validation", "threshold"] }, []));
+shareLabels(() => [furtherFields({ options: ["validation", "threshold"] }, []), holdoutFields()]);

@@ -7,7 +7,7 @@ import { draft } from "../lib/drafts.js";
 import { attempt, form, Refusal } from "../lib/faults.js";
 import { bodyOf, choiceField } from "../lib/fields.js";
 import { moment } from "../lib/format.js";
-import { t } from "../lib/language.js";
+import { sentences, t } from "../lib/language.js";
 import { go, link, render } from "../lib/router.js";
 import { comparison } from "./comparison.js";
 import { algorithmName, distinctName } from "./families.js";
@@ -63,12 +63,12 @@ async function relatives(model) {
 
 function promoteButton(model, name) {
   const promote = async () => {
-    const note = [
+    const note = sentences(
       t("Programs that use the name will get this model's answers. Its present holder is kept, and can take it back."),
       model.name !== null && t("The name {name} is given up.", { name: model.name }),
-    ];
+    );
     const question = t("Give the name {name} to {model}?", { name, model: distinctName(model) });
-    if (!(await confirmed(question, t("Promote"), note.filter(Boolean).join(" ")))) return;
+    if (!(await confirmed(question, t("Promote"), note))) return;
     await act("PATCH", path`models/${model.id}`, { body: { name } });
     if (element.isConnected) render();
   };
@@ -85,7 +85,7 @@ function modelList(model, all, name, ticked) {
   };
   const row = (each) => [
     h(
-      "span.choice",
+      "span.choice.wrapped",
       ticked && tick(each),
       each.id === model.id
         ? [h("strong", distinctName(each)), h("span.chip", t("this one"))]

@@ -18,6 +18,7 @@ import { follow } from "../parts/progress.js";
 import { recipe } from "../parts/recipe.js";
 import { resultsCard } from "../parts/results.js";
 import { scoreFile } from "../parts/score-file.js";
+import { bestValues } from "../parts/search.js";
 import { summary } from "../parts/summary.js";
 import { tryIt } from "../parts/try-it.js";
 import { versionsPage } from "../parts/versions.js";
@@ -65,14 +66,15 @@ function overview(model) {
     later(() => tryIt(model)),
   );
   const scoring = card(t("Score a file"), scoreFile(model));
-  const [results, drawn] = [resultsCard(model), pictures(path`models/${model.id}`, featureNames(model))];
+  const [best, results] = [model.search && bestValues(model.search), resultsCard(model)];
+  const drawn = pictures(path`models/${model.id}`, featureNames(model), ({ kind }) => kind !== "drift");
   if (model.evaluation) {
     const sides = h("div.columns", h("div.stack", evaluationCard(model), learned), h("div.stack", trial, scoring));
-    return [sides, results, drawn, recipe(model)];
+    return [best, sides, results, drawn, recipe(model)];
   }
   // With nothing to predict, the results are what the user came for, and a reducer's is its map.
   const findings = model.family === "reducer" ? [drawn, learned, results] : [learned, results, drawn];
-  return [findings, h("div.columns", trial, scoring), recipe(model)];
+  return [best, findings, h("div.columns", trial, scoring), recipe(model)];
 }
 
 export async function modelView(id, open, params) {

@@ -130,7 +130,8 @@ export default {
     "测试之后，模型用全部 {rows}拟合，这里显示的是这次拟合的结果。",
   "This is the tested model, fitted on the {rows} that were not held out.":
     "这就是被测试的模型，用未留出的 {rows}拟合。",
-  "The best of {count} tried. {measure}: {score}": "尝试的 {count} 种中最好的。{measure}：{score}",
+  "The best of {count} tried. {measure} in the search: {score}": "尝试的 {count} 种中最好的。搜索时的{measure}：{score}",
+  "A simpler model is preferred to one that is barely better.": "得分相差不大时，优先选用更简单的模型。",
   chosen: "已选用",
   "Members of the ensemble": "集成的成员",
   "Its answer is the weighted mean of theirs.": "集成的结果是各成员结果的加权平均。",

@@ -32,7 +32,7 @@ export default {
   "Tick the models to compare.": "请勾选要比较的模型。",
   "Their own tests may have had different rows. Compare them on rows that none has learned from.":
     "各模型自身的测试可能用了不同的行。请用它们都没学习过的行来比较。",
-  "No clear winner": "没有明显的胜者",
+  "{name} leads, but not clearly": "{name} 领先，但优势不明显",
   "The best is {name}": "最好的是 {name}",
   "Scored on {rows}, with 95% intervals.": "在 {rows}上评分，附 95% 置信区间。",
   "Left out, since a model had learned from them: {count}.": "另有 {count} 行已被某个模型学习过，未计入。",

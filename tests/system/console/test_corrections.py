@@ -157,3 +157,10 @@ def test_the_reading_options_reach_the_service(visit, column):
     apply(visitor)
     assert column("report", "销量") == [1, 2, 4, 7]
     expect(visitor.command).to_contain_text(re.compile("encoding=gb18030.*header_line=2"))
+
+
+def test_no_column_of_a_usual_table_hides_in_a_scroller(visit):
+    visitor = visit("#/data/breast_cancer")
+    columns = visitor.card("Columns").locator(".scroll")
+    expect(columns.get_by_role("combobox")).to_have_count(31)
+    assert columns.evaluate("box => box.scrollHeight - box.clientHeight") == 0

@@ -40,6 +40,7 @@ def test_each_model_is_one_press_away(visit):
     debt = model_of(visitor, "Who will default")
     assert [column["name"] for column in debt["ignored"]] == ["number"]
     expect(visitor.page.locator("main")).to_contain_text("income <= 80")
+    expect(visitor.page.locator(".warnings")).to_have_count(0)
     weights = model_of(visitor, "Advertising and sales")["summary"]["coefficients"]
     assert weights == pytest.approx({"TV": 0.0633, "website": 0.2374, "WeChat": -0.0671}, abs=1e-4)
     assert model_of(visitor, "Setosa against the rest")["classes"] == ["other", "setosa"]

@@ -176,6 +176,18 @@ def test_an_ensemble_lists_its_members(visit, api, churn):
     expect(cells).to_have_text(["random_forest", "75.0%", "logisticC = 0.123457", "25.0%"])
 
 
+def test_a_tree_is_the_first_picture(visit, api):
+    model = api.post("/v1/classifiers", {"dataset": "iris", "target": "species", "algorithm": "decision_tree"})
+    first = visit(f"#/models/{model['id']}").page.locator("figure").first
+    expect(first.get_by_role("img")).to_have_accessible_name(re.compile("tree"))
+
+
+def test_chinese_sentences_have_no_space_between_them(open_model, churn):
+    notes = "|".join(open_model(churn, locale="zh-CN").page.locator("p.note").all_inner_texts())
+    assert "。基线" in notes
+    assert "。 " not in notes
+
+
 def test_segments_are_filtered_and_downloaded(open_model, api):
     frame = pd.DataFrame({"spend": [base + step % 5 for base in (0, 100, 200) for step in range(12)]})
     visitor = open_model(api.post("/v1/clusterers", {"dataset": stored(api, frame, "page spend")}))

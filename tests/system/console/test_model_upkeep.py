@@ -53,6 +53,57 @@ def test_drift_is_checked_in_a_dataset_a_file_and_what_was_predicted(visit, api,
     expect(asked).to_contain_text("Drift in 300 rows")
 
 
+def test_the_picture_of_drift_is_on_its_own_tab(visit, api, train):
+    model = train("pictured")
+    api.post(f"/v1/regressors/{model}/predict", {"dataset": "rents apr"})
+    visitor = visit(f"#/models/{model}")
+    visitor.settle()
+    drift = visitor.page.get_by_role("img", name="Drift")
+    expect(visitor.card("Pictures").get_by_role("img").first).to_be_visible()
+    expect(drift).to_have_count(0)
+    visitor.page.get_by_role("link", name="Drift").click()
+    expect(drift).to_be_visible()
+    expect(visitor.page.locator("figure")).to_have_count(1)
+
+
+def test_models_of_one_table_are_compared_on_the_rows_that_they_held_out(visit, api):
+    table = api.post("/v1/datasets", content=month(5, 2).replace("rent", "price"))["id"]
+    request = {"dataset": table, "target": "price", "algorithm": "linear"}
+    refitted = api.post("/v1/regressors", request)["id"]
+    visitor = visit(f"#/models/{refitted}?tab=versions")
+    visitor.press("Compare")
+    expect(visitor.page.get_by_role("alert")).to_contain_text("“After the test: keep the tested model”")
+
+    request["validation"] = {"method": "holdout", "refit": False}
+    first, second = (api.post("/v1/regressors", request)["id"] for _ in range(2))
+    visitor.page.goto(f"{api.url}/#/models/{first}?tab=versions")
+    expect(visitor.field(f"Compare linear → price #{second[-4:]}")).to_be_checked()
+    visitor.press("Compare")
+    verdict = visitor.page.locator(".verdict")
+    expect(verdict).to_contain_text("leads, but not clearly")
+    for model in (first, second):
+        expect(verdict).to_contain_text(f"linear → price #{model[-4:]}")
+    expect(visitor.card("Compare and promote")).to_contain_text("Scored on 75 rows")
+
+
+def test_promote_is_within_reach_on_a_phone(visit, api, train):
+    old, _ = train("pocket"), train("pocket")
+    visitor = visit(f"#/models/{old}?tab=versions", locale="zh-CN", width=390, height=720)
+    promote = visitor.page.get_by_role("row", name="当前").get_by_role("button", name="启用")
+    expect(promote).to_be_in_viewport(ratio=1)
+
+
+def test_going_back_closes_a_question(visit, api, train):
+    model = train("spared")
+    visitor = visit("#/models", pictures=False)
+    visitor.page.get_by_role("link", name="spared").click()
+    visitor.press("Delete")
+    expect(visitor.page.get_by_role("dialog")).to_be_visible()
+    visitor.page.go_back()
+    expect(visitor.page.get_by_role("dialog")).to_have_count(0)
+    assert api.get("/v1/models/spared")["id"] == model
+
+
 def test_a_model_is_retrained_compared_promoted_and_rolled_back(visit, api, train):
     old = train("rents")
     visitor = visit(f"#/models/{old}?tab=versions")

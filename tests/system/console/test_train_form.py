@@ -59,7 +59,8 @@ def test_the_form_survives_back_a_reload_and_a_change_of_language_task_or_datase
     assert [trial["params"]["n_neighbors"] for trial in model["search"]["trials"]] == list(range(1, 16))
     assert [feature["name"] for feature in model["features"]] == ["sepal_length", "petal_length", "petal_width"]
     assert (model["params"]["weights"], model["evaluation"]["test"]["n_rows"]) == ("distance", 45)
-    best = form.card("What it learned").locator(".best")
+    best = page.locator(".best")
+    expect(best).to_be_in_viewport(ratio=1)
     expect(best).to_contain_text(f"n_neighbors = {model['params']['n_neighbors']}The best of 15 tried.")
 
     page.go_back()

@@ -24,7 +24,7 @@ def test_options_of_other_pages_get_their_labels_and_a_users_text_stays(visit):
         "It's 'layout=baskets', so set header=false.": "It's 'layout=baskets', so set “First row is a header: no”.",
         "Set header_line=3, or `group_by`.": "Set “Header line: 3”, or “Keep together the rows of one”.",
         "Lower `max_length`, the limit max_rules.": "Lower max_length, the limit max_rules.",
-        "Use /v1/regressors, not /v1/datasets.": "Use “Regressor”, not /v1/datasets.",
+        "Use /v1/regressors, not /v1/datasets.": "Use “Task: Regressor”, not /v1/datasets.",
     }
     visitor = visit("#/agents")
     visitor.settle()
