@@ -97,6 +97,13 @@ class Recommender(BasketModel):
             liked = liked & (self.histories.counts[known.items] >= _FEWEST_PUBLIC_USERS)
         histories = Histories.of(known.owners, known.items, liked, len(known), known.n_items)
         if has_users := users is not None and self.users is not None:
+            if self.is_restricted:
+                raise Forbidden(
+                    tr(
+                        "This key may not add items to a user: offers that stay the same would show that the user "
+                        "has them. Send `users` or `baskets`."
+                    )
+                )
             histories = self.histories.take(self.for_users(users or []).rows).followed_by(histories)
         return Audience(histories, np.arange(len(histories)), self.unknown_items(unknown), has_users)
 
@@ -107,9 +114,16 @@ class Recommender(BasketModel):
             excluded = np.array([index for index in indices if index != UNKNOWN], np.int32)
             unknown = [item for item, index in zip(exclude, indices, strict=True) if index == UNKNOWN]
             warnings = warnings + self.unknown_items(unknown)
-        if self.is_restricted and audience.has_known_users and (exclude or limit > _LEAST_REACH):
-            return self._within_reach(audience, limit, excluded, warnings)
-        return Offers(audience, self.scorer.rank(audience.histories, audience.rows, limit, excluded), warnings)
+        hides_history = self.is_restricted and audience.has_known_users
+        if hides_history and (exclude or limit > _LEAST_REACH):
+            offers = self._within_reach(audience, limit, excluded, warnings)
+        else:
+            offers = Offers(audience, self.scorer.rank(audience.histories, audience.rows, limit, excluded), warnings)
+        if hides_history:
+            # A score is a sum over the user's items, so those of baskets would let the key solve for them.
+            scores = offers.ranking.scores
+            scores[:] = 1 / np.arange(1, scores.shape[1] + 1)
+        return offers
 
     def _within_reach(self, audience: Audience, limit: int, excluded: Array, warnings: list[Notice]) -> Offers:
         """Gives the predict key only a user's first offers. The items that a full list lacks are the user's history."""

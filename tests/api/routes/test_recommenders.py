@@ -112,6 +112,12 @@ def test_the_predict_key_gets_offers_but_no_history(api, new_server):
         assert (items(reply), reply["warnings"]) == (items(api.post(RECOMMEND, asked)), [])
     server.refusal(RECOMMEND, {"users": ["顾客3"], "explain": True}, 403, **key)
     server.refusal("/v1/models/shop-offers/results", None, 403, "GET", **key)
+    # Adding an item that the user has would change nothing, and exact scores are sums over their items.
+    added = {"dataset": {"rows": [{"who": "顾客3", "what": 7}]}}
+    assert len(items(api.post(RECOMMEND, added))[0]) == 10
+    server.refusal(RECOMMEND, added, 403, **key)
+    (offers,) = server.post(RECOMMEND, {"users": ["顾客3"], "limit": 3}, **key)["recommendations"]
+    assert [each["score"] for each in offers] == pytest.approx([1, 1 / 2, 1 / 3])
     # The items that a complete list lacks would be the user's own.
     server.refusal(RECOMMEND, {"users": ["顾客3"], "limit": 60}, 403, **key)
     (first,) = items(api.post(RECOMMEND, {"users": ["顾客3"], "limit": 30}))
