@@ -14,7 +14,7 @@ from app.messages import joined, tr
 from app.ml import stored
 from app.ml.description import Progress
 from app.ml.families import FAMILIES, load_model
-from app.ml.training.pool import native_threads
+from app.ml.threads import native_threads
 from app.schema import Notice
 from app.tables.table import Table
 from app.validation import message_of

@@ -10,7 +10,7 @@ from app.ml import job
 from app.ml.families import FAMILIES
 from app.ml.geometry.distances import Space
 from app.ml.geometry.nearest import NearestIndex
-from app.ml.training.pool import native_threads
+from app.ml.threads import native_threads
 
 __all__ = ["job"]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from app.budget import Budget
 from app.memory import use_one_heap
-from app.ml.training.pool import native_threads
+from app.ml.threads import native_threads
 from app.services.datasets import DatasetService
 from app.services.drift import DriftService
 from app.services.models import ModelService

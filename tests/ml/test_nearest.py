@@ -30,6 +30,11 @@ def test_neighbours_are_those_of_sorting_all_distances(name):
     np.testing.assert_allclose(distances, np.sort(everything, axis=1)[:, :7], rtol=1e-12)
 
 
+def test_threads_find_the_same_neighbours():
+    index = NearestIndex(TABLES["ties"], Space(), 7)
+    np.testing.assert_array_equal(index.query(TABLES["ties"], threads=3), index.query(TABLES["ties"]))
+
+
 def test_a_row_beyond_single_precision_gets_its_distance():
     distances, _ = NearestIndex(NORMAL, Space(), 3).query(np.full((1, 15), 1e50))
     np.testing.assert_allclose(distances, 1e50 * 15**0.5)

@@ -1,6 +1,5 @@
 """The starting centres of k-means, and a trace of its iterations."""
 
-from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -14,7 +13,7 @@ from app.messages import tr
 from app.ml.arrays import Array, dense
 from app.ml.frozen.centres import Centres
 from app.ml.geometry.distances import squared_norms
-from app.ml.training.pool import native_threads
+from app.ml.threads import side_by_side
 from app.ml.unsupervised.algorithm import Examples
 from app.ml.unsupervised.units import cluster_means, number_columns, number_names, numbers_of
 
@@ -57,8 +56,7 @@ def drawn_rows(method: str, n_starts: int, k: int, data: Examples) -> list[Array
         sklearn_cluster.kmeans_plusplus(np.arange(float(k))[:, None], k, random_state=random)
     x = data.x if sparse.issparse(data.x) else data.x - data.x.mean(axis=0)
     draw = partial(sklearn_cluster.kmeans_plusplus, x, k, x_squared_norms=squared_norms(x))
-    with native_threads().select(user_api="blas").limit(limits=1), ThreadPoolExecutor(data.threads) as pool:
-        return list(pool.map(lambda state: draw(random_state=state)[1], states))
+    return side_by_side(lambda state: draw(random_state=state)[1], states, data.threads)
 
 
 def topic_starts(k: int, data: Examples) -> list[Array]:

@@ -143,7 +143,7 @@ def _radii(params: DbscanParams, data: Examples) -> list[float]:
     """Returns radii to try, from the knee of the sorted distances to each row's kth neighbour."""
     k = max(params.min_samples, 2)
     rows = data.sample(int(np.clip(_CURVE_DISTANCES // k, 20, _CURVE_ROWS)))
-    curve = np.sort(NearestIndex(data.x, params.space, k).query(data.x[rows])[0][:, -1])
+    curve = np.sort(NearestIndex(data.x, params.space, k).query(data.x[rows], data.threads)[0][:, -1])
     # A few far outliers would flatten the rest of the curve.
     curve = curve[: int(_CURVE_ENDS_AT * len(curve)) + 1]
     knee = curve[np.argmax(np.linspace(curve[0], curve[-1], len(curve)) - curve)]

@@ -83,7 +83,9 @@ class LabelSpreading(Supervised[LabelSpreadingParams]):
         # An empty text is nearer to most texts than they are to each other. For the rest, cosine keeps the order.
         is_text = all(feature.type == "text" for feature in examples.encoder.features)
         space = Space(metric="cosine" if is_text and is_knn else "euclidean")
-        affinity = _nearest_links(x, space, params.n_neighbors) if is_knn else _all_links(x, params.gamma)
+        affinity = (
+            _nearest_links(x, space, params.n_neighbors, examples.threads) if is_knn else _all_links(x, params.gamma)
+        )
         seeds = (y[:, None] == np.arange(len(examples.classes))).astype(float)
         spread = Spreader(space, params.alpha, params.tol, params.max_iter).spread(x, affinity, seeds)
         frozen = SpreadLabels(
@@ -155,8 +157,8 @@ def _check_memory(params: LabelSpreadingParams, examples: Examples) -> None:
         )
 
 
-def _nearest_links(x: Matrix, space: Space, k: int) -> Matrix:
-    nearest = NearestIndex(x, space, k).query(x)[1]
+def _nearest_links(x: Matrix, space: Space, k: int, threads: int) -> Matrix:
+    nearest = NearestIndex(x, space, k).query(x, threads)[1]
     links = (np.ones(nearest.size), nearest.ravel().astype(np.int32), np.arange(0, nearest.size + 1, k))
     return sparse.csr_array(links, shape=(len(nearest), len(nearest)))
 

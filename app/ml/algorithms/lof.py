@@ -78,7 +78,7 @@ def _adapted(params: LofParams, n_rows: int) -> LofParams:
 def _other_rows(params: LofParams, data: Examples) -> tuple[Array, Array]:
     """Returns the distances and indices of each training row's neighbours, without the row itself."""
     k = params.n_neighbors
-    distances, indices = NearestIndex(data.x, params.space, k + 1).query(data.x)
+    distances, indices = NearestIndex(data.x, params.space, k + 1).query(data.x, data.threads)
     is_other = indices != np.arange(data.n_rows)[:, None]
     is_other[is_other.all(axis=1), -1] = False
     return distances[is_other].reshape(-1, k), indices[is_other].reshape(-1, k)

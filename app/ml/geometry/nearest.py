@@ -11,6 +11,7 @@ from app.libraries import Deferred
 from app.messages import tr
 from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.geometry.distances import Space, squared_norms
+from app.ml.threads import side_by_side
 
 spatial = Deferred("scipy.spatial")
 sklearn_metrics = Deferred("sklearn.metrics")
@@ -18,6 +19,7 @@ sklearn_metrics = Deferred("sklearn.metrics")
 _TREE_UP_TO_COLUMNS = 12
 _TREE_FROM_POINTS = 2_000
 _TILE_ROWS, _TILE_CELLS, _RUN = 128, 2**17, 64
+_ROWS_OF_A_THREAD = 1_024
 _NO_ESTIMATES = np.zeros((0, 0), np.float32)
 _UNDERFLOW, _FAR = 1e-30, 1e15
 """Single precision loses what is smaller, and nothing is ruled out for a row that is farther."""
@@ -64,8 +66,14 @@ class NearestIndex:
         elif space.power == 2:
             self._sieve = _Sieve(self._points)
 
-    def query(self, x: Matrix) -> tuple[Array, Array]:
+    def query(self, x: Matrix, threads: int = 1) -> tuple[Array, Array]:
         """Returns the distances and indices of each query's k nearest points, nearest first."""
+        if threads > 1:
+            # Each thread takes its own rows. BLAS would share out every tile, and wait at each for a busy core.
+            parts = side_by_side(
+                lambda rows: self.query(x[rows]), row_chunks(x.shape[0], 1, _ROWS_OF_A_THREAD), threads
+            )
+            return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
         x = self._space.embed(x, is_query=True)
         distances, indices = np.full((x.shape[0], self._k), np.inf), np.zeros((x.shape[0], self._k), np.intp)
         if self._tree is not None:

@@ -2,15 +2,12 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import TypeVar
-
-from threadpoolctl import ThreadpoolController
 
 from app.libraries import Deferred
 from app.messages import Message, tr
 from app.ml.description import Progress
+from app.ml.threads import native_threads, side_by_side
 
 joblib = Deferred("joblib")
 
@@ -20,11 +17,6 @@ Result = TypeVar("Result")
 _SIDE_BY_SIDE_FROM_CELLS = 8_000
 """A smaller fit is mostly Python, and two of them only fight over the GIL."""
 _THREADS_PAY_FROM_CELLS = 200_000
-
-
-@cache
-def native_threads() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 class FitPool:
@@ -62,10 +54,4 @@ class FitPool:
             # OpenMP threads spin while they wait for each other, which on small work costs more than it gains.
             with native_threads().limit(limits=self._cores if self._is_large else 1):
                 return [counted(item, self._cores) for item in items]
-        # OpenMP's limit is set for one thread at a time, that of BLAS for the process.
-        one_each = native_threads().select(user_api="openmp").limit
-        with (
-            native_threads().limit(limits=1),
-            ThreadPoolExecutor(self._at_once, initializer=lambda: one_each(limits=1)) as pool,
-        ):
-            return list(pool.map(counted, items))
+        return side_by_side(counted, items, self._at_once)

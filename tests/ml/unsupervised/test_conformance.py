@@ -18,7 +18,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from app.ml.algorithms import hierarchical
 from app.ml.algorithms._density import dense_regions
 from app.ml.geometry.distances import EARTH_RADIUS_KM, Space
-from app.ml.training.pool import native_threads
+from app.ml.threads import native_threads
 from tests.ml.unsupervised.training import RAW, groups, train
 from tests.support.training import ask, table_of
 
