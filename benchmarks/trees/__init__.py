@@ -1,0 +1,1 @@
+"""Trees beside ONNX Runtime."""
