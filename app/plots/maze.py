@@ -54,7 +54,9 @@ def policy(maze: Maze) -> Figure:
     layers = [_floor(values, 1), *_other_squares(maze.letters, ~is_floor)]
     notes: list[str] = [tr("Colour shows a square's value, the arrow its best action. S is the start.")]
     is_on_route = np.isin(np.arange(values.size), maze.route).reshape(values.shape)
-    if maze.route:
+    if maze.route and maze.letters.flat[maze.route[-1]] == "H":
+        notes.append(tr("The red arrows lead from it into a hole."))
+    elif maze.route:
         notes.append(
             trn(
                 "The red arrows lead from it to the end in {n:,} step.",

@@ -44,7 +44,7 @@ def decoded(data: bytes, stated: str | None) -> Decoded | None:
 def _encoding_warning(encoding: str, text: str) -> Notice:
     first = _BEYOND_ASCII.search(text)
     offset = first.start() if first else 0
-    sample = text[max(offset - 10, text.rfind("\n", 0, offset) + 1) : offset + 20].partition("\n")[0]
+    sample = text[max(offset - 10, text.rfind("\n", 0, offset) + 1) : offset + 20].partition("\n")[0].rstrip("\r")
     detail = tr(
         "The file is not valid UTF-8, and was read as {encoding}: {sample}. If that is garbled, send it with "
         "encoding=gbk, big5, shift_jis, cp1251 or the like; encoding=utf-8 names the line that is not UTF-8.",

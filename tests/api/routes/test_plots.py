@@ -239,6 +239,11 @@ def test_a_maze(api):
         assert len(texts(api.http.get(f"{path}/plots/{kind}.svg").content)) > 8
 
 
+def test_a_route_into_a_hole_is_not_called_the_end(api):
+    path = session(api, {"kind": "grid", "map": ["S.H"], "step_reward": -1}, 200)
+    assert "into a hole" in str(api.get(f"{path}/plots/policy")["title"])
+
+
 def test_the_cliff_and_worlds_without_a_map(api):
     spec = api.get(session(api, {"kind": "gymnasium", "id": "CliffWalking-v1"}, 1500) + "/plots/policy")
     assert layer(spec, "squares").square.tolist() == ["cliff"] * 10 + ["goal"]
