@@ -102,6 +102,10 @@ def test_unchanged_rows_and_later_dates_have_not_drifted(model, new):
     assert drifted(model, new[:0]) == []
 
 
+def test_a_date_in_another_age_has_drifted(model, new):
+    assert "joined" in drifted(model, new.with_columns(joined=pl.col("joined").dt.offset_by("7000y")))
+
+
 def test_a_change_must_be_large_as_well_as_beyond_chance():
     random = np.random.default_rng(0)
     model = trained("regressor", table_of({"x": (x := random.normal(size=10_000)), "y": x}), "linear")

@@ -31,7 +31,7 @@ _CALENDAR_PART = re.compile(
     "(?:(?:year|yr|season|quarter|qtr|month|mnth|week|weekday|dow|day|date|hour|hr|of|"
     "年份?|年度|季度|季节|月份?|周|星期|日期?) ?)+"
 )
-_FAR_FUTURE = 1e300
+_FAR_FUTURE, _DAYS_OF_A_CENTURY = 1e300, 36_525
 
 
 def fit_sketch(
@@ -102,7 +102,8 @@ def _of_number(at: int, feature: Feature, values: Array, is_clock: bool) -> Numb
     if not is_clock or feature.span is None:
         return _of_numbers(at, "number", values)
     first, last = feature.span
-    return _of_numbers(at, "clock", values, tolerance=1, tolerated_range=(first - (last - first), _FAR_FUTURE))
+    latest = last + _DAYS_OF_A_CENTURY if feature.type == "datetime" else _FAR_FUTURE
+    return _of_numbers(at, "clock", values, tolerance=1, tolerated_range=(first - (last - first), latest))
 
 
 def _of_levels(

@@ -10,14 +10,13 @@ from app.errors import InvalidInput, shown
 from app.messages import Message, joined, tr
 from app.ml.description import Ignored
 from app.ml.features.feature import Feature, describe_feature, is_ticked
-from app.ml.features.ids import NEARLY_EVERY_ROW, holds_entities, holds_ids, is_id_name
+from app.ml.features.ids import NEARLY_EVERY_ROW, holds_entities, holds_ids, is_id_name, names_people
 from app.tables.table import Table
 
 _UNNAMED = re.compile(r"c\d+|Unnamed: \d+|#")
 _ID_WORDS = {"id", "ids", "uid", "uuid", "no", "nr", "rowid", "rownames"}
 _NUMBERING_WORDS = {"number", "key", "index", "idx", "row"}
 """These also end the names of measurements, such as a price index."""
-_PEOPLE = {"customer", "client", "user", "member", "顾客", "客户", "用户", "会员"}
 _TINY_TABLE = 10
 
 
@@ -108,7 +107,7 @@ def _may_number_rows(name: str, values: pl.Series) -> bool:
     last = words[-1].lower() if words else ""
     if last in _NUMBERING_WORDS:
         return len(words) == 1 or bool(np.ptp(values.to_numpy()) <= 2 * len(values))
-    return last in _ID_WORDS or name.lower() in _PEOPLE or is_id_name(name)
+    return last in _ID_WORDS or names_people(name) or is_id_name(name)
 
 
 def _counts_rows(table: Table, name: str, values: pl.Series) -> bool:

@@ -15,6 +15,11 @@ _ENTITIES = (
     "shop sku staff station store student subject supplier user vehicle vendor"
 )
 ENTITY_WORDS = frozenset(_ENTITIES.split())
+_PERSON = re.compile(
+    "(?:account|applicant|borrower|buyer|client|customer|driver|employee|guest|household|member|participant|patient|"
+    "person|player|respondent|student|subject|user)(?:name)?|email|"
+    "(?:[客用]户|顾客|会员|买家|患者|病人|员工|学生|司机)(?:名称?|姓名)?|姓名|邮箱|手机号码?"
+)
 _ID_ENDING = re.compile("(?:[编序学工单账帐卡证]号|(?:客户|会员|用户|门店|病历|住院)号|[号编代]码|[編序]號|番号)$")
 _ID_WORDS = {"id", "uid", "uuid", "guid"}
 _AFTER_AN_ENTITY = {"id", "no", "nr", "nbr", "number", "key", "code"}
@@ -41,9 +46,16 @@ def is_id_name(name: str) -> bool:
     return last.endswith("id") and not _ENDS_LIKE_A_WORD.search(last)
 
 
+def names_people(name: str) -> bool:
+    return _PERSON.fullmatch("".join(words_of(name))) is not None
+
+
 def holds_ids(table: Table, name: str) -> bool:
     """Returns whether a column has whole numbers or labels under a name like an id's."""
-    return (table.types[name] == "category" or table.values(name).dtype == pl.Int64) and is_id_name(name)
+    if table.types[name] != "category" and table.values(name).dtype != pl.Int64:
+        return False
+    # With a few values, `student` or `member` says whether someone is one.
+    return is_id_name(name) or (names_people(name) and table.values(name).n_unique() >= MANY_IDS)
 
 
 def holds_entities(table: Table, name: str) -> bool:

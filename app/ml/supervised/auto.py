@@ -118,8 +118,7 @@ class AutoChooser(Chooser):
 
         items = list(product(encodings, range(len(splits))))
         folds = dict(zip(items, self.pool.each(stage, encode, items), strict=True))
-        n_labelled = np.count_nonzero(task.target.y >= 0 if task.target.classes else ~np.isnan(task.target.y))
-        ratio = float(n_labelled / np.mean([len(train) for train, _ in splits]))
+        ratio = float(task.target.is_labelled.sum() / np.mean([len(train) for train, _ in splits]))
 
         def tune(candidate: Candidate, _: int) -> _Tuned | None:
             own = [folds[self._encoding_of(candidate), at] for at in range(len(splits))]

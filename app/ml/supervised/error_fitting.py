@@ -27,6 +27,8 @@ _PERIODS = 9
 _SHRINKAGE = 0.1
 _BANDS, _BAND_LEVEL, _BAND_PRIOR_ROWS = 5, 0.9, 50
 _LARGEST_ERROR = 1e150
+_WILD = 5
+"""One error of many times the usual large ones would widen the intervals of all rows like its own."""
 
 
 def fit_error_model(task: Task, outcome: Outcome, scheme: Scheme) -> ErrorModel | None:
@@ -97,7 +99,7 @@ def _time_feature(task: Task, scheme: Scheme) -> int | None:
 
 def _fit_growth(sizes: Array, errors: Array, flat_share: float, usual_power: float = 0) -> Growth:
     """Finds the power of the sizes that the errors follow. Among the smallest `flat_share` of them, nothing grows."""
-    sizes, errors = abs(sizes).clip(max=_LARGEST_ERROR), errors.max(axis=1)
+    sizes, errors = abs(sizes).clip(max=_LARGEST_ERROR), _capped(errors, _WILD).max(axis=1)
     least = max(float(np.quantile(sizes, flat_share)), 0.1 * float(sizes.mean()), 1 / _LARGEST_ERROR)
     options = [Growth(least=least, power=tenths / 10) for tenths in range(11)]
 
@@ -108,6 +110,12 @@ def _fit_growth(sizes: Array, errors: Array, flat_share: float, usual_power: flo
         return len(errors) * per_row + (growth.power != usual_power)
 
     return min(options, key=loss) if errors.any() else options[0]
+
+
+def _capped(errors: Array, times: float) -> Array:
+    """Cuts the errors off at a multiple of their 98th percentile."""
+    sizes = errors.max(axis=1)
+    return errors.clip(max=times * np.quantile(sizes[sizes > 0], 0.98)) if sizes.any() else errors
 
 
 def _units(scheme: Scheme, rows: Array) -> Array:
@@ -158,9 +166,10 @@ def _narrowing(target: Target, train: Scored, test: Scored, share: float) -> flo
 
 def _fit_trees(x: Array, errors: Array, units: Array, random: np.random.Generator) -> tuple[Trees, Array]:
     """Fits a forest to the errors below and above. Also returns its outputs by the trees that did not see each row."""
+    errors = _capped(errors, _WILD)
     sizes = errors.max(axis=1, keepdims=True)
-    # A few wild errors would take all the splits, and scikit-learn does not split on tiny numbers.
-    targets = errors.clip(max=np.quantile(sizes[sizes > 0], 0.98))
+    # A few large errors would take all the splits, and scikit-learn does not split on tiny numbers.
+    targets = _capped(errors, 1)
     targets /= targets.mean()
     # No side and no leaf may seem certain just because its few rows did not err.
     values = (errors + _SHRINKAGE * sizes) / sizes.mean()

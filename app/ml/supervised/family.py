@@ -136,4 +136,4 @@ class Regressors(_Supervised[RegressorRequest]):
     auto_metric = grid_metric = "mse"
 
     def _target(self, request: RegressorRequest, table: Table, limits: Limits) -> Target:
-        return Numbers.of(table, request.target)
+        return Numbers.of(table, request.target, leaves_out_wild=isinstance(request.params, AutoParams))

@@ -62,11 +62,11 @@ def make_plan(
     target: Target,
     limits: Limits,
 ) -> Plan:
-    is_labelled = table.values(request.target).is_not_null()
-    labelled = np.flatnonzero(is_labelled.to_numpy())
+    is_labelled = target.is_labelled
+    labelled = np.flatnonzero(is_labelled)
     algorithm = algorithms[request.algorithm]
     uses_unlabelled = isinstance(algorithm, Supervised) and algorithm.learns_from_unlabelled
-    n_left_out = 0 if uses_unlabelled else table.frame.height - len(labelled)
+    n_left_out = 0 if uses_unlabelled else table.values(request.target).null_count()
     with_label = replace(table, frame=table.frame.filter(is_labelled)) if len(labelled) < len(is_labelled) else table
     learned_from = table if uses_unlabelled else with_label
     structure = find_structure(with_label, request.target, target.y[labelled], bool(target.classes))
@@ -96,7 +96,7 @@ def make_plan(
         family=family,
         algorithm=request.algorithm,
         params=request.params.model_dump(),
-        n_rows=table.frame.height - n_left_out,
+        n_rows=learned_from.frame.height,
         target=request.target,
         features=[FeatureName(name=feature.name, type=feature.type) for feature in features],
         ignored=ignored,

@@ -34,6 +34,9 @@ def candidates_of(
                 tr("A grid holds one algorithm's parameters: name the `algorithm`."), pointer="/search/grid"
             )
         offered = [each for each in algorithms.values() if isinstance(each, Supervised)]
+        if shape.time is None and any(feature.type == "datetime" for feature in shape.features):
+            # New rows have later dates, where a straight line would carry a chance slope on for ever, untested.
+            offered = [each for each in offered if each.is_compact]
         # The first best trial wins, so the plain linear models go first.
         offered.sort(key=lambda each: each.is_compact)
         return [Candidate(each, each.params(**params)) for each in offered for params in each.auto_trials(shape)]

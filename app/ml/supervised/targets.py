@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput, OverLimit, listed, shown
-from app.messages import tr
+from app.messages import joined, tr
 from app.ml.arrays import Array
 from app.ml.features.feature import LARGEST_NUMBER
 from app.ml.metrics import Metrics, classification_metrics, label_text, positive_class, regression_metrics
@@ -19,6 +19,7 @@ from app.tables.values.convert import convert
 UNLABELLED = -1
 _MANY_CLASSES = 20
 _RARE = 0.2
+_WILD_FROM_ROWS, _MOST_WILD, _WILD_GAP = 50, 0.005, 50
 _USE_A_REGRESSOR = tr("To predict a number, use /v1/regressors.")
 
 
@@ -27,6 +28,10 @@ class Target(ABC):
     """For every row of the table: the number (NaN if it has none), or the class's index (UNLABELLED if it has none)."""
     classes: Sequence[Scalar] = ()
     positive: int | None = None
+
+    @property
+    def is_labelled(self) -> Array:
+        return np.asarray(self.y != UNLABELLED if self.classes else ~np.isnan(self.y))
 
     @property
     def is_positive_rare(self) -> bool:
@@ -46,9 +51,11 @@ class Target(ABC):
 @dataclass
 class Numbers(Target):
     y: Array
+    wild: dict[int, float] = field(default_factory=dict)
+    """The values that lie far beyond all others, by their rows."""
 
     @classmethod
-    def of(cls, table: Table, name: str) -> "Numbers":
+    def of(cls, table: Table, name: str, leaves_out_wild: bool = False) -> "Numbers":
         column = table.values(name)
         try:
             y = (
@@ -71,13 +78,52 @@ class Numbers(Target):
                 ),
                 pointer="/target",
             )
-        return cls(y)
+        rows = _wild_rows(y)
+        wild = dict(zip(rows.tolist(), y[rows].tolist(), strict=True))
+        if wild and leaves_out_wild:
+            y = y.copy()
+            y[rows] = np.nan
+        return cls(y, wild)
+
+    def warnings(self, name: str) -> list[Notice]:
+        if not self.wild:
+            return []
+        found = tr(
+            "The target {name} has {values} in the rows {rows}, over {times} times as far from its median as any other "
+            "value.",
+            name=shown(name),
+            values=listed(list(self.wild.values())),
+            rows=listed(list(self.wild)),
+            times=_WILD_GAP,
+        )
+        effect = (
+            tr("They outweigh all other rows: correct or drop them.")
+            if self.is_labelled[[*self.wild]].any()
+            else tr("They were left out of the training and the scores. To keep them, name an `algorithm`.")
+        )
+        return [Notice(code="wild_target", detail=joined([found, effect]))]
 
     def baseline(self, rows: Array) -> Array:
         return np.array([self.y[rows].mean()])
 
     def score(self, rows: Array, outputs: Array, threshold: float | Array | None = None) -> Metrics:
         return regression_metrics(self.y[rows], outputs[:, 0])
+
+
+def _wild_rows(y: Array) -> Array:
+    """Returns the few rows beyond a gap too wide for a long tail, such as a slip or a code like 999999 makes."""
+    rows = np.flatnonzero(~np.isnan(y))
+    if len(rows) < _WILD_FROM_ROWS:
+        return rows[:0]
+    low, middle, high = np.quantile(y[rows], [0.25, 0.5, 0.75])
+    distances = abs(y[rows] - middle)
+    largest = np.sort(distances)[-2 - int(_MOST_WILD * len(rows)) :]
+    if low == high:  # Where most values are equal, as with claims, the rare others are what is to be learned.
+        return rows[:0]
+    # The longer the tail of the others, the wider a gap it can make by itself.
+    least_gaps = np.maximum(_WILD_GAP, largest[:-1] / (high - low))
+    gaps = np.flatnonzero(largest[1:] > least_gaps * largest[:-1])
+    return rows[distances > largest[gaps[0]]] if len(gaps) else rows[:0]
 
 
 @dataclass

@@ -92,6 +92,8 @@ class Training:
             self._importances.measure(pipelines[0], self._importances.splits[0])
         train = self._scored(pipelines[0], train_rows)
         test = self._scored(pipelines[0], splits[0][1]) if method == "holdout" else held_out
+        if wanted == "best_f1" and threshold and (self._positives(test or train)[1] >= threshold).all():
+            threshold = row_thresholds = None  # The probabilities hardly differ, and nobody asked to flag every row.
         is_skilled = test is not None and has_skill(self._task.target, self._scheme, test, self._baseline(splits))
         evaluation, warnings = self._evaluation(train, test, is_skilled, threshold, row_thresholds)
         warnings += self._threshold_warnings(threshold, test or train) + pipelines[-1].fitted.warnings

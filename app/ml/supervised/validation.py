@@ -23,6 +23,8 @@ from app.tables.table import Table
 
 _CV_UP_TO_ROWS = 5_000
 _NESTED_CV_UP_TO_ROWS = 500
+_FEW_POSITIVES, _CV_OF_FEW_POSITIVES_UP_TO_ROWS = 100, 20_000
+"""A holdout would test a quarter of them, too few to tell a good model from chance."""
 _SHORT_SERIES_ROWS, _SHORT_SERIES_FOLDS = 2_000, 2
 """A holdout would choose without a series' latest rows, and so perhaps before its season has come round again."""
 
@@ -82,6 +84,8 @@ def choose_validation(
             warnings.append(Notice(code="duplicate_rows", detail=detail))
     splitter = Splitter(seed, target.y if target.classes else None, groups, order, tests_from)
     is_small = len(rows) <= (_NESTED_CV_UP_TO_ROWS if searches else _CV_UP_TO_ROWS)
+    if target.positive is not None and np.count_nonzero(target.y[rows] == target.positive) < _FEW_POSITIVES:
+        is_small = len(rows) <= _CV_OF_FEW_POSITIVES_UP_TO_ROWS
     n_folds = validation.folds
     if tests_from is not None:
         if not is_small and len(rows) <= _SHORT_SERIES_ROWS:

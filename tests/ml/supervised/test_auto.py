@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from app.ml.supervised.blending import best_sharpness, greedy_weights
 from app.ml.supervised.fitting import Task
+from app.ml.supervised.targets import Numbers
 from tests.support.curves import curved_rows
 from tests.support.training import NO_VALIDATION, ask, codes, numbered, table_of, trained
 
@@ -144,3 +145,31 @@ def test_many_classes_with_crooked_borders_are_told_apart():
     y = np.random.default_rng(0).permutation(64)[(x * 8).astype(int) @ [8, 1]] % 32
     model = trained("classifier", numbered(x[:1_000], y[:1_000]), params=QUICK, validation=NO_VALIDATION)
     assert np.mean(ask(model, x[1_000:])["predictions"] == y[1_000:]) > 0.8
+
+
+def test_a_wild_target_is_named_and_only_a_named_algorithm_learns_from_it():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(200, 1))
+    y = 50 + 10 * x[:, 0] + random.normal(0, 2, 200)
+    y[7] = 999_999
+    auto, named = trained("regressor", numbered(x, y), params=QUICK), trained("regressor", numbered(x, y), "linear")
+    assert ask(auto, [[0], [1]])["predictions"] == approx([50, 60], abs=1)
+    assert (auto.description.n_rows, named.description.n_rows) == (199, 200)
+    assert codes(auto.description.warnings) == ["wild_target"]
+    assert "999999.0 in the rows 7," in named.description.warnings[0].detail
+
+
+@pytest.mark.parametrize("share_above_zero", [1, 0.3, 0.01])
+def test_a_long_tail_is_not_wild(share_above_zero):
+    random = np.random.default_rng(0)
+    for _ in range(50):
+        y = random.lognormal(0, 2, 500) * (random.random(500) < share_above_zero)
+        assert not Numbers.of(table_of({"y": y}), "y").wild
+
+
+def test_a_date_that_says_nothing_does_not_spoil_later_answers():
+    random = np.random.default_rng(0)
+    x, days = random.normal(size=400), np.datetime64("2024-01-01") + random.integers(90, size=400)
+    table = table_of({"signup": days.astype(str), "x": x, "y": x + random.normal(size=400)})
+    model = trained("regressor", table, params=QUICK, validation=NO_VALIDATION)
+    assert ask(model, [["2034-01-01", -1], ["2034-01-01", 1]])["predictions"] == approx([-1, 1], abs=0.5)

@@ -45,6 +45,13 @@ def test_many_repeated_ids_are_left_out_and_grouped_by(options, as_text):
     assert model.description.evaluation.test.r2 < 0
 
 
+@pytest.mark.parametrize("name", ["customer", "Patient", "user_name", "客户"])
+def test_many_values_under_a_word_for_a_person_are_ids_and_a_few_are_not(name):
+    many, few = (trained("regressor", table_of(people(n, name=name)), "decision_tree") for n in (60, 4))
+    assert (types(many), many.description.evaluation.group_by) == ({"height": "number"}, name)
+    assert (types(few)[name], few.description.evaluation.group_by) == ("number", None)
+
+
 def test_a_search_keeps_each_person_on_one_side():
     model = trained("regressor", table_of(people(60)), "knn", search={"grid": {"n_neighbors": [1, 100]}})
     assert model.description.params["n_neighbors"] == 100

@@ -124,3 +124,13 @@ def test_a_series_that_strayed_to_one_side_may_stray_to_the_other():
 def test_damaged_errors_are_refused(model, change):
     with pytest.raises(ValidationError):
         ErrorModel(**dict(model.errors) | change)
+
+
+def test_one_wild_error_widens_no_interval():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(800, 1))
+    y = 10 * x[:, 0] + random.normal(0, 2, 800)
+    y[0] += 800
+    model = trained("regressor", numbered(x, y), "linear")
+    # 90% of a bell curve lies within 1.645 standard deviations, and the wild row moves the line by about 1.
+    assert np.ptp(ask(model, x, interval=0.9)["intervals"], axis=1).max() < 2 * (2 * 1.645 * 2)

@@ -170,3 +170,17 @@ def test_guesses_that_are_one_sided_or_harmful_are_dropped(unlabelled, cause):
     alone = trained("classifier", numbered(x[:12], labels), "naive_bayes", validation=NO_VALIDATION)
     assert (cause in warning.detail, model.summary["n_pseudo_labelled"]) == (True, 0)
     assert ask(model, x)["probabilities"] == approx(ask(alone, x)["probabilities"])
+
+
+def test_a_few_positives_are_all_tested_so_that_a_good_model_shows_its_skill():
+    x, y = events(700, 4.3)
+    model = trained("classifier", numbered(x, y), params={"effort": "quick"})
+    assert model.description.evaluation.test.n_rows == 700
+    assert "no_skill" not in codes(model.description.warnings)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_default_threshold_flags_every_row(seed):
+    x = np.random.default_rng(seed).normal(size=(600, 2))
+    model = trained("classifier", numbered(x, np.arange(600) < 3), params={"effort": "quick"}, **QUICK)
+    assert not all(ask(model, x)["predictions"])
