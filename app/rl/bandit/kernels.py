@@ -12,6 +12,9 @@ from app.rl.records import Floats, Indexes
 _GRID_CELLS = 32
 _REACH = 4.0
 """The standard deviations beyond which a normal distribution is taken to end."""
+_DUE_SHARE, _DUE_ROOTS = 0.15, 5.0
+_CATCH_UP = 0.3
+"""What stands for `epsilon` while an arm is behind."""
 
 
 @compiled
@@ -103,9 +106,9 @@ def solve(factor: Floats, values: Floats) -> Floats:
 
 @compiled
 def posterior(
-    scores: Floats, coefficients: Floats, curves: Floats, factors: Floats, arms: Indexes
+    scores: Floats, coefficients: Floats, curves: Floats, factors: Floats, noises: Floats, arms: Indexes
 ) -> tuple[Floats, Floats]:
-    """Returns each arm's estimated reward, and its standard error in units of the noise."""
+    """Returns each arm's estimated reward, and its standard error."""
     means, errors, solved = np.zeros(len(arms)), np.zeros(len(arms)), np.empty(len(scores))
     for index in range(len(arms)):
         for column in range(len(scores)):
@@ -115,7 +118,7 @@ def posterior(
         _substitute_forward(factors[arms[index]], solved)
         for value in solved:
             errors[index] += value * value
-        errors[index] = math.sqrt(errors[index])
+        errors[index] = math.sqrt(errors[index]) * noises[arms[index]]
     return means, errors
 
 
@@ -144,34 +147,48 @@ def chances_of_being_best(means: Floats, deviations: Floats) -> Floats:
 
 
 @compiled
+def floors(weights: Floats, arms: Indexes, paces: Floats, epsilon: float, catches_up: bool) -> Floats:
+    """Returns the least chance of each of `arms`. `weights` counts every arm's rewards.
+
+    No estimate of error can allow for a large reward that has not come yet. So an arm that has had few of the rewards
+    gets more than its part of `epsilon`, until it has a number that grows with the root of the average.
+    An arm's pace is the share of decisions that its budget allows.
+    """
+    average, least = weights[arms].mean(), np.empty(len(arms))
+    due = min(_DUE_SHARE * average, _DUE_ROOTS * math.sqrt(max(average, 0.0)))
+    for index, arm in enumerate(arms):
+        is_behind = catches_up and weights[arm] + 1 <= due
+        least[index] = (max(epsilon, _CATCH_UP) if is_behind else epsilon) * min(1 / len(arms), paces[arm])
+    return least
+
+
+@compiled
 def choose(
     means: Floats,
     errors: Floats,
     optimism: float,
     spread: float,
     unit: float,
-    epsilon: float,
     arms: Indexes,
     prices: Floats,
-    paces: Floats,
+    least: Floats,
     draw: float,
 ) -> tuple[int, Floats, bool]:
     """Returns the index in `arms` that `draw` picks, the chances that it was picked with, and whether it is not best.
 
     An arm's estimate is raised by `optimism` times its error, and sampled with `spread` times it.
-    Its price, in `unit`s, is taken off its estimate. Its pace is the share of decisions that its budget allows.
+    Its price, in `unit`s, is taken off its estimate. It has at least the chance `least`.
     """
-    count, evenly, best = len(arms), 0.0, 0
+    count, evenly, best = len(arms), least.sum(), 0
     gains, hopes, deviations = np.empty(count), np.empty(count), np.empty(count)
     for index in range(count):
         gains[index] = means[index] / unit - prices[arms[index]]
         hopes[index] = gains[index] + errors[index] * optimism / unit
         deviations[index] = max(errors[index] * spread / unit, 1e-9)
-        evenly += epsilon * min(1 / count, paces[arms[index]])
         best = index if gains[index] > gains[best] else best
     chances, chosen = chances_of_being_best(hopes, deviations), 0
     for index in range(count):
-        chances[index] = min(1.0, (1 - evenly) * chances[index] + epsilon * min(1 / count, paces[arms[index]]))
+        chances[index] = min(1.0, (1 - evenly) * chances[index] + least[index])
         if draw >= 0:
             chosen = index
         draw -= chances[index]

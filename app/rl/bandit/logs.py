@@ -34,6 +34,21 @@ class Log:
     rewards: Floats
     probabilities: Floats | None
     warnings: list[Reply]
+    doubtful: tuple[str, ...] = ()
+    """The columns among `features` that look like ids, or like the action's probability."""
+
+    def suited_to(self, known: Features) -> Self:
+        """Returns the log without its doubtful columns, but for those that the bandit has as features already."""
+        if not (names := [name for name in self.doubtful if name not in known.by_name]):
+            return self
+        detail = tr(
+            "These columns look like ids or the action's probability, and are left out: {names}. "
+            "A column named in `features` is always used.",
+            names=listed(names),
+        )
+        features = {name: column for name, column in self.features.items() if name not in names}
+        warnings = [*self.warnings, {"code": "columns_left_out", "detail": detail}]
+        return replace(self, features=features, warnings=warnings, doubtful=())
 
     def rewards_or(self, default: float) -> Floats:
         return np.where(np.isnan(self.rewards), default, self.rewards)

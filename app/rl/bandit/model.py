@@ -66,8 +66,10 @@ class Fit:
         self.prior, self.stale = prior, set(range(n_arms))
         self.coefficients, self.factors = np.zeros((n_arms, size)), np.zeros((n_arms, _packed_size(size)))
         self.curves = np.zeros((n_arms, 3))
-        self._squared_errors, self._weights = np.zeros(n_arms), np.zeros(n_arms)
-        self.noise = prior.unit
+        self._squared_errors, self.weights = np.zeros(n_arms), np.zeros(n_arms)
+        self._are_clicks = np.ones(n_arms, bool)
+        self.noises = np.full(n_arms, prior.unit)
+        """The standard deviation of each arm's rewards around its estimates."""
 
     def solve(self, arm: int, square: Floats) -> None:
         prior = self.prior
@@ -81,15 +83,20 @@ class Fit:
         self.coefficients[arm] = coefficients = prior.coefficients + change
         self.curves[arm] = clicks.curve_of(square, products, coefficients, prior.coefficients[INTERCEPT])
         explained = prior.coefficients @ (with_reward + unexplained) + change @ unexplained
-        self._squared_errors[arm], self._weights[arm] = max(square[REWARD, REWARD] - explained, 0), square[0, 0]
-        self.noise = math.sqrt((self._squared_errors.sum() + prior.unit**2) / (self._weights.sum() + 1))
+        self._are_clicks[arm] = clicks.are_clicks(square)
+        self._squared_errors[arm], self.weights[arm] = max(square[REWARD, REWARD] - explained, 0), square[0, 0]
+        shared = (self._squared_errors.sum() + prior.unit**2) / (self.weights.sum() + 1)
+        # An arm that seems steadier than the others may not have paid yet, but one that varies more really does.
+        # Clicks have no large rewards to allow for, and are learned faster with the shared figure.
+        own = np.where(self._are_clicks, 0, self._squared_errors / (self.weights + 1))
+        self.noises = np.sqrt(np.maximum(own, shared))
         self.stale.discard(arm)
 
     def posterior(self, features: Features, row: Floats, arms: Indexes) -> tuple[Floats, Floats]:
-        """Returns each arm's estimated reward for a row, and its standard error in units of the noise."""
+        """Returns each arm's estimated reward for a row, and its standard error."""
         prior = self.prior
         scores = kernels.standardise(row, features.columns, features.n_columns, prior.used, prior.means, prior.scales)
-        return kernels.posterior(scores, self.coefficients, self.curves, self.factors, arms)
+        return kernels.posterior(scores, self.coefficients, self.curves, self.factors, self.noises, arms)
 
 
 class Model:

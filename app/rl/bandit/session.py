@@ -141,7 +141,7 @@ class BanditSession(BaseSession):
     def prepare_log(self, log: Log) -> "partial[LearnedLog]":
         """Returns the slow part of learning a log, which needs no turn."""
         features, default = self.memory.model.features, self.memory.default_reward
-        return partial(LearnedLog.of, log, features, self.arms, default, self._most_columns)
+        return partial(LearnedLog.of, log.suited_to(features), features, self.arms, default, self._most_columns)
 
     def learn_log(self, learned: LearnedLog) -> Reply:
         memory, log = self.memory, learned.log
@@ -159,7 +159,8 @@ class BanditSession(BaseSession):
     def prepare_evaluation(self, request: Log) -> Analysis:
         self._check_budgets(self.arms.active, 1)
         policy = self._policy(self.arms.active)
-        return partial(score, request, policy, self.arms, self.memory.default_reward, request.id in self.logs)
+        log = request.suited_to(policy.features)
+        return partial(score, log, policy, self.arms, self.memory.default_reward, log.id in self.logs)
 
     def report(self) -> list[Reply]:
         self.close_windows()
@@ -201,11 +202,13 @@ class BanditSession(BaseSession):
         arms, paces, fenced = np.array(self._affordable(allowed)), self._paces(), np.array(row, float)
         kernels.clip(fenced, prior.fences)
         means, errors = fit.posterior(model.features, fenced, arms)
-        # While clicks are all that has come in, the least known arm is the least clicked, and deserves no optimism.
-        optimism, spread = fit.noise * agent.optimism * (prior.deviation > 0), fit.noise * agent.exploration
+        # While clicks are all that has come in, the least known arm is the least clicked, and deserves no favour.
+        varies = prior.deviation > 0
+        optimism = agent.optimism * varies
+        least = kernels.floors(fit.weights, arms, paces, agent.epsilon, varies and agent.exploration > 0)
         draw = _uniform(self.request.seed, ledger.issued)
         index, chances, explored = kernels.choose(
-            means, errors, optimism, spread, prior.unit, agent.epsilon, arms, memory.prices, paces, draw
+            means, errors, optimism, agent.exploration, prior.unit, arms, memory.prices, least, draw
         )
         if self.settings.horizon:
             self._adjust_prices(dict(zip(arms.tolist(), chances.tolist(), strict=True)), paces)

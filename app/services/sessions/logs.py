@@ -6,6 +6,8 @@ import polars as pl
 from app.budget import reserve
 from app.errors import InvalidInput, listed, shown
 from app.messages import Message, tr
+from app.ml.features.choice import identifier_reason
+from app.ml.features.ids import holds_entities, words_of
 from app.rl.bandit.features import MOST_LEVELS
 from app.rl.bandit.logs import Levels, Log
 from app.rl.bandit.requests import BanditLog
@@ -17,6 +19,9 @@ from app.tables.table import Table
 _STATE_TYPES = ("number", "category", "boolean", "text")
 _LARGEST_REWARD, _LEAST_PROBABILITY = 1e15, 1e-30
 _BYTES_PER_CELL = 16
+_PROBABILITY_WORDS = {"p", "prob", "proba", "probability", "propensity", "pscore", "概率"}
+_ABOUT_THE_CHOICE = {"action", "choice", "chosen", "logged", "logging", "policy", "score"}
+"""With other words, as in `churn_probability`, a name is that of a feature."""
 
 
 def read_log(datasets: DatasetService, request: BanditLog) -> Log:
@@ -48,7 +53,8 @@ def read_log(datasets: DatasetService, request: BanditLog) -> Log:
     features = {
         name: _numbers(table, name) if table.types[name] == "number" else _levels(table.values(name)) for name in names
     }
-    return Log(dataset_id, features, _levels(actions), rewards, probabilities, warnings)
+    doubtful = tuple(name for name in names if request.features is None and _is_doubtful(table, name, request))
+    return Log(dataset_id, features, _levels(actions), rewards, probabilities, warnings, doubtful)
 
 
 def _state_columns(table: Table, chosen: list[str] | None, roles: list[str]) -> tuple[list[str], list[Reply]]:
@@ -74,6 +80,16 @@ def _is_usable(table: Table, name: str) -> bool:
     if table.types[name] not in _STATE_TYPES:
         return False
     return table.types[name] == "number" or table.values(name).n_unique() <= max(MOST_LEVELS, table.frame.height / 2)
+
+
+def _is_doubtful(table: Table, name: str, request: BanditLog) -> bool:
+    if table.types[name] != "number" or table.values(name).null_count() == table.frame.height:
+        return False
+    if identifier_reason(table, name) or holds_entities(table, name):
+        return True
+    words = set(words_of(name)) - _ABOUT_THE_CHOICE - set(words_of(request.action))
+    is_named_so = request.probability is None and bool(words) and words <= _PROBABILITY_WORDS
+    return is_named_so and table.values(name).is_between(0, 1).all()
 
 
 def _numbers(table: Table, name: str, pointer: str | None = None) -> Floats:

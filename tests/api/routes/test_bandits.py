@@ -46,6 +46,21 @@ def test_replies_have_their_documented_shapes(api, log):
     assert (forgotten["decisions"], forgotten["features"], forgotten["environment"]["horizon"]) == (0, {}, None)
 
 
+def test_a_logs_ids_and_unnamed_probability_are_features_only_if_asked_for_or_known(api):
+    rows = [
+        {"visit_id": 9000 + n, "userId": n % 60, "income": 500 + 7 * n, "churn_probability": n / 200, "p": 0.5}
+        | {"ad": ADVERTS["actions"][n % 2], "click": int(n % 3 == 0)}
+        for n in range(200)
+    ]
+    log = {"dataset": api.post("/v1/datasets", {"rows": rows})["id"], "action": "ad", "reward": "click"}
+    session = session_at(api, ADVERTS)
+    learned = api.post(f"{session}/learn", log)
+    assert learned["features"] == ["income", "churn_probability"]
+    assert [warning["code"] for warning in learned["warnings"]] == ["columns_left_out"]
+    assert api.post(f"{session}/learn", log | {"features": ["userId"]})["features"] == ["userId"]
+    assert api.post(f"{session}/learn", log)["features"] == ["userId", "income", "churn_probability"]
+
+
 def test_a_log_with_blank_rewards_and_a_date(api, log):
     session = session_at(api, ADVERTS)
     learned = api.post(f"{session}/learn", log)

@@ -56,12 +56,47 @@ def test_a_feature_changes_no_choice_until_it_has_a_reward():
 def test_optimism_prefers_the_less_known_of_two_equal_actions():
     def chance_of_the_less_known(optimism):
         session = new_bandit("ab", {"optimism": optimism, "exploration": 1, "epsilon": 1e-6})
-        learn(session, [{"state": {}, "action": a, "reward": r} for a in "a" * 49 + "b" for r in (-1, 1)])
+        learn(session, [{"state": {}, "action": a, "reward": r} for a in "a" * 45 + "b" * 5 for r in (-1, 1)])
         return next(each["probability"] for each in act(session, [{}] * 30) if each["action"] == "b")
 
-    known, unknown = 99**-0.5, 3**-0.5  # The standard errors after 98 rewards and 2, and the prior's one.
+    known, unknown = 91**-0.5, 11**-0.5  # The standard errors after 90 rewards and 10, and the prior's one.
     assert chance_of_the_less_known(0) == pytest.approx(0.5, abs=0.02)
     assert chance_of_the_less_known(1) == pytest.approx(ndtr((unknown - known) / np.hypot(known, unknown)), abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("cost", [0, 3])
+def test_an_action_that_seldom_pays_but_pays_most_is_found(seed, cost):
+    offers = {"socks": (0.1, 5), "tv": (0.02, 100), "book": (0.05, 10)}  # Worth 0.5, 2 and 0.5.
+    session, rng, chosen = new_bandit(offers, seed=seed), np.random.default_rng(seed), []
+    # A run of bad luck, which one shop in five has.
+    learn(session, [{"state": {}, "action": "tv", "reward": -cost}] * 80)
+    learn(
+        session, [{"state": {}, "action": a, "reward": r - cost} for a in ("socks", "book") for r in [5] + [0] * 9] * 8
+    )
+    for _ in range(50):
+        decisions = act(session, [{}] * 200)
+        chosen += [each["action"] for each in decisions]
+        chances, prices = np.array([offers[action] for action in chosen[-200:]]).T
+        reward(session, decisions, prices * (rng.random(200) < chances) - cost)
+    assert chosen[-2000:].count("tv") > 1800
+
+
+@pytest.mark.parametrize(
+    ("n_tries", "agent", "chance"), [(30, {}, 0.15), (120, {}, 0.0025), (30, {"exploration": 0}, 0.0025)]
+)
+def test_a_losing_action_has_a_larger_chance_only_until_it_has_had_its_tries(n_tries, agent, chance):
+    session = new_bandit("ab", agent)
+    learn(session, [{"state": {}, "action": "a", "reward": 1}] * (1000 - n_tries))
+    learn(session, [{"state": {}, "action": "b", "reward": 0}] * n_tries)
+    assert max(each["probability"] for each in act(session, [{}] * 20)) == pytest.approx(1 - chance)
+
+
+def test_of_two_actions_with_one_mean_optimism_prefers_the_one_that_varies_more():
+    session = new_bandit("ab")
+    learn(session, [{"state": {}, "action": "a", "reward": each} for each in [0, 2] * 50])
+    learn(session, [{"state": {}, "action": "b", "reward": each} for each in [100] + [0] * 99])
+    assert Counter(each["action"] for each in act(session, [{}] * 200))["b"] > 150
 
 
 def test_a_budget_is_never_exceeded_and_a_batch_that_it_cannot_pay_is_refused_whole():
