@@ -1,4 +1,4 @@
-"""A log scale for amounts such as spending, where a few rows are far above the rest."""
+"""A log scale for amounts such as spending, where a few rows are far larger than the rest, with either sign."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -12,9 +12,9 @@ from app.ml.stored import Floats, Indices, Stored, require
 
 _FEWEST_ROWS = 30
 _FEWEST_VALUES = 8
-_MOST_NEGATIVE = 0.05
-"""An amount is seldom below 0: a customer whose refunds exceed their orders."""
 _HEAVY_FROM_SKEW = 1.5
+_LOPSIDED_FROM_SKEW = 0.8
+_BULK_QUANTILE = 0.98
 _UNIT_QUANTILE = 0.05
 
 
@@ -54,12 +54,19 @@ def fit_log_scale(features: Sequence[Feature], values: Array) -> LogScale | None
 
 def _unit(column: Array) -> float | None:
     known = column[~np.isnan(column)]
-    if len(known) < _FEWEST_ROWS or (known < 0).mean() > _MOST_NEGATIVE or (skew := _skew(known)) < _HEAVY_FROM_SKEW:
+    sizes = abs(known)
+    if len(known) < _FEWEST_ROWS or (skew := _skew(sizes)) < _HEAVY_FROM_SKEW or len(np.unique(known)) < _FEWEST_VALUES:
         return None
-    if len(np.unique(known)) < _FEWEST_VALUES:
+    rarer_sign = min((known < 0).mean(), (known > 0).mean())
+    if rarer_sign and _is_bell(known[sizes <= np.quantile(sizes, _BULK_QUANTILE)]):
         return None
-    unit = float(np.quantile(known[known > 0], _UNIT_QUANTILE))
-    return unit if abs(_skew(to_log(known, unit))) < skew else None
+    # Where both signs are common, a small unit would open a gap at 0 that passes for two clusters.
+    unit = float(np.quantile(sizes[sizes > 0], max(_UNIT_QUANTILE, rarer_sign)))
+    return unit if abs(_skew(to_log(sizes, unit))) < skew else None
+
+
+def _is_bell(values: Array) -> bool:
+    return abs(_skew(values)) < _LOPSIDED_FROM_SKEW and _skew(abs(values)) < _HEAVY_FROM_SKEW
 
 
 def _skew(values: Array) -> float:

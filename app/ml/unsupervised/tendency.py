@@ -1,5 +1,8 @@
 """Tests whether rows fall into groups at all, as the gap statistic does."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from app.libraries import Deferred
@@ -13,40 +16,76 @@ _SAMPLE_ROWS = 1_000
 _CLUSTER_COUNTS = (2, 3, 5, 8, 12)
 _ROWS_PER_CLUSTER = 6
 _N_REFERENCES = 10
+_N_TO_CONFIRM = 40
+"""Ten references can agree by luck, which would make a chance gap look certain."""
 _FEW_VALUES = 10
-_BEYOND_CHANCE = 3.5
-"""In standard deviations of the references."""
+_FEW_FOR_A_BELL = 3
+_BEYOND_EVEN, _BEYOND_BELL = 3.5, 2.5
+"""In standard deviations of the references. Even rows have more lucky splits, along their box's sides."""
 _SMALLEST_GAP = 0.08
 
 
 def lacks_structure(data: Examples) -> bool:
-    """Returns whether k-means parts the rows no better, for any k, than rows with independent and even columns.
+    """Returns whether k-means parts the rows no better, for any k, than even columns or than one bell-shaped cloud.
 
     It is False where that cannot be told: for a few rows, and for text.
     """
     if data.n_rows < _FEWEST_ROWS or data.encoder.vocabularies:
         return False
     x, random = dense(data.x[data.sample(_SAMPLE_ROWS)]), np.random.default_rng(data.seed)
-    references = [_reference(x, data, random) for _ in range(_N_REFERENCES)]
+    even, bell = (partial(draw, x, data.encoder.owners, random) for draw in (_even, _bell))
+    return _parts_no_better(x, even, _BEYOND_EVEN) or _parts_no_better(x, bell, _BEYOND_BELL)
+
+
+def _parts_no_better(x: Array, draw: Callable[[], Array], deviations: float) -> bool:
+    references = [draw() for _ in range(_N_REFERENCES)]
     n_distinct = min(len(np.unique(each, axis=0)) for each in (x, *references))
     counts = [k for k in _CLUSTER_COUNTS if k < n_distinct and k * _ROWS_PER_CLUSTER <= len(x)]
     for k in counts:
-        usual = np.array([_separations(each, k) for each in references])
-        gaps = _separations(x, k) - usual.mean(axis=0)
-        if (gaps > np.maximum(_BEYOND_CHANCE * usual.std(axis=0, ddof=1), _SMALLEST_GAP)).any():
-            return False
+        own, usual = _separations(x, k), [_separations(each, k) for each in references]
+        while (lead := _lead(own, np.array(usual), deviations)) > 1:
+            if len(usual) >= _N_TO_CONFIRM or lead > 2:
+                return False
+            usual += [_separations(draw(), k) for _ in range(_N_REFERENCES)]
     return bool(counts)
 
 
-def _reference(x: Array, data: Examples, random: np.random.Generator) -> Array:
-    """Shuffles each feature by itself, and replaces each quantity with a uniform one of the same spread."""
-    drawn, owners = x.copy(), data.encoder.owners
-    for feature in np.unique(owners):
-        columns = np.flatnonzero(owners == feature)
-        drawn[:, columns] = random.permutation(x[:, columns])
-        if len(np.unique(first := x[:, columns[0]])) > _FEW_VALUES:
-            drawn[:, columns[0]] = random.uniform(0, np.sqrt(12) * first.std(), len(x))
+def _lead(own: Array, usual: Array, deviations: float) -> float:
+    """Returns the largest gap to the references, as a multiple of what chance could give."""
+    margin = np.maximum(deviations * usual.std(axis=0, ddof=1), _SMALLEST_GAP)
+    return float(((own - usual.mean(axis=0)) / margin).max())
+
+
+def _even(x: Array, owners: Array, random: np.random.Generator) -> Array:
+    """Draws independent features. Each quantity is uniform, with the spread that it has in `x`."""
+    drawn, columns = _shuffled(x, owners, random), _quantities(x, owners, _FEW_VALUES)
+    drawn[:, columns] = random.uniform(0, np.sqrt(12) * x[:, columns].std(axis=0), (len(x), len(columns)))
     return drawn
+
+
+def _bell(x: Array, owners: Array, random: np.random.Generator) -> Array:
+    """Draws the quantities from one normal distribution, with the covariances that they have in `x`.
+
+    A uniform box along the principal axes parts so well that customers' segments would not beat it.
+    """
+    drawn, columns = _shuffled(x, owners, random), _quantities(x, owners, _FEW_FOR_A_BELL)
+    root = np.linalg.qr(x[:, columns] - x[:, columns].mean(axis=0), mode="r")
+    # Orthonormal draws give those covariances exactly. Chance differences in them would hide a small table's groups.
+    normal = random.normal(size=(len(x), len(root)))
+    drawn[:, columns] = np.linalg.qr(normal - normal.mean(axis=0))[0] @ root
+    return drawn
+
+
+def _shuffled(x: Array, owners: Array, random: np.random.Generator) -> Array:
+    drawn = x.copy()
+    for feature in np.unique(owners):
+        drawn[:, owners == feature] = random.permutation(x[:, owners == feature])
+    return drawn
+
+
+def _quantities(x: Array, owners: Array, few: int) -> list[int]:
+    """Returns the first column of each feature that has more than `few` values."""
+    return [first for first in np.unique(owners, return_index=True)[1] if len(np.unique(x[:, first])) > few]
 
 
 def _separations(x: Array, k: int) -> Array:

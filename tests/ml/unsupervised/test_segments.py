@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
-from sklearn.datasets import load_wine, make_blobs, make_circles
+from sklearn.datasets import load_iris, load_wine, make_blobs, make_circles
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import StandardScaler
 
@@ -65,6 +65,41 @@ def test_amounts_are_split_in_two_only_if_there_are_two_kinds(gap, is_halved):
     assert (clustered(columns).summary["n_clusters"] == 2) == is_halved
 
 
+def shoppers(n_refunded=0):
+    """Returns customers of no distinct kinds. The first few have only returned things."""
+    random = np.random.default_rng(1)
+    spend = random.lognormal(5, 1.5, 400)
+    spend[:n_refunded] = -random.uniform(5, 80, n_refunded)
+    return {"days": random.integers(365, size=400), "orders": 1 + random.poisson(abs(spend) ** 0.5 / 6), "spend": spend}
+
+
+@pytest.mark.parametrize("n_refunded", [10, 26, 120])
+def test_refunds_do_not_give_the_big_spenders_a_segment_against_all_others(n_refunded):
+    description = (model := clustered(shoppers(n_refunded))).description
+    assert description.preprocess["log"] == ["orders", "spend"]
+    assert max(model.summary["sizes"]) < 0.6 * 400
+
+
+def test_a_ledger_of_negative_amounts_has_the_same_segments():
+    columns, kinds = customers(currency=-1)
+    model = clustered(columns, n_clusters=3)
+    assert adjusted_rand_score(kinds, model.labels) > 0.95
+    mirrored = np.array(clustered(customers()[0], n_clusters=3).summary["centers"]) * [1, 1, -1]
+    assert np.array(model.summary["centers"]) == pytest.approx(mirrored)
+
+
+def test_signed_measurements_and_scores_under_a_ceiling_keep_their_scale():
+    random = np.random.default_rng(0)
+    columns = customers()[0] | {
+        "celsius": random.normal(8, 9, 300),
+        "z": random.normal(size=300),
+        "high": np.r_[random.normal(size=299), 60],
+        "low": np.r_[random.normal(2, 1, 299), -60],
+        "score": 100 - random.exponential(5, 300),
+    }
+    assert clustered(columns, n_clusters=3).description.preprocess["log"] == ["orders", "spend"]
+
+
 def test_a_refund_a_zero_and_a_missing_amount_get_a_cluster():
     columns, _ = customers()
     model = clustered(columns, n_clusters=3)
@@ -96,6 +131,22 @@ def test_random_rows_get_a_warning_and_no_marks(algorithm, draw, shape):
     assert [profile["marks"] for profile in model.summary["profiles"]] == [[]] * 3
 
 
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("n_columns", "is_rounded"), [(2, False), (5, False), (4, True)])
+def test_one_cloud_of_correlated_columns_has_no_structure(n_columns, is_rounded, seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(400, 1)) + random.normal(0, 0.6, (400, n_columns))
+    model = clustered(np.round(x) if is_rounded else x, n_clusters=3)
+    assert codes(model.description.warnings) == ["no_structure"]
+
+
+@pytest.mark.parametrize("seed", range(3, 6))
+def test_a_category_beside_even_numbers_is_no_structure(seed):
+    random = np.random.default_rng(seed)
+    columns = {"a": random.random(400), "b": random.random(400), "c": random.choice(["x", "y"], 400).tolist()}
+    assert codes(clustered(columns).description.warnings) == ["no_structure"]
+
+
 def two_groups_among_noise():
     x = np.random.default_rng(0).normal(size=(400, 6))
     x[:200, 0] += 5
@@ -106,6 +157,8 @@ def two_groups_among_noise():
     ("x", "options"),
     [
         (load_wine().data, {"n_clusters": 3}),
+        (load_iris().data, {"n_clusters": 3}),
+        (shoppers(), {}),
         (two_groups_among_noise(), {"n_clusters": 2}),
         (make_blobs(150, random_state=1)[0], {"n_clusters": 9}),
         (
