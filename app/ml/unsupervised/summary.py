@@ -32,7 +32,9 @@ def cluster_summary(fitted: Fitted, data: Examples, table: Table, warnings: list
     profiler = Profiler(table, [feature.name for feature in data.encoder.features], labels, sizes)
     profiles = profiler.profiles(on_globe)
     silhouette = silhouettes(data, space, [labels])[0]
-    is_in_doubt = fitted.cuts_any_rows and silhouette is not None and silhouette < _EVIDENT_SILHOUETTE
+    # The levels of any category lie far apart, so a high silhouette proves nothing there.
+    has_levels = any(feature.has_levels for feature in data.encoder.features)
+    is_in_doubt = fitted.cuts_any_rows and silhouette is not None and (has_levels or silhouette < _EVIDENT_SILHOUETTE)
     if is_in_doubt and space.metric not in ("cosine", "haversine") and lacks_structure(data):
         detail = tr(
             "No groups were found: random rows can be split as well as these. The clusters are arbitrary slices, so "
