@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
 from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
@@ -141,7 +141,7 @@ class Sketch(Stored):
         if self.labels is None:
             return np.array(answers, float)
         codes, listed = self._codes, answers.tolist() if isinstance(answers, np.ndarray) else answers
-        return np.array([codes.get(each, UNSEEN) for each in listed], float)
+        return np.fromiter(map(codes.get, listed, repeat(UNSEEN)), np.int32, len(listed)).astype(float)
 
     def count(self, feature_values: FeatureValues, answers: Answers | None) -> Array:
         """Counts a batch of rows. A large one is counted from a random sample, scaled up."""

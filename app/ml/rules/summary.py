@@ -15,6 +15,8 @@ from app.schema import Notice
 _SHOWN = 10
 _MANY_RULES = 100_000
 _MOST_TRIED_BASKETS = 10_000
+_FEWEST_TRIED_BASKETS, _MOST_TRIED_PAIRS = 100, 20_000_000
+"""A basket may fit nearly every rule, so a flood of rules is tried on fewer."""
 
 
 def summary_of(rules: Rules, n_items: int, params: RuleParams) -> dict[str, Any]:
@@ -68,7 +70,8 @@ def hints(rules: Rules, largest_basket: int, params: RuleParams) -> list[Notice]
 
 def few_recommendations(matcher: RuleMatcher, rules: Rules, baskets: Baskets) -> list[Notice]:
     """Warns if most of the training baskets would be offered nothing."""
-    sample = baskets.holds[np.random.default_rng(0).permutation(len(baskets))[:_MOST_TRIED_BASKETS]]
+    n_tried = np.clip(_MOST_TRIED_PAIRS // len(rules), _FEWEST_TRIED_BASKETS, _MOST_TRIED_BASKETS)
+    sample = baskets.holds[np.random.default_rng(0).permutation(len(baskets))[:n_tried]]
     indices = {item: index for index, item in enumerate(rules.itemsets.items)}
     items = np.array([indices.get(item, -1) for item in baskets.items], np.int32)
     share = float((matcher.best_rules(sample.indptr, items[sample.indices], 1)[1] == 0).mean())
