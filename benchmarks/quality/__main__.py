@@ -52,7 +52,7 @@ def _of_peer(peers: Peers, peer: str, tables: list[Table], file: Path | None) ->
 def _of_learnd(peers: Peers, effort: str, tables: list[Table]) -> Iterator[Result]:
     with running_server() as server:
         # The first training waits for the libraries to load, which the peers' times leave out too.
-        server.post("/v1/classifiers", {"dataset": "iris", "target": "target", "params": {"effort": "quick"}})
+        server.post("/v1/classifiers", {"dataset": "iris", "target": "species", "params": {"effort": "quick"}})
         for table in tables:
             progress(f"learnd, {effort}, on {table.name}")
             yield measure_learnd(server, table, peers.split(table), {"effort": effort})
