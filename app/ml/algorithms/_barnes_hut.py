@@ -12,7 +12,7 @@ from scipy import sparse
 from app.compiled import compiled, compiled_inline
 from app.ml.arrays import Array, Matrix
 from app.ml.geometry.distances import Space
-from app.ml.geometry.nearest import NearestIndex
+from app.ml.geometry.nearest import nearest_others
 
 EXAGGERATED_ITERATIONS = 250
 _ANGLE = 0.5
@@ -32,11 +32,9 @@ class Schedule(NamedTuple):
 def affinities(x: Array, perplexity: float) -> Matrix:
     """Returns the joint probabilities of rows and their nearest others."""
     n_rows, k = len(x), min(len(x) - 1, int(3 * perplexity + 1))
-    distances, indices = NearestIndex(x, Space(), k + 1).query(x)
-    is_other = indices != np.arange(n_rows)[:, None]
-    is_other[is_other.all(axis=1), -1] = False  # A row with many copies may not be among its own nearest.
-    conditional = _conditional(distances[is_other].reshape(n_rows, k) ** 2, np.log(perplexity))
-    links = sparse.csr_array((conditional.ravel(), indices[is_other], np.arange(n_rows + 1) * k), (n_rows, n_rows))
+    distances, indices = nearest_others(x, Space(), k)
+    conditional = _conditional(distances**2, np.log(perplexity))
+    links = sparse.csr_array((conditional.ravel(), indices.ravel(), np.arange(n_rows + 1) * k), (n_rows, n_rows))
     return (links + links.T) / (2 * n_rows)
 
 

@@ -10,7 +10,7 @@ from app.ml.arrays import Array
 from app.ml.frozen.density import LocalDensity, mean_reach
 from app.ml.frozen.neighbors import Neighbors
 from app.ml.geometry.distances import Metric
-from app.ml.geometry.nearest import NearestIndex
+from app.ml.geometry.nearest import nearest_others
 from app.ml.training.algorithm import Count, DistanceParams, at_most
 from app.ml.training.memory import require_memory, require_pairwise_rows
 from app.ml.unsupervised.algorithm import (
@@ -51,7 +51,7 @@ class Lof(Unsupervised[LofParams]):
         params = _adapted(with_text_metric(params, data), data.n_rows)
         if compares_all_pairs(data.x):
             require_pairwise_rows(tr("lof on so many columns"), data.n_rows, data.limits, tr("use isolation_forest"))
-        distances, indices = _other_rows(params, data)
+        distances, indices = nearest_others(data.x, params.space, params.n_neighbors, data.threads)
         radii = _never_zero(distances[:, -1])
         densities = 1 / mean_reach(distances, radii[indices])
         nearest = Neighbors(
@@ -73,15 +73,6 @@ def _adapted(params: LofParams, n_rows: int) -> LofParams:
     if "n_neighbors" not in params.model_fields_set and params.n_neighbors >= n_rows - 1:
         return params.model_copy(update={"n_neighbors": n_rows // 2})
     return at_most(params, "n_neighbors", n_rows - 1, tr("a row has {most} others", most=n_rows - 1))
-
-
-def _other_rows(params: LofParams, data: Examples) -> tuple[Array, Array]:
-    """Returns the distances and indices of each training row's neighbours, without the row itself."""
-    k = params.n_neighbors
-    distances, indices = NearestIndex(data.x, params.space, k + 1).query(data.x, data.threads)
-    is_other = indices != np.arange(data.n_rows)[:, None]
-    is_other[is_other.all(axis=1), -1] = False
-    return distances[is_other].reshape(-1, k), indices[is_other].reshape(-1, k)
 
 
 def _never_zero(radii: Array) -> Array:

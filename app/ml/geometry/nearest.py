@@ -142,6 +142,14 @@ class NearestIndex:
             pending, wanted = np.concatenate(unsettled), wanted * 3
 
 
+def nearest_others(points: Matrix, space: Space, k: int, threads: int = 1) -> tuple[Array, Array]:
+    """Returns the distances and indices of each point's k nearest, without the point itself."""
+    distances, indices = NearestIndex(points, space, k + 1).query(points, threads)
+    is_other = indices != np.arange(len(indices))[:, None]
+    is_other[is_other.all(axis=1), -1] = False  # A point with many copies may not be among its own nearest.
+    return distances[is_other].reshape(-1, k), indices[is_other].reshape(-1, k)
+
+
 def _first_copies(points: Array, k: int) -> Array:
     """Returns the first k copies of each point. Later ones are never among the k nearest, and make ties slow."""
     order = np.lexsort(points.T)

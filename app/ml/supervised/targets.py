@@ -116,10 +116,10 @@ def _wild_rows(y: Array) -> Array:
     if len(rows) < _WILD_FROM_ROWS:
         return rows[:0]
     low, middle, high = np.quantile(y[rows], [0.25, 0.5, 0.75])
-    distances = abs(y[rows] - middle)
-    largest = np.sort(distances)[-2 - int(_MOST_WILD * len(rows)) :]
     if low == high:  # Where most values are equal, as with claims, the rare others are what is to be learned.
         return rows[:0]
+    distances = abs(y[rows] - middle)
+    largest = np.sort(distances)[-2 - int(_MOST_WILD * len(rows)) :]
     # The longer the tail of the others, the wider a gap it can make by itself.
     least_gaps = np.maximum(_WILD_GAP, largest[:-1] / (high - low))
     gaps = np.flatnonzero(largest[1:] > least_gaps * largest[:-1])
@@ -178,7 +178,7 @@ class Classes(Target):
 
     @property
     def is_positive_rare(self) -> bool:
-        return self.positive is not None and bool(np.mean(self.y[self.y != UNLABELLED] == self.positive) < _RARE)
+        return self.positive is not None and bool(np.mean(self.y[self.is_labelled] == self.positive) < _RARE)
 
     def warnings(self, name: str) -> list[Notice]:
         if len(self.classes) > _MANY_CLASSES and type(self.classes[0]) is int:
@@ -189,7 +189,7 @@ class Classes(Target):
                 advice=_USE_A_REGRESSOR,
             )
             return [Notice(code="many_classes", detail=detail)]
-        counts = np.bincount(self.y[self.y != UNLABELLED])
+        counts = np.bincount(self.y[self.is_labelled])
         single = [self.classes[index] for index in np.flatnonzero(counts == 1).tolist()]
         detail = tr(
             "These classes have one row each, which is too few to both learn and test them: {single}.",
