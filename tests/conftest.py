@@ -2,11 +2,14 @@ import runpy
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support.server import ROOT, Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+# Hypothesis also draws from the constants of the modules imported so far, which differ with the order of the tests.
+providers.is_local_module_file = lambda _: False
 
 SYSTEM_TESTS = ROOT / "tests" / "system"
 
@@ -31,12 +34,18 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session")
-def api(tmp_path_factory):
-    """One server that the tests share."""
+def shared_server(tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("learnd")).start()
     yield server
     server.kill()
     assert "Traceback" not in server.log.read_text(), server.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def api(shared_server):
+    """A running server. It is emptied after each file of tests, so that their order cannot matter."""
+    yield shared_server
+    shared_server.empty()
 
 
 @pytest.fixture

@@ -61,6 +61,12 @@ class Server:
         self.kill()
         return self.start()
 
+    def empty(self):
+        for path in ("/v1/rl/sessions", "/v1/models", "/v1/datasets"):
+            while ids := [each["id"] for each in self.get(path)["items"] if not each["id"].startswith("builtin")]:
+                for id in ids:
+                    self.call("DELETE", f"{path}/{id}")
+
     def call(self, method, path, body=None, **options):
         reply = self.http.request(method, path, json=body, **options)
         assert reply.is_success, f"{method} {path}: {reply.status_code} {reply.text[:1000]}"

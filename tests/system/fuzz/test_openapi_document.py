@@ -60,12 +60,13 @@ class Things:
 
     def put_in(self, case):
         """Most of the time: what is left as it was generated tests the refusals."""
-        if self.chance.random() < 0.1:
+        # A generated name may be one that an earlier PATCH gave to a thing that is still needed.
+        if self.chance.random() < 0.1 and case.method != "DELETE":
             return
         path, chosen = case.operation.path, case.path_parameters or {}
         models = [model for family, model in self.models.items() if f"/{family}s/" in path] or [*self.models.values()]
         known = {"dataset": [self.dataset], "model": models, "name": models, "session": self.sessions, "version": ["1"]}
-        for name in chosen.keys() & known.keys():
+        for name in sorted(chosen.keys() & known.keys()):
             chosen[name] = self.spare(name) if case.method == "DELETE" else self.chance.choice(known[name])
         if "kind" in chosen:
             pictures = self.server.get(path.rpartition("/")[0].format(**chosen))["items"]
