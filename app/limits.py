@@ -94,7 +94,7 @@ class Limits(BaseModel):
     max_rl_pending_decisions: PositiveInt = 100_000
     """Decisions of one session that wait for a reward. Beyond it the oldest expire."""
     max_rl_bandit_values: PositiveInt = 2**26
-    """A bandit's actions times the square of its columns: two for a number, and one for a level."""
+    """A bandit's actions times the square of its columns: three for a number, and one for a level."""
     max_rl_evaluation_steps: PositiveInt = 200_000_000
     """Steps that one `evaluate` of a session may take."""
     max_rl_planning_seconds: PositiveFloat = 30

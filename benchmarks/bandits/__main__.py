@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import orjson
+import pandas as pd
 import psutil
 
 from app.rl import kinds
@@ -20,6 +21,8 @@ from benchmarks.bandits.streams import STREAMS, Floats, Stream, clicks
 from benchmarks.report import print_table
 from benchmarks.serving.environments import Environments
 from tests.rl.bandit.bandits import act, greedy, learn_log, log_of, new_bandit, reward
+
+_LEAST_DECISIONS = 10_000
 
 
 def drawn_rewards(stream: Stream, seed: int) -> Floats:
@@ -40,22 +43,30 @@ def expected(stream: Stream, chosen: list[int]) -> float:
     return float(stream.chances[np.arange(len(chosen)), chosen].mean())
 
 
+def contest(peers_python: Path, stream: Stream, seed: int, batch: int) -> dict[str, float]:
+    """Returns each contender's mean reward on one stream."""
+    rewards = drawn_rewards(stream, seed)
+    given = orjson.dumps({"states": stream.states, "rewards": rewards.tolist(), "batch": batch})
+    choices = orjson.loads(subprocess.check_output([peers_python, "-P", PEERS], input=given))
+    choices["learnd"] = play(new_bandit(range(rewards.shape[1]), seed=seed), stream, rewards, batch)
+    choices["possible"] = stream.chances.argmax(axis=1)
+    return {contender: expected(stream, chosen) for contender, chosen in choices.items()}
+
+
 def quality(options: argparse.Namespace) -> None:
-    command, rows = [Environments(options.environments).programs("bandits") / "python", "-P", PEERS], []
+    """A small table is played in more orders, since a few rows decide its figure."""
+    python, rows = Environments(options.environments).programs("bandits") / "python", []
     for name, make in STREAMS.items():
-        means: dict[str, float] = {}
-        for seed in range(options.seeds):
-            stream, batch = make(seed), 50 if name.startswith("clicks") else 10
-            rewards = drawn_rewards(stream, seed)
-            given = orjson.dumps({"states": stream.states, "rewards": rewards.tolist(), "batch": batch})
-            choices = orjson.loads(subprocess.run(command, input=given, stdout=subprocess.PIPE, check=True).stdout)
-            choices["learnd"] = play(new_bandit(range(rewards.shape[1]), seed=seed), stream, rewards, batch)
-            for contender, chosen in (choices | {"possible": stream.chances.argmax(axis=1)}).items():
-                means[contender] = means.get(contender, 0) + expected(stream, chosen) / options.seeds
-        best = [max((each for each in means if each.startswith(peer)), key=means.get) for peer in ("VW", "LinUCB")]
+        batch = 50 if name.startswith("clicks") else 10
+        seeds = range(max(options.seeds, _LEAST_DECISIONS // len(make(0).states)))
+        runs = pd.DataFrame([contest(python, make(seed), seed, batch) for seed in seeds])
+        means, best = runs.mean(), [runs.filter(like=peer).mean().idxmax() for peer in ("VW", "LinUCB")]
+        lead = runs["learnd"] - runs[means[best].idxmax()]
         figures = [f"{means[each]:.4f}" for each in ("possible", "learnd", "VW --epsilon 0.05", "LinUCB 1.0")]
-        rows.append([name, *figures, *(f"{means[each]:.4f} ({each})" for each in best)])
-    print_table(["stream", "possible", "learnd", "VW default", "LinUCB default", "best VW", "best LinUCB"], rows)
+        figures += [f"{means[each]:.4f} ({each})" for each in best]
+        rows.append([name, len(runs), *figures, f"{lead.mean():+.4f} ± {lead.sem():.4f}"])
+    contenders = ["possible", "learnd", "VW default", "LinUCB default", "best VW", "best LinUCB"]
+    print_table(["stream", "seeds", *contenders, "lead over the best peer"], rows)
 
 
 def revenue(_: argparse.Namespace) -> None:

@@ -30,6 +30,14 @@ def clicks(seed: int, n: int = 30_000, n_adverts: int = 8, shared: float = 0.0, 
     return Stream(states, chances)
 
 
+def peaked(stream: Stream, seed: int) -> Stream:
+    """Gives each advert an age that it suits best."""
+    best = np.random.default_rng([seed, 3]).uniform(25, 55, stream.chances.shape[1])
+    ages = np.array([[state["age"]] for state in stream.states])
+    odds = stream.chances / (1 - stream.chances) * np.exp(0.5 - ((ages - best) / 15) ** 2)
+    return Stream(stream.states, odds / (1 + odds))
+
+
 def padded(stream: Stream, n_features: int, seed: int) -> Stream:
     """Adds features that have no effect."""
     noise = np.random.default_rng([seed, 1]).normal(size=(len(stream.states), n_features)).tolist()
@@ -62,6 +70,7 @@ STREAMS: dict[str, Callable[[int], Stream]] = {
     "clicks, 8 adverts": clicks,
     "clicks, 20 similar adverts": lambda seed: clicks(seed, n_adverts=20, shared=0.4, own=0.25),
     "clicks, 40 useless features": lambda seed: padded(clicks(seed), 40, seed),
+    "clicks, a best age": lambda seed: peaked(clicks(seed), seed),
     "digits": lambda seed: bundled("digits", seed),
     "breast cancer": lambda seed: bundled("breast_cancer", seed),
     "penguins": lambda seed: from_r("palmerpenguins", "penguins", "species", seed),

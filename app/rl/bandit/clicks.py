@@ -40,6 +40,15 @@ def curve_of(square: Floats, products: Floats, coefficients: Floats, usual_rate:
     return n_rarer / (n_rarer + _HALF_TRUSTED_AT), math.log(rate / (1 - rate)) - slope * between_means, slope
 
 
+def most_curvature(square: Floats, slopes: Floats) -> Floats:
+    """Returns the largest coefficient of each number's standardised square that the curve alone would account for.
+
+    It is twice what a logistic curve with these `slopes` gives a normal variable. A square would count that again.
+    """
+    rate = (square[INTERCEPT, REWARD] + 1) / (square[INTERCEPT, INTERCEPT] + 2)
+    return slopes**2 * (math.sqrt(2) * (1 - 2 * rate) / (rate * (1 - rate)) if are_clicks(square) else 0.0)
+
+
 @compiled
 def bent(linear: float, curve: Floats) -> float:
     share, log_odds = curve[0], curve[1] + curve[2] * linear

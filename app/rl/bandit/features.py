@@ -21,6 +21,9 @@ MOST_LEVELS = 100
 MOST_COLUMNS = 1_024
 LARGEST_NUMBER = 1e30
 INTERCEPT, REWARD = 0, 1
+MISSING, SQUARE = 1, 2
+"""How far after a number's own column lie the one that is 1 where it is missing, and that of its square."""
+_NUMBER_COLUMNS = 3
 CATEGORY = -1
 """Stands for the column of a category, which has one for each level instead."""
 
@@ -32,7 +35,7 @@ _BOOLEANS = {"true": "true", "1": "true", "false": "false", "0": "false"}
 class Feature:
     index: int
     column: int
-    """A number's column. The next one is 1 where the number is missing."""
+    """The first of a number's columns."""
     origin: float = 0.0
     """The first value. It is subtracted, so that sums of squares keep the digits of large, close numbers."""
     levels: dict[str, int] = field(default_factory=dict)
@@ -44,7 +47,8 @@ class Features:
     def __init__(self, by_name: dict[str, Feature]) -> None:
         self.by_name = by_name
         self.columns = np.array([feature.column for feature in by_name.values()], np.int64)
-        self.n_columns = 2 + sum(len(each.levels) if each.column == CATEGORY else 2 for each in by_name.values())
+        widths = (len(each.levels) if each.column == CATEGORY else _NUMBER_COLUMNS for each in by_name.values())
+        self.n_columns = 2 + sum(widths)
         self.types = {name: "category" if each.column == CATEGORY else "number" for name, each in by_name.items()}
         self.full = [name for name, feature in by_name.items() if feature.is_full]
 
@@ -76,7 +80,7 @@ class Features:
                     by_name[name] = Feature(len(by_name), CATEGORY)
                 else:
                     by_name[name] = Feature(len(by_name), n_columns, _number(name, value))
-                    n_columns += 2
+                    n_columns += _NUMBER_COLUMNS
                 _check_room(name, len(by_name), n_columns, max(most_columns, self.n_columns))
             if by_name[name].column == CATEGORY:
                 levels.append((by_name[name], level_of(value)))
@@ -139,8 +143,8 @@ def _check_room(name: str, n_features: int, n_columns: int, most_columns: int) -
     if n_columns > most_columns:
         raise OverLimit(
             tr(
-                "There is no room for the feature {name}: this bandit has at most {limit:,} columns, two for a number "
-                "and one for a level. See the limit max_rl_bandit_values.",
+                "There is no room for the feature {name}: this bandit has at most {limit:,} columns, three for a "
+                "number and one for a level. See the limit max_rl_bandit_values.",
                 name=shown(name),
                 limit=most_columns,
             )

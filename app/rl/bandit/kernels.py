@@ -6,7 +6,7 @@ import numpy as np
 
 from app.compiled import compiled
 from app.rl.bandit.clicks import bent
-from app.rl.bandit.features import CATEGORY, INTERCEPT, REWARD
+from app.rl.bandit.features import CATEGORY, INTERCEPT, MISSING, REWARD, SQUARE
 from app.rl.records import Floats, Indexes
 
 _GRID_CELLS = 32
@@ -26,11 +26,11 @@ def _expand(row: Floats, columns: Indexes, expanded: Floats) -> None:
         value, column = row[feature] if feature < len(row) else np.nan, columns[feature]
         if math.isnan(value):
             if column != CATEGORY:
-                expanded[column + 1] = 1.0
+                expanded[column + MISSING] = 1.0
         elif column == CATEGORY:
             expanded[int(value)] = 1.0
         else:
-            expanded[column] = value
+            expanded[column], expanded[column + SQUARE] = value, value * value
 
 
 @compiled
@@ -58,25 +58,30 @@ def accumulate(
 
 
 @compiled
-def standardise(row: Floats, columns: Indexes, n_columns: int, used: Indexes, means: Floats, scales: Floats) -> Floats:
-    """Returns the row's `used` columns, with numbers as standard scores. A missing number is 0."""
-    expanded, scores = np.zeros(n_columns + 1), np.empty(len(used))
-    _expand(row, columns, expanded)
-    for index in range(len(used)):
-        column = used[index]
-        scores[index] = (expanded[column] - means[index] * (1 - expanded[column + 1])) / scales[index]
-    return scores
+def _combine(raw: Floats, sources: Indexes, multiples: Floats, terms: Floats) -> None:
+    for term in range(len(terms)):
+        terms[term] = 0.0
+        for part in range(sources.shape[1]):
+            terms[term] += multiples[term, part] * raw[sources[term, part]]
 
 
 @compiled
-def standardise_all(
-    rows: Floats, columns: Indexes, n_columns: int, used: Indexes, means: Floats, scales: Floats
-) -> Floats:
-    scores = np.empty((len(rows), len(used)))
+def combine(raw: Floats, sources: Indexes, multiples: Floats) -> Floats:
+    """Converts a matrix's columns from raw ones to a prior's terms."""
+    terms = np.empty((len(raw), len(sources)))
+    for index in range(len(raw)):
+        _combine(raw[index], sources, multiples, terms[index])
+    return terms
+
+
+@compiled
+def terms_of(rows: Floats, columns: Indexes, n_columns: int, sources: Indexes, multiples: Floats) -> Floats:
+    """Converts rows of features to a prior's terms."""
+    expanded, terms = np.empty(n_columns), np.empty((len(rows), len(sources)))
     for index in range(len(rows)):
-        for position, score in enumerate(standardise(rows[index], columns, n_columns, used, means, scales)):
-            scores[index, position] = score
-    return scores
+        _expand(rows[index], columns, expanded)
+        _combine(expanded, sources, multiples, terms[index])
+    return terms
 
 
 @compiled
@@ -106,14 +111,14 @@ def solve(factor: Floats, values: Floats) -> Floats:
 
 @compiled
 def posterior(
-    scores: Floats, coefficients: Floats, curves: Floats, factors: Floats, noises: Floats, arms: Indexes
+    terms: Floats, coefficients: Floats, curves: Floats, factors: Floats, noises: Floats, arms: Indexes
 ) -> tuple[Floats, Floats]:
     """Returns each arm's estimated reward, and its standard error."""
-    means, errors, solved = np.zeros(len(arms)), np.zeros(len(arms)), np.empty(len(scores))
+    means, errors, solved = np.zeros(len(arms)), np.zeros(len(arms)), np.empty(len(terms))
     for index in range(len(arms)):
-        for column in range(len(scores)):
-            solved[column] = scores[column]
-            means[index] += scores[column] * coefficients[arms[index], column]
+        for column in range(len(terms)):
+            solved[column] = terms[column]
+            means[index] += terms[column] * coefficients[arms[index], column]
         means[index] = bent(means[index], curves[arms[index]])
         _substitute_forward(factors[arms[index]], solved)
         for value in solved:

@@ -10,7 +10,8 @@ from app.errors import InvalidInput, listed
 from app.messages import tr
 from app.rl.bandit.arms import Arms
 from app.rl.bandit.features import CATEGORY, LARGEST_NUMBER, MOST_LEVELS, Features, level_of
-from app.rl.bandit.model import Model, fence_of
+from app.rl.bandit.model import Model
+from app.rl.bandit.prior import fence_of
 from app.rl.bandit.requests import Value
 from app.rl.fields import Label, Reply
 from app.rl.records import Floats, Indexes

@@ -39,7 +39,7 @@ class BanditAgent(Input):
     """Multiplies the uncertainty of each action's estimated reward. The textbook's Thompson sampling has 1."""
     optimism: float = Field(0.7, ge=0, le=100)
     """The standard errors that are added to each estimate before sampling. The textbook's Thompson sampling has 0."""
-    epsilon: float = Field(0.005, ge=1e-6, le=1)
+    epsilon: float = Field(0.002, ge=1e-6, le=1)
     """The share of decisions that is spread evenly, so that every allowed action keeps a chance."""
     half_life: float | None = Field(None, ge=1, le=1e15)
     """The decisions after which a reward counts half. Null never forgets."""

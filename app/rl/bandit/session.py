@@ -13,6 +13,7 @@ from app.limits import Limits
 from app.messages import tr
 from app.rl.bandit import kernels
 from app.rl.bandit.arms import MOST_ARMS, Arms, assigned
+from app.rl.bandit.budgets import Budgets
 from app.rl.bandit.features import MOST_COLUMNS, MOST_LEVELS, Features, ranked_values
 from app.rl.bandit.logs import LearnedLog, Log
 from app.rl.bandit.memory import Memory
@@ -32,7 +33,6 @@ from app.rl.base import Analysis, BaseSession
 from app.rl.fields import Label, Reply
 from app.rl.records import Floats
 
-_PRICE_STEP = 0.5
 _LOGS_REMEMBERED = 100
 _LEAST_BATCH, _CHEAP_DECISION = 1_000, 100_000
 
@@ -57,6 +57,7 @@ class BanditSession(BaseSession):
 
     def configure(self, settings: BanditEnvironment, arms: Arms) -> None:
         self.settings, self.arms, self.environment = settings, arms, settings.model_dump()
+        self.budgets = Budgets(arms, self.memory, settings.horizon)
 
     def describe(self) -> Reply:
         memory = self.memory
@@ -92,7 +93,7 @@ class BanditSession(BaseSession):
     def act(self, request: BanditAct) -> list[Reply]:
         states, allowed = request.all_states, self.arms.allowed(request.actions)
         self._check_batch(len(states))
-        self._check_budgets(allowed, len(states) if request.explore else 1)
+        self.budgets.check(allowed, len(states) if request.explore else 1)
         pointer = "/state" if request.states is None else "/states/{}"
         if not request.explore:
             rows = self.memory.model.features.matrix(self._rows(states, pointer)[0])
@@ -157,7 +158,7 @@ class BanditSession(BaseSession):
         return {"n_rows": len(learned.arms), "features": list(log.features), "warnings": warnings}
 
     def prepare_evaluation(self, request: Log) -> Analysis:
-        self._check_budgets(self.arms.active, 1)
+        self.budgets.check(self.arms.active, 1)
         policy = self._policy(self.arms.active)
         log = request.suited_to(policy.features)
         return partial(score, log, policy, self.arms, self.memory.default_reward, log.id in self.logs)
@@ -171,7 +172,7 @@ class BanditSession(BaseSession):
                 "action": arms.labels[arm],
                 "decisions": spent[arm],
                 "mean_reward": _mean(totals[arm]),
-                "budget_left": self._left(arm) if arm in arms.budgets else None,
+                "budget_left": self.budgets.left(arm) if arm in arms.budgets else None,
                 "pending_decisions": spent[arm] - int(totals[arm, REWARDS]),
                 "logged": int(tally.logged[arm, REWARDS]),
                 "logged_mean_reward": _mean(tally.logged[arm]),
@@ -199,7 +200,7 @@ class BanditSession(BaseSession):
 
         fit, agent = model.fit(), self.agent
         prior = model.prior = fit.prior
-        arms, paces, fenced = np.array(self._affordable(allowed)), self._paces(), np.array(row, float)
+        arms, paces, fenced = np.array(self.budgets.affordable(allowed)), self.budgets.paces(), np.array(row, float)
         kernels.clip(fenced, prior.fences)
         means, errors = fit.posterior(model.features, fenced, arms)
         # While clicks are all that has come in, the least known arm is the least clicked, and deserves no favour.
@@ -211,7 +212,7 @@ class BanditSession(BaseSession):
             means, errors, optimism, agent.exploration, prior.unit, arms, memory.prices, least, draw
         )
         if self.settings.horizon:
-            self._adjust_prices(dict(zip(arms.tolist(), chances.tolist(), strict=True)), paces)
+            self.budgets.adjust_prices(dict(zip(arms.tolist(), chances.tolist(), strict=True)), paces)
 
         arm, age = int(arms[index]), memory.age + 1 / (agent.half_life or math.inf)
         memory.happen("decide", now, age, arm, fenced.tolist())
@@ -219,31 +220,9 @@ class BanditSession(BaseSession):
             memory.happen("expire", ledger.issued - kept)
         return _decision(f"{ledger.prefix}-{ledger.issued}", self.arms.labels[arm], float(chances[index]), explored)
 
-    def _left(self, arm: int) -> int:
-        return max(self.arms.budgets[arm] - self.memory.spent[arm], 0)
-
-    def _affordable(self, allowed: list[int]) -> list[int]:
-        budgets = self.arms.budgets
-        return [arm for arm in allowed if arm not in budgets or self._left(arm)] if budgets else allowed
-
-    def _paces(self) -> Floats:
-        """Returns the share of the decisions until the horizon that each arm can pay for."""
-        paces = np.ones(len(self.arms.labels))
-        if (to_come := (self.settings.horizon or 0) - self.memory.ledger.issued) > 0:
-            for arm in self.arms.budgets:
-                paces[arm] = min(self._left(arm) / to_come, 1)
-        return paces
-
-    def _adjust_prices(self, chances: dict[int, float], paces: Floats) -> None:
-        """Raises the price of an arm that is chosen faster than its pace, and lowers that of one chosen slower."""
-        prices = self.memory.prices
-        for arm in self.arms.budgets:
-            step = _PRICE_STEP / math.sqrt(self._left(arm) + 10)
-            prices[arm] = max(prices[arm] + step * (chances.get(arm, 0) - paces[arm]), 0) if paces[arm] < 1 else 0
-
     def _policy(self, allowed: list[int]) -> Policy:
         self.close_windows()
-        return self.memory.model.policy(self._affordable(allowed))
+        return self.memory.model.policy(self.budgets.affordable(allowed))
 
     def _estimates(self, rows: Floats, arms: list[int]) -> list[float]:
         distinct, indexes = np.unique(np.array(arms, np.int64), return_inverse=True)
@@ -327,21 +306,6 @@ class BanditSession(BaseSession):
                 memory.clear_arm(arm)
             if arm not in self.arms.budgets or not settings.horizon:
                 memory.prices[arm] = 0
-
-    def _check_budgets(self, allowed: list[int], count: int) -> None:
-        if not allowed:
-            raise InvalidInput(
-                tr("Each of these actions is retired. PATCH the session to bring one back."), pointer="/actions"
-            )
-        if all(arm in self.arms.budgets for arm in allowed) and (left := sum(map(self._left, allowed))) < count:
-            detail = tr(
-                "The budgets of {actions} have {left:,} decisions left, and this call needs {count:,}. "
-                "Raise a budget with PATCH, or allow an action that has none.",
-                actions=listed(self.arms.labels[arm] for arm in allowed),
-                left=left,
-                count=count,
-            )
-            raise Conflict(detail, code="budget_spent")
 
     def _check_batch(self, count: int) -> None:
         most = self.limits.max_rl_batch

@@ -16,7 +16,7 @@ from app.limits import Limits
 from app.messages import tr
 from app.rl.bandit.arms import Arms
 from app.rl.bandit.features import Feature, Features
-from app.rl.bandit.model import Prior
+from app.rl.bandit.prior import Prior
 from app.rl.bandit.requests import BanditAgent, BanditEnvironment, NewBandit
 from app.rl.bandit.session import BanditSession
 from app.rl.fields import Reply

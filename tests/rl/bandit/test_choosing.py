@@ -59,7 +59,7 @@ def test_optimism_prefers_the_less_known_of_two_equal_actions():
         learn(session, [{"state": {}, "action": a, "reward": r} for a in "a" * 45 + "b" * 5 for r in (-1, 1)])
         return next(each["probability"] for each in act(session, [{}] * 30) if each["action"] == "b")
 
-    known, unknown = 91**-0.5, 11**-0.5  # The standard errors after 90 rewards and 10, and the prior's one.
+    known, unknown = 94**-0.5, 14**-0.5  # The standard errors after 90 rewards and 10, and the prior's four.
     assert chance_of_the_less_known(0) == pytest.approx(0.5, abs=0.02)
     assert chance_of_the_less_known(1) == pytest.approx(ndtr((unknown - known) / np.hypot(known, unknown)), abs=0.02)
 
@@ -83,7 +83,7 @@ def test_an_action_that_seldom_pays_but_pays_most_is_found(seed, cost):
 
 
 @pytest.mark.parametrize(
-    ("n_tries", "agent", "chance"), [(30, {}, 0.15), (120, {}, 0.0025), (30, {"exploration": 0}, 0.0025)]
+    ("n_tries", "agent", "chance"), [(30, {}, 0.15), (120, {}, 0.001), (30, {"exploration": 0}, 0.001)]
 )
 def test_a_losing_action_has_a_larger_chance_only_until_it_has_had_its_tries(n_tries, agent, chance):
     session = new_bandit("ab", agent)

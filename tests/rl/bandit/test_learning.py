@@ -27,7 +27,7 @@ def states_of(transitions):
 
 
 def test_the_estimates_are_those_of_ridge_regression_on_standard_scores():
-    given, session = examples(200), new_bandit("ab")
+    given, session = examples(200, seed=1), new_bandit("ab")  # These favour no square.
     for start in (0, 100):
         learn(session, given[start : start + 100])
     numbers = np.array(
@@ -40,26 +40,50 @@ def test_the_estimates_are_those_of_ridge_regression_on_standard_scores():
         np.array([e["reward"] for e in given]),
     )
     n_features = 3 + np.isnan(numbers).sum() / 200 + 1  # The numbers, the gaps of a mean row, and the device.
-    penalty = np.diag([1] + [3.5 * n_features**0.5] * 8)
-    for arm, action in enumerate("ab"):
-        own = np.array([each["action"] == action for each in given])
-        slopes = np.linalg.solve(design[own].T @ design[own] + penalty, design[own].T @ (rewards[own] - rewards.mean()))
-        assert estimates(session, states_of(given))[:, arm] == pytest.approx(rewards.mean() + design @ slopes, abs=1e-6)
+    # One regression: an intercept that is not penalised, and each action's own coefficients, which are.
+    penalty = np.diag([0] + ([4] + [2 * n_features**0.5] * 8) * 2)
+    is_a = np.array([[each["action"] == "a"] for each in given])
+    joint = np.c_[np.ones(200), design * is_a, design * ~is_a]
+    solved = np.linalg.solve(joint.T @ joint + penalty, joint.T @ rewards)
+    expected = solved[0] + design @ solved[1:].reshape(2, -1).T
+    assert estimates(session, states_of(given)) == pytest.approx(expected, abs=1e-6)
 
 
-def test_clicks_are_estimated_on_a_curve_and_other_rewards_on_a_line():
+def test_clicks_are_estimated_on_a_logistic_curve_and_other_rewards_on_a_parabola():
     rng, points = np.random.default_rng(0), np.array([-2.0, 0, 2])
     x, sessions = rng.normal(size=50_000), (new_bandit("a"), new_bandit("a"))
     clicked = rng.random(len(x)) < expit(x - 3)
     for session, unit in zip(sessions, (1, 2), strict=True):
         learn_log(session, log_of({"x": x}, ["a"] * len(x), unit * clicked))
-    curve, line = (estimates(session, [{"x": each} for each in points])[:, 0] for session in sessions)
+    curve, parabola = (estimates(session, [{"x": each} for each in points])[:, 0] for session in sessions)
     assert curve == pytest.approx(expit(points - 3), rel=0.2)
-    assert line == pytest.approx(np.polyval(np.polyfit(x, 2 * clicked, 1), points), abs=1e-4)
+    assert parabola == pytest.approx(np.polyval(np.polyfit(x, 2 * clicked, 2), points), abs=1e-3)
 
 
-def test_the_order_and_the_batching_of_rewards_change_nothing():
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_an_action_that_suits_the_middle_of_a_range_is_chosen_there(unit):
+    rng, session = np.random.default_rng(0), new_bandit(["middle", "even"])
+    ages, shown = rng.uniform(20, 70, 20_000), rng.choice(["middle", "even"], 20_000)
+    chances = np.where(shown == "even", 0.05, 0.1 * np.exp(-(((ages - 45) / 12) ** 2)))
+    known = np.where(rng.random(len(ages)) < 0.1, np.nan, ages * unit)
+    learn_log(session, log_of({"age": known}, shown, rng.random(len(ages)) < chances))
+    assert greedy(session, [{"age": age * unit} for age in (22, 45, 68)]) == ["even", "middle", "even"]
+
+
+def test_a_number_with_two_values_or_a_distant_first_one_keeps_its_straight_effect():
+    rng, session = np.random.default_rng(0), new_bandit("a")
+    act(session, [{"far": -1e4}])
+    flags, far = rng.integers(2, size=2_000), rng.normal(size=2_000)
+    learn_log(session, log_of({"flag": flags * 1.0, "far": far}, ["a"] * 2_000, 3 * flags + far))
+    states = [{"flag": 0, "far": -2}, {"flag": 1, "far": 0}, {"flag": 1, "far": 2}]
+    assert estimates(session, states)[:, 0] == pytest.approx([-2, 3, 5], abs=0.02)
+
+
+@pytest.mark.parametrize("curve", [0, 20])
+def test_the_order_and_the_batching_of_rewards_change_nothing(curve):
     given, ordered, shuffled = examples(120), new_bandit("ab"), new_bandit("ab")
+    for each in given:
+        each["reward"] += curve * (each["state"].get("share", 0.2) - 0.5) ** 2
     learn(ordered, given)
     for each in sorted(given, key=lambda each: each["reward"]):
         learn(shuffled, [each])

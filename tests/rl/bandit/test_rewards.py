@@ -49,7 +49,8 @@ def test_where_only_clicks_are_reported_a_new_action_is_not_judged_by_its_clicks
     assert all(each["held"] and each["q_after"] == each["q_before"] for each in updates)
     assert estimates(session, [{}])[0] == pytest.approx([0.2, 0.2])
     clock.now += 600
-    assert estimates(session, [{}])[0] == pytest.approx([0.2, 0.05], abs=0.002)
+    # The prior counts as four rewards at the mean of the two rates.
+    assert estimates(session, [{}])[0] == pytest.approx([(20 + 0.5) / 104, (5 + 0.5) / 104], abs=0.001)
 
 
 def test_before_the_first_window_ends_an_action_with_no_clicks_is_not_favoured(clock):
