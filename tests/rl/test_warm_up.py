@@ -40,6 +40,7 @@ def use_every_loop():
     bandit, states = bandits.new_bandit(budgets={"a": 5}, horizon=50), [{"x": 1.5, "level": "a"}, {"x": 2}] * 5
     for _ in range(2):
         bandits.reward(bandit, bandits.act(bandit, states), [0, 1] * 5)
+    bandits.learn(bandit, [{"state": {"x": n, "level": str(n % 3)}, "action": "b", "reward": n * n} for n in range(9)])
     bandits.greedy(bandit, states)
     bandits.learn_log(bandit, bandits.log_of({"x": np.arange(3.0)}, list("abc"), [0, 1, 0]))
 

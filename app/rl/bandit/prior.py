@@ -83,7 +83,7 @@ def estimate_prior(total: Floats, arms: Iterable[Floats], features: Features, n_
     plain = np.r_[INTERCEPT, flags]
     scores = _terms(numbers, means[varies], np.ones(len(numbers)), 0.0, deviations[varies])
     has_square, squares = _squares(total, numbers, counts[varies], means[varies], deviations[varies])
-    as_they_are = np.tile(plain, (4, 1)).T, np.tile([1.0, 0, 0, 0], (len(plain), 1))
+    as_they_are = plain[:, None].repeat(4, axis=1), np.tile([1.0, 0, 0, 0], (len(plain), 1))
     sources, multiples = map(np.concatenate, zip(as_they_are, scores, squares, strict=True))
 
     n_linear = len(plain) + len(numbers)

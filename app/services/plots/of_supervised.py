@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from app.errors import InvalidInput, shown
 from app.libraries import Deferred
-from app.messages import tr, trn
+from app.messages import joined, tr, trn
 from app.ml.metrics import ClassificationMetrics, label_text, positive_class
 from app.ml.supervised.models import Classifier, Regressor, SupervisedModel
 from app.ml.supervised.targets import UNLABELLED, class_texts
@@ -199,9 +199,8 @@ class RegressorPictures(_SupervisedPictures):
         if evaluation := self._model.description.row_evaluation:
             scores = (evaluation.test or evaluation.train).model_dump()
             names = {"R²": scores.get("r2"), "RMSE": scores.get("rmse")}
-            notes.insert(
-                1, ", ".join(f"{name} {number(value)}" for name, value in names.items() if value is not None) + "."
-            )
+            known = joined((f"{name} {number(value)}" for name, value in names.items() if value is not None), ", ")
+            notes.insert(1, tr("Scores: {scores}.", scores=known))
         scatter = against_diagonal(actual, predicted, columns.colour(requested.color, None))
         return scatter.figure(*notes, tr("A perfect prediction lies on the dashed line."), width=440, height=440)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from app.errors import InvalidInput, shown, suggestion
-from app.messages import tr, trn
+from app.messages import joined, tr, trn
 from app.ml.features.feature import FIRST_LEVEL, Feature
 from app.ml.features.reader import FeatureReader, FeatureValues
 from app.ml.features.rows import JsonRows, TableRows
@@ -90,7 +90,7 @@ class Sweep:
                 "With {n:,} other features held at the median or the commonest value.",
                 len(others),
             )
-        held = ", ".join(f"{label(each.name, 24)} = {label(str(each.typical), 20)}" for each in others)
+        held = joined((f"{label(each.name, 24)} = {label(str(each.typical), 20)}" for each in others), ", ")
         return tr("With {values}.", values=held) if others else ""
 
     @cached_property
