@@ -1,7 +1,6 @@
-"""10,000 rows through trees, in process on one thread, beside ONNX Runtime. Needs uv."""
+"""10,000 rows through trees and an ensemble, in process on one thread, beside ONNX Runtime. Needs uv."""
 
 import argparse
-import json
 import subprocess
 import tempfile
 import timeit
@@ -9,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import orjson
 from sklearn.datasets import make_classification
 
 from app.ml.features.rows import TableRows
@@ -29,10 +29,13 @@ def _cells(algorithm: str, file: Path, programs: Path) -> list[str]:
     predict = partial(model.predict_values, values, PredictOptions())
     with native_threads().limit(limits=1):
         seconds = min(timeit.repeat(predict, number=1, repeat=9))
-    if algorithm == "auto":  # The peer has no such model.
-        return [algorithm, f"{seconds * 1000:.0f} ms", "", "", ""]
-    script = Path(__file__).with_name("in_onnx.py")
-    peer = json.loads(subprocess.check_output([programs / "python", "-P", script, file, algorithm]))
+    members = [
+        {"weight": weight, "x": encoder.transform(values), "form": form}
+        for weight, encoder, form in (model.form.parts(model.encoder) if algorithm == "auto" else [])
+    ]
+    given = orjson.dumps(members, default=lambda each: each.tolist() if isinstance(each, np.ndarray) else dict(each))
+    command = [programs / "python", "-m", "benchmarks.trees.in_onnx", file, algorithm]
+    peer = orjson.loads(subprocess.check_output(command, input=given, cwd=ROOT))
     gap = abs(predict()["probabilities"] - peer["probabilities"]).max()
     times = [f"{each * 1000:.0f} ms" for each in (seconds, peer["seconds"])]
     return [algorithm, *times, f"{seconds / peer['seconds']:.2f}", f"{gap:.1g}"]
