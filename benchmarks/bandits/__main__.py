@@ -64,7 +64,7 @@ def quality(options: argparse.Namespace) -> None:
         lead = runs["learnd"] - runs[means[best].idxmax()]
         figures = [f"{means[each]:.4f}" for each in ("possible", "learnd", "VW --epsilon 0.05", "LinUCB 1.0")]
         figures += [f"{means[each]:.4f} ({each})" for each in best]
-        rows.append([name, len(runs), *figures, f"{lead.mean():+.4f} ± {lead.sem():.4f}"])
+        rows.append([name, str(len(runs)), *figures, f"{lead.mean():+.4f} ± {lead.sem():.4f}"])
     contenders = ["possible", "learnd", "VW default", "LinUCB default", "best VW", "best LinUCB"]
     print_table(["stream", "seeds", *contenders, "lead over the best peer"], rows)
 
