@@ -12,7 +12,7 @@ from app.errors import InvalidInput, OverLimit, listed, shown
 from app.limits import BYTES_PER_JSON_VALUE, Limits
 from app.messages import joined, tr
 from app.ml.arrays import CHUNK_CELLS
-from app.ml.features.rows import JsonRows, RawRows, TableRows
+from app.ml.features.rows import ArrayRows, JsonRows, RawRows, TableRows
 from app.ml.model import PredictOptions, Reply, TableModel
 from app.ml.supervised.comparison import standings
 from app.ml.supervised.models import SupervisedModel
@@ -23,6 +23,7 @@ from app.services.models import LoadedModel, ModelService
 from app.services.sources import File, Sources
 from app.tables.output import check_reply
 from app.tables.reading.inline import InlineTable, read_inline
+from app.tables.reading.json_numbers import read_number_rows
 from app.tables.table import ColumnType, Table, check_size
 from app.tables.values.convert import natural_type
 
@@ -63,6 +64,14 @@ def table_model(loaded: LoadedModel) -> TableModel:
             tr("{model} is a {family}, which answers no rows.", model=shown(loaded.reference), family=family)
         )
     return model
+
+
+def number_rows(loaded: LoadedModel, body: bytes, limits: Limits) -> ArrayRows | None:
+    """Returns the rows of a JSON request, if it has nothing but arrays of numbers for a model of numbers."""
+    if not isinstance(model := loaded.model, TableModel) or not (reader := model.reader).reads_only_numbers:
+        return None
+    values = read_number_rows(body, len(reader.names), limits)
+    return None if values is None else ArrayRows(values, reader.names)
 
 
 def is_quick(loaded: LoadedModel, query: PredictionQuery, n_bytes: int) -> bool:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from app.api.http.replies import to_json, to_json_in_slices
 from app.api.predicting.operation import Rendered
 from app.messages import translate
+from app.ml.features.rows import ArrayRows
 from app.ml.model import Reply
 from app.schema import Notice
 from app.services.downloads import Download
@@ -24,7 +25,7 @@ def render_result(result: Reply | Download, source: object) -> Rendered:
     if isinstance(result, Download):
         return Rendered(to_csv(result.frame), [*_CSV_HEADERS, *warning_headers(result.warnings)])
     # Rows that came as a JSON list are few, or else in a worker. A short body can name a dataset of any length.
-    return Rendered(to_json(result) if isinstance(source, list) else to_json_in_slices(result))
+    return Rendered(to_json(result) if isinstance(source, (list, ArrayRows)) else to_json_in_slices(result))
 
 
 def warning_headers(warnings: Sequence[Notice]) -> list[tuple[bytes, bytes]]:

@@ -10,6 +10,7 @@ from app.api.predicting.parsing import check_source, file_options, json_body
 from app.api.predicting.rendering import render_result
 from app.errors import Forbidden
 from app.messages import tr
+from app.ml.features.rows import ArrayRows
 from app.ml.model import PredictOptions, Reply
 from app.ml.training.request import Probability
 from app.schema import Input, Level
@@ -70,7 +71,12 @@ class PredictRows(Operation[PredictionQuery, Reply | Download]):
     openapi_extra = json_or_file(RowsRequest) | query_parameters(FileQuery)
 
     def parse(self, body: bytes, call: Call, loaded: LoadedModel) -> PredictionQuery:
-        query = _parse_json(body, call) if is_json(body, call.media_type) else _parse_file(body, call)
+        if not is_json(body, call.media_type):
+            query = _parse_file(body, call)
+        elif (rows := self._number_rows(body, call, loaded)) is not None:
+            return PredictionQuery(rows)
+        else:
+            query = _parse_json(body, call)
         check_source(query.source, call)
         if query.options.explain and call.has_predict_key:
             raise Forbidden(tr("This key may not ask to `explain`: an explanation can list training rows."))
@@ -88,6 +94,10 @@ class PredictRows(Operation[PredictionQuery, Reply | Download]):
     def is_single(self, query: PredictionQuery) -> bool:
         return predictions.is_single(query)
 
+    def _number_rows(self, body: bytes, call: Call, loaded: LoadedModel) -> ArrayRows | None:
+        # CSV repeats the cells as they were sent, and an array would make 1.0 of 1.
+        return None if call.query_string or call.wants_csv else predictions.number_rows(loaded, body, call.limits)
+
 
 class EvaluateRows(PredictRows):
     description = "Scores the model on rows that have the target column."
@@ -97,6 +107,9 @@ class EvaluateRows(PredictRows):
 
     def is_quick(self, query: PredictionQuery, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
         return False
+
+    def _number_rows(self, body: bytes, call: Call, loaded: LoadedModel) -> None:
+        """These rows also hold the target, where the class 1 is not the class 1.0."""
 
 
 def _parse_json(body: bytes, call: Call) -> PredictionQuery:

@@ -67,6 +67,7 @@ class FeatureReader:
         self.names = [feature.name for feature in features]
         self._readers = [_numbers if each.is_numeric else _codes if each.has_levels else None for each in features]
         self._not_numbers = [(at, each, self._readers[at]) for at, each in enumerate(features) if each.type != "number"]
+        self.reads_only_numbers = not self._not_numbers
         low, high = np.array([feature.span or (0.0, 0.0) for feature in features]).T
         margin = np.where(high > low, (high - low) * _FAR_OUTSIDE, LARGEST_NUMBER)
         least_known = [-np.inf if each.is_numeric else FIRST_LEVEL for each in features]
@@ -141,7 +142,7 @@ class FeatureReader:
         return FeatureValues(values, bags)
 
     def _from_columns(self, rows: RawRows, notices: list[Notice]) -> FeatureValues:
-        if not self._not_numbers and (numbers := rows.numbers()) is not None:
+        if self.reads_only_numbers and (numbers := rows.numbers()) is not None:
             return FeatureValues(numbers, {})
         if isinstance(rows, JsonRows):
             empty = {position: Bag.of(()) for position, read in enumerate(self._readers) if read is None}

@@ -112,10 +112,7 @@ class TableRows(RawRows):
             return self.table.get_column(name)
         alike = [other for other in self.names() if other.casefold() == name.casefold()]
         if len(alike) != 1:
-            detail = tr(
-                "The rows have no column {name}. They have {names}.", name=shown(name), names=listed(self.names())
-            )
-            raise InvalidInput(detail, code="missing_column")
+            raise _no_column(name, self.names())
         return self.table.get_column(alike[0]).alias(name)
 
 
@@ -143,6 +140,8 @@ class ArrayRows(RawRows):
         return values
 
     def column(self, name: str) -> pl.Series:
+        if name not in self.order:
+            raise _no_column(name, self.order)
         values = self.values[:, self.order.index(name)]
         return pl.Series(name, values.astype(np.float64) if values.dtype.kind == "f" else values, nan_to_null=True)
 
@@ -237,6 +236,11 @@ class JsonRows(RawRows):
             ),
             pointer=f"/rows/{position}",
         )
+
+
+def _no_column(name: str, names: Sequence[str]) -> InvalidInput:
+    detail = tr("The rows have no column {name}. They have {names}.", name=shown(name), names=listed(names))
+    return InvalidInput(detail, code="missing_column")
 
 
 def _nested_cells(rows: Sequence[dict[str, Any]], names: Sequence[str]) -> list[list[Any]]:

@@ -189,3 +189,20 @@ def test_metrics_on_their_own(api):
     assert "2 and 1" in api.refusal("/v1/metrics/regression", {"y_true": [1, 2], "y_pred": [1]})["detail"]
     assert api.post("/v1/metrics/distances", {"a": [[3, 4]], "b": [[0, 0], [3, 0]]}) == {"distances": [[5, 4]]}
     assert "b[0]" in api.refusal("/v1/metrics/distances", {"a": [[3, 4]], "b": [[0]]})["detail"]
+
+
+@pytest.mark.parametrize("n_rows", [1, 300])
+def test_arrays_of_numbers_are_answered_as_objects_are(api, n_rows):
+    random = np.random.default_rng(1)
+    # With several alike rows to a shop, the check for drift looks for ids, which these rows lack.
+    shops = np.arange(400) // 10
+    frame = pd.DataFrame({"shop_id": shops, "a": random.normal(size=40)[shops], "b": random.integers(0, 9, 400)})
+    frame["y"] = frame["a"] + random.normal(size=400)
+    dataset = api.post("/v1/datasets", content=as_file(frame))["id"]
+    request = {"dataset": dataset, "target": "y", "features": ["a", "b"], "validation": {"group_by": "shop_id"}}
+    path = f"/v1/regressors/{api.post('/v1/regressors', request | {'algorithm': 'linear'})['id']}/predict"
+    rows = [[None, 50], *([3 + a, 1] for a in random.normal(size=n_rows - 1))]
+    reply = api.post(path, {"rows": rows})
+    assert reply == api.post(path, {"rows": [{"a": a, "b": b} for a, b in rows]})
+    assert {each["code"] for each in reply["warnings"]} >= {"out_of_range", "unexpected_gaps"}
+    assert read_csv(api.http.post(path, json={"rows": rows}, headers=CSV))[0]["b"] == "50"
