@@ -9,8 +9,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.compiled import compiled_for, compiled_inline
 from app.ml.arrays import Array, Matrix, row_chunks, sparse_matrix, within
+from app.ml.features import loops
 from app.ml.features.dates import Cycle, DatePart, date_part
 from app.ml.features.feature import FIRST_LEVEL, Feature, moment_text
 from app.ml.features.grams import MOST_CHARACTERS, Grams
@@ -75,26 +75,10 @@ class Vocabulary(Stored):
             terms = [terms[term] for term in used.tolist()]
         columns = np.array(list(map(self.indices.get, terms, repeat(-1))), np.int32)[inverse]
         rows, weights = np.empty(len(columns), np.int32), np.empty(len(columns))
-        n_cells = _weigh_terms(
+        n_cells = loops.weigh_terms(
             bag.starts, bag.counts, _NO_IDF if self.idf is None else self.idf, rows, columns, weights
         )
         return rows[:n_cells], columns[:n_cells], weights[:n_cells]
-
-
-@compiled_for("int64(int32[::1], float64[::1], float64[::1], int32[::1], int32[::1], float64[::1])")
-def _weigh_terms(starts: Array, counts: Array, idf: Array, rows: Array, columns: Array, weights: Array) -> int:
-    """Moves the `columns` that are not -1 to the front, and counts them. Without `idf`, each weighs 1."""
-    n_cells = 0
-    for row in range(len(starts) - 1):
-        first, squares = n_cells, 0.0
-        for at in range(starts[row], starts[row + 1]):
-            if columns[at] >= 0:
-                weight = (1 + np.log(counts[at])) * idf[columns[at]] if len(idf) else 1.0
-                rows[n_cells], columns[n_cells], weights[n_cells] = row, columns[at], weight
-                n_cells, squares = n_cells + 1, squares + weight**2
-        if len(idf):
-            weights[first:n_cells] /= np.sqrt(squares)
-    return n_cells
 
 
 class Effects(Stored):
@@ -223,25 +207,25 @@ class Encoder(Stored):
         is_sparse = self.is_sparse and may_be_sparse
         values = self.logs.forward(feature_values.values) if self.logs else feature_values.values
         x = np.zeros((len(values), self.n_numeric if is_sparse else self.width))
-        _scale_numbers(numeric_block(self._numeric_features, self.dates, values, self.cycles), self._scaling, x)
+        loops.scale_numbers(numeric_block(self._numeric_features, self.dates, values, self.cycles), self._scaling, x)
         if not self.levels and not self.vocabularies:
             return x
         if is_sparse:
             return self._sparse(feature_values, x)
-        _set_levels(values, *self._level_lookup, x)
+        loops.set_levels(values, *self._level_lookup, x)
         for rows, columns, weights in self._term_cells(feature_values):
             x[rows, columns] = weights
         for effects, own in self.text_effects:
             bag, source = feature_values.bags[effects.feature], effects.grams or self.vocabulary_of[effects.feature]
             for chunk in row_chunks(len(x), MOST_CHARACTERS):
-                _add_rows(*source.entries(bag if len(x) == 1 else bag.take(chunk)), effects.weights, x[chunk, own])
+                loops.add_rows(*source.entries(bag if len(x) == 1 else bag.take(chunk)), effects.weights, x[chunk, own])
         return x
 
     def _sparse(self, feature_values: FeatureValues, numbers: Array) -> Matrix:
         layout, lookup, _ = self._level_lookup
         size = numbers.size + len(numbers) * len(layout)
         found = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size)
-        n_cells = _find_cells(numbers, feature_values.values, layout, lookup, *found)
+        n_cells = loops.find_cells(numbers, feature_values.values, layout, lookup, *found)
         cells = zip([each[:n_cells] for each in found], *self._term_cells(feature_values), strict=True)
         rows, columns, weights = map(np.concatenate, cells)
         return sparse_matrix(rows, columns, weights, (len(numbers), self.width))
@@ -317,59 +301,6 @@ class Encoder(Stored):
         layout = [(at, offsets[index], len(values)) for index, (at, _, values) in enumerate(tables)]
         columns, values = (np.concatenate([[], *(table[part] for table in tables)]) for part in (1, 2))
         return np.array(layout, np.int32).reshape(-1, 3), columns.astype(np.int32), values
-
-
-@compiled_for("void(float64[:, :], float64[:, ::1], float64[:, ::1])")
-def _scale_numbers(numbers: Array, scaling: Array, x: Array) -> None:
-    for row in range(numbers.shape[0]):
-        for column in range(numbers.shape[1]):
-            value = scaling[0, column] if np.isnan(numbers[row, column]) else numbers[row, column]
-            x[row, column] = (value - scaling[1, column]) / scaling[2, column]
-
-
-@compiled_inline
-def _entry_of(values: Array, row: int, layout: Array, table: int, columns: Array) -> Any:
-    """Returns where a row's code is in one of the tables of `_level_lookup`, or -1 if it has no column."""
-    code = values[row, layout[table, 0]]
-    if not 0 <= code < layout[table, 2]:
-        return -1
-    entry = layout[table, 1] + np.int64(code)
-    return entry if columns[entry] >= 0 else -1
-
-
-@compiled_for("void(float64[:, :], int32[:, ::1], int32[::1], float64[::1], float64[:, ::1])")
-def _set_levels(values: Array, layout: Array, columns: Array, weights: Array, x: Array) -> None:
-    for row in range(x.shape[0]):
-        for table in range(len(layout)):
-            entry = _entry_of(values, row, layout, table, columns)
-            if entry >= 0:
-                x[row, columns[entry]] = weights[entry]
-
-
-@compiled_for("int64(float64[:, ::1], float64[:, :], int32[:, ::1], int32[::1], int32[::1], int32[::1], float64[::1])")
-def _find_cells(
-    numbers: Array, values: Array, layout: Array, lookup: Array, rows: Array, columns: Array, weights: Array
-) -> int:
-    """Lists the numbers that are not 0 and the one-hot levels, and returns how many there are."""
-    n_cells = 0
-    for row in range(numbers.shape[0]):
-        for column in range(numbers.shape[1]):
-            if numbers[row, column] != 0:
-                rows[n_cells], columns[n_cells], weights[n_cells] = row, column, numbers[row, column]
-                n_cells += 1
-        for table in range(len(layout)):
-            entry = _entry_of(values, row, layout, table, lookup)
-            if entry >= 0:
-                rows[n_cells], columns[n_cells], weights[n_cells] = row, lookup[entry], 1
-                n_cells += 1
-    return n_cells
-
-
-@compiled_for("void(int32[::1], int32[::1], float64[::1], float64[:, ::1], float64[:, :])")
-def _add_rows(rows: Array, terms: Array, values: Array, weights: Array, sums: Array) -> None:
-    for at in range(len(rows)):
-        for column in range(weights.shape[1]):
-            sums[rows[at], column] += values[at] * weights[terms[at], column]
 
 
 def numeric_positions(features: Sequence[Feature]) -> Array:
