@@ -7,7 +7,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 from pydantic import model_validator
 
-from app.compiled import compiled_for
+from app.compiled import compiled_for, compiled_inline
 from app.ml.arrays import Array
 from app.ml.features.feature import Feature
 from app.ml.stored import Stored, require
@@ -16,7 +16,9 @@ DatePart = Literal["month", "day", "weekday", "hour"]
 Seasons = Literal["numbers", "circles", "levels"]
 """How an algorithm takes month, weekday and hour: as they are, as a sine and a cosine, or one-hot."""
 
-_PARTS = get_args(DatePart)
+PARTS = get_args(DatePart)
+PART_VALUES = np.append(np.arange(32.0), np.nan)
+"""All that a part can be. A table of columns has a row for each."""
 _CYCLE_DAYS: dict[DatePart, int] = {"month": 365, "day": 31, "weekday": 7, "hour": 1}
 _VALUES = {"month": range(1, 13), "weekday": range(1, 8), "hour": range(24)}
 _CYCLES_IN_A_TABLE, _CYCLES_IN_A_FOLD = 1.5, 1.05
@@ -44,16 +46,20 @@ class Cycle(Stored):
         return [f"{self.part}={level}" for level in self.levels] or [f"{self.part}.sin", f"{self.part}.cos"]
 
     def transform(self, values: Array) -> Array:
-        part = date_part(values[:, self.feature] / (24 if self.in_hours else 1), self.part)
-        return self._table.take(np.fmax(part, -1).astype(np.intp), axis=0)
+        part = date_part(values[:, self.feature] / self.units_a_day, self.part)
+        return self.table.take(np.fmax(part, -1).astype(np.intp), axis=0)
+
+    @property
+    def units_a_day(self) -> int:
+        return 24 if self.in_hours else 1
 
     @cached_property
-    def _table(self) -> Array:
-        """The columns for each value, and a last row for a missing one."""
+    def table(self) -> Array:
+        """The columns for each of PART_VALUES."""
         values = np.arange(_VALUES[self.part].stop)[:, None]
         angles = 2 * np.pi * values / len(_VALUES[self.part])
         rows = values == self.levels if self.levels else np.hstack([np.sin(angles), np.cos(angles)]).round(12)
-        return np.vstack([rows, np.full(rows.shape[1], np.nan)])
+        return np.vstack([rows, np.full((len(PART_VALUES) - len(rows), rows.shape[1]), np.nan)])
 
 
 def date_parts(features: Sequence[Feature], values: Array) -> list[tuple[int, DatePart]]:
@@ -116,26 +122,31 @@ def _times_around_the_clock(features: Sequence[Feature]) -> list[tuple[int, Date
 def date_part(days: Array, part: DatePart) -> Array:
     """Returns a part of each date in days since 1970, or NaN. Monday is 1."""
     values = np.empty(len(days))
-    _find_parts(days, _PARTS.index(part), values)
+    _find_parts(days, PARTS.index(part), values)
     return values
+
+
+@compiled_inline
+def part_of(days: float, part: int) -> float:
+    """As `date_part`, for one date and an index in PARTS."""
+    if not np.isfinite(days):
+        return np.nan
+    whole = int(np.floor(days))
+    # In cycles of 400 years from 1 March of the year 0, so that a leap day is the last of its year.
+    of_cycle = (whole + 719_468) % 146_097
+    year = (of_cycle - of_cycle // 1_460 + of_cycle // 36_524 - of_cycle // 146_096) // 365
+    of_year = of_cycle - (365 * year + year // 4 - year // 100)
+    from_march = (5 * of_year + 2) // 153
+    month, day = (from_march + 2) % 12 + 1, of_year - (153 * from_march + 2) // 5 + 1
+    weekday = (whole + 3) % 7 + 1  # 1970 began on a Thursday.
+    hour = int(np.rint((days - whole) * 86_400)) // 3600
+    return float((month, day, weekday, hour)[part])
 
 
 @compiled_for("void(Array(float64, 1, 'A', readonly=True), int64, float64[::1])")
 def _find_parts(days: Array, part: int, values: Array) -> None:
     for row in range(len(days)):
-        if not np.isfinite(days[row]):
-            values[row] = np.nan
-            continue
-        whole = int(np.floor(days[row]))
-        # In cycles of 400 years from 1 March of the year 0, so that a leap day is the last of its year.
-        of_cycle = (whole + 719_468) % 146_097
-        year = (of_cycle - of_cycle // 1_460 + of_cycle // 36_524 - of_cycle // 146_096) // 365
-        of_year = of_cycle - (365 * year + year // 4 - year // 100)
-        from_march = (5 * of_year + 2) // 153
-        month, day = (from_march + 2) % 12 + 1, of_year - (153 * from_march + 2) // 5 + 1
-        weekday = (whole + 3) % 7 + 1  # 1970 began on a Thursday.
-        hour = int(np.rint((days[row] - whole) * 86_400)) // 3600
-        values[row] = (month, day, weekday, hour)[part]
+        values[row] = part_of(days[row], part)
 
 
 def _known(days: Array) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import accumulate, pairwise, repeat
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from app.ml.arrays import Array, Matrix, row_chunks, sparse_matrix, within
 from app.ml.features import loops
-from app.ml.features.dates import Cycle, DatePart, date_part
+from app.ml.features.dates import PART_VALUES, PARTS, Cycle, DatePart, date_part
 from app.ml.features.feature import FIRST_LEVEL, Feature, moment_text
 from app.ml.features.grams import MOST_CHARACTERS, Grams
 from app.ml.features.logs import LogScale
@@ -72,12 +72,11 @@ class Vocabulary(Stored):
         terms, inverse = bag.terms, bag.indices
         if len(terms) > len(inverse):  # A few rows of a large bag.
             used, inverse = np.unique(inverse, return_inverse=True)
-            terms = [terms[term] for term in used.tolist()]
-        columns = np.array(list(map(self.indices.get, terms, repeat(-1))), np.int32)[inverse]
-        rows, weights = np.empty(len(columns), np.int32), np.empty(len(columns))
-        n_cells = loops.weigh_terms(
-            bag.starts, bag.counts, _NO_IDF if self.idf is None else self.idf, rows, columns, weights
-        )
+            terms, inverse = [terms[term] for term in used.tolist()], inverse.astype(np.int32)
+        column_of = np.fromiter(map(self.indices.get, terms, repeat(-1)), np.int32, len(terms))
+        idf, size = _NO_IDF if self.idf is None else self.idf, len(inverse)
+        rows, columns, weights = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size)
+        n_cells = loops.weigh_terms(bag.starts, inverse, bag.counts, column_of, idf, rows, columns, weights)
         return rows[:n_cells], columns[:n_cells], weights[:n_cells]
 
 
@@ -207,19 +206,25 @@ class Encoder(Stored):
         is_sparse = self.is_sparse and may_be_sparse
         values = self.logs.forward(feature_values.values) if self.logs else feature_values.values
         x = np.zeros((len(values), self.n_numeric if is_sparse else self.width))
-        loops.scale_numbers(numeric_block(self._numeric_features, self.dates, values, self.cycles), self._scaling, x)
+        loops.set_numbers(values, *self._number_lookup, x)
         if not self.levels and not self.vocabularies:
             return x
         if is_sparse:
             return self._sparse(feature_values, x)
         loops.set_levels(values, *self._level_lookup, x)
-        for rows, columns, weights in self._term_cells(feature_values):
-            x[rows, columns] = weights
-        for effects, own in self.text_effects:
-            bag, source = feature_values.bags[effects.feature], effects.grams or self.vocabulary_of[effects.feature]
+        for at, vocabulary in self._term_columns.items():
+            loops.set_cells(*vocabulary.entries(feature_values.bags[at]), self._first_columns.get(at, 0), x)
+        if self.text_effects and len(x) == 1:
+            self._add_text_effects(feature_values, x)
+        elif self.text_effects:
             for chunk in row_chunks(len(x), MOST_CHARACTERS):
-                loops.add_rows(*source.entries(bag if len(x) == 1 else bag.take(chunk)), effects.weights, x[chunk, own])
+                self._add_text_effects(feature_values.take(chunk), x[chunk])
         return x
+
+    def _add_text_effects(self, feature_values: FeatureValues, x: Array) -> None:
+        for effects, own in self.text_effects:
+            source = effects.grams or self.vocabulary_of[effects.feature]
+            loops.add_effects(*source.entries(feature_values.bags[effects.feature]), effects.weights, own.start, x)
 
     def _sparse(self, feature_values: FeatureValues, numbers: Array) -> Matrix:
         layout, lookup, _ = self._level_lookup
@@ -282,8 +287,15 @@ class Encoder(Stored):
         return dict(zip(*(each.tolist() for each in np.unique(self.owners, return_index=True)), strict=True))
 
     @cached_property
-    def _scaling(self) -> Array:
-        return np.array([self.fill, self.offset, self.scale])
+    def _number_lookup(self) -> tuple[Array, Array, Array, Array]:
+        """What `loops.set_numbers` takes: the features, the date parts, their table, and the scaling."""
+        parts = [(at, 1, PARTS.index(part)) for at, part in self.dates]
+        parts += [(cycle.feature, cycle.units_a_day, PARTS.index(cycle.part)) for cycle in self.cycles]
+        tables = [PART_VALUES[:, None]] * len(self.dates) + [cycle.table for cycle in self.cycles]
+        bounds = pairwise(accumulate((table.shape[1] for table in tables), initial=0))
+        layout = np.array([(*part, *own) for part, own in zip(parts, bounds, strict=True)], np.int64).reshape(-1, 5)
+        table = np.hstack([np.empty((len(PART_VALUES), 0)), *tables])
+        return self._numeric_features, layout, table, np.array([self.fill, self.offset, self.scale])
 
     @cached_property
     def _level_lookup(self) -> tuple[Array, Array, Array]:
@@ -307,11 +319,7 @@ def numeric_positions(features: Sequence[Feature]) -> Array:
     return np.flatnonzero([feature.is_numeric for feature in features])
 
 
-def numeric_block(
-    positions: Array, dates: Sequence[tuple[int, DatePart]], values: Array, cycles: Sequence[Cycle] = ()
-) -> Array:
+def numeric_block(positions: Array, dates: Sequence[tuple[int, DatePart]], values: Array) -> Array:
+    """Returns the numeric features and the date parts as they are, before any scaling."""
     block = values if len(positions) == values.shape[1] else values.take(positions, axis=1)
-    if not dates and not cycles:
-        return block
-    parts = [date_part(values[:, at], part) for at, part in dates]
-    return np.column_stack([block, *parts, *(cycle.transform(values) for cycle in cycles)])
+    return np.column_stack([block, *(date_part(values[:, at], part) for at, part in dates)]) if dates else block

@@ -6,14 +6,29 @@ import numpy as np
 
 from app.compiled import compiled_for, compiled_inline
 from app.ml.arrays import Array
+from app.ml.features.dates import part_of
 
 
-@compiled_for("void(float64[:, :], float64[:, ::1], float64[:, ::1])")
-def scale_numbers(numbers: Array, scaling: Array, x: Array) -> None:
-    for row in range(numbers.shape[0]):
-        for column in range(numbers.shape[1]):
-            value = scaling[0, column] if np.isnan(numbers[row, column]) else numbers[row, column]
-            x[row, column] = (value - scaling[1, column]) / scaling[2, column]
+@compiled_inline
+def _scaled(value: float, scaling: Array, column: int) -> Any:
+    return ((scaling[0, column] if np.isnan(value) else value) - scaling[1, column]) / scaling[2, column]
+
+
+@compiled_for("void(float64[:, :], int64[::1], int64[:, ::1], float64[:, ::1], float64[:, ::1], float64[:, ::1])")
+def set_numbers(values: Array, features: Array, parts: Array, table: Array, scaling: Array, x: Array) -> None:
+    """Writes the numeric `features`, and after them the columns of the date parts, from their `table`.
+
+    Each of `parts` is a feature, its units in a day, the part, and where its columns begin and end in the table.
+    `scaling` has the rows fill, offset and scale.
+    """
+    for row in range(len(values)):
+        for column, feature in enumerate(features):
+            x[row, column] = _scaled(values[row, np.uintp(feature)], scaling, column)
+        for at in range(len(parts)):
+            value = part_of(values[row, parts[at, 0]] / parts[at, 1], parts[at, 2])
+            entry = int(value) if 0 <= value < len(table) else len(table) - 1
+            for column in range(parts[at, 3], parts[at, 4]):
+                x[row, len(features) + column] = _scaled(table[entry, column], scaling, len(features) + column)
 
 
 @compiled_inline
@@ -54,23 +69,41 @@ def find_cells(
     return n_cells
 
 
-@compiled_for("void(int32[::1], int32[::1], float64[::1], float64[:, ::1], float64[:, :])")
-def add_rows(rows: Array, terms: Array, values: Array, weights: Array, sums: Array) -> None:
+@compiled_for("void(int32[::1], int32[::1], float64[::1], int64, float64[:, ::1])")
+def set_cells(rows: Array, columns: Array, values: Array, first_column: int, x: Array) -> None:
+    for at in range(len(rows)):
+        x[rows[at], first_column + columns[at]] = values[at]
+
+
+@compiled_for("void(int32[::1], int32[::1], float64[::1], float64[:, ::1], int64, float64[:, ::1])")
+def add_effects(rows: Array, terms: Array, values: Array, weights: Array, first_column: int, x: Array) -> None:
     for at in range(len(rows)):
         for column in range(weights.shape[1]):
-            sums[rows[at], column] += values[at] * weights[terms[at], column]
+            x[rows[at], first_column + column] += values[at] * weights[terms[at], column]
 
 
-@compiled_for("int64(int32[::1], float64[::1], float64[::1], int32[::1], int32[::1], float64[::1])")
-def weigh_terms(starts: Array, counts: Array, idf: Array, rows: Array, columns: Array, weights: Array) -> int:
-    """Moves the `columns` that are not -1 to the front, and counts them. Without `idf`, each weighs 1."""
+@compiled_for(
+    "int64(int32[::1], int32[::1], float64[::1], int32[::1], float64[::1], int32[::1], int32[::1], float64[::1])"
+)
+def weigh_terms(
+    starts: Array,
+    terms: Array,
+    counts: Array,
+    column_of: Array,
+    idf: Array,
+    rows: Array,
+    columns: Array,
+    weights: Array,
+) -> int:
+    """Lists the terms whose column is not -1, and returns how many there are. Without `idf`, each weighs 1."""
     n_cells = 0
     for row in range(len(starts) - 1):
         first, squares = n_cells, 0.0
         for at in range(starts[row], starts[row + 1]):
-            if columns[at] >= 0:
-                weight = (1 + np.log(counts[at])) * idf[columns[at]] if len(idf) else 1.0
-                rows[n_cells], columns[n_cells], weights[n_cells] = row, columns[at], weight
+            column = column_of[terms[at]]
+            if column >= 0:
+                weight = (1 + np.log(counts[at])) * idf[column] if len(idf) else 1.0
+                rows[n_cells], columns[n_cells], weights[n_cells] = row, column, weight
                 n_cells, squares = n_cells + 1, squares + weight**2
         if len(idf):
             weights[first:n_cells] /= np.sqrt(squares)
