@@ -17,6 +17,7 @@ from app.ml.stored import Floats, Hashes, Stored, require
 MOST_CHARACTERS = 1_000
 """The rest of a longer text is left to its words."""
 _LONGEST, _BITS = 3, 21
+_INDEX_BITS = np.uint64(32)
 
 
 class Grams(Stored):
@@ -45,8 +46,12 @@ class Grams(Stored):
     def entries(self, bag: Bag) -> tuple[Array, Array, Array]:
         """Returns the row, column and value of each cell that is not 0."""
         keys, starts = _keys_of(bag)
-        rows, indices, weights = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32), np.empty(len(keys))
-        n_cells = _weigh(keys, starts, self.keys, self.idf, rows, indices, weights)
+        places = np.zeros(len(keys), np.uint64)
+        places = places[: _look_up(keys, starts, self.keys, places)]
+        places.sort()  # NumPy's sort is vectorised, and numba's is not.
+        size = len(places)
+        rows, indices, weights = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size)
+        n_cells = _weigh(places, self.idf, rows, indices, weights)
         return rows[:n_cells], indices[:n_cells], weights[:n_cells]
 
     def spelled(self, index: int) -> str:
@@ -55,7 +60,7 @@ class Grams(Stored):
 
 
 def _keys_of(bag: Bag) -> tuple[Array, Array]:
-    """Returns the keys of all runs, sorted within each row, and where each row's begin."""
+    """Returns the keys of all runs, and where each row's begin."""
     written = [] if bag.texts is None else bag.texts.tolist()
     texts = [f" {folded(text[:MOST_CHARACTERS])[:MOST_CHARACTERS]} " if text else "" for text in written]
     points = np.frombuffer(bytearray("".join(texts), "utf-32-le", "surrogatepass"), "<u4")
@@ -76,7 +81,6 @@ def _find_keys(points: Array, starts: Array, keys: Array) -> None:
                 key = key << np.uint64(_BITS) | np.uint64(points[at] + 1)
                 keys[n_keys] = key
                 n_keys += 1
-        keys[starts[row - 1] : n_keys].sort()
         first, starts[row] = stop, n_keys
 
 
@@ -85,6 +89,7 @@ def _drop_repeats(keys: Array, starts: Array) -> int:
     """Moves each row's different keys to the front, and returns how many there are in all."""
     n_kept = 0
     for row in range(len(starts) - 1):
+        keys[starts[row] : starts[row + 1]].sort()
         for at in range(starts[row], starts[row + 1]):
             if at == starts[row] or keys[at] != keys[n_kept - 1]:
                 keys[n_kept] = keys[at]
@@ -92,25 +97,38 @@ def _drop_repeats(keys: Array, starts: Array) -> int:
     return n_kept
 
 
-@compiled_for("int64(uint64[::1], int64[::1], uint64[::1], float64[::1], int32[::1], int32[::1], float64[::1])")
-def _weigh(keys: Array, starts: Array, known: Array, idf: Array, rows: Array, indices: Array, weights: Array) -> int:
-    n_cells = 0
+@compiled_for("int64(uint64[::1], int64[::1], uint64[::1], uint64[::1])")
+def _look_up(keys: Array, starts: Array, known: Array, places: Array) -> int:
+    """Lists each key that is `known` as its row and its index, in one number. `places` comes as zeros."""
+    n_found = 0
     for row in range(len(starts) - 1):
-        first, count, squares = n_cells, 0, 0.0
-        for at in range(starts[row], starts[row + 1]):
-            count += 1
-            if at + 1 < starts[row + 1] and keys[at + 1] == keys[at]:
-                continue
-            index, size = 0, len(known)
-            while size > 1:
-                half = size >> 1
-                index += half * (known[index + half - 1] < keys[at])
-                size -= half
-            if known[index] == keys[at]:
-                weight = idf[index] if count == 1 else idf[index] * (1 + np.log(count))
-                rows[n_cells], indices[n_cells], weights[n_cells] = row, index, weight
-                n_cells, squares = n_cells + 1, squares + weight**2
-            count = 0
-        for cell in range(first, n_cells):
-            weights[cell] /= np.sqrt(squares)
+        own, indices, size = keys[starts[row] : starts[row + 1]], places[starts[row] : starts[row + 1]], len(known)
+        # Each step of the binary search is taken for all keys together, so that none waits for the one before.
+        while size > 1:
+            half = np.uint64(size >> 1)
+            for at in range(len(own)):
+                indices[at] += half * np.uint64(known[indices[at] + half] <= own[at])
+            size -= size >> 1
+        for at in range(len(own)):
+            is_known = known[indices[at]] == own[at]
+            places[n_found] = np.uint64(row) << _INDEX_BITS | indices[at]
+            n_found += is_known
+    return n_found
+
+
+@compiled_for("int64(uint64[::1], float64[::1], int32[::1], int32[::1], float64[::1])")
+def _weigh(places: Array, idf: Array, rows: Array, indices: Array, weights: Array) -> int:
+    """Makes a cell of each run of equal `places`, and returns how many there are."""
+    n_cells, first, count, squares = 0, 0, 0, 0.0
+    for at, place in enumerate(places):
+        count += 1
+        if at + 1 < len(places) and places[at + 1] == place:
+            continue
+        row, index = place >> _INDEX_BITS, np.uint32(place)
+        weight = idf[index] if count == 1 else idf[index] * (1 + np.log(count))
+        rows[n_cells], indices[n_cells], weights[n_cells] = row, index, weight
+        n_cells, count, squares = n_cells + 1, 0, squares + weight**2
+        if at + 1 == len(places) or places[at + 1] >> _INDEX_BITS != row:
+            weights[first:n_cells] /= np.sqrt(squares)
+            first, squares = n_cells, 0.0
     return n_cells
