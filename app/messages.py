@@ -117,6 +117,8 @@ def _message(text: str, template: str, arguments: dict[str, Any] | list[str]) ->
 
 def _scalar(value: Any) -> str | float:
     """Converts an argument to something that JSON can hold."""
+    if type(value) is str:
+        return value
     value = value.item() if hasattr(value, "dtype") else value
     is_number = isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63)
     return value if is_number or isinstance(value, str) else str(value)

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from app.api.http.state import state_of
 from app.messages import ENGLISH, language, translate
+from app.schema import Notice
 from app.tables.output import to_csv
 
 _SLICE_ITEMS = 1_000
@@ -23,6 +24,8 @@ CSV_REPLY: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"sc
 
 
 def _plain(value: Any) -> Any:
+    if type(value) is Notice:  # `model_dump` would take as long as the rest of a small reply.
+        return vars(value)
     if isinstance(value, str):
         return translate(value)
     if isinstance(value, dict | list):

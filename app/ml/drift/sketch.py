@@ -67,7 +67,8 @@ def _term_measure_of_a_row(bag: Bag, known: Collection[str] | None) -> float:
     weights: list[float] = bag.counts.tolist()
     if known is None or not weights:
         return sum(weights) or np.nan
-    return sum(compress(weights, [bag.terms[term] in known for term in bag.indices.tolist()])) / sum(weights)
+    terms = map(bag.terms.__getitem__, bag.indices.tolist())
+    return sum(compress(weights, map(known.__contains__, terms))) / sum(weights)
 
 
 class Sketch(Stored):

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from pydantic import AfterValidator
 
-from app.errors import InvalidInput, shown
+from app.errors import InvalidInput, listed, shown
 from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.features.ids import holds_ids
@@ -70,6 +70,11 @@ class Feature(Stored):
     @cached_property
     def codes(self) -> dict[str | None, int]:
         return {None: MISSING} | {level: code for code, level in enumerate(self.levels, FIRST_LEVEL)}
+
+    @cached_property
+    def first_levels(self) -> str:
+        """A few of the levels, for a message."""
+        return listed(self.levels, 5)
 
     @cached_property
     def _loose_codes(self) -> dict[str, int]:

@@ -265,7 +265,7 @@ def _codes_of(
             "({levels}).",
             name=shown(feature.name),
             unseen=listed(unseen, 5),
-            levels=listed(feature.levels, 5),
+            levels=feature.first_levels,
         )
         notices.append(Notice(code="unseen_category", detail=detail))
     return codes

@@ -1,10 +1,10 @@
 """Text as counts of terms. A stored model depends on these rules: changing them needs a new format version."""
 
 import re
-from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,7 @@ from app.tables.values.cells import normalized
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _COMBINING_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
 _SYMBOLS = "$£¥€\u2600-\u27bf\U0001f300-\U0001faff"
-_TERM = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[{_COMBINING_MARKS}])+|[{_SYMBOLS}])")
+_TERM = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]++|[{_COMBINING_MARKS}]++)++|[{_SYMBOLS}])")
 
 
 def folded(text: str) -> str:
@@ -26,13 +26,17 @@ def folded(text: str) -> str:
 def terms_of(text: str | None) -> list[str]:
     """Splits text into words, or into characters and their pairs in scripts without spaces."""
     terms: list[str] = []
-    for run, word in _TERM.findall(folded(text or "")):
-        if run:
-            terms += run
-            terms += [run[start : start + 2] for start in range(len(run) - 1)]
-        else:
-            # Phone and order numbers never recur, but that there is one does.
-            terms.append("#" * min(len(word), 12) if len(word) >= 5 and word.isdigit() else word)
+    for piece in folded(text or "").split():
+        if piece.isascii() and piece.isalpha():  # The pattern would take five times as long to say that it is a word.
+            terms.append(piece)
+            continue
+        for run, word in _TERM.findall(piece):
+            if run:
+                terms += run
+                terms += [run[start : start + 2] for start in range(len(run) - 1)]
+            else:
+                # Phone and order numbers never recur, but that there is one does.
+                terms.append("#" * min(len(word), 12) if len(word) >= 5 and word.isdigit() else word)
     return terms
 
 
@@ -50,14 +54,16 @@ class Bag:
 
     @classmethod
     def of(cls, rows: Iterable[Iterable[str]], texts: Sequence[str | None] | None = None) -> "Bag":
-        index_of: dict[str, int] = {}
-        starts, indices, counts = array("i", [0]), array("i"), array("d")
+        index_of: dict[str, int] = defaultdict(count().__next__)
+        indices: list[int] = []
+        counts: list[int] = []
+        starts = [0]
         for row in map(Counter, rows):
-            indices.extend([index_of.setdefault(term, len(index_of)) for term in row])
-            counts.extend(row.values())
+            indices += map(index_of.__getitem__, row)
+            counts += row.values()
             starts.append(len(indices))
-        written = None if texts is None else np.array(texts, object)
-        return cls(list(index_of), np.array(starts, np.int32), np.array(indices, np.int32), np.array(counts), written)
+        arrays = np.array(starts, np.int32), np.array(indices, np.int32), np.array(counts, float)
+        return cls(list(index_of), *arrays, None if texts is None else np.array(texts, object))
 
     @classmethod
     def from_matrix(cls, terms: list[str], matrix: Matrix, texts: Array | None = None) -> "Bag":

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 
 from app.errors import InvalidInput
@@ -49,6 +51,13 @@ def test_terms():
     assert terms_of("Don't call ０１２３４５６: £5!") == ["don", "t", "call", "#######", "£", "5"]
     assert terms_of("很好吃ok") == ["很", "好", "吃", "很好", "好吃", "ok"]
     assert terms_of("हिन्दी भाषा") == ["हिन्दी", "भाषा"]
+
+
+@given(
+    st.lists(st.text("abZ19_'$é好吃ि", max_size=6), max_size=5), st.sampled_from([" ", "\n", "\x1f", "\u3000", "\x85"])
+)
+def test_spaces_part_terms_as_punctuation_does(words, space):
+    assert terms_of(space.join(words)) == terms_of(",".join(words) + ",")
 
 
 def test_chinese_text_is_learned():

@@ -5,7 +5,7 @@ from datetime import date, datetime
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.errors import InvalidInput
@@ -15,6 +15,7 @@ from app.ml.features.feature import Feature
 from app.ml.features.reader import FeatureReader
 from app.ml.features.rows import JsonRows, TableRows
 from app.tables.reading.inline import series_from_json
+from app.tables.values.dates import parse_moment
 
 DAYS = st.dates(date(900, 1, 1), date(3100, 1, 1)).map(str) | st.sampled_from(["2023-02-29", "2024-03-04"])
 FORMATS = ["%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", "%Y/%m/%d %H:%M", "%d/%m/%Y %I:%M %p", "%d.%m.%y", "%d %b %Y"]
@@ -61,6 +62,16 @@ def test_plain_cells_are_read_as_a_column_is(feature, cells, data):
     column = data.draw(st.lists(cells | st.none(), min_size=1, max_size=3))
     as_table = TableRows(series_from_json("x", column).to_frame())
     assert outcome(feature, JsonRows([[cell] for cell in column], ["x"])) == outcome(feature, as_table)
+
+
+@settings(max_examples=300)
+@given(
+    day=DAYS | st.sampled_from(["0000-01-01", "0001-01-01", "2024-13-01"]),
+    clock=st.from_regex(r"T[0-2][0-9]:[0-6][09](:[0-6][09](\.[0-9]{1,7})?)?(Z|[-+][0-2][05]:?[036]0)?", fullmatch=True),
+)
+def test_an_iso_timestamp_is_read_as_any_other_spelling_is(day, clock):
+    # A comma before the clock is no part of ISO 8601.
+    assert parse_moment(day + clock, None) == parse_moment(f"{day}, {clock[1:]}", None)
 
 
 def test_a_timestamp_is_read_on_the_clock_of_the_training_rows():
