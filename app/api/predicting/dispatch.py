@@ -1,5 +1,6 @@
 """Runs an operation on the event loop, in a thread or in a worker process, whichever delays other requests least."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
@@ -23,6 +24,8 @@ from app.services.parsers import LARGE_BODY_BYTES
 from app.tables.reading.file import may_need_sandbox
 
 _SMALL_BODY_BYTES = 2**16
+_TINY_BODY_BYTES = 2**12
+"""Any number of such requests may be half done at once, with no claim on the memory budget."""
 
 
 async def dispatch(operation: Operation[Any, Any], request: Request, body: bytes, loaded: LoadedModel) -> Response:
@@ -30,10 +33,21 @@ async def dispatch(operation: Operation[Any, Any], request: Request, body: bytes
     if len(body) > _SMALL_BODY_BYTES:
         return _SlowResponse(partial(_run_large, services, operation, body, call, loaded))
     query = operation.parse(body, call, loaded)
-    if operation.is_quick(query, call, loaded, len(body)):
+    if not operation.is_quick(query, call, loaded, len(body)):
+        finish = partial(operation.finish, query, call, loaded, services.sources)
+        return _SlowResponse(
+            partial(services.workers.in_prediction_thread, finish, is_single=operation.is_single(query))
+        )
+    if len(body) > _TINY_BODY_BYTES:
         return _RenderedResponse(operation.finish(query, call, loaded, services.sources))
-    finish = partial(operation.finish, query, call, loaded, services.sources)
-    return _SlowResponse(partial(services.workers.in_prediction_thread, finish, is_single=operation.is_single(query)))
+    # Requests that arrived together take each step in turn. The code of one step fits the processor's caches, and that
+    # of a whole request does not.
+    await asyncio.sleep(0)
+    predict = operation.prepare(query, call, loaded, services.sources)
+    await asyncio.sleep(0)
+    result = predict()
+    await asyncio.sleep(0)
+    return _RenderedResponse(operation.render(result, query, call))
 
 
 async def _run_large(

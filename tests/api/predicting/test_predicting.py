@@ -2,6 +2,7 @@
 
 import csv
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -206,3 +207,13 @@ def test_arrays_of_numbers_are_answered_as_objects_are(api, n_rows):
     assert reply == api.post(path, {"rows": [{"a": a, "b": b} for a, b in rows]})
     assert {each["code"] for each in reply["warnings"]} >= {"out_of_range", "unexpected_gaps"}
     assert read_csv(api.http.post(path, json={"rows": rows}, headers=CSV))[0]["b"] == "50"
+
+
+def test_single_rows_that_arrive_together_get_their_own_answers_and_languages(api, path):
+    def ask(position):
+        row = RECORDS[position] | {"land": f"land {position}", **({"day": "soon"} if position % 5 == 0 else {})}
+        headers = {"accept-language": ("en", "zh")[position % 2]}
+        return api.http.post(f"{path}/predict", json={"rows": [row]}, headers=headers).content
+
+    with ThreadPoolExecutor(12) as threads:
+        assert list(threads.map(ask, range(60))) == list(map(ask, range(60)))
