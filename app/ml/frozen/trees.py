@@ -19,7 +19,8 @@ from app.ml.stored import FloatRows, Floats, Hashes, Indices, require
 LEAF = -1
 ABOVE_ALL = 1e200
 """A threshold that sends no value right."""
-_BLOCK_ROWS = 1024
+_MOST_WALKS = 512
+"""A walk is one row's way down one tree. So many go side by side, and stay in the cache."""
 _MISSING_CODE = MOST_CODES
 _PLAIN_SETS = np.arange(_MISSING_CODE + 2) > _MISSING_CODE
 """The first bits of all sets. From bit 0 they are the empty set, and from bit 1 that of a missing number alone."""
@@ -209,20 +210,36 @@ def _sets(trees: Sequence[Nodes]) -> tuple[Array, Array]:
 
 @compiled_inline
 def _step(x: Array, row: int, node: Any, nodes: _Nodes) -> Any:
-    """Returns the next node, or a leaf itself. It has no branch, which the processor would often mispredict.
+    """Returns the child of a split that a row goes to. It has no branch, which the processor would often mispredict.
 
     Unsigned indices spare numba a test for negative ones.
     """
     columns, thresholds, left, right, set_starts, set_bits = nodes
-    stays = columns[node] >> 31  # All ones for LEAF.
-    value = x[np.uintp(row), np.uint32(columns[node] & ~stays)]
+    value = x[np.uintp(row), np.uint32(columns[node])]
     goes_right = value > thresholds[node]
     if len(set_starts):
         code = _MISSING_CODE if value == MISSING_NUMBER else np.int64(value) & (MOST_CODES - 1)
         bit = np.uint64(set_starts[node] + code)
         goes_right |= bool(set_bits[bit >> np.uint64(6)] >> (bit & np.uint64(63)) & np.uint64(1))
-    child = left[node] + ((right[node] - left[node]) & -np.int32(goes_right))
-    return np.uint32((node & stays) | (child & ~stays))
+    return np.uint32(left[node] + ((right[node] - left[node]) & -np.int32(goes_right)))
+
+
+@compiled_inline
+def _walk_to_leaves(x: Array, nodes: _Nodes, rows: Array, reached: Array, going: Array) -> None:
+    """Moves each of `reached` down to the leaf for its one of `rows`. `going` is room for as many indices.
+
+    All walks take a step before any takes the next, so that no step waits for the one before.
+    """
+    columns, n_going = nodes[0], len(reached)
+    for at in range(n_going):
+        going[at] = at
+    while n_going:
+        walks, n_going = going[:n_going], 0
+        for walk in walks:
+            going[np.uintp(n_going)] = walk
+            n_going += columns[reached[walk]] != LEAF
+        for walk in going[:n_going]:
+            reached[walk] = _step(x, rows[walk], reached[walk], nodes)
 
 
 @compiled
@@ -241,22 +258,24 @@ def _add_leaves(
     sums: Array,
 ) -> None:
     n_values, nodes = leaves.shape[1], (columns, thresholds, left, right, set_starts, set_bits)
-    # A block of rows goes through a few trees at a time, so that both stay in the cache.
-    for start in range(0, x.shape[0], _BLOCK_ROWS):
-        for first in range(0, len(roots), 4):
-            last = min(first + 3, len(roots) - 1)
-            for row in range(start, min(start + _BLOCK_ROWS, x.shape[0])):
-                # Four walks side by side, since each step waits for memory.
-                a, b = np.uint32(roots[first]), np.uint32(roots[min(first + 1, last)])
-                c, d = np.uint32(roots[min(first + 2, last)]), np.uint32(roots[last])
-                while max(columns[a], columns[b], columns[c], columns[d]) != LEAF:
-                    a, b = _step(x, row, a, nodes), _step(x, row, b, nodes)
-                    c, d = _step(x, row, c, nodes), _step(x, row, d, nodes)
-                for tree in range(first, last + 1):
-                    leaf = np.uint32(left[(a, b, c, d)[tree - first]])
-                    score = tree % sums.shape[1] if n_values == 1 and sums.shape[1] > 1 else 0
+    rows, reached, going = np.empty((3, _MOST_WALKS), np.uint32)
+    for start in range(0, len(x), _MOST_WALKS):
+        n_rows = min(_MOST_WALKS, len(x) - start)
+        n_trees = min(_MOST_WALKS // n_rows, len(roots))
+        for walk in range(n_trees * n_rows):
+            rows[walk] = start + walk % n_rows
+        for first in range(0, len(roots), n_trees):
+            trees = range(first, min(first + n_trees, len(roots)))
+            for tree in trees:
+                reached[(tree - first) * n_rows :][:n_rows] = roots[tree]
+            _walk_to_leaves(x, nodes, rows, reached[: len(trees) * n_rows], going)
+            for tree in trees:
+                own = reached[(tree - first) * n_rows :]
+                score = tree % sums.shape[1] if n_values == 1 and sums.shape[1] > 1 else 0
+                for row in range(n_rows):
+                    leaf = np.uint32(left[own[row]])
                     for value in range(n_values):
-                        sums[np.uintp(row), np.uintp(score + value)] += leaves[leaf, value]
+                        sums[np.uintp(start + row), np.uintp(score + value)] += leaves[leaf, value]
     for row in range(sums.shape[0]):
         for score in range(sums.shape[1]):
             sums[row, score] = sums[row, score] / divisor + bias[score]
