@@ -11,7 +11,7 @@ from app.limits import Limits
 from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.description import Description, FeatureName
-from app.ml.features.choice import choose_features
+from app.ml.features.choice import check_columns, choose_features
 from app.ml.features.feature import Feature, describe_feature
 from app.ml.features.ids import ENTITY_WORDS, words_of
 from app.ml.supervised.algorithm import Shape, Supervised
@@ -62,6 +62,7 @@ def make_plan(
     target: Target,
     limits: Limits,
 ) -> Plan:
+    check_columns(table, request.features, request.exclude)  # Before the search for structure reads every column.
     is_labelled = target.is_labelled
     labelled = np.flatnonzero(is_labelled)
     algorithm = algorithms[request.algorithm]
