@@ -14,7 +14,7 @@ from app.ml import stored
 from app.ml.drift import loops
 from app.ml.drift.histograms import number_edges
 from app.ml.drift.report import Comparison
-from app.ml.drift.sketch import answers_of
+from app.ml.drift.sketch import Chosen, answers_of
 from app.ml.families import load_model
 from app.ml.features.rows import TableRows
 from app.ml.model import PredictOptions
@@ -248,3 +248,9 @@ def test_false_alarms_are_rare(n_training):
         model = trained("regressor", table(customers(n_training, seed)), "ridge")
         alarms += [bool(drifted(model, pool.sample(n_rows, seed=seed))) for n_rows in (50, 100, 300, 1000, 5000)]
     assert np.mean(alarms) <= 0.05
+
+
+def test_chosen_labels_are_counted_as_a_list_of_them_is(old):
+    sketch = trained("classifier", old, "logistic", target="plan", validation={"method": "none"}).sketch
+    chosen = Chosen(np.array(["pro", "gold", "basic"], object), np.random.default_rng(0).integers(0, 3, 50))
+    assert sketch.coded(chosen).tolist() == sketch.coded(list(chosen)).tolist()

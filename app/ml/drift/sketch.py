@@ -36,6 +36,16 @@ class Findings(NamedTuple):
     worst_bins: Array
 
 
+class Chosen(list[Any]):
+    """Labels that remember their `indices` in `choices`, so that counting them needs no look-up for each."""
+
+    __slots__ = ("choices", "indices")
+
+    def __init__(self, choices: Array, indices: Array) -> None:
+        self += choices.take(indices).tolist()
+        self.choices, self.indices = choices, indices
+
+
 def answers_of(reply: Mapping[str, Any]) -> Answers:
     """Returns the answers in a prediction's reply. A reducer's is the first coordinate."""
     answers: Answers = reply["predictions"] if "predictions" in reply else reply["coordinates"][:, 0]
@@ -141,6 +151,8 @@ class Sketch(Stored):
     def coded(self, answers: Answers) -> Array:
         if self.labels is None:
             return np.array(answers, float)
+        if isinstance(answers, Chosen):
+            return self.coded(answers.choices).take(answers.indices)
         codes, listed = self._codes, answers.tolist() if isinstance(answers, np.ndarray) else answers
         return np.fromiter(map(codes.get, listed, repeat(UNSEEN)), np.int32, len(listed)).astype(float)
 

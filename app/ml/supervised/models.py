@@ -13,6 +13,7 @@ from app.errors import InvalidInput, listed, shown
 from app.messages import tr
 from app.ml.arrays import Array, within
 from app.ml.background import Background
+from app.ml.drift.sketch import Chosen
 from app.ml.explain import explain, needs_background
 from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN, Feature, as_floats
 from app.ml.features.privacy import could_identify
@@ -272,7 +273,7 @@ class Classifier(SupervisedModel):
         probabilities = self._probabilities(feature_values)
         decided = decide(probabilities, self._positive, self._threshold(options))
         reply = {
-            "predictions": self._labels.take(decided).tolist(),
+            "predictions": Chosen(self._labels, decided),
             "classes": self.classes,
             "probabilities": probabilities,
         }
