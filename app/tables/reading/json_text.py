@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.budget import reserve
-from app.compiled import compiled
+from app.compiled import compiled, compiled_for
 from app.errors import OverLimit
 from app.limits import BYTES_PER_JSON_VALUE, Limits
 from app.messages import tr
@@ -77,7 +77,7 @@ def _loses_digits(integer: bytes) -> bool:
     return _is_long(integer) and Decimal(repr(float(integer))) != Decimal(integer.decode())
 
 
-@compiled
+@compiled_for("int64(Array(uint8, 1, 'C', readonly=True))")
 def count_separators(text: NDArray[np.uint8]) -> int:
     """Counts commas and opening brackets, those in strings too. With no branch, the loop is vectorised."""
     count = 0
