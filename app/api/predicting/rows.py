@@ -113,7 +113,7 @@ class EvaluateRows(PredictRows):
         return False
 
     def _number_rows(self, body: bytes, call: Call, loaded: LoadedModel) -> None:
-        """These rows also hold the target, where the class 1 is not the class 1.0."""
+        """These rows also hold the target, whose classes must stay as they were written."""
 
 
 def _parse_json(body: bytes, call: Call) -> PredictionQuery:

@@ -16,7 +16,7 @@ from app.tables.values.cells import normalized
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _COMBINING_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
 _SYMBOLS = "$£¥€\u2600-\u27bf\U0001f300-\U0001faff"
-_TERM = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]++|[{_COMBINING_MARKS}]++)++|[{_SYMBOLS}])")
+_TERM = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]+|[{_COMBINING_MARKS}]+)+|[{_SYMBOLS}])")
 
 
 def folded(text: str) -> str:
