@@ -17,6 +17,8 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _COMBINING_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
 _SYMBOLS = "$£¥€\u2600-\u27bf\U0001f300-\U0001faff"
 _TERM = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]+|[{_COMBINING_MARKS}]+)+|[{_SYMBOLS}])")
+_ASCII_TERM = re.compile(r"[a-z0-9_]+|\$")
+"""All that `_TERM` can find in folded ASCII, in a third of the time."""
 
 
 def folded(text: str) -> str:
@@ -25,19 +27,21 @@ def folded(text: str) -> str:
 
 def terms_of(text: str | None) -> list[str]:
     """Splits text into words, or into characters and their pairs in scripts without spaces."""
+    if (text := folded(text or "")).isascii():
+        return [_of_digits(word) if word.isdigit() else word for word in _ASCII_TERM.findall(text)]
     terms: list[str] = []
-    for piece in folded(text or "").split():
-        if piece.isascii() and piece.isalpha():  # The pattern would take five times as long to say that it is a word.
-            terms.append(piece)
-            continue
-        for run, word in _TERM.findall(piece):
-            if run:
-                terms += run
-                terms += [run[start : start + 2] for start in range(len(run) - 1)]
-            else:
-                # Phone and order numbers never recur, but that there is one does.
-                terms.append("#" * min(len(word), 12) if len(word) >= 5 and word.isdigit() else word)
+    for run, word in _TERM.findall(text):
+        if run:
+            terms += run
+            terms += [run[start : start + 2] for start in range(len(run) - 1)]
+        else:
+            terms.append(_of_digits(word) if word.isdigit() else word)
     return terms
+
+
+def _of_digits(digits: str) -> str:
+    """Masks a long number: phone and order numbers never recur, but that there is one does."""
+    return "#" * min(len(digits), 12) if len(digits) >= 5 else digits
 
 
 @dataclass

@@ -53,11 +53,9 @@ def test_terms():
     assert terms_of("हिन्दी भाषा") == ["हिन्दी", "भाषा"]
 
 
-@given(
-    st.lists(st.text("abZ19_'$é好吃ि", max_size=6), max_size=5), st.sampled_from([" ", "\n", "\x1f", "\u3000", "\x85"])
-)
-def test_spaces_part_terms_as_punctuation_does(words, space):
-    assert terms_of(space.join(words)) == terms_of(",".join(words) + ",")
+@given(st.text(st.characters(codec="ascii")) | st.text("aZ0123456789_$ "))
+def test_ascii_text_has_the_terms_that_it_has_beside_other_letters(text):
+    assert [*terms_of(text), "é"] == terms_of(f"{text} é")
 
 
 def test_chinese_text_is_learned():
