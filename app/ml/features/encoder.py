@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import accumulate, pairwise, repeat
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.compiled import compiled_for, compiled_inline
 from app.ml.arrays import Array, Matrix, row_chunks, sparse_matrix, within
-from app.ml.features.dates import Cycle, DatePart, date_part
+from app.ml.features import loops
+from app.ml.features.dates import PART_VALUES, PARTS, Cycle, DatePart, date_part
 from app.ml.features.feature import FIRST_LEVEL, Feature, moment_text
 from app.ml.features.grams import MOST_CHARACTERS, Grams
 from app.ml.features.logs import LogScale
@@ -72,29 +72,12 @@ class Vocabulary(Stored):
         terms, inverse = bag.terms, bag.indices
         if len(terms) > len(inverse):  # A few rows of a large bag.
             used, inverse = np.unique(inverse, return_inverse=True)
-            terms = [terms[term] for term in used.tolist()]
-        columns = np.array(list(map(self.indices.get, terms, repeat(-1))), np.int32)[inverse]
-        rows, weights = np.empty(len(columns), np.int32), np.empty(len(columns))
-        n_cells = _weigh_terms(
-            bag.starts, bag.counts, _NO_IDF if self.idf is None else self.idf, rows, columns, weights
-        )
+            terms, inverse = [terms[term] for term in used.tolist()], inverse.astype(np.int32)
+        column_of = np.fromiter(map(self.indices.get, terms, repeat(-1)), np.int32, len(terms))
+        idf, size = _NO_IDF if self.idf is None else self.idf, len(inverse)
+        rows, columns, weights = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size)
+        n_cells = loops.weigh_terms(bag.starts, inverse, bag.counts, column_of, idf, rows, columns, weights)
         return rows[:n_cells], columns[:n_cells], weights[:n_cells]
-
-
-@compiled_for("int64(int32[::1], float64[::1], float64[::1], int32[::1], int32[::1], float64[::1])")
-def _weigh_terms(starts: Array, counts: Array, idf: Array, rows: Array, columns: Array, weights: Array) -> int:
-    """Moves the `columns` that are not -1 to the front, and counts them. Without `idf`, each weighs 1."""
-    n_cells = 0
-    for row in range(len(starts) - 1):
-        first, squares = n_cells, 0.0
-        for at in range(starts[row], starts[row + 1]):
-            if columns[at] >= 0:
-                weight = (1 + np.log(counts[at])) * idf[columns[at]] if len(idf) else 1.0
-                rows[n_cells], columns[n_cells], weights[n_cells] = row, columns[at], weight
-                n_cells, squares = n_cells + 1, squares + weight**2
-        if len(idf):
-            weights[first:n_cells] /= np.sqrt(squares)
-    return n_cells
 
 
 class Effects(Stored):
@@ -223,25 +206,31 @@ class Encoder(Stored):
         is_sparse = self.is_sparse and may_be_sparse
         values = self.logs.forward(feature_values.values) if self.logs else feature_values.values
         x = np.zeros((len(values), self.n_numeric if is_sparse else self.width))
-        _scale_numbers(numeric_block(self._numeric_features, self.dates, values, self.cycles), self._scaling, x)
+        loops.set_numbers(values, *self._number_lookup, x)
         if not self.levels and not self.vocabularies:
             return x
         if is_sparse:
             return self._sparse(feature_values, x)
-        _set_levels(values, *self._level_lookup, x)
-        for rows, columns, weights in self._term_cells(feature_values):
-            x[rows, columns] = weights
-        for effects, own in self.text_effects:
-            bag, source = feature_values.bags[effects.feature], effects.grams or self.vocabulary_of[effects.feature]
+        loops.set_levels(values, *self._level_lookup, x)
+        for at, vocabulary in self._term_columns.items():
+            loops.set_cells(*vocabulary.entries(feature_values.bags[at]), self._first_columns.get(at, 0), x)
+        if self.text_effects and len(x) == 1:
+            self._add_text_effects(feature_values, x)
+        elif self.text_effects:
             for chunk in row_chunks(len(x), MOST_CHARACTERS):
-                _add_rows(*source.entries(bag if len(x) == 1 else bag.take(chunk)), effects.weights, x[chunk, own])
+                self._add_text_effects(feature_values.take(chunk), x[chunk])
         return x
+
+    def _add_text_effects(self, feature_values: FeatureValues, x: Array) -> None:
+        for effects, own in self.text_effects:
+            source = effects.grams or self.vocabulary_of[effects.feature]
+            loops.add_effects(*source.entries(feature_values.bags[effects.feature]), effects.weights, own.start, x)
 
     def _sparse(self, feature_values: FeatureValues, numbers: Array) -> Matrix:
         layout, lookup, _ = self._level_lookup
         size = numbers.size + len(numbers) * len(layout)
         found = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size)
-        n_cells = _find_cells(numbers, feature_values.values, layout, lookup, *found)
+        n_cells = loops.find_cells(numbers, feature_values.values, layout, lookup, *found)
         cells = zip([each[:n_cells] for each in found], *self._term_cells(feature_values), strict=True)
         rows, columns, weights = map(np.concatenate, cells)
         return sparse_matrix(rows, columns, weights, (len(numbers), self.width))
@@ -298,8 +287,15 @@ class Encoder(Stored):
         return dict(zip(*(each.tolist() for each in np.unique(self.owners, return_index=True)), strict=True))
 
     @cached_property
-    def _scaling(self) -> Array:
-        return np.array([self.fill, self.offset, self.scale])
+    def _number_lookup(self) -> tuple[Array, Array, Array, Array]:
+        """What `loops.set_numbers` takes: the features, the date parts, their table, and the scaling."""
+        parts = [(at, 1, PARTS.index(part)) for at, part in self.dates]
+        parts += [(cycle.feature, cycle.units_a_day, PARTS.index(cycle.part)) for cycle in self.cycles]
+        tables = [PART_VALUES[:, None]] * len(self.dates) + [cycle.table for cycle in self.cycles]
+        bounds = pairwise(accumulate((table.shape[1] for table in tables), initial=0))
+        layout = np.array([(*part, *own) for part, own in zip(parts, bounds, strict=True)], np.int64).reshape(-1, 5)
+        table = np.hstack([np.empty((len(PART_VALUES), 0)), *tables])
+        return self._numeric_features, layout, table, np.array([self.fill, self.offset, self.scale])
 
     @cached_property
     def _level_lookup(self) -> tuple[Array, Array, Array]:
@@ -319,68 +315,11 @@ class Encoder(Stored):
         return np.array(layout, np.int32).reshape(-1, 3), columns.astype(np.int32), values
 
 
-@compiled_for("void(float64[:, :], float64[:, ::1], float64[:, ::1])")
-def _scale_numbers(numbers: Array, scaling: Array, x: Array) -> None:
-    for row in range(numbers.shape[0]):
-        for column in range(numbers.shape[1]):
-            value = scaling[0, column] if np.isnan(numbers[row, column]) else numbers[row, column]
-            x[row, column] = (value - scaling[1, column]) / scaling[2, column]
-
-
-@compiled_inline
-def _entry_of(values: Array, row: int, layout: Array, table: int, columns: Array) -> Any:
-    """Returns where a row's code is in one of the tables of `_level_lookup`, or -1 if it has no column."""
-    code = values[row, layout[table, 0]]
-    if not 0 <= code < layout[table, 2]:
-        return -1
-    entry = layout[table, 1] + np.int64(code)
-    return entry if columns[entry] >= 0 else -1
-
-
-@compiled_for("void(float64[:, :], int32[:, ::1], int32[::1], float64[::1], float64[:, ::1])")
-def _set_levels(values: Array, layout: Array, columns: Array, weights: Array, x: Array) -> None:
-    for row in range(x.shape[0]):
-        for table in range(len(layout)):
-            entry = _entry_of(values, row, layout, table, columns)
-            if entry >= 0:
-                x[row, columns[entry]] = weights[entry]
-
-
-@compiled_for("int64(float64[:, ::1], float64[:, :], int32[:, ::1], int32[::1], int32[::1], int32[::1], float64[::1])")
-def _find_cells(
-    numbers: Array, values: Array, layout: Array, lookup: Array, rows: Array, columns: Array, weights: Array
-) -> int:
-    """Lists the numbers that are not 0 and the one-hot levels, and returns how many there are."""
-    n_cells = 0
-    for row in range(numbers.shape[0]):
-        for column in range(numbers.shape[1]):
-            if numbers[row, column] != 0:
-                rows[n_cells], columns[n_cells], weights[n_cells] = row, column, numbers[row, column]
-                n_cells += 1
-        for table in range(len(layout)):
-            entry = _entry_of(values, row, layout, table, lookup)
-            if entry >= 0:
-                rows[n_cells], columns[n_cells], weights[n_cells] = row, lookup[entry], 1
-                n_cells += 1
-    return n_cells
-
-
-@compiled_for("void(int32[::1], int32[::1], float64[::1], float64[:, ::1], float64[:, :])")
-def _add_rows(rows: Array, terms: Array, values: Array, weights: Array, sums: Array) -> None:
-    for at in range(len(rows)):
-        for column in range(weights.shape[1]):
-            sums[rows[at], column] += values[at] * weights[terms[at], column]
-
-
 def numeric_positions(features: Sequence[Feature]) -> Array:
     return np.flatnonzero([feature.is_numeric for feature in features])
 
 
-def numeric_block(
-    positions: Array, dates: Sequence[tuple[int, DatePart]], values: Array, cycles: Sequence[Cycle] = ()
-) -> Array:
+def numeric_block(positions: Array, dates: Sequence[tuple[int, DatePart]], values: Array) -> Array:
+    """Returns the numeric features and the date parts as they are, before any scaling."""
     block = values if len(positions) == values.shape[1] else values.take(positions, axis=1)
-    if not dates and not cycles:
-        return block
-    parts = [date_part(values[:, at], part) for at, part in dates]
-    return np.column_stack([block, *parts, *(cycle.transform(values) for cycle in cycles)])
+    return np.column_stack([block, *(date_part(values[:, at], part) for at, part in dates)]) if dates else block

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 
 from app.errors import InvalidInput
@@ -49,6 +51,11 @@ def test_terms():
     assert terms_of("Don't call ０１２３４５６: £5!") == ["don", "t", "call", "#######", "£", "5"]
     assert terms_of("很好吃ok") == ["很", "好", "吃", "很好", "好吃", "ok"]
     assert terms_of("हिन्दी भाषा") == ["हिन्दी", "भाषा"]
+
+
+@given(st.text(st.characters(codec="ascii")) | st.text("aZ0123456789_$ "))
+def test_ascii_text_has_the_terms_that_it_has_beside_other_letters(text):
+    assert [*terms_of(text), "é"] == terms_of(f"{text} é")
 
 
 def test_chinese_text_is_learned():
