@@ -12,6 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -227,13 +228,9 @@ def evidently(options: argparse.Namespace) -> None:
 
 
 def _seconds_in_process(model: TableModel, row: dict[str, Any], counts: bool) -> float:
-    tallies, options, start = Tallies(), PredictOptions(), time.process_time()
+    observe, start = partial(Tallies().observe, "model") if counts else None, time.process_time()
     for _ in range(_TIMED_CALLS):
-        rows = JsonRows([row], model.reader.names)
-        feature_values, warnings = model.read(rows, options)
-        reply = model.answer(feature_values, warnings, options)
-        if counts:
-            tallies.observe("model", model, rows, feature_values, options, reply)
+        model.predict(JsonRows([row], model.reader.names), PredictOptions(), observe)
     return (time.process_time() - start) / _TIMED_CALLS
 
 

@@ -1,7 +1,7 @@
 """The base classes of trained models, which hold only data and no code."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -155,19 +155,15 @@ class TableModel(FrozenModel):
                 return rows_per_entity(np.unique(ids, return_counts=True)[1])
         return np.inf
 
-    def predict(self, rows: RawRows, options: PredictOptions) -> Reply:
-        return self.answer(*self.read(rows, options), options)
-
-    def read(self, rows: RawRows, options: PredictOptions) -> tuple[FeatureValues, list[Notice]]:
-        """Checks the rows and options of a prediction, and returns the rows' values and warnings."""
+    def predict(self, rows: RawRows, options: PredictOptions, observe: "Observer | None" = None) -> Reply:
+        """Predicts, and shows `observe` the rows, their values and the reply, to which it may add warnings."""
         if options.interval is not None:
             self.check_interval(options.interval)
-        return self.reader.read(rows)
-
-    def answer(self, feature_values: FeatureValues, warnings: list[Notice], options: PredictOptions) -> Reply:
-        """Returns the reply to rows that have been `read`."""
+        feature_values, warnings = self.reader.read(rows)
         reply = self.predict_values(feature_values, options)
         reply["warnings"] = warnings + self.explain_warnings() if options.explain else warnings
+        if observe:
+            observe(self, rows, feature_values, options, reply)
         return reply
 
     def check_interval(self, level: float) -> None:
@@ -202,6 +198,9 @@ class TableModel(FrozenModel):
     @cached_property
     def _scores_of_missing_row(self) -> Array:
         return self.raw_scores(self._missing_row)
+
+
+Observer = Callable[[TableModel, RawRows, FeatureValues, PredictOptions, Reply], None]
 
 
 @np.errstate(all="ignore")

@@ -1,6 +1,7 @@
 """Predicts for rows, however they were sent, and scores the predictions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,11 +93,6 @@ def is_single(query: PredictionQuery) -> bool:
 
 
 def predict(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Reply:
-    return prepare(loaded, query, sources)()
-
-
-def prepare(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Callable[[], Reply]:
-    """Reads and checks the rows, and returns the function that predicts them."""
     model, keep = table_model(loaded), list(dict.fromkeys(query.keep)) if query.keep else ()
     rows, warnings = _read_rows(model, query.source, sources)
     if (n_rows := len(rows)) > sources.limits.max_json_predictions:
@@ -104,16 +100,12 @@ def prepare(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Ca
     check_reply(n_rows, model.n_answers + len(keep) + 2 * (query.options.interval is not None), sources.limits)
     if query.options.explain or not isinstance(query.source, list):
         _reserve_for(model, rows, query.options)
-    feature_values, found = model.read(rows, query.options)
-
-    def answer() -> Reply:
-        reply = {"model": loaded.id, **model.answer(feature_values, warnings + found, query.options)}
-        sources.tallies.observe(loaded.id, model, rows, feature_values, query.options, reply)
-        if keep:
-            reply["kept"] = rows.records(keep)
-        return reply
-
-    return answer
+    reply = {"model": loaded.id, **model.predict(rows, query.options, partial(sources.tallies.observe, loaded.id))}
+    if warnings:
+        reply["warnings"][:0] = warnings
+    if keep:
+        reply["kept"] = rows.records(keep)
+    return reply
 
 
 def predict_table(loaded: LoadedModel, query: PredictionQuery, sources: Sources) -> Download:
@@ -210,9 +202,7 @@ def _predict_columns(
     model = table_model(loaded)
     check_size(len(rows), model.n_answers + 2 * (options.interval is not None), sources.limits)
     _reserve_for(model, rows, options)
-    feature_values, warnings = model.read(rows, options)
-    reply = model.answer(feature_values, warnings, options)
-    sources.tallies.observe(loaded.id, model, rows, feature_values, options, reply)
+    reply = model.predict(rows, options, partial(sources.tallies.observe, loaded.id))
     return model.as_columns(reply), reply["warnings"]
 
 

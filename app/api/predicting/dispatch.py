@@ -43,9 +43,7 @@ async def dispatch(operation: Operation[Any, Any], request: Request, body: bytes
     # Requests that arrived together take each step in turn. The code of one step fits the processor's caches, and that
     # of a whole request does not.
     await asyncio.sleep(0)
-    predict = operation.prepare(query, call, loaded, services.sources)
-    await asyncio.sleep(0)
-    result = predict()
+    result = operation.predict(query, call, loaded, services.sources)
     await asyncio.sleep(0)
     return _RenderedResponse(operation.render(result, query, call))
 

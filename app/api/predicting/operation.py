@@ -4,8 +4,7 @@ The steps take and return plain data, so the same code runs on the event loop, i
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from app.api.http.bodies import is_json
@@ -57,10 +56,6 @@ class Operation(ABC, Generic[Query, Result]):
     def is_quick(self, query: Query, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
         """Whether predicting and rendering take less time than a hand-over to a thread would."""
         return False
-
-    def prepare(self, query: Query, call: Call, loaded: LoadedModel, sources: Sources) -> Callable[[], Result]:
-        """Does the first part of `predict` for a query that `is_quick`, and returns the rest."""
-        return partial(self.predict, query, call, loaded, sources)
 
     def is_single(self, query: Query) -> bool:
         """Whether it asks about one row or basket."""

@@ -1,6 +1,5 @@
 """The operations on rows of a table: predict (or transform) and evaluate."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 from pydantic import ConfigDict, model_validator
@@ -91,9 +90,6 @@ class PredictRows(Operation[PredictionQuery, Reply | Download]):
 
     def is_quick(self, query: PredictionQuery, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
         return not call.wants_csv and predictions.is_quick(loaded, query, n_bytes)
-
-    def prepare(self, query: PredictionQuery, call: Call, loaded: LoadedModel, sources: Sources) -> Callable[[], Reply]:
-        return predictions.prepare(loaded, query, sources)
 
     def is_single(self, query: PredictionQuery) -> bool:
         return predictions.is_single(query)

@@ -48,7 +48,7 @@ def checked_json(data: bytes, limits: Limits) -> bytes:
 
 def reserve_for_json(data: bytes, limits: Limits) -> None:
     """Reserves memory for JSON that a worker will check and parse, from a count that is far quicker than the check."""
-    if (most_values := count_separators(np.frombuffer(data, np.uint8))) > limits.max_json_values:
+    if (most_values := _count_separators(np.frombuffer(data, np.uint8))) > limits.max_json_values:
         checked_json(data, limits)
     else:
         reserve("json", most_values * BYTES_PER_JSON_VALUE + len(data))
@@ -78,7 +78,7 @@ def _loses_digits(integer: bytes) -> bool:
 
 
 @compiled_for("int64(Array(uint8, 1, 'C', readonly=True))")
-def count_separators(text: NDArray[np.uint8]) -> int:
+def _count_separators(text: NDArray[np.uint8]) -> int:
     """Counts commas and opening brackets, those in strings too. With no branch, the loop is vectorised."""
     count = 0
     for position in range(len(text)):

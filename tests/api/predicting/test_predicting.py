@@ -193,7 +193,7 @@ def test_metrics_on_their_own(api):
 
 
 @pytest.mark.parametrize("n_rows", [1, 300])
-def test_arrays_of_numbers_are_answered_as_objects_are(api, n_rows):
+def test_arrays_and_a_matrix_are_answered_as_objects_are(api, n_rows):
     random = np.random.default_rng(1)
     # With several alike rows to a shop, the check for drift looks for ids, which these rows lack.
     shops = np.arange(400) // 10
@@ -206,7 +206,9 @@ def test_arrays_of_numbers_are_answered_as_objects_are(api, n_rows):
     reply = api.post(path, {"rows": rows})
     assert reply == api.post(path, {"rows": [{"a": a, "b": b} for a, b in rows]})
     assert {each["code"] for each in reply["warnings"]} >= {"out_of_range", "unexpected_gaps"}
-    assert read_csv(api.http.post(path, json={"rows": rows}, headers=CSV))[0]["b"] == "50"
+    matrix = {"name": "input", "shape": [n_rows, 2], "datatype": "FP64", "data": [[0, 50], *rows[1:]]}
+    answers = api.post(f"/v2/models/{reply['model']}/infer", {"inputs": [matrix]})["outputs"][0]["data"]
+    assert answers[1:] == reply["predictions"][1:]
 
 
 def test_single_rows_that_arrive_together_get_their_own_answers_and_languages(api, path):

@@ -1,7 +1,7 @@
 """The operation of /v2: parses an inference request, and renders its reply as JSON and any binary tensors."""
 
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from app.api.http.bodies import json_or_bytes, validated
@@ -68,9 +68,6 @@ class Infer(Operation[InferenceQuery, Reply]):
 
     def is_quick(self, query: InferenceQuery, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
         return predictions.is_quick(loaded, query.rows, n_bytes)
-
-    def prepare(self, query: InferenceQuery, call: Call, loaded: LoadedModel, sources: Sources) -> Callable[[], Reply]:
-        return predictions.prepare(loaded, query.rows, sources)
 
     def is_single(self, query: InferenceQuery) -> bool:
         return predictions.is_single(query.rows)
