@@ -30,6 +30,30 @@ def test_neighbours_are_those_of_sorting_all_distances(name):
     np.testing.assert_allclose(distances, np.sort(everything, axis=1)[:, :7], rtol=1e-12)
 
 
+@pytest.mark.parametrize("n_points", [7, 63, 64, 65, 449, 1_000])
+@pytest.mark.parametrize(("width", "p"), [(13, 2), (300, 2), (13, 1), (13, 3)])
+def test_any_number_of_points_and_columns_is_covered(n_points, width, p):
+    points, queries = np.split(np.random.default_rng(n_points).normal(size=(n_points + 130, width)), [n_points])
+    distances, indices = NearestIndex(points, Space(metric="minkowski", p=p), 7).query(queries)
+    everything = cdist(queries, points, "minkowski", p=p)
+    np.testing.assert_array_equal(indices, everything.argsort(axis=1)[:, :7])
+    np.testing.assert_allclose(distances, np.sort(everything, axis=1)[:, :7], rtol=1e-12)
+
+
+@pytest.mark.parametrize("is_cumulative", [False, True])
+def test_neighbours_along_steps_are_those_of_each_state(is_cumulative):
+    random = np.random.default_rng(1)
+    start, end = random.integers(-1, 2, (2, 10, 15)).astype(float)
+    # A step may change several columns, or none.
+    step_of = random.integers(0, 12, (10, 15), np.int32)
+    distances, indices = NearestIndex(NORMAL, Space(), 4).query_steps(start, end, step_of, 12, is_cumulative)
+    last = np.arange(-1, 12)[:, None]
+    is_changed = step_of[:, None] <= last if is_cumulative else step_of[:, None] == last
+    everything = cdist(np.where(is_changed, end[:, None], start[:, None]).reshape(-1, 15), NORMAL)
+    np.testing.assert_array_equal(indices, everything.argsort(axis=1)[:, :4])
+    np.testing.assert_allclose(distances, np.sort(everything, axis=1)[:, :4])
+
+
 def test_threads_find_the_same_neighbours():
     index = NearestIndex(TABLES["ties"], Space(), 7)
     np.testing.assert_array_equal(index.query(TABLES["ties"], threads=3), index.query(TABLES["ties"]))

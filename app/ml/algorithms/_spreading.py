@@ -58,7 +58,8 @@ class Spreader:
         # Rows are visited outwards from the labels, so that one sweep carries them all the way.
         order = np.argsort(steps, kind="stable")[: np.isfinite(steps).sum()]
         links = graph[order][:, order]
-        arrays = (links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data * self.alpha)
+        # Compiled code checks every signed index for counting from the end.
+        arrays = (links.indptr.astype(np.uint64), links.indices.astype(np.uint32), links.data * self.alpha)
         own, free = seeds[order], np.flatnonzero(is_free[order])
         mass, n_iter, converged = own.copy(), 0, False
         while not converged and n_iter != self.max_iter:

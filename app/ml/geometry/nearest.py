@@ -1,8 +1,10 @@
 """The k nearest points, exactly. Of equally near ones the earlier wins, whatever the method or the thread count."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy import sparse
 
 from app.compiled import compiled, compiled_for, compiled_inline
@@ -18,9 +20,11 @@ sklearn_metrics = Deferred("sklearn.metrics")
 
 _TREE_UP_TO_COLUMNS = 12
 _TREE_FROM_POINTS = 2_000
-_TILE_ROWS, _TILE_CELLS, _RUN = 128, 2**17, 64
+_TILE_ROWS, _RUN = 128, 64
+"""Rows meet a run of points at a time. OpenBLAS multiplies matrices this small where they are, in half the time."""
+_STEP_TILE_POINTS = 1_024
 _ROWS_OF_A_THREAD = 1_024
-_NO_ESTIMATES = np.zeros((0, 0), np.float32)
+_NO_SIEVE = np.zeros((0, 0, 0), np.float32)
 _UNDERFLOW, _FAR = 1e-30, 1e15
 """Single precision loses what is smaller, and nothing is ruled out for a row that is farther."""
 _TIE = 1e-11
@@ -37,10 +41,14 @@ class _Sieve:
         centred /= self.unit
         # The product's rounding error is below this share of the two squared lengths.
         self._kept = 1 - 4 * (points.shape[1] + 4) * float(np.finfo(np.float32).eps)
-        self.points = np.column_stack([-2 * centred, self._kept * squared_norms(centred)]).astype(np.float32)
+        n_points, width = len(points), points.shape[1] + 1
+        padded = np.zeros((-(-n_points // _RUN) * _RUN, width), np.float32)
+        padded[:n_points, :-1], padded[:n_points, -1] = -2 * centred, self._kept * squared_norms(centred)
+        self.tiles = np.ascontiguousarray(padded.reshape(-1, _RUN, width).transpose(0, 2, 1))
+        """For each run, its points as columns."""
 
     def queries(self, x: Array) -> tuple[Array, Array]:
-        """Returns rows to multiply with `points`, and what to add to each row of the product."""
+        """Returns rows to multiply with `tiles`, and what to add to each row of the product."""
         centred = (x - self._centre) / self.unit
         own = self._kept * squared_norms(centred) - _UNDERFLOW
         queries = np.ones((len(x), x.shape[1] + 1), np.float32)
@@ -100,14 +108,21 @@ class NearestIndex:
         """As `query`, up to rounding, for each state of rows that take values from `end` in steps (see `Steps`)."""
         shape = (len(start), n_steps + 1, self._k)
         squares, indices = np.full(shape, np.inf), np.zeros(shape, np.intp)
-        centre = self._points.mean(axis=0)
-        points, centred, changes = self._points - centre, start - centre, end - start
-        by_column, norms = np.ascontiguousarray(points.T), squared_norms(points)
-        for rows in row_chunks(len(start), len(norms)):
-            products = centred[rows] @ by_column
-            steps = (centred[rows], changes[rows], step_of[rows], is_cumulative)
-            _keep_nearest_by_steps(*steps, by_column, norms, products, squares[rows], indices[rows])
+        centre, tiles = self._step_tiles
+        centred, order = start - centre, step_of.argsort(axis=1, kind="stable")
+        steps = (centred, end - start, step_of, order, is_cumulative)
+        for first, by_column, norms in tiles:
+            _keep_nearest_by_steps(*steps, first, by_column, norms, centred @ by_column, squares, indices)
         return np.sqrt(squares).reshape(-1, self._k), indices.reshape(-1, self._k)
+
+    @cached_property
+    def _step_tiles(self) -> tuple[Array, list[tuple[int, Array, Array]]]:
+        """The centre, and for each tile its first index, its centred points as columns, and their squared norms."""
+        centre, tiles = self._points.mean(axis=0), []
+        for tile in row_chunks(len(self._points), 1, _STEP_TILE_POINTS):
+            points = self._points[tile] - centre
+            tiles.append((tile.start, np.ascontiguousarray(points.T), squared_norms(points)))
+        return centre, tiles
 
     def _sparse_distances(self, x: Matrix) -> Array:
         metric = "manhattan" if self._space.power == 1 else "euclidean"
@@ -117,12 +132,10 @@ class NearestIndex:
         return found
 
     def _scan(self, x: Array, distances: Array, indices: Array) -> None:
-        """Goes through the points a tile at a time, so that the estimates stay in the processor's cache."""
-        sieve, power = self._sieve, self._space.power
-        queries, own = sieve.queries(x) if sieve else (x, np.zeros(len(x)))
-        for tile in row_chunks(len(self._points), len(x), _TILE_CELLS):
-            estimates, unit = (queries @ sieve.points[tile].T, sieve.unit) if sieve else (_NO_ESTIMATES, 1.0)
-            _measure_nearest(x, self._points[tile], tile.start, power, estimates, own, unit, distances, indices)
+        sieve = self._sieve
+        queries, own = sieve.queries(x) if sieve else (np.zeros((len(x), 0), np.float32), np.zeros(len(x)))
+        tiles, unit = (sieve.tiles, sieve.unit) if sieve else (_NO_SIEVE, 1.0)
+        _measure_nearest(x, self._points, self._space.power, queries, tiles, own, unit, distances, indices)
 
     def _walk_tree(self, tree: Any, x: Array, distances: Array, indices: Array) -> None:
         """Queries the tree for ever more neighbours, until the last is clearly farther than the kth."""
@@ -158,15 +171,30 @@ def _first_copies(points: Array, k: int) -> Array:
     return np.sort(order[positions - np.maximum.accumulate(np.where(starts_run, positions, 0)) < k])
 
 
-@compiled
-def _offer(distance: float, index: int, distances: Array, indices: Array) -> None:
-    slot = len(distances)
-    while slot > 0 and distance * (1 + _TIE) < distances[slot - 1]:
+@compiled_inline
+def _offer(distance: float, index: int, row: int, distances: Array, indices: Array) -> None:
+    k = slot = distances.shape[1]
+    while slot > 0 and distance * (1 + _TIE) < distances[row, slot - 1]:
         slot -= 1
-        if slot + 1 < len(distances):
-            distances[slot + 1], indices[slot + 1] = distances[slot], indices[slot]
-    if slot < len(distances):
-        distances[slot], indices[slot] = distance, index
+        if slot + 1 < k:
+            distances[row, slot + 1], indices[row, slot + 1] = distances[row, slot], indices[row, slot]
+    if slot < k:
+        distances[row, slot], indices[row, slot] = distance, index
+
+
+@compiled_inline
+def _bits_below(values: Array, row: int, start: int, limit: Any) -> Any:
+    """Returns a bit for each value of a run, set unless it exceeds the limit. A fixed length lets it be vectorised."""
+    bits = np.uint64(0)
+    for at in range(_RUN):
+        bits |= np.uint64(values[np.uintp(row), np.uintp(start + at)] <= limit) << np.uint64(at)
+    return bits
+
+
+@compiled_inline
+def _pop_lowest(bits: Any) -> tuple[int, Any]:
+    """Returns the position of the lowest set bit, and the other bits."""
+    return np.int64(trailing_zeros(bits)), bits & (bits - np.uint64(1))  # type: ignore[return-value]
 
 
 @compiled
@@ -174,93 +202,124 @@ def _keep_nearest(found: Array, distances: Array, indices: Array) -> None:
     for row in range(found.shape[0]):
         for index in range(found.shape[1]):
             if found[row, index] < distances[row, -1]:
-                _offer(found[row, index], index, distances[row], indices[row])
+                _offer(found[row, index], index, row, distances, indices)
+
+
+@compiled_inline
+def _add_multiple(values: Array, factor: float, added: Array, sums: Array) -> None:
+    for at in range(len(added)):
+        sums[at] = values[at] + factor * added[at]
+
+
+@compiled_inline
+def _offer_squares(
+    partial: Array, own: float, first: int, norms: Array, state: int, squares: Array, indices: Array
+) -> None:
+    """Offers a state the points whose squared distances are `own` more than the last row of `partial`."""
+    limit = squares[state, -1] - own
+    for run in range(0, len(norms), _RUN):
+        bits = _bits_below(partial, 1, run, limit)
+        while bits:
+            at, bits = _pop_lowest(bits)
+            if partial[1, run + at] < limit:
+                square = partial[1, run + at] + own
+                is_copy = square < _TIE * (1 + norms[run + at])
+                _offer(0.0 if is_copy else square, first + run + at, state, squares, indices)
+                limit = squares[state, -1] - own
 
 
 @compiled_for(
-    "void(float64[:, :], float64[:, :], int32[:, :], boolean, float64[:, ::1], float64[::1], float64[:, ::1], "
-    "float64[:, :, ::1], int64[:, :, ::1])"
+    "void(float64[:, :], float64[:, :], int32[:, :], int64[:, :], boolean, int64, float64[:, ::1], float64[::1], "
+    "float64[:, ::1], float64[:, :, ::1], int64[:, :, ::1])"
 )
 def _keep_nearest_by_steps(
     start: Array,
     changes: Array,
     step_of: Array,
+    order: Array,
     is_cumulative: bool,
+    first: int,
     by_column: Array,
     norms: Array,
     products: Array,
     squares: Array,
     indices: Array,
 ) -> None:
-    """Updates each row's dot products with the points by the columns that a step changes, and scans them."""
-    current = np.empty(len(norms))
+    """Updates each row's squared distances by the columns that a step changes, and scans them.
+
+    The points are numbered from `first`. `order` has each row's columns by their step.
+    """
+    n_points = len(norms)
+    # Squared distances less the row's own squared norm: at the start, and in the current state.
+    partial = np.full((2, n_points + _RUN), np.inf)
+    at_start, current = partial[0], partial[1]
     for row in range(start.shape[0]):
+        nearest, which, position = squares[row], indices[row], 0
         own = own_at_start = (start[row] ** 2).sum()
+        for index in range(n_points):
+            at_start[index] = current[index] = norms[index] - 2 * products[row, index]
         for state in range(squares.shape[1]):
-            if state == 0 or not is_cumulative:
-                own = own_at_start
-                for index in range(len(norms)):
-                    current[index] = products[row, index]
             is_changed = state == 0
-            for column in range(start.shape[1]):
+            if not is_cumulative:
+                own = own_at_start
+            while position < order.shape[1] and step_of[row, order[row, position]] < state:
+                column = order[row, position]
+                position += 1
                 change = changes[row, column]
-                if step_of[row, column] == state - 1 and change != 0:
-                    is_changed = True
+                if change != 0:
                     own += change * (2 * start[row, column] + change)
-                    for index in range(len(norms)):
-                        current[index] += change * by_column[column, index]
-            if not is_changed:
-                before = state - 1 if is_cumulative else 0
+                    if is_cumulative or is_changed:
+                        for index in range(n_points):
+                            current[index] -= 2 * change * by_column[column, index]
+                    else:
+                        _add_multiple(at_start, -2 * change, by_column[column], current)
+                    is_changed = True
+            if is_changed:
+                _offer_squares(partial, own, first, norms, state, nearest, which)
+            else:
+                same = state - 1 if is_cumulative else 0
                 for slot in range(squares.shape[2]):
-                    squares[row, state, slot] = squares[row, before, slot]
-                    indices[row, state, slot] = indices[row, before, slot]
-                continue
-            bound = np.inf
-            for index in range(len(norms)):
-                square = norms[index] + own - 2 * current[index]
-                if square < bound:
-                    is_copy = square < _TIE * (1 + norms[index])
-                    _offer(0.0 if is_copy else square, index, squares[row, state], indices[row, state])
-                    bound = squares[row, state, -1]
+                    nearest[state, slot], which[state, slot] = nearest[same, slot], which[same, slot]
+
+
+@compiled_inline
+def _power(value: float, p: float) -> float:
+    return value * value if p == 2 else value if p == 1 else value**p
+
+
+@compiled_inline
+def _measure(x: Array, row: int, points: Array, index: int, p: float, distances: Array, indices: Array) -> None:
+    """Offers a row a point, unless their distance proves too large on the way."""
+    total, bound = 0.0, _power(distances[row, -1], p)
+    for column in range(x.shape[1]):
+        total += _power(abs(x[row, column] - points[index, column]), p)
+        if total > bound:
+            return
+    _offer(np.sqrt(total) if p == 2 else total if p == 1 else total ** (1 / p), index, row, distances, indices)
 
 
 @compiled
 def _measure_nearest(
     x: Array,
     points: Array,
-    first: int,
     p: float,
-    estimates: Array,
+    queries: Array,
+    tiles: Array,
     own: Array,
     unit: float,
     distances: Array,
     indices: Array,
 ) -> None:
-    """Offers each row the points, which are numbered from `first`, but for those that a `_Sieve` rules out."""
-    for row in range(x.shape[0]):
-        bound = distances[row, -1] ** p
-        for start in range(0, len(points), _RUN):
-            stop, limit = min(start + _RUN, len(points)), np.float32(bound / unit / unit - own[row])
-            if len(estimates) and stop - start == _RUN and not _has_any_below(estimates, row, start, limit):
-                continue
-            for index in range(start, stop):
-                if len(estimates) and estimates[row, index] > limit:
-                    continue
-                total = 0.0
-                for column in range(x.shape[1]):
-                    difference = abs(x[row, column] - points[index, column])
-                    total += difference * difference if p == 2 else difference if p == 1 else difference**p
-                    if total > bound:
-                        break
-                if total <= bound:
-                    _offer(total ** (1 / p), first + index, distances[row], indices[row])
-                    bound = distances[row, -1] ** p
-
-
-@compiled_inline
-def _has_any_below(estimates: Array, row: int, start: int, limit: Any) -> bool:
-    """Tests a run of estimates. With a fixed length and no branch, it is vectorised."""
-    found = False
-    for at in range(_RUN):
-        found |= estimates[np.uintp(row), np.uintp(start + at)] <= limit
-    return found
+    """Offers each row the points, but for those that the `tiles` of a `_Sieve` rule out."""
+    estimates, limits = np.zeros((len(x), _RUN), np.float32), np.full(len(x), np.inf, np.float32)
+    for first in range(0, len(points), _RUN):
+        if len(tiles):
+            np.dot(queries, tiles[first // _RUN], estimates)
+        for row in range(len(x)):
+            bits = _bits_below(estimates, row, 0, limits[row])
+            while bits:
+                at, bits = _pop_lowest(bits)
+                if first + at < len(points) and estimates[row, at] <= limits[row]:
+                    _measure(x, row, points, first + at, p, distances, indices)
+                    if len(tiles):
+                        limits[row] = (distances[row, -1] / unit) ** 2 - own[row]
