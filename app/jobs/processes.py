@@ -1,13 +1,14 @@
-"""One process per job, killed to stop it."""
+"""Runs each job in a process that runs no other meanwhile, and is killed to stop it."""
 
 import logging
 import math
 import os
 import pickle
 import socket
+import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.connection import wait as readable
@@ -26,6 +27,9 @@ _SHORTEST_POLL_SECONDS = 0.005
 _FASTEST_GROWTH = 8 * 2**30
 """Bytes a second. The less memory is free, the sooner a worker is measured again."""
 _LONGEST_START_SECONDS = 60
+IDLE_SECONDS = 120
+_MOST_KEPT_BYTES, _MOST_KEPT_SHARE = 2**28, 1 / 8
+"""How much a worker may have grown and still stay, also as a share of its cap: the next job must have room."""
 
 
 class Cancelled(Exception):
@@ -41,9 +45,22 @@ class Flag(Protocol):
 
 
 class Processes:
-    def __init__(self, fork_server: ForkServer, max_bytes: float = math.inf, budget: Budget | None = None) -> None:
-        """`max_bytes` bounds each worker, and `budget` all of them together with the server."""
+    def __init__(
+        self,
+        fork_server: ForkServer,
+        max_bytes: float = math.inf,
+        budget: Budget | None = None,
+        *,
+        keeps_a_worker: bool = False,
+    ) -> None:
+        """`max_bytes` bounds each worker, and `budget` all of them together with the server.
+
+        With `keeps_a_worker`, the worker of a small job that succeeded waits a while for the next. A new one must first
+        load compiled code and copy the pages that it writes to, which takes longer than a small training does.
+        """
         self._fork_server, self._max_bytes, self._budget = fork_server, max_bytes, budget
+        self._most_kept_bytes = min(_MOST_KEPT_BYTES, max_bytes * _MOST_KEPT_SHARE) if keeps_a_worker else -math.inf
+        self._idle = _IdleWorker()
 
     def run(
         self,
@@ -55,30 +72,49 @@ class Processes:
     ) -> Any:
         """Waits for `function(*arguments, report)`. Raises its LearndError, TimeoutError or Cancelled."""
         deadline = time.monotonic() + timeout_s
-        # A fork server that is killed takes the requests that it had not yet served with it: those get a second try.
-        for _ in range(2):
-            with ExitStack() as ended, ThreadPoolExecutor(1, "worker") as thread, ExitStack() as held:
-                worker = _Worker(self._fork_server, arguments, held, self._budget)
+        for worker in self._workers_to_try(arguments):
+            with ExitStack() as ended, ThreadPoolExecutor(1, "worker") as thread, ExitStack() as running:
                 ended.callback(worker.leave_family)
+                running.callback(worker.stop)
                 outcome = thread.submit(worker.ask, function, arguments, report)
-                pause = _SHORTEST_POLL_SECONDS
-                while not wait([outcome], pause).done:
-                    check_wanted(deadline, cancelled)
-                    stop_if_abandoned()
-                    self._check_memory(worker)
-                    free = self._budget.check_worker(worker.process) if self._budget and worker.process else math.inf
-                    pause = min(POLL_SECONDS, max(_SHORTEST_POLL_SECONDS, free / _FASTEST_GROWTH))
+                self._watch(worker, outcome, deadline, cancelled)
+                if outcome.exception() is None and worker.grown_bytes() <= self._most_kept_bytes:
+                    running.pop_all()
+                    ended.pop_all()
+                    self._idle.replace(worker)
             with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
                 return outcome.result()
-            if worker.process:
+            if worker.has_job:
                 detail = tr(
                     "The worker process died, most likely for lack of memory. Try fewer rows or a smaller model."
                 )
                 raise WorkerDied(detail)
         raise Busy(tr("No worker process could be started. The server's log has the details."), code="no_worker")
 
+    def end_idle(self) -> None:
+        self._idle.replace(None)
+
     def close(self) -> None:
+        self.end_idle()
         self._fork_server.close()
+
+    def _workers_to_try(self, arguments: Sequence[Any]) -> Iterator["_Worker"]:
+        pipes = [each.fileno() for each in arguments if isinstance(each, Connection)]
+        # Only a new worker can be given pipes.
+        if not pipes and (worker := self._idle.take()):
+            yield worker
+        # A fork server that is killed takes the requests that it had not yet served with it: those get a second try.
+        for _ in range(2):
+            yield _Worker(self._fork_server, pipes, self._budget)
+
+    def _watch(self, worker: "_Worker", outcome: Future[Any], deadline: float, cancelled: Flag) -> None:
+        pause = _SHORTEST_POLL_SECONDS
+        while not wait([outcome], pause).done:
+            check_wanted(deadline, cancelled)
+            stop_if_abandoned()
+            self._check_memory(worker)
+            free = self._budget.check_worker(worker.process) if self._budget and worker.process else math.inf
+            pause = min(POLL_SECONDS, max(_SHORTEST_POLL_SECONDS, free / _FASTEST_GROWTH))
 
     def _check_memory(self, worker: "_Worker") -> None:
         with suppress(psutil.NoSuchProcess):
@@ -107,32 +143,32 @@ def logged(error: LearndError) -> LearndError:
 
 
 class _Worker:
-    """The server's end of `worker.work`. The worker lives until `held` is closed, or this process ends."""
+    """The server's end of `worker.work`. The worker lives until it is stopped, or this process ends."""
 
-    def __init__(
-        self, fork_server: ForkServer, arguments: Sequence[Any], held: ExitStack, budget: Budget | None
-    ) -> None:
+    def __init__(self, fork_server: ForkServer, pipes: Sequence[int], budget: Budget | None) -> None:
         self._family = budget and budget.family
         self.process: psutil.Process | None = None
-        ours, theirs = socket.socketpair()
-        self._socket = held.enter_context(ours)
-        watched, lifeline = os.pipe()
-        held.callback(os.close, lifeline)
-        held.callback(self._stop)
-        self._their_socket = held.enter_context(theirs)
-        with open(watched, "rb"):
-            pipes = [each.fileno() for each in arguments if isinstance(each, Connection)]
-            self._parent = fork_server.fork([watched, theirs.fileno(), *pipes])
-        self._channel = ours.makefile("rwb")
+        self.has_job = False
+        """Whether it took the job that it was last asked for."""
+        self._bytes_at_start = 0
+        with ExitStack() as held:
+            self._socket, self._their_socket = map(held.enter_context, socket.socketpair())
+            watched, lifeline = os.pipe()
+            held.callback(os.close, lifeline)
+            with open(watched, "rb"):
+                self._parent = fork_server.fork([watched, self._their_socket.fileno(), *pipes])
+            self._held = held.pop_all()
 
     def ask(self, function: Callable[..., Any], arguments: Sequence[Any], report: Callable[[Any], None]) -> Any:
-        with self._channel as channel:
+        self.has_job = False
+        with self._socket.makefile("rwb") as channel:
+            self._socket.sendall(b".")
             self._hold_until_started()
             pid = pickle.load(channel)
             with suppress(psutil.NoSuchProcess):
-                self.process = psutil.Process(pid)
-                if self._family:
-                    self._family.add(self.process)
+                if self.process is None:
+                    self._note(psutil.Process(pid))
+                self.has_job = True
             plain = [Connection if isinstance(each, Connection) else each for each in arguments]
             pickling.dump((function, plain), channel)
             while True:
@@ -143,6 +179,29 @@ class _Worker:
                     raise logged(value)
                 report(value)
 
+    def grown_bytes(self) -> float:
+        with suppress(psutil.NoSuchProcess):
+            if self.process:
+                return float(self.process.memory_info().rss - self._bytes_at_start)
+        return math.inf
+
+    def stop(self) -> None:
+        with suppress(OSError):  # Ends `ask`, wherever it waits.
+            self._socket.shutdown(socket.SHUT_RDWR)
+        with suppress(psutil.NoSuchProcess):
+            if self.process:
+                self.process.kill()
+        self._held.close()
+
+    def leave_family(self) -> None:
+        if self._family and self.process:
+            self._family.remove(self.process)
+
+    def _note(self, process: psutil.Process) -> None:
+        self.process, self._bytes_at_start = process, process.memory_info().rss
+        if self._family:
+            self._family.add(process)
+
     def _hold_until_started(self) -> None:
         """Keeps the worker's end open until its pid arrives. macOS may flush a socket that only a message refers to."""
         deadline = time.monotonic() + _LONGEST_START_SECONDS
@@ -151,13 +210,29 @@ class _Worker:
                 if readable([self._socket], POLL_SECONDS):
                     return
 
-    def leave_family(self) -> None:
-        if self._family and self.process:
-            self._family.remove(self.process)
 
-    def _stop(self) -> None:
-        with suppress(OSError):  # Ends `ask`, wherever it waits.
-            self._socket.shutdown(socket.SHUT_RDWR)
-        with suppress(psutil.NoSuchProcess):
-            if self.process:
-                self.process.kill()
+class _IdleWorker:
+    """Holds at most one worker between jobs, and ends it if none comes in time."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._held: tuple[_Worker, threading.Timer] | None = None
+
+    def take(self) -> _Worker | None:
+        with self._lock:
+            if self._held is None:
+                return None
+            (worker, timer), self._held = self._held, None
+        timer.cancel()
+        return worker
+
+    def replace(self, worker: _Worker | None) -> None:
+        """Ends the worker that is held, and holds this one."""
+        with self._lock:
+            if old := self.take():
+                old.stop()
+                old.leave_family()
+            if worker:
+                timer = threading.Timer(IDLE_SECONDS, self.replace, [None])
+                timer.daemon, self._held = True, (worker, timer)
+                timer.start()

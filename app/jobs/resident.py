@@ -12,11 +12,10 @@ from typing import Any, TypeVar
 
 from app.budget import stop_if_abandoned
 from app.errors import LearndError
-from app.jobs.processes import POLL_SECONDS, Cancelled, Processes
+from app.jobs.processes import IDLE_SECONDS, POLL_SECONDS, Cancelled, Processes
 
 T = TypeVar("T")
 
-_IDLE_SECONDS = 120
 _MOST_CALLS = 200
 """A worker is then replaced, so that whatever a library holds on to is given back."""
 
@@ -141,7 +140,7 @@ def _await_outcome(pipe: Connection, attachment: Callable[[], bytes], seconds: f
 def _serve(pipe: Connection, _report: Callable[[None], None]) -> None:
     with suppress(EOFError, ConnectionError):
         for _ in range(_MOST_CALLS):
-            if not pipe.poll(_IDLE_SECONDS):
+            if not pipe.poll(IDLE_SECONDS):
                 return
             _serve_one_call(pipe)
 

@@ -1,4 +1,4 @@
-"""The main function of a worker: it reads one job, reports its progress and its outcome, and ends."""
+"""The main function of a worker: for each job, it reads it and reports its progress and its outcome."""
 
 import io
 import os
@@ -24,7 +24,9 @@ def work(lifeline: int, channel: int, *pipes: int) -> NoReturn:
         threading.Thread(target=_exit_after, args=[lifeline], daemon=True).start()
         with suppress(OSError):  # When memory runs out, Linux kills this process before any other.
             Path("/proc/self/oom_score_adj").write_text("1000")
-        _answer(socket.socket(fileno=channel).makefile("rwb"), list(pipes))
+        file = socket.socket(fileno=channel).makefile("rwb")
+        while file.read(1):  # The server announces each job with a byte.
+            _answer(file, list(pipes))
     finally:
         os._exit(0)
 

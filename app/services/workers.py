@@ -32,9 +32,10 @@ class Workers:
         fork_server.start()
         limits = settings.limits
         self._processes = Processes(fork_server, limits.max_worker_bytes, budget)
+        self._local_trainers = Processes(fork_server, limits.max_worker_bytes, budget, keeps_a_worker=True)
         address = settings.dask_scheduler
         # This machine's memory says nothing of the cluster's.
-        self.trainers: Runner = OnDask(address, settings.max_worker_bytes) if address else self._processes
+        self.trainers: Runner = OnDask(address, settings.max_worker_bytes) if address else self._local_trainers
         fresh = Processes(ForkServer([], low_priority=True, fresh_workers=True), limits.max_worker_bytes, budget)
         self._render_processes = self._processes if _RENDERS_AFTER_FORK else fresh
         self.renderers = Residents(self._render_processes, N_RENDERERS)
@@ -65,6 +66,7 @@ class Workers:
         return await _run_in(self._batch_threads, self._batch_workers.call, function, data, arguments, attachment)
 
     def end_idle(self) -> None:
+        self._local_trainers.end_idle()
         self._batch_workers.end_idle()
         self.renderers.end_idle()
 
@@ -79,6 +81,7 @@ class Workers:
         self._warm_up.close()
         self._file_readers.close()
         self._render_processes.close()
+        self._local_trainers.close()
         self._processes.close()
 
 

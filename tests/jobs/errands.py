@@ -17,6 +17,11 @@ def echo(value, report):
     return value
 
 
+def own_pid(n_bytes_kept, _report):
+    _kept.append(b"x" * n_bytes_kept)
+    return os.getpid()
+
+
 def hold_the_gil(report):
     report(os.getpid())
     ctypes.PyDLL(None).sleep(600)

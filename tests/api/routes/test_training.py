@@ -84,6 +84,7 @@ def test_a_training_can_be_followed_and_stopped_while_predictions_go_on(new_serv
     api = new_server(workers=1, max_queued_trainings=2)
     old = api.post("/v1/classifiers", TREE | {"name": "m"})
     running = start_endless(api, name="m")
+    (worker,) = workers(api)
     reply = api.http.post("/v1/classifiers", json=TREE | {"name": "next"}, headers=AT_ONCE)
     assert (reply.status_code, api.get(reply.headers["location"])["status"]) == (202, "queued")
     assert [model["id"] for model in api.get("/v1/models", status="training")["items"]] == [running["id"]]
@@ -95,7 +96,7 @@ def test_a_training_can_be_followed_and_stopped_while_predictions_go_on(new_serv
 
     api.call("DELETE", f"/v1/models/{running['id']}")
     wait_until(lambda: api.get("/v1/models/next")["status"] == "ready")
-    wait_until(lambda: not workers(api))
+    wait_until(lambda: worker not in workers(api))
     assert api.get("/v1/models/m")["id"] == old["id"]
 
 

@@ -24,11 +24,17 @@ def capped(tmp_path_factory):
     assert "Traceback" not in server.log.read_text()
 
 
+def delete_models(server):
+    for model in server.get("/v1/models")["items"]:
+        server.call("DELETE", f"/v1/models/{model['id']}")
+
+
 @pytest.fixture
 def api(capped):
     yield capped
-    for model in capped.get("/v1/models")["items"]:
-        capped.call("DELETE", f"/v1/models/{model['id']}")
+    delete_models(capped)
+    start_endless(capped)  # It takes any idle worker, which then ends with it.
+    delete_models(capped)
     wait_until(lambda: not workers_under(capped.process))
 
 
@@ -117,9 +123,10 @@ def test_sigterm_ends_a_batch_that_would_take_minutes(new_server):
     table = {"columns": list("abcdefghijklmnopqrsy"), "rows": points[:3_000].tolist()}
     slow = {"algorithm": "knn", "params": {"p": 3}, "validation": {"method": "none"}, "features": list("abcdefghijklm")}
     api.post("/v1/regressors", {"name": "slow", "dataset": table, "target": "y", **slow})
+    idle = set(workers_under(api.process))
     with ThreadPoolExecutor(1) as pool:
         batch = pool.submit(api.refusal, "/v1/regressors/slow/predict", {"rows": points[:, :13].tolist() * 2}, 503)
-        wait_until(lambda: workers_under(api.process))
+        wait_until(lambda: set(workers_under(api.process)) - idle)
         api.process.terminate()
         assert batch.result()["code"] == "stopping"
     assert api.process.wait(30) in (0, -signal.SIGTERM)

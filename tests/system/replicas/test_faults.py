@@ -47,7 +47,8 @@ def test_predictions_outlast_the_database_and_writes_recover(pair, postgres):
     # The other replica fetches a named model without being asked.
     wait_until(lambda: re.search(r"^learnd_loaded_bytes [1-9]", b.http.get("/metrics").text, re.M))
     slow, waiting = begin(a, ENDLESS | {"timeout_s": 5}), begin(a, KNN)
-    wait_until(lambda: workers_under(a.process))
+    wait_until(lambda: status_of(a, slow) == "training")
+    (worker,) = wait_until(lambda: workers_under(a.process))
     postgres.crash()
     try:
         for api in pair:
@@ -65,7 +66,7 @@ def test_predictions_outlast_the_database_and_writes_recover(pair, postgres):
             assert api.post(f"/v2/models/m/versions/{version}/infer", {"inputs": [tensor]})["model_version"] == version
             assert len(api.post("/v1/classifiers/m/predict", {"dataset": "iris"})["predictions"]) == 150
         # One training runs out of time meanwhile, and must keep that news for the database.
-        wait_until(lambda: not workers_under(a.process))
+        wait_until(lambda: worker not in workers_under(a.process))
     finally:
         postgres.start()
     for api in pair:
