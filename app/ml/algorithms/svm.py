@@ -1,5 +1,6 @@
 """Support vector machines."""
 
+from collections.abc import Iterator
 from copy import copy
 from itertools import combinations
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from app.ml.frozen.base import FrozenEstimator
 from app.ml.frozen.kernel import Kernel, KernelMachine
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import ClassWeight, Examples, Fitted, Supervised
+from app.ml.supervised.splits import Split
 from app.ml.training.algorithm import NonNegative, Positive
 from app.schema import Input
 
@@ -62,6 +64,16 @@ def _machine(estimator: Any, **fields: Any) -> KernelMachine:
     )
 
 
+def _classifier(estimator: Any, sharpness: float = 1.0) -> KernelMachine:
+    return _machine(
+        estimator,
+        duals=dense(estimator.dual_coef_).T,
+        intercepts=estimator.intercept_,
+        class_starts=np.cumsum([0, *estimator.n_support_]) if len(estimator.classes_) > 2 else None,
+        sharpness=sharpness,
+    )
+
+
 def _planes(estimator: Any) -> Array:
     return np.atleast_2d(dense(estimator.coef_))
 
@@ -76,13 +88,7 @@ class SvmClassifier(Supervised[SvmClassifierParams]):
     def fit(self, params: SvmClassifierParams, examples: Examples) -> Fitted:
         estimator = svm.SVC(**examples.arguments(params), break_ties=True).fit(examples.x, examples.y)
         sharpness = _sharpness(estimator, examples)
-        frozen = _machine(
-            estimator,
-            duals=dense(estimator.dual_coef_).T,
-            intercepts=estimator.intercept_,
-            class_starts=np.cumsum([0, *estimator.n_support_]) if len(examples.classes) > 2 else None,
-            sharpness=sharpness,
-        )
+        frozen = _classifier(estimator, sharpness)
 
         def reference(x: Matrix) -> Array:
             margins = copy(estimator).set_params(decision_function_shape="ovo").decision_function(x)
@@ -100,25 +106,39 @@ def _scores(estimator: Any, x: Matrix) -> Array:
 
 def _sharpness(fitted: Any, examples: Examples) -> float:
     """Temperature calibration on out-of-fold scores. It keeps their order, so the likeliest class is the SVM's own."""
-    x, y = examples.x, examples.y
-    rows = np.arange(len(y))
+    x, y, splits = examples.x, examples.y, list(_calibration_splits(examples.y, examples.seed))
+    if not splits:
+        return 1.0
+    machines = ((_classifier(sklearn_base.clone(fitted).fit(x[train], y[train])), test) for train, test in splits)
+    scores = np.concatenate([machine.decisions(x[test]) for machine, test in machines])
+    actual = y[np.concatenate([test for _, test in splits])]
+
+    def loss(log_sharpness: float) -> float:
+        return float(
+            -special.log_softmax(np.exp(log_sharpness) * scores, axis=1)[np.arange(len(actual)), actual].mean()
+        )
+
+    return float(np.exp(optimize.minimize_scalar(loss, bounds=(-10, 10), options={"xatol": 1e-10}).x))
+
+
+def _calibration_splits(y: Array, seed: int) -> Iterator[Split]:
+    """Yields folds of a sample. The rows outside it are held out too, so that fewer fits score as many rows."""
+    rows, spare = np.arange(len(y)), np.zeros(0, np.intp)
     if len(y) > _CALIBRATION_ROWS:
-        drawn = np.random.default_rng(examples.seed).choice(rows, _CALIBRATION_ROWS, replace=False)
-        rows = np.union1d(drawn, np.unique(y, return_index=True)[1])
+        shuffled = np.random.default_rng(seed).permutation(rows)
+        rows = np.union1d(shuffled[:_CALIBRATION_ROWS], np.unique(y, return_index=True)[1])
+        spare = shuffled[~np.isin(shuffled, rows)]
     # A class with one row is in every training fold, so that all folds score the same classes.
     counts = np.bincount(y[rows])
     alone, rows = rows[counts[y[rows]] == 1], rows[counts[y[rows]] > 1]
     if len(rows) == 0:
-        return 1.0
-    scores = np.zeros((len(rows), len(counts)))
+        return
+    n_wanted = len(rows)
     for train, test in model_selection.StratifiedKFold(min(_CALIBRATION_FOLDS, counts.max())).split(rows, y[rows]):
-        train_rows = np.concatenate([rows[train], alone])
-        scores[test] = _scores(sklearn_base.clone(fitted).fit(x[train_rows], y[train_rows]), x[rows[test]])
-
-    def loss(log_sharpness: float) -> float:
-        return float(-special.log_softmax(np.exp(log_sharpness) * scores, axis=1)[np.arange(len(rows)), y[rows]].mean())
-
-    return float(np.exp(optimize.minimize_scalar(loss, bounds=(-10, 10), options={"xatol": 1e-10}).x))
+        held_out, spare = np.concatenate([rows[test], spare])[:n_wanted], spare[:0]
+        yield np.concatenate([rows[train], alone]), held_out
+        if not (n_wanted := n_wanted - len(held_out)):
+            return
 
 
 def _classifier_summary(estimator: Any, examples: Examples) -> dict[str, Any]:
