@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
@@ -32,6 +33,8 @@ _DOCUMENT_LIMITS = Limits(max_json_depth=100)
 """Not the server's own, so that a stored model opens whatever those are set to."""
 
 T = TypeVar("T")
+_name_of = cache(str)
+"""NumPy takes longer to name a dtype than SHA-256 takes over a small array."""
 
 
 class Stored(FailingFast):
@@ -145,6 +148,6 @@ def damaged(reason: str) -> InvalidInput:
 def _digest(arrays: dict[str, Array]) -> Array:
     digest = hashlib.sha256()
     for name in sorted(arrays):
-        digest.update(f"{name}{arrays[name].dtype}{arrays[name].shape}".encode())
+        digest.update(f"{name}{_name_of(arrays[name].dtype)}{arrays[name].shape}".encode())
         digest.update(arrays[name].reshape(-1).data)
     return np.frombuffer(digest.digest(), np.uint8)

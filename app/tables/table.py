@@ -97,6 +97,11 @@ class Table:
     def values(self, name: str, pointer: str | None = None) -> pl.Series:
         return self.column(name, pointer).alias("")
 
+    def present(self, name: str) -> pl.Series:
+        """Returns the `values` that are not missing. `drop_nulls` starts Polars' query engine even if none is."""
+        values = self.values(name)
+        return values.drop_nulls() if values.has_nulls() else values
+
     def described(self, name: str, pointer: str | None = None) -> Column:
         """Returns a column with its type and metadata."""
         values = self.values(name, pointer)

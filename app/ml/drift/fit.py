@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +10,7 @@ import polars as pl
 from app.ml.arrays import Array
 from app.ml.description import Description
 from app.ml.drift.dependence import repeated_id, sorted_date, with_entities, with_series
-from app.ml.drift.histograms import AnyHistogram, LevelHistogram, NumberHistogram, level_bins, number_edges
+from app.ml.drift.histograms import AnyHistogram, LevelHistogram, NumberHistogram, level_bins, median, number_edges
 from app.ml.drift.sketch import Answers, Sketch, term_measure
 from app.ml.features.encoder import Encoder
 from app.ml.features.feature import FIRST_LEVEL, UNSEEN, Feature
@@ -46,7 +45,7 @@ def fit_sketch(
     trained_on = results["row"].to_numpy()
     most = int(np.clip(_SKETCHED_CELLS // len(encoder.features), *_SKETCHED_ROWS))
     results = results[rng.permutation(results.height)[:most]]
-    sample = replace(table, frame=table.frame[results["row"]])
+    sample = table.take(results["row"])
     feature_values = FeatureReader(encoder.features).read(TableRows.of(sample))[0]
     group_by, order_by = (evaluation.group_by, evaluation.order_by) if evaluation else (None, None)
     if not (order_by or group_by):
@@ -94,8 +93,8 @@ def _of_numbers(
 ) -> NumberHistogram:
     values = values[~np.isnan(values)]
     edges = number_edges(values)
-    median = float(f"{np.median(values):.6g}") if len(values) else 0.0
-    return NumberHistogram(feature=at, kind=kind, edges=edges, counts=np.zeros(len(edges) + 2), median=median, **fields)
+    middle = float(f"{median(values):.6g}")
+    return NumberHistogram(feature=at, kind=kind, edges=edges, counts=np.zeros(len(edges) + 2), median=middle, **fields)
 
 
 def _of_number(at: int, feature: Feature, values: Array, is_clock: bool) -> NumberHistogram:

@@ -1,8 +1,9 @@
 """The histograms that a sketch is made of, and the choice of their bins."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
 import numpy as np
+import polars as pl
 from pydantic import Field, model_validator
 
 from app.ml.arrays import Array, within
@@ -51,7 +52,8 @@ class NumberHistogram(Histogram):
 
     @model_validator(mode="after")
     def _edges_fit(self) -> Self:
-        require(len(self.counts) == len(self.edges) + 2 >= 3 and (np.diff(self.edges) > 0).all(), "edges differ")
+        is_rising = (self.edges[1:] > self.edges[:-1]).all()
+        require(len(self.counts) == len(self.edges) + 2 >= 3 and is_rising, "edges differ")
         return self
 
 
@@ -71,6 +73,11 @@ class LevelHistogram(Histogram):
 AnyHistogram = Annotated[NumberHistogram | LevelHistogram, Field(discriminator="kind")]
 
 
+def median(values: Array) -> float:
+    """Returns the median, or 0 of no values. NumPy takes several times as long."""
+    return cast(float, pl.Series(values).median() or 0.0)
+
+
 def number_edges(values: Array) -> Array:
     """Returns edges at quantiles, around frequent values, and outside the range. None gives away a rare value.
 
@@ -84,15 +91,17 @@ def number_edges(values: Array) -> Array:
     below = np.searchsorted(counts.cumsum(), np.arange(1, _QUANTILES) * len(values) / _QUANTILES)
     below = below[below < len(distinct) - 1]
     least = _FREQUENT_PERSONAL_ROWS if could_identify(counts) else _FREQUENT_ROWS
-    is_enclosed = counts >= max(least, _FREQUENT_SHARE * len(values))
-    gaps = np.r_[span, np.diff(distinct), span]
-    margins = _power_of_ten(np.minimum(gaps[:-1], gaps[1:]) / 100)
-    magnitude = _power_of_ten(np.median(abs(values[values != 0]))) * 3 if values.any() else 1.0
+    enclosed = np.flatnonzero(counts >= max(least, _FREQUENT_SHARE * len(values)))
+    gaps, fenced = (
+        np.concatenate([[span], np.diff(distinct), [span]]),
+        np.concatenate([[0], enclosed, [len(counts) - 1]]),
+    )
+    margins = _power_of_ten(np.minimum(gaps[fenced], gaps[fenced + 1]) / 100)
+    magnitude = _power_of_ten(median(abs(values[values != 0]))) * 3 if low or high else 1.0
     edges = [
         _roundest_between(distinct[below], distinct[below + 1]),
-        (distinct - margins)[is_enclosed],
-        (distinct + margins)[is_enclosed],
-        [low - margins[0], high + margins[-1]],
+        (distinct[fenced] - margins)[:-1],
+        (distinct[fenced] + margins)[1:],
         low - span * _SPANS_OUTSIDE,
         high + span * _SPANS_OUTSIDE,
         magnitude * _MAGNITUDES,
@@ -111,7 +120,7 @@ def roundest_equivalent(edges: Array, counts: Array, index: int) -> float:
     return float(_roundest_between(low, high) if low < high else low)
 
 
-def _power_of_ten(values: Array) -> Array:
+def _power_of_ten(values: Array | float) -> Array:
     """Rounds down to a power of ten."""
     return np.asarray(10 ** np.floor(np.log10(np.maximum(values, 1e-300))))
 

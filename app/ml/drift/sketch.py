@@ -114,9 +114,12 @@ class Sketch(Stored):
 
     def changed(self, changes: Mapping[int, Mapping[str, Any]], **fields: Any) -> "Sketch":
         """Returns a sketch with other `fields`, and with `changes` to the histograms that have these indices."""
-        histograms = [type(each)(**dict(each) | dict(changes.get(at, {}))) for at, each in enumerate(self.histograms)]
-        kept = {name: getattr(self, name) for name in Sketch.model_fields}
-        return Sketch(**kept | fields | {"histograms": histograms})
+        histograms = self.histograms.copy()
+        for at, change in changes.items():
+            histograms[at] = type(histograms[at])(**vars(histograms[at]) | dict(change))
+        kept: dict[str, Any] = {name: getattr(self, name) for name in Sketch.model_fields} | {"histograms": histograms}
+        # Validating would check every histogram once more.
+        return Sketch.model_construct(**kept | fields)
 
     def n_rows(self, counts: Array) -> int:
         return round(float(counts[self.bins_of(0)].sum()))

@@ -80,7 +80,7 @@ def _constant(table: Table, name: str) -> Message | None:
     if column.null_count() == len(column):
         return tr("constant: it has no values")
     # A mark in some rows and none in the others is information, but missing numbers are filled with that number.
-    values = column.drop_nulls() if table.types[name] in ("number", "datetime") else column
+    values = table.present(name) if table.types[name] in ("number", "datetime") else column
     is_constant = values.head(50).n_unique() == 1 and values.n_unique() == 1
     if not is_constant or (column.dtype == pl.Int64 and is_ticked(column.cast(pl.Float64).to_numpy())):
         return None
@@ -90,7 +90,7 @@ def _constant(table: Table, name: str) -> Message | None:
 
 
 def identifier_reason(table: Table, name: str) -> Message | None:
-    values = table.values(name).drop_nulls()
+    values = table.present(name)
     is_whole = table.types[name] == "number" and values.dtype == pl.Int64
     if is_whole and _may_number_rows(name, values) and values.n_unique() == len(values):
         return tr("identifier: whole numbers that never repeat, under a name like an id's")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 import polars as pl
@@ -111,7 +111,7 @@ def as_floats(column: pl.Series) -> pl.Series:
         return hours_of(column)
     if column.dtype.is_temporal():
         return clocks_of(column).cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6
-    return column.cast(pl.Float64)
+    return column if column.dtype == pl.Float64 else column.cast(pl.Float64)
 
 
 def moment_text(days: float) -> str:
@@ -131,7 +131,7 @@ def describe_feature(table: Table, name: str, as_category: bool = False) -> Feat
 
 
 def _described(table: Table, name: str, kind: ColumnType) -> Feature:
-    column = table.values(name).drop_nulls()
+    column = table.present(name)
     if column.is_empty():
         return Feature(name=name, type=kind)
     if kind in ("category", "boolean"):
@@ -142,7 +142,8 @@ def _described(table: Table, name: str, kind: ColumnType) -> Feature:
         return Feature(name=name, type=kind, levels=counts["level"].to_list(), typical=typical, is_public=is_public)
     if kind in ("text", "items"):
         return Feature(name=name, type=kind)
-    values = as_floats(column).to_numpy()
+    floats = as_floats(column)
+    values = floats.to_numpy()
     span = float(values.min()), float(values.max())
     if max(map(abs, span)) > LARGEST_NUMBER:
         raise InvalidInput(
@@ -152,7 +153,7 @@ def _described(table: Table, name: str, kind: ColumnType) -> Feature:
                 largest_number=LARGEST_NUMBER,
             )
         )
-    middle = float(np.partition(values, len(values) // 2)[len(values) // 2])
+    middle = cast(float, floats.quantile(0.5, "higher"))
     return Feature(
         name=name,
         type=kind,

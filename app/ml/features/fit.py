@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from app.errors import InvalidInput, OverLimit
 from app.messages import tr
-from app.ml.arrays import Array
+from app.ml.arrays import Array, row_chunks
 from app.ml.features.dates import Seasons, fit_dates
 from app.ml.features.encoder import Encoder, Levels, Vocabulary, numeric_block, numeric_positions
 from app.ml.features.feature import FIRST_LEVEL, MISSING, Feature, is_ticked
@@ -22,6 +23,7 @@ _RARE_BELOW = 3
 _MOST_LEVELS = 1_000
 _SINGLE_TERMS_KEPT_UP_TO_ROWS = 200
 _SPARSE_FROM_COLUMNS = 300
+_CACHED_CELLS = 2**16
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,12 @@ def fit_encoder(features: Sequence[Feature], feature_values: FeatureValues, reci
         recipe = replace(recipe, most_codes=0)
     dates, cycles = fit_dates(features, feature_values.values, recipe.seasons)
     numbers = numeric_block(numeric_positions(features), dates, feature_values.values)
-    scalings = [fit_number(column, recipe.scale) for column in numbers.T]
+    scalings = [fit_numbers(numbers, recipe.scale)]
     # A cycle is left unscaled, like a category, so that all its columns together weigh about as much as one number.
     for cycle in cycles:
-        scalings += [(mean, 0.0, 1.0) for mean in np.nanmean(cycle.transform(feature_values.values), axis=0)]
-    fill, offset, scale = np.array(scalings).reshape(-1, 3).T
+        means = np.nanmean(cycle.transform(feature_values.values), axis=0)
+        scalings.append(np.array([means, np.zeros_like(means), np.ones_like(means)]))
+    fill, offset, scale = np.hstack(scalings)
     levels = [
         _fit_levels(each, feature_values.values[:, at], recipe) for at, each in enumerate(features) if each.has_levels
     ]
@@ -92,27 +95,27 @@ def check_dense_size(n_rows: int, width: int, max_bytes: int) -> None:
         )
 
 
-def fit_number(column: Array, scale: Scale) -> tuple[float, float, float]:
-    """Returns the fill value, offset and scale of a numeric column."""
-    column = np.ascontiguousarray(column)
-    is_missing = np.isnan(column)
-    fill = 0.0 if is_ticked(column) else _median(column[~is_missing] if is_missing.any() else column)
+def fit_numbers(numbers: Array, scale: Scale) -> Array:
+    """Returns three rows: the fill value, the offset and the scale of each column."""
+    scalings = np.empty((3, numbers.shape[1]))
+    for chunk in row_chunks(numbers.shape[1], len(numbers), _CACHED_CELLS):
+        scalings[:, chunk] = _scalings(np.ascontiguousarray(numbers.T[chunk]), scale)
+    return scalings
+
+
+def _scalings(columns: Array, scale: Scale) -> tuple[Array, Array, Array]:
+    """As `fit_numbers`, with a row of `columns` for each column."""
+    # Polars skips missing values, and selects a median in a fraction of NumPy's time.
+    medians = pl.Series(columns.ravel(), nan_to_null=True).reshape(columns.shape).arr.median()
+    fill = np.nan_to_num(medians.to_numpy())
+    for at in np.flatnonzero(fill == 1):
+        fill[at] = 0 if is_ticked(columns[at]) else 1
     if scale == "none":
-        return fill, 0.0, 1.0
-    column = np.where(is_missing, fill, column)
-    low, high = float(column.min()), float(column.max())
-    if low == high:
-        return fill, low, 1.0
-    return (fill, low, high - low) if scale == "minmax" else (fill, float(column.mean()), float(column.std()) or 1.0)
-
-
-def _median(values: Array) -> float:
-    """Returns the median. NumPy's selects three indices at once, is not vectorised, and takes three times as long."""
-    if len(values) == 0:
-        return 0.0
-    middle = len(values) // 2
-    parted = np.partition(values, middle)
-    return float(parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2)
+        return fill, np.zeros(len(fill)), np.ones(len(fill))
+    filled = np.where(np.isnan(columns), fill[:, None], columns)
+    low, high = filled.min(axis=1), filled.max(axis=1)
+    offset, spread = (low, high - low) if scale == "minmax" else (filled.mean(axis=1), filled.std(axis=1))
+    return fill, np.where(low < high, offset, low), np.where((low < high) & (spread > 0), spread, 1)
 
 
 def _fit_levels(feature: Feature, codes: Array, recipe: Recipe) -> Levels:

@@ -62,5 +62,5 @@ def holds_entities(table: Table, name: str) -> bool:
     """Returns whether a column has many ids that repeat."""
     if not holds_ids(table, name):
         return False
-    values = table.values(name).drop_nulls()
+    values = table.present(name)
     return MANY_IDS <= values.n_unique() <= NEARLY_EVERY_ROW * len(values)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from app.compiled import compiled
+from app.compiled import compiled, compiled_for
 from app.errors import InvalidInput
 from app.ml.arrays import Array
 from app.ml.features.feature import Zone, as_floats
@@ -62,7 +62,8 @@ class SeenRows(Stored):
 
     @classmethod
     def of(cls, table: Table, used: Sequence[str], rows: Array, has_copies: bool) -> "SeenRows":
-        whole, own = (RowHashes.of(table, names, rows, has_copies) for names in (table.types, used))
+        whole = RowHashes.of(table, table.types, rows, has_copies)
+        own = whole if list(used) == list(table.types) else RowHashes.of(table, used, rows, has_copies)
         return cls(whole=whole, used=own)
 
     @property
@@ -110,12 +111,16 @@ def _hash_cells(column: pl.Series) -> Array:
     return _fnv1a(text, np.cumsum(column.str.len_bytes().to_numpy(), dtype=np.int64))
 
 
+@compiled_for("uint64[::1](uint64[::1])")
 def _scrambled(values: Array) -> Array:
     """The finaliser of SplitMix64."""
-    values = values + np.uint64(0x9E3779B97F4A7C15)
-    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(values ^ (values >> np.uint64(31)))
+    scrambled = np.empty_like(values)
+    for at in range(len(values)):
+        value = values[at] + np.uint64(0x9E3779B97F4A7C15)
+        value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        scrambled[at] = value ^ (value >> np.uint64(31))
+    return scrambled
 
 
 @compiled

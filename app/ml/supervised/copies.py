@@ -27,7 +27,7 @@ def find_copies(table: Table, used: Sequence[str], rows: Array, seed: int) -> Co
     *features, target = (hash_column(source, name, table.types[name], None) for name in used)
     by_features = reduce(mixed, features)
     by_all = mixed(by_features, target)
-    n_points, n_distinct = (len(np.unique(hashes[rows])) for hashes in (by_features, by_all))
+    n_points, n_distinct = (_n_distinct(hashes[rows]) for hashes in (by_features, by_all))
     share = 1 - n_distinct / len(rows)
     if share <= _MANY_COPIES:
         return None
@@ -35,8 +35,13 @@ def find_copies(table: Table, used: Sequence[str], rows: Array, seed: int) -> Co
     # determine adds no variety, and would only seem to once it is shuffled.
     varying = features if n_distinct == n_points else [*features, target]
     shuffled = reduce(mixed, (random.permutation(column[rows]) for column in varying))
-    by_chance = 1 - len(np.unique(shuffled)) / len(rows)
+    by_chance = 1 - _n_distinct(shuffled) / len(rows)
     if share - by_chance <= max(_MANY_COPIES, by_chance / 2):
         return None
     # Were equal features split by their target, a held-out row would leave only its opposites to learn from.
     return Copies(share, by_features if 2 * n_points >= n_distinct else by_all)
+
+
+def _n_distinct(hashes: Array) -> int:
+    """Counts by sorting. `np.unique` would fill a hash table, which takes ten times as long."""
+    return 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))

@@ -16,7 +16,7 @@ from app.ml.features.encoder import (
     numeric_block,
     numeric_positions,
 )
-from app.ml.features.fit import check_dense_size, fit_number, fit_terms, pooled_levels
+from app.ml.features.fit import check_dense_size, fit_numbers, fit_terms, pooled_levels
 from app.ml.features.grams import Grams
 from app.ml.features.reader import FeatureValues
 from app.ml.supervised.algorithm import Examples
@@ -76,7 +76,7 @@ def _without_effects(examples: Examples, most_terms: int) -> Encoder:
     features, values, bags = examples.encoder.features, examples.feature_values.values, examples.feature_values.bags
     dates, _ = fit_dates(features, values, "numbers")
     numbers = numeric_block(numeric_positions(features), dates, values)
-    fill = np.array([MISSING_NUMBER if np.isnan(each).any() else fit_number(each, "none")[0] for each in numbers.T])
+    fill = np.where(np.isnan(numbers).any(axis=0), MISSING_NUMBER, fit_numbers(numbers, "none")[0])
     return Encoder(
         features=features,
         dates=dates,

@@ -41,6 +41,40 @@ class _Marked(NamedTuple):
     n_of_label: int
 
 
+class _Outcomes(NamedTuple):
+    """The rows' targets, and the errors of guessing each from the one before it."""
+
+    y: Array
+    are_classes: bool
+    error_by_chance: float
+    """The mean error in a random order."""
+    unavoidable_errors: int
+    """Even a perfect order must pass from each class to the next once."""
+
+    @classmethod
+    def of(cls, y: Array, are_classes: bool) -> "_Outcomes":
+        if not are_classes:
+            return cls(y, False, 2 * y.var(), 0)
+        sizes = np.unique(y, return_counts=True)[1]
+        return cls(y, True, 1 - ((sizes / len(y)) ** 2).sum(), len(sizes) - 1 if sizes.min() >= 5 else 0)
+
+
+class _Ranking(NamedTuple):
+    """A column's rows in the order of their values, with the missing ones last. Ties are in any order."""
+
+    order: Array
+    ranks: Array
+    """For each place in `order`, the number of smaller values, counting equal ones once."""
+
+    @classmethod
+    def of(cls, values: Array) -> "_Ranking":
+        values = np.fmin(values, np.finfo(float).max)  # Missing values are then equal, and NumPy sorts quicker.
+        order, ranks = values.argsort(), np.zeros(len(values), np.int64)
+        ordered = values[order]
+        np.cumsum(ordered[1:] != ordered[:-1], out=ranks[1:])
+        return cls(order, ranks)
+
+
 def target_leaks(
     features: Sequence[Feature],
     feature_values: FeatureValues,
@@ -55,10 +89,11 @@ def target_leaks(
     y = target.y[rows]
     if len(rows) not in _LEAK_ROWS or y.min() == y.max():
         return []
-    least_error = _LEAK_ERROR
+    least_error, outcomes = _LEAK_ERROR, _Outcomes.of(y, bool(target.classes))
     if time is not None and not target.classes:
         # A series follows its date by nature, and so its earlier values and anything else that grows with time.
-        least_error = min(least_error, _error_of_order(as_floats(time).to_numpy()[rows], y, True, target) / 2)
+        by_time = _Ranking.of(as_floats(time).to_numpy()[rows])
+        least_error = min(least_error, _error_of_order(by_time, outcomes, True) / 2)
     found: list[Message] = []
     by_levels: list[Message] = []
     for position, feature in enumerate(features):
@@ -69,11 +104,12 @@ def target_leaks(
         else:
             values = feature_values.values[rows, position]
         is_missing = values == MISSING if feature.has_levels else np.isnan(values)
-        if _error_of_order(values, y, feature.is_numeric, target) < least_error:
+        ranking = _Ranking.of(values)
+        if _error_of_order(ranking, outcomes, feature.is_numeric) < least_error:
             found.append(tr("Column {name} alone gives the target away.", name=shown(feature.name)))
         elif not target.classes:
             continue
-        elif marked := _marked(is_missing, y) or _marked(~is_missing, y) or _by_unusual_values(values, y):
+        elif marked := _by_missing_values(is_missing, y) or _by_unusual_values(ranking, y):
             found.append(_partial_leak(feature, target, marked))
         elif feature.has_levels and target.positive is not None and (marked := _by_levels(values.astype(np.intp), y)):
             by_levels.append(_partial_leak(feature, target, marked))
@@ -95,20 +131,24 @@ def _partial_leak(feature: Feature, target: Target, marked: _Marked) -> Message:
 
 def _marked(is_marked: Array, y: Array) -> _Marked | None:
     """Returns the marked rows if they are a good part of one class, and purer than its size or chance explains."""
-    if not (n_rows := int(is_marked.sum())):
+    if not (n_rows := int(np.count_nonzero(is_marked))):
         return None
-    label = int(np.bincount(y[is_marked]).argmax())
-    hits, share = int((y[is_marked] == label).sum()), np.mean(y == label)
+    counts = np.bincount(y[is_marked])
+    label = int(counts.argmax())
+    hits, share = int(counts[label]), np.count_nonzero(y == label) / len(y)
     is_pure = n_rows - hits <= min(_EXCEPTIONS, (1 - share) / 20) * n_rows
     if is_pure and hits >= _LEAST_COVERED * share * len(y) and special.bdtrc(hits - 1, n_rows, share) < _BY_CHANCE:
         return _Marked(label, n_rows, hits)
     return None
 
 
-def _by_unusual_values(values: Array, y: Array) -> _Marked | None:
+def _by_missing_values(is_missing: Array, y: Array) -> _Marked | None:
+    return (_marked(is_missing, y) or _marked(~is_missing, y)) if is_missing.any() else None
+
+
+def _by_unusual_values(ranking: _Ranking, y: Array) -> _Marked | None:
     """Finds a column that has one value, like "none" or 0, except in rows of one class."""
-    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    if len(distinct) < 2 or not (marked := _marked(codes != counts.argmax(), y)):
+    if not (marked := _marked(ranking.ranks != np.bincount(ranking.ranks).argmax(), y[ranking.order])):
         return None
     # Honest features often rule out the smaller class for some rows: nobody who has paid in advance defaults.
     size = np.sum(y == marked.label)
@@ -124,18 +164,13 @@ def _by_levels(codes: Array, y: Array) -> _Marked | None:
     return _marked(is_pure[codes], y) if share <= _SMALL_CLASS else None
 
 
-def _error_of_order(values: Array, y: Array, is_numeric: bool, target: Target) -> float:
+def _error_of_order(ranking: _Ranking, outcomes: _Outcomes, is_numeric: bool) -> float:
     """Returns the error of guessing each row's target from its neighbour, relative to a random order."""
-    order = np.argsort(values, kind="stable")
-    errors = np.diff(y[order]).astype(float) ** 2
-    by_chance = 2 * y.var()
-    if target.classes:
-        errors, by_chance = np.sign(errors), 1 - ((np.bincount(y) / len(y)) ** 2).sum()
-    within_value = np.diff(np.nan_to_num(values[order], nan=1e300)) == 0
-    if within_value.mean() >= 0.75:
-        return float(errors[within_value].mean() / by_chance)
+    y = outcomes.y[ranking.order]
+    errors = y[1:] != y[:-1] if outcomes.are_classes else np.diff(y) ** 2
+    within_value = ranking.ranks[1:] == ranking.ranks[:-1]
+    if np.count_nonzero(within_value) >= 0.75 * len(errors):
+        return float(errors[within_value].mean() / outcomes.error_by_chance)
     if not is_numeric:
         return 1.0
-    # Even a perfect order must pass from each class to the next once.
-    unavoidable = len(np.unique(y)) - 1 if target.classes and np.bincount(y)[y].min() >= 5 else 0
-    return float((errors.sum() - unavoidable) / len(errors) / by_chance)
+    return float((errors.sum() - outcomes.unavoidable_errors) / len(errors) / outcomes.error_by_chance)
