@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import ClassVar, TypeVar
 
+import numpy as np
+
 from app.errors import InvalidInput, shown
 from app.limits import Limits
 from app.messages import tr
@@ -59,6 +61,8 @@ class _Supervised(Family[Request]):
         is_auto = isinstance(request.params, AutoParams)
         scheme = plan_validation(plan, request, table, is_auto or bool(request.search))
         feature_values, used = reader.read(TableRows.of(table))[0], [*reader.names, request.target]
+        # Every fit takes some of the rows, which is several times quicker where each row is in one piece.
+        feature_values.values = np.ascontiguousarray(feature_values.values)
         task = Task(request, plan.features, feature_values, plan.target, limits.max_training_bytes, scheme.splitter)
         chooser = (
             AutoChooser(task, plan.candidates, request.search or Search(), self.auto_metric, pool)
@@ -85,7 +89,7 @@ class _Supervised(Family[Request]):
             }
         )
         seen = SeenRows.of(table, used, outcome.served_rows, scheme.has_copies)
-        trained = freeze(self.model, task, outcome, description, table, seen, scheme)
+        trained = freeze(self.model, task, outcome, description, table, seen, scheme, pool.cores)
         return replace(
             trained, reason_to_keep=partial(reason_to_keep, table=table, task=task, scheme=scheme, outcome=outcome)
         )

@@ -17,6 +17,7 @@ from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.supervised.request import SupervisedRequest
 from app.ml.supervised.splits import Splitter
 from app.ml.supervised.targets import UNLABELLED, Target, spread
+from app.ml.threads import by_pieces
 from app.schema import Input
 
 
@@ -89,6 +90,11 @@ class Task:
         )
         return examples if len(present) == 1 else algorithm.prepared(examples), present
 
-    def raw_scores(self, pipeline: Pipeline, rows: Array) -> Array:
-        outputs = raw_scores(pipeline.encoder, pipeline.fitted.frozen, self.feature_values.take(rows))
+    def raw_scores(self, pipeline: Pipeline, rows: Array, threads: int = 1) -> Array:
+        encoder, estimator = pipeline.encoder, pipeline.fitted.frozen
+
+        def of_piece(piece: slice) -> Array:
+            return raw_scores(encoder, estimator, self.feature_values.take(rows[piece]))
+
+        outputs = by_pieces(of_piece, len(rows), estimator.cost_with(encoder), threads)
         return spread(outputs, pipeline.present, len(self.target.classes))

@@ -33,6 +33,7 @@ def freeze(
     table: Table,
     seen: SeenRows,
     scheme: Scheme,
+    threads: int,
 ) -> Trained:
     encoder, fitted, seed = outcome.served.encoder, outcome.served.fitted, task.request.seed
     learns_from_all = outcome.candidate.algorithm.learns_from_unlabelled
@@ -47,9 +48,9 @@ def freeze(
         source_columns=table.types,
         source_spellings=spellings_of(table),
         average=outcome.served.average,
-        background=_background(task, outcome, learned_from),
+        background=_background(task, outcome, learned_from, threads),
         seen=seen,
-        **_results(task, outcome),
+        **_results(task, outcome, threads),
         **(
             {"present": outcome.served.present}
             if task.target.classes
@@ -65,15 +66,14 @@ def freeze(
     return Trained(model, verify)
 
 
-def _background(task: Task, outcome: Outcome, rows: Array) -> Background | None:
+def _background(task: Task, outcome: Outcome, rows: Array, threads: int) -> Background | None:
     """Chooses the training rows that explanations need, if they need any."""
     served, estimator = outcome.served, outcome.served.fitted.frozen
     if not needs_background(estimator, ExplainContext("target", served.encoder, served.average)):
         return None
-    if np.array_equal(outcome.train.rows, rows):
-        outputs = outcome.train.outputs[:, served.present] if task.target.classes else outcome.train.outputs
-    else:
-        outputs = raw_scores(served.encoder, estimator, task.feature_values.take(rows))
+    is_scored = np.array_equal(outcome.train.rows, rows)
+    outputs = outcome.train.outputs if is_scored else task.raw_scores(served, rows, threads)
+    outputs = outputs[:, served.present] if task.target.classes else outputs
 
     def encode(indices: Array) -> list[Matrix]:
         feature_values = task.feature_values.take(rows[indices])
@@ -82,12 +82,12 @@ def _background(task: Task, outcome: Outcome, rows: Array) -> Background | None:
     return choose_background(encode, outputs, outputs.mean(axis=0), task.request.seed)
 
 
-def _results(task: Task, outcome: Outcome) -> dict[str, Any]:
+def _results(task: Task, outcome: Outcome, threads: int) -> dict[str, Any]:
     """Returns the stored results. A row that was ever held out has its outputs from that time."""
     parts = [outcome.train] if outcome.test is None else [outcome.test, outcome.train]
     unlabelled = np.flatnonzero(task.target.y == UNLABELLED)
     if outcome.candidate.algorithm.learns_from_unlabelled and len(unlabelled):
-        parts.append(Scored(unlabelled, task.raw_scores(outcome.served, unlabelled)))
+        parts.append(Scored(unlabelled, task.raw_scores(outcome.served, unlabelled, threads)))
     scored = Scored.pooled(parts)
     rows, first = np.unique(scored.rows, return_index=True)
     return {

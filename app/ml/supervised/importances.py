@@ -1,12 +1,14 @@
 """Permutation importances: the loss that each feature adds when its values come from other rows."""
 
+from collections.abc import Callable
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from app.libraries import Deferred
-from app.ml.arrays import Array, row_chunks
+from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.features.encoder import Encoder
 from app.ml.frozen.base import Part
 from app.ml.frozen.steps import Steps, narrowed
@@ -14,6 +16,7 @@ from app.ml.supervised.fitting import Pipeline, Task
 from app.ml.supervised.splits import Split
 from app.ml.supervised.targets import Target
 from app.ml.supervised.validation import Scheme
+from app.ml.threads import by_pieces
 
 special = Deferred("scipy.special")
 
@@ -28,7 +31,7 @@ _SHARE_OF_PREDICTING = {"trees": 4.0, "layers": 4.0, "linear": 2.0, "gaussian": 
 _USUAL_SHARE = 0.3
 _SPARSE_SHARE = 0.2
 """The cost of a prediction counts every column, though a sparse row has few."""
-_CHUNK_CELLS = 2**18
+_CHUNK_CELLS, _CACHED_CELLS = 2**18, 2**16
 _SPARSE_CHUNK_ROWS = 64
 _SMOOTHINGS = (0.02, 0.1, 0.3)
 """The weight of the classes' shares in a probability, without which one probability of 0 would decide the log loss."""
@@ -58,8 +61,7 @@ class ImportanceMeter:
         self.splits = scheme.splits or [(rows, rows)]
         self._by_first_row: dict[int, _Trials] = {}
 
-    @np.errstate(all="ignore")
-    def measure(self, pipeline: Pipeline, split: Split) -> None:
+    def measure(self, pipeline: Pipeline, split: Split, threads: int) -> None:
         """Shuffles each feature in the test rows of one of `splits`. `pipeline` was fitted on its training rows."""
         task, (train, test) = self._task, split
         random = np.random.default_rng([task.request.seed, test[0]])
@@ -69,20 +71,29 @@ class ImportanceMeter:
         # Values come from the training rows too: within one period or one group a column may hardly vary.
         pool = np.concatenate([train, test]) if self._is_held_out else train
         donors = random.permutation(np.resize(random.choice(pool, min(len(rows), len(pool)), replace=False), len(rows)))
-        outputs = sum(part.weight * _shuffled_outputs(task, part, pipeline.present, rows, donors) for part in parts)
-        self._by_first_row[int(test[0])] = _Trials(rows, weights, np.asarray(outputs))
+
+        def of_piece(piece: slice) -> Array:
+            trials = pipeline.present, rows[piece], donors[piece]
+            return np.asarray(sum(part.weight * _shuffled_outputs(task, part, *trials) for part in parts))
+
+        outputs = by_pieces(of_piece, len(rows), _cost_of_a_trial(parts, len(task.features)), threads)
+        self._by_first_row[int(test[0])] = _Trials(rows, weights, outputs)
 
     @np.errstate(all="ignore")
     def summary(self, encoder: Encoder) -> dict[str, Any]:
         """Returns each feature's share of the added loss. An addition that is negative or within chance counts as 0."""
         measured = [self._by_first_row[row] for row in sorted(self._by_first_row)]
         trials = _Trials(*map(np.concatenate, zip(*measured, strict=True)))
-        rows, weights, losses = trials.rows, trials.weights, _losses(self._task.target, trials, self._rows)
-        added = np.nan_to_num(losses[:, 1:] - losses[:, :1], posinf=0, neginf=0).clip(-_LARGEST_LOSS, _LARGEST_LOSS)
-        units = self._units(rows)
-        mean, z_score = _mean_and_z_score(added, weights, units)
-        # A few huge errors would hide a steady effect. For a useless feature, the signed roots also average 0.
-        robust_z_score = _mean_and_z_score(np.copysign(np.sqrt(abs(added)), added), weights, units)[1]
+        losses = _loss_function(self._task.target, trials, self._rows)
+        unshuffled, by_unit = losses(trials.outputs[:, :1]), _summing_matrix(self._units(trials.rows), trials.weights)
+        mean, z_score, robust_z_score = np.empty((3, len(encoder.features)))
+        for chunk in row_chunks(len(mean), len(unshuffled), _CACHED_CELLS):
+            added = losses(trials.outputs[:, 1:][:, chunk]) - unshuffled
+            added = np.where(np.isfinite(added), added, 0).clip(-_LARGEST_LOSS, _LARGEST_LOSS)
+            mean[chunk], z_score[chunk] = _mean_and_z_score(added, trials.weights, by_unit)
+            # A few huge errors would hide a steady effect. For a useless feature, the signed roots also average 0.
+            roots = np.copysign(np.sqrt(abs(added)), added)
+            robust_z_score[chunk] = _mean_and_z_score(roots, trials.weights, by_unit)[1]
         counts = _are_beyond_chance(np.where(mean > _ROUNDING, np.fmax(z_score, robust_z_score), 0))
         return {
             "importances": _shares(encoder, np.where(counts, mean, 0)),
@@ -103,13 +114,19 @@ def shares_by_feature(encoder: Encoder, by_column: Array) -> dict[str, float]:
     return _shares(encoder, np.bincount(encoder.owners, by_column, len(encoder.features)))
 
 
+def _cost_of_a_trial(parts: list[Part], n_features: int) -> int:
+    return sum(
+        estimator.cost_of_steps(n_features, encoder.width) + 40 * encoder.width + 100 * n_features
+        for _, encoder, estimator in parts
+    )
+
+
 def _affordable_trials(parts: list[Part], n_train: int, n_features: int, n_splits: int) -> int:
-    budget, cost = _FREE_COST / n_splits, 0
+    budget = _FREE_COST / n_splits
     for _, encoder, estimator in parts:
         share = _SPARSE_SHARE if encoder.is_sparse else _SHARE_OF_PREDICTING.get(estimator.kind, _USUAL_SHARE)
         budget += share * n_train * estimator.cost_with(encoder)
-        cost += estimator.cost_of_steps(n_features, encoder.width) + 40 * encoder.width + 100 * n_features
-    affordable = n_splits * budget / cost
+    affordable = n_splits * budget / _cost_of_a_trial(parts, n_features)
     least = np.clip(3 * affordable, _LEAST_TRIALS, _USUAL_TRIALS)
     return int(np.ceil(max(least, min(affordable, _MOST_TRIALS, _MOST_CELLS / n_features)) / n_splits))
 
@@ -126,6 +143,7 @@ def _draw(target: Target, rows: Array, n_trials: int, random: np.random.Generato
     return rows[drawn], 1 / expected[drawn]
 
 
+@np.errstate(all="ignore")
 def _shuffled_outputs(task: Task, part: Part, present: Array, rows: Array, donors: Array) -> Array:
     """Returns each trial's prediction, or its true class's probability: as it is, then with each feature shuffled."""
     _, encoder, estimator = part
@@ -146,22 +164,24 @@ def _shuffled_outputs(task: Task, part: Part, present: Array, rows: Array, donor
     return np.concatenate(found)
 
 
-def _losses(target: Target, trials: _Trials, all_rows: Array) -> Array:
-    """Returns the log loss, or the squared error in variances of the target."""
+def _loss_function(target: Target, trials: _Trials, all_rows: Array) -> Callable[[Array], Array]:
+    """Returns what converts the trials' outputs to the log loss, or to the squared error in variances of the target."""
     actual = target.y[trials.rows, None]
     if not target.classes:
-        return np.asarray(((trials.outputs - actual) / (np.nanstd(target.y) or np.inf)) ** 2)
+        deviation = np.nanstd(target.y) or np.inf
+        return lambda outputs: ((outputs - actual) / deviation) ** 2
     # Shuffling makes a model less sure. That would lower the loss of an overconfident one, so it is calibrated first.
     shares, calibrations = target.baseline(all_rows)[actual], list(product(_TEMPERATURES, _SMOOTHINGS))
     totals = [trials.weights @ _log_losses(trials.outputs[:, :1], shares, *each)[:, 0] for each in calibrations]
     best = int(np.argmin(totals)) if min(totals) < _CLEARLY_LESS_LOSS * totals[0] else 0
-    return _log_losses(trials.outputs, shares, *calibrations[best])
+    return lambda outputs: _log_losses(outputs, shares, *calibrations[best])
 
 
 def _log_losses(probabilities: Array, shares: Array, temperature: float, smoothing: float) -> Array:
     """Returns the log loss after moving the probabilities towards the classes' shares."""
-    prior = special.logit(shares)
-    tempered = special.expit(prior + (special.logit(probabilities.clip(1e-15, 1 - 1e-15)) - prior) / temperature)
+    prior, tempered = special.logit(shares), probabilities.clip(1e-15, 1 - 1e-15)
+    if temperature != 1:
+        tempered = special.expit(prior + (special.logit(tempered) - prior) / temperature)
     return np.asarray(-np.log((1 - smoothing) * tempered + smoothing * shares))
 
 
@@ -173,13 +193,16 @@ def _are_beyond_chance(z_scores: Array) -> Array:
     return np.asarray(p_values <= ordered[ordered <= allowed].max(initial=0))
 
 
-def _mean_and_z_score(values: Array, weights: Array, units: Array) -> tuple[Array, Array]:
+def _summing_matrix(units: Array, weights: Array) -> Matrix:
+    """Returns a matrix with a row for each unit, which holds the weights of its trials."""
+    return sparse.csr_array((weights, (np.unique(units, return_inverse=True)[1], np.arange(len(units)))))
+
+
+def _mean_and_z_score(values: Array, weights: Array, by_unit: Matrix) -> tuple[Array, Array]:
     """Returns each column's weighted mean, also in standard errors. Trials of one unit are not independent."""
-    order = np.argsort(units, kind="stable")
-    starts = np.unique(units[order], return_index=True)[1]
     mean = weights @ values / weights.sum()
-    deviations = np.add.reduceat(((values - mean) * weights[:, None])[order], starts)
-    variance = np.einsum("uf,uf->f", deviations, deviations) * len(starts) / max(1, len(starts) - 1)
+    deviations = by_unit @ (values - mean)
+    variance = np.einsum("uf,uf->f", deviations, deviations) * len(deviations) / max(1, len(deviations) - 1)
     return mean, mean * weights.sum() / np.sqrt(variance)
 
 

@@ -1,12 +1,15 @@
 """A supervised training from start to end: validate, choose, fit, score."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from operator import call
+from typing import Any, Literal
 
 import numpy as np
 
 from app.errors import InvalidInput
-from app.messages import Message, tr
+from app.messages import tr
 from app.ml.arrays import Array
 from app.ml.description import ModelEvaluation, SearchReport
 from app.ml.metrics import Metrics
@@ -71,9 +74,16 @@ class Training:
 
         # Each outer fold chooses for itself, so that its test rows have no influence.
         fold_choices = [self._chooser.choose(train, tr("validating the choice")) for train, _ in outer]
-        held_out = self._held_out(tr("validating"), [each.candidate for each in fold_choices], outer)
         chosen = self._chooser.choose(train_rows, tr("choosing"), reported=True)
         candidate, row_thresholds = chosen.candidate, None
+        fitted_on = [train_rows, self._rows] if refits else [train_rows]
+        folds = [partial(self._fold, each.candidate, split) for each, split in zip(fold_choices, outer, strict=True)]
+        fits = [partial(self._task.fit, candidate, rows) for rows in fitted_on]
+        # In one batch, so that no core waits for the last fold.
+        steps: list[Callable[[int], Any]] = [*folds, *fits]
+        done = self._pool.each(tr("validating") if outer else tr("fitting"), call, steps)
+        held_out = Scored.pooled(done[: len(folds)]) if folds else None
+        pipelines: list[Pipeline] = done[len(folds) :]
         if isinstance(wanted, MinRecall | MinPrecision):
             found_on = held_out or chosen.out_of_fold or self._out_of_fold(candidate, train_rows)
             threshold: float | None = self._threshold(wanted, found_on)
@@ -82,16 +92,13 @@ class Training:
             row_thresholds = self._fold_thresholds(threshold, fold_choices, outer)
         else:
             threshold = wanted
-        fitted_on = [train_rows, self._rows] if refits else [train_rows]
-        pipelines = self._pool.each(
-            tr("fitting"), lambda rows, threads: self._task.fit(candidate, rows, threads), fitted_on
-        )
 
         self._pool.begin(tr("scoring"))
+        cores = self._pool.cores
         if not outer:
-            self._importances.measure(pipelines[0], self._importances.splits[0])
-        train = self._scored(pipelines[0], train_rows)
-        test = self._scored(pipelines[0], splits[0][1]) if method == "holdout" else held_out
+            self._importances.measure(pipelines[0], self._importances.splits[0], cores)
+        train = self._scored(pipelines[0], train_rows, cores)
+        test = self._scored(pipelines[0], splits[0][1], cores) if method == "holdout" else held_out
         if wanted == "best_f1" and threshold and (self._positives(test or train)[1] >= threshold).all():
             threshold = row_thresholds = None  # The probabilities hardly differ, and nobody asked to flag every row.
         is_skilled = test is not None and has_skill(self._task.target, self._scheme, test, self._baseline(splits))
@@ -112,26 +119,21 @@ class Training:
             warnings=warnings,
         )
 
-    def _scored(self, pipeline: Pipeline, rows: Array) -> Scored:
-        return Scored(rows, self._task.raw_scores(pipeline, rows))
+    def _scored(self, pipeline: Pipeline, rows: Array, threads: int) -> Scored:
+        return Scored(rows, self._task.raw_scores(pipeline, rows, threads))
 
-    def _held_out(self, stage: Message, candidates: list[Candidate], splits: list[Split]) -> Scored | None:
-        def run(fold: tuple[Candidate, Split], threads: int) -> Scored:
-            candidate, split = fold
-            pipeline = self._task.fit(candidate, split[0], threads)
-            if splits is self._scheme.splits:
-                self._importances.measure(pipeline, split)
-            return self._scored(pipeline, split[1])
-
-        return (
-            Scored.pooled(self._pool.each(stage, run, list(zip(candidates, splits, strict=True)))) if splits else None
-        )
+    def _fold(self, candidate: Candidate, split: Split, threads: int, measures_importances: bool = True) -> Scored:
+        pipeline = self._task.fit(candidate, split[0], threads)
+        if measures_importances:
+            self._importances.measure(pipeline, split, threads)
+        return self._scored(pipeline, split[1], threads)
 
     def _out_of_fold(self, candidate: Candidate, rows: Array) -> Scored | None:
         splitter = self._scheme.splitter
         n_folds = min(_THRESHOLD_FOLDS, splitter.most_folds(rows))
         splits = splitter.folds(rows, n_folds) if splitter.n_units(rows) > 1 else []
-        return self._held_out(tr("finding the threshold"), [candidate] * len(splits), splits)
+        fold = partial(self._fold, candidate, measures_importances=False)
+        return Scored.pooled(self._pool.each(tr("finding the threshold"), fold, splits)) if splits else None
 
     def _threshold(self, goal: MinRecall | MinPrecision, held_out: Scored | None) -> float:
         if held_out is None:

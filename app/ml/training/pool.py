@@ -23,10 +23,10 @@ class FitPool:
     def __init__(self, report: Callable[[Progress], None], cells: int, max_bytes: int) -> None:
         """`cells` is the size of the table: it bounds how many fits run at once, and whether one gets many threads."""
         self._report, self._lock = report, threading.Lock()
-        self._cores: int = joblib.cpu_count()
+        self.cores: int = joblib.cpu_count()
         if cells < _SIDE_BY_SIDE_FROM_CELLS:
-            self._cores = 1
-        self._at_once = max(1, min(self._cores, max_bytes // max(1, cells * 80)))
+            self.cores = 1
+        self._at_once = max(1, min(self.cores, max_bytes // max(1, cells * 80)))
         self._is_large = cells >= _THREADS_PAY_FROM_CELLS
         self._done, self._total = 0, 1
 
@@ -52,6 +52,6 @@ class FitPool:
 
         if min(len(items), self._at_once) <= 1:
             # OpenMP threads spin while they wait for each other, which on small work costs more than it gains.
-            with native_threads().limit(limits=self._cores if self._is_large else 1):
-                return [counted(item, self._cores) for item in items]
+            with native_threads().limit(limits=self.cores if self._is_large else 1):
+                return [counted(item, self.cores) for item in items]
         return side_by_side(counted, items, self._at_once)
