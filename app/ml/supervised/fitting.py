@@ -17,7 +17,7 @@ from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.supervised.request import SupervisedRequest
 from app.ml.supervised.splits import Splitter
 from app.ml.supervised.targets import UNLABELLED, Target, spread
-from app.ml.threads import by_pieces
+from app.ml.training.pieces import by_pieces
 from app.schema import Input
 
 

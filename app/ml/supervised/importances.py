@@ -16,7 +16,7 @@ from app.ml.supervised.fitting import Pipeline, Task
 from app.ml.supervised.splits import Split
 from app.ml.supervised.targets import Target
 from app.ml.supervised.validation import Scheme
-from app.ml.threads import by_pieces
+from app.ml.training.pieces import by_pieces
 
 special = Deferred("scipy.special")
 

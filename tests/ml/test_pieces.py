@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from app.ml.threads import by_pieces
+from app.ml.training.pieces import by_pieces
 
 
 @pytest.mark.parametrize("n_rows", [0, 1, 128, 129, 1_000])
