@@ -37,13 +37,14 @@ class _Sieve:
     def __init__(self, points: Array) -> None:
         self._centre = points.mean(axis=0)
         centred = points - self._centre
-        self.unit = float(abs(centred).max(initial=0)) or 1.0
+        self.unit = float(max(centred.max(initial=0), -centred.min(initial=0))) or 1.0
         centred /= self.unit
         # The product's rounding error is below this share of the two squared lengths.
         self._kept = 1 - 4 * (points.shape[1] + 4) * float(np.finfo(np.float32).eps)
         n_points, width = len(points), points.shape[1] + 1
         padded = np.zeros((-(-n_points // _RUN) * _RUN, width), np.float32)
-        padded[:n_points, :-1], padded[:n_points, -1] = -2 * centred, self._kept * squared_norms(centred)
+        np.multiply(centred, -2, out=padded[:n_points, :-1])
+        padded[:n_points, -1] = self._kept * squared_norms(centred)
         self.tiles = np.ascontiguousarray(padded.reshape(-1, _RUN, width).transpose(0, 2, 1))
         """For each run, its points as columns."""
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar, TypeVar
@@ -28,8 +29,10 @@ from app.ml.supervised.request import AutoParams, ClassifierRequest, RegressorRe
 from app.ml.supervised.search import Chooser
 from app.ml.supervised.targets import Classes, Numbers, Target, class_texts
 from app.ml.supervised.training import Threshold, Training
+from app.ml.supervised.validation import Scheme
 from app.ml.training.family import Family, Trained
 from app.ml.training.pool import FitPool
+from app.schema import Notice
 from app.tables.table import Table
 
 Request = TypeVar("Request", bound=SupervisedRequest)
@@ -69,13 +72,11 @@ class _Supervised(Family[Request]):
             if is_auto
             else Chooser(task, plan.candidates, request.search, self.grid_metric, pool)
         )
-        outcome = Training(chooser, scheme, plan.labelled).run(self._threshold(request, plan.target))
-
-        pool.begin(tr("summarising"))
-        series = plan.structure.series
-        order_by, keys = scheme.order_by or (series.column if series else None), series.keys if series else ()
-        time = None if order_by is None else table.values(order_by).alias(order_by)
-        leaks = target_leaks(plan.features, task.feature_values, plan.target, plan.labelled, request.seed, time, keys)
+        # The search for leaks needs no model, and so can use a core that the fits leave idle.
+        with ThreadPoolExecutor(1) as beside:
+            leaks = beside.submit(_leaks, plan, task, scheme, table)
+            outcome = Training(chooser, scheme, plan.labelled).run(self._threshold(request, plan.target))
+            pool.begin(tr("summarising"))
         description = plan.description.model_copy(
             update={
                 "algorithm": outcome.candidate.algorithm.name,
@@ -85,7 +86,7 @@ class _Supervised(Family[Request]):
                 "threshold": outcome.threshold,
                 "evaluation": outcome.evaluation,
                 "search": outcome.search,
-                "warnings": [*plan.description.warnings, *scheme.warnings, *leaks, *outcome.warnings],
+                "warnings": [*plan.description.warnings, *scheme.warnings, *leaks.result(), *outcome.warnings],
             }
         )
         seen = SeenRows.of(table, used, outcome.served_rows, scheme.has_copies)
@@ -97,6 +98,13 @@ class _Supervised(Family[Request]):
     def _plan(self, request: Request, table: Table, limits: Limits) -> Plan:
         check_target(request, table)
         return make_plan(self.name, self.algorithms, request, table, self._target(request, table, limits), limits)
+
+
+def _leaks(plan: Plan, task: Task, scheme: Scheme, table: Table) -> list[Notice]:
+    series = plan.structure.series
+    order_by, keys = scheme.order_by or (series.column if series else None), series.keys if series else ()
+    time = None if order_by is None else table.values(order_by).alias(order_by)
+    return target_leaks(plan.features, task.feature_values, plan.target, plan.labelled, task.request.seed, time, keys)
 
 
 class Classifiers(_Supervised[ClassifierRequest]):
