@@ -9,7 +9,7 @@ from app.ml.threads import side_by_side
 
 _COST_OF_A_PIECE = 20_000_000
 """Milliseconds of work, in the unit of `FrozenEstimator.cost`."""
-_LEAST_ROWS_OF_A_PIECE = 128
+_LEAST_ROWS_OF_A_PIECE, _MOST_PIECES = 128, 64
 
 
 def by_pieces(step: Callable[[slice], Array], n_rows: int, cost_of_a_row: int, threads: int) -> Array:
@@ -17,7 +17,7 @@ def by_pieces(step: Callable[[slice], Array], n_rows: int, cost_of_a_row: int, t
 
     The slices do not depend on `threads`, and so neither does any rounding.
     """
-    size = max(_LEAST_ROWS_OF_A_PIECE, _COST_OF_A_PIECE // max(1, cost_of_a_row))
+    size = max(_LEAST_ROWS_OF_A_PIECE, _COST_OF_A_PIECE // max(1, cost_of_a_row), -(-n_rows // _MOST_PIECES))
     if n_rows <= size:
         return step(slice(None))
     pieces = row_chunks(n_rows, 1, size)
