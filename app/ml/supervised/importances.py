@@ -26,8 +26,8 @@ _MOST_REPEATS = 30
 _MOST_CELLS = 4_000_000
 _FREE_COST = 2e6
 """A small share of what any training costs, however small its table."""
-_SHARE_OF_PREDICTING = {"trees": 4.0, "layers": 4.0, "linear": 2.0, "gaussian": 2.0, "neighbors": 0.2}
-"""The budget, in predictions of the training rows. Kinds that are far slower to train than to use get more."""
+_SHARE_OF_PREDICTING = {"trees": 4.0, "layers": 4.0, "linear": 2.0, "gaussian": 2.0}
+"""The budget, in predictions of the training rows. These kinds are far slower to train than to use."""
 _USUAL_SHARE = 0.3
 _SPARSE_SHARE = 0.2
 """The cost of a prediction counts every column, though a sparse row has few."""
