@@ -8,17 +8,33 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from app.budget import stop_if_abandoned
-from app.compiled import compiled_for
+from app.compiled import compiled_for, compiled_inline
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 """A row per example: a C-ordered float64 array, or a `scipy.sparse.csr_array`."""
 
 CHUNK_CELLS = 2**21
+CACHED_CELLS = 2**16
+"""A chunk of so many stays in the processor's cache."""
 
 
 def within(indices: Array, stop: int, start: int = 0) -> bool:
     return bool(indices.size == 0 or (indices.min() >= start and indices.max() < stop))
+
+
+@compiled_inline
+def search_sorted(ordered: Array, values: Array, found: Array) -> None:
+    """Finds for each value the last index of `ordered` that is not above it, or 0. `found` must come as zeros.
+
+    Each step of the binary search is taken for all values together, so that none waits for the one before.
+    """
+    size = len(ordered)
+    while size > 1:
+        half = np.uint64(size >> 1)
+        for at in range(len(values)):
+            found[at] += half * np.uint64(ordered[found[at] + half] <= values[at])
+        size -= size >> 1
 
 
 def dense(x: Matrix) -> Array:

@@ -24,7 +24,7 @@ def render_result(result: Reply | Download, source: object) -> Rendered:
     """Renders a download as CSV with its warnings in headers, and anything else as JSON."""
     if isinstance(result, Download):
         return Rendered(to_csv(result.frame), [*_CSV_HEADERS, *warning_headers(result.warnings)])
-    # Rows that came as a JSON list are few, or else in a worker. A short body can name a dataset of any length.
+    # Rows that came in the JSON are few, or else in a worker. A short body can name a dataset of any length.
     return Rendered(to_json(result) if isinstance(source, (list, ArrayRows)) else to_json_in_slices(result))
 
 

@@ -6,7 +6,7 @@ All histograms of a sketch lie end to end in one array. A row of `layout` tells 
 import numpy as np
 
 from app.compiled import compiled, compiled_for
-from app.ml.arrays import Array
+from app.ml.arrays import Array, search_sorted
 from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN
 
 COLUMN, HAS_LEVELS, FIRST_BIN, N_BINS, FIRST_ENTRY, N_ENTRIES = range(6)
@@ -27,14 +27,8 @@ _LARGE_CHANGE_OF_A_RARE_SHARE, _LARGE_RATIO = 0.03, 3.0
 
 @compiled
 def _count_numbers(values: Array, edges: Array, counts: Array, found: Array) -> None:
-    """Takes each step of a binary search for all values together, so that no step waits for the one before."""
     found[:] = 0
-    length = len(edges)
-    while length > 1:
-        half = np.uint64(length >> 1)
-        for row in range(len(values)):
-            found[row] += half * np.uint64(edges[found[row] + half] <= values[row])
-        length -= length >> 1
+    search_sorted(edges, values, found)
     for row in range(len(values)):
         index = 1 + np.int64(found[row]) + (edges[found[row]] <= values[row])
         counts[MISSING if np.isnan(values[row]) else index] += 1

@@ -9,7 +9,7 @@ import polars as pl
 
 from app.errors import InvalidInput, OverLimit
 from app.messages import tr
-from app.ml.arrays import Array, row_chunks
+from app.ml.arrays import CACHED_CELLS, Array, row_chunks
 from app.ml.features.dates import Seasons, fit_dates
 from app.ml.features.encoder import Encoder, Levels, Vocabulary, numeric_block, numeric_positions
 from app.ml.features.feature import FIRST_LEVEL, MISSING, Feature, is_ticked
@@ -23,7 +23,6 @@ _RARE_BELOW = 3
 _MOST_LEVELS = 1_000
 _SINGLE_TERMS_KEPT_UP_TO_ROWS = 200
 _SPARSE_FROM_COLUMNS = 300
-_CACHED_CELLS = 2**16
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def check_dense_size(n_rows: int, width: int, max_bytes: int) -> None:
 def fit_numbers(numbers: Array, scale: Scale) -> Array:
     """Returns three rows: the fill value, the offset and the scale of each column."""
     scalings = np.empty((3, numbers.shape[1]))
-    for chunk in row_chunks(numbers.shape[1], len(numbers), _CACHED_CELLS):
+    for chunk in row_chunks(numbers.shape[1], len(numbers), CACHED_CELLS):
         scalings[:, chunk] = _scalings(np.ascontiguousarray(numbers.T[chunk]), scale)
     return scalings
 

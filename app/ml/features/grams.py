@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import model_validator
 
 from app.compiled import compiled_for
-from app.ml.arrays import Array, Matrix, sparse_matrix
+from app.ml.arrays import Array, Matrix, search_sorted, sparse_matrix
 from app.ml.features.text import Bag, folded
 from app.ml.stored import Floats, Hashes, Stored, require
 
@@ -102,13 +102,8 @@ def _look_up(keys: Array, starts: Array, known: Array, places: Array) -> int:
     """Lists each key that is `known` as its row and its index, in one number. `places` comes as zeros."""
     n_found = 0
     for row in range(len(starts) - 1):
-        own, indices, size = keys[starts[row] : starts[row + 1]], places[starts[row] : starts[row + 1]], len(known)
-        # Each step of the binary search is taken for all keys together, so that none waits for the one before.
-        while size > 1:
-            half = np.uint64(size >> 1)
-            for at in range(len(own)):
-                indices[at] += half * np.uint64(known[indices[at] + half] <= own[at])
-            size -= size >> 1
+        own, indices = keys[starts[row] : starts[row + 1]], places[starts[row] : starts[row + 1]]
+        search_sorted(known, own, indices)
         for at in range(len(own)):
             is_known = known[indices[at]] == own[at]
             places[n_found] = np.uint64(row) << _INDEX_BITS | indices[at]

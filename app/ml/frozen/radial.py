@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from app.ml.arrays import CHUNK_CELLS, Array, Matrix, row_chunks
+from app.ml.arrays import CACHED_CELLS, CHUNK_CELLS, Array, Matrix, row_chunks
 from app.ml.frozen.additive import Additive
 from app.ml.frozen.base import FrozenEstimator
 from app.ml.frozen.linear import Linear
@@ -14,7 +14,6 @@ from app.ml.frozen.steps import Steps
 from app.ml.stored import FloatRows, require
 
 _COST_OF_A_CENTRE = 25
-_CACHED_CELLS = 2**16
 
 
 class Radial(FrozenEstimator):
@@ -51,8 +50,8 @@ class Radial(FrozenEstimator):
         return self.coordinates.cost + self.centres.size // 4 + _COST_OF_A_CENTRE * len(self.centres) + self.linear.cost
 
     def _at(self, points: Array) -> Array:
-        if len(points) > 1 and len(points) * len(self.centres) > _CACHED_CELLS:
-            chunks = row_chunks(len(points), len(self.centres), _CACHED_CELLS)
+        if len(points) > 1 and len(points) * len(self.centres) > CACHED_CELLS:
+            chunks = row_chunks(len(points), len(self.centres), CACHED_CELLS)
             return np.concatenate([self._at(points[rows]) for rows in chunks])
         return self.linear.predict(closeness(distances(points, self.centres, self._squared_norms)))
 

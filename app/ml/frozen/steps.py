@@ -7,10 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from app.compiled import compiled_for, compiled_inline
-from app.ml.arrays import Array, Matrix, dense, row_chunks
+from app.ml.arrays import CACHED_CELLS, Array, Matrix, dense, row_chunks
 from app.ml.features.encoder import Encoder
-
-_CACHED_CELLS = 2**16
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Steps:
 
     def chunks(self, cells_per_state: int) -> Iterator["Steps"]:
         """Splits the rows, so that an array with so many cells for each state stays in the processor's cache."""
-        for rows in row_chunks(len(self.start), (self.n_steps + 1) * cells_per_state, _CACHED_CELLS):
+        for rows in row_chunks(len(self.start), (self.n_steps + 1) * cells_per_state, CACHED_CELLS):
             yield replace(self, start=self.start[rows], end=self.end[rows], step_of=self.step_of[rows])
 
     def matrix(self, states: Array) -> Matrix:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from app.libraries import Deferred
-from app.ml.arrays import Array, Matrix, row_chunks
+from app.ml.arrays import CACHED_CELLS, Array, Matrix, row_chunks
 from app.ml.features.encoder import Encoder
 from app.ml.frozen.base import Part
 from app.ml.frozen.steps import Steps, narrowed
@@ -31,7 +31,7 @@ _SHARE_OF_PREDICTING = {"trees": 4.0, "layers": 4.0, "linear": 2.0, "gaussian": 
 _USUAL_SHARE = 0.3
 _SPARSE_SHARE = 0.2
 """The cost of a prediction counts every column, though a sparse row has few."""
-_CHUNK_CELLS, _CACHED_CELLS = 2**18, 2**16
+_CHUNK_CELLS = 2**18
 _SPARSE_CHUNK_ROWS = 64
 _SMOOTHINGS = (0.02, 0.1, 0.3)
 """The weight of the classes' shares in a probability, without which one probability of 0 would decide the log loss."""
@@ -87,7 +87,7 @@ class ImportanceMeter:
         losses = _loss_function(self._task.target, trials, self._rows)
         unshuffled, by_unit = losses(trials.outputs[:, :1]), _summing_matrix(self._units(trials.rows), trials.weights)
         mean, z_score, robust_z_score = np.empty((3, len(encoder.features)))
-        for chunk in row_chunks(len(mean), len(unshuffled), _CACHED_CELLS):
+        for chunk in row_chunks(len(mean), len(unshuffled), CACHED_CELLS):
             added = losses(trials.outputs[:, 1:][:, chunk]) - unshuffled
             added = np.where(np.isfinite(added), added, 0).clip(-_LARGEST_LOSS, _LARGEST_LOSS)
             mean[chunk], z_score[chunk] = _mean_and_z_score(added, trials.weights, by_unit)
