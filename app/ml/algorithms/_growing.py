@@ -6,7 +6,7 @@ import numpy as np
 
 from app.compiled import compiled, compiled_inline
 from app.ml.arrays import Array
-from app.ml.frozen.trees import LEAF
+from app.ml.frozen.tree_walks import LEAF
 
 SQUARED, POISSON, LOGISTIC, SOFTMAX = range(4)
 N_BINS = 256

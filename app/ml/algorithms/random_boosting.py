@@ -14,7 +14,8 @@ from app.ml.algorithms._growing import MISSING_BIN, N_BINS, Binned, Grown, Rules
 from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.features.encoder import MISSING_NUMBER
 from app.ml.frozen.base import linked
-from app.ml.frozen.trees import ABOVE_ALL, LEAF, Nodes, Trees
+from app.ml.frozen.tree_walks import LEAF
+from app.ml.frozen.trees import ABOVE_ALL, Nodes, Trees
 from app.ml.supervised.algorithm import Examples, Fitted, Shape
 from app.ml.training.algorithm import Count, NonNegative, Share
 from app.schema import Input

@@ -5,7 +5,7 @@ All histograms of a sketch lie end to end in one array. A row of `layout` tells 
 
 import numpy as np
 
-from app.compiled import compiled, compiled_for
+from app.compiled import compiled, compiled_for, compiled_inline
 from app.ml.arrays import Array, search_sorted
 from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN
 
@@ -25,16 +25,19 @@ _LARGE_CHANGE = 0.1
 _LARGE_CHANGE_OF_A_RARE_SHARE, _LARGE_RATIO = 0.03, 3.0
 
 
-@compiled
+@compiled_inline
 def _count_numbers(values: Array, edges: Array, counts: Array, found: Array) -> None:
     found[:] = 0
     search_sorted(edges, values, found)
     for row in range(len(values)):
-        index = 1 + np.int64(found[row]) + (edges[found[row]] <= values[row])
-        counts[MISSING if np.isnan(values[row]) else index] += 1
+        # A value below the first edge finds that edge too.
+        index = 1 + np.int64(found[row]) + (edges[0] <= values[row])
+        found[row] = MISSING if np.isnan(values[row]) else index
+    for index in found:
+        counts[index] += 1
 
 
-@compiled
+@compiled_inline
 def _count_levels(codes: Array, bins: Array, counts: Array) -> None:
     for code in codes:
         if FIRST_LEVEL <= code < FIRST_LEVEL + len(bins):
@@ -49,8 +52,9 @@ def count_rows(values: Array, layout: Array, entries: Array, counts: Array) -> N
     for start in range(0, len(values), _BLOCK_ROWS):
         n_rows = min(_BLOCK_ROWS, len(values) - start)
         for histogram in range(len(layout)):
+            own = values[start : start + n_rows, layout[histogram, COLUMN]]
             for row in range(n_rows):
-                column[row] = values[start + row, layout[histogram, COLUMN]]
+                column[row] = own[row]
             first, own_counts = layout[histogram, FIRST_ENTRY], counts[layout[histogram, FIRST_BIN] :]
             own_entries = entries[first : first + layout[histogram, N_ENTRIES]]
             if layout[histogram, HAS_LEVELS]:
@@ -70,7 +74,7 @@ def _deviance(old: float, new: float, old_share: float) -> float:
     return float(2 * (old * np.log(old / expected) + (total - old) * np.log((total - old) / (total - expected))))
 
 
-@compiled
+@compiled_inline
 def _compare_shares(
     old: float, new: float, n_old: float, n_new: float, tolerance: float, critical: float
 ) -> tuple[float, bool]:
@@ -111,7 +115,7 @@ def _g_test_z(old: Array, new: Array, n_old: float, n_new: float) -> float:
     return float(((max(statistic, 0.0) / freedom) ** (1 / 3) - 1 + variance) / np.sqrt(variance))
 
 
-@compiled
+@compiled_inline
 def _note(found: Array, bin_index: int, change: float, drifts: bool) -> None:
     """Makes a bin the worst one, if it is: one that has drifted comes before any that has not."""
     if drifts > found[HAS_DRIFTED] or (drifts == found[HAS_DRIFTED] and change > found[DISTANCE]):

@@ -132,7 +132,8 @@ class ArrayRows(RawRows):
     def numbers(self) -> Array | None:
         if self.values.dtype == bool:
             return None
-        values = self.values.astype(np.float64)
+        # Compiled code takes no array that is read-only.
+        values = self.values.astype(np.float64, copy=self.has_codes or not self.values.flags.writeable)
         for index, name in enumerate(self.order if self.has_codes else ()):
             for code in code_numbers(self.spellings.get(name, _NO_SPELLING).missing):
                 # In the array's own precision: a 32-bit -999.9 is not the 64-bit one.

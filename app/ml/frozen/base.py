@@ -107,16 +107,28 @@ def linked(scores: Array, link: Link) -> Array:
     return scores
 
 
-@compiled_for("void(float64[:, :], float64)")
 def softmax(scores: Array, sharpness: float) -> None:
-    """Applies the softmax to each row in place. NumPy would take five passes, and is slow along short rows."""
+    """Applies the softmax to each row in place. NumPy is slow along short rows, but only its `exp` is vectorised."""
+    _subtract_highest(scores, sharpness)
+    np.exp(scores, scores)
+    _divide_by_total(scores)
+
+
+@compiled_for("void(float64[:, :], float64)")
+def _subtract_highest(scores: Array, sharpness: float) -> None:
     for row in range(scores.shape[0]):
-        highest, total = -np.inf, 0.0
+        highest = -np.inf
         for column in range(scores.shape[1]):
-            scores[row, column] *= sharpness
-            highest = max(highest, scores[row, column])
+            highest = max(highest, scores[row, column] * sharpness)
         for column in range(scores.shape[1]):
-            scores[row, column] = np.exp(scores[row, column] - highest)
+            scores[row, column] = scores[row, column] * sharpness - highest
+
+
+@compiled_for("void(float64[:, :])")
+def _divide_by_total(scores: Array) -> None:
+    for row in range(scores.shape[0]):
+        total = 0.0
+        for column in range(scores.shape[1]):
             total += scores[row, column]
         for column in range(scores.shape[1]):
             scores[row, column] /= total

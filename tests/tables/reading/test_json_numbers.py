@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import OverLimit
 from app.limits import Limits
 from app.tables.reading.json_numbers import read_number_rows
 
@@ -35,6 +34,7 @@ def test_other_cells_are_left(cell):
     "rest",
     [
         *["[]]}", "[1,2,3],[4]]}", "[1,2],3,4]}", '[1,2],"ab"]}', '[1,2],{"a":1,"b":2}]}', "[1,2]]", "[1,2]]}}"],
+        *["[1,2,[3,4]]]}", "[1,2,[3]],4]}", "[1,2],[[3,4]]]}", "[1,2],[3,4],5]}", '[1,2]],"more":[3,4]}'],
         *['[1,2]],"explain":true}', '[1,2]],"rows":null}', "[" * 2_000 + "]" * 2_001 + "}"],
     ],
     ids=lambda rest: rest[:30],
@@ -54,9 +54,20 @@ def test_a_damaged_text_is_read_only_if_orjson_reads_the_same(data):
     assert values is None or bits(values) == bits(orjson.loads(text)["rows"])
 
 
+@settings(max_examples=300)
+@given(
+    st.lists(st.recursive(st.integers(0, 9), lambda inner: st.lists(inner, max_size=2), max_leaves=3)), st.booleans()
+)
+def test_nested_arrays_are_read_only_if_they_are_a_table(later, is_narrow):
+    width = 1 if is_narrow else 2
+    rows = [[7] * width, *later]
+    is_table = all(isinstance(row, list) and list(map(type, row)) == [int] * width for row in rows)
+    values = read_number_rows(orjson.dumps({"rows": rows}), width, LIMITS)
+    assert values.tolist() == rows if is_table else values is None
+
+
 def test_the_limits_hold():
     text = b'{"rows":[[1,2],[3,4]]}'
     assert read_number_rows(text, 2, Limits(max_json_depth=3, max_json_values=7)).tolist() == [[1, 2], [3, 4]]
     assert read_number_rows(text, 2, Limits(max_json_depth=2)) is None
-    with pytest.raises(OverLimit, match="max_json_values"):
-        read_number_rows(text, 2, Limits(max_json_values=3))
+    assert read_number_rows(text, 2, Limits(max_json_values=6)) is None
