@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from app.cli import kept_key
@@ -56,3 +57,14 @@ def test_starting_and_predicting_import_no_slow_library(api):
     )
     done = subprocess.run([sys.executable, "-c", script], input=export, cwd=ROOT, capture_output=True, check=True)
     assert done.stdout.split() == [b"app.api"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux lists a process's libraries.")
+def test_the_built_in_datasets_bring_no_slow_library_into_the_server(tmp_path):
+    server = Server(tmp_path).start()
+    try:
+        assert len(server.get("/v1/datasets", builtin=True)["items"]) == 5
+        libraries = [each.path for each in psutil.Process(server.process.pid).memory_maps()]
+    finally:
+        server.kill()
+    assert ["/numpy/" in "".join(libraries), "/sklearn/" in "".join(libraries)] == [True, False]

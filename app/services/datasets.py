@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
-from functools import cache
+from functools import cached_property
 from typing import Self
 
 from pydantic import InstanceOf
@@ -18,7 +18,7 @@ from app.services.sizing import size_of
 from app.storage.database import Unavailable
 from app.storage.registry import Entry, Record, Registry
 from app.storage.store import Store
-from app.tables.builtin import BUILTIN_NAMES, builtin_table
+from app.tables.builtin import BUILTIN_NAMES, builtin_tables
 from app.tables.generate import Recipe, generate
 from app.tables.profile import profile
 from app.tables.reading.inline import InlineTable, read_inline
@@ -29,6 +29,7 @@ from app.tables.stored import table_from_bytes, table_to_bytes
 from app.tables.table import Table
 
 _BUILTIN_PREFIX = "builtin_"
+_BUILTIN_CREATED = "1970-01-01T00:00:00.000000Z"
 
 
 class ReadTable(InlineTable):
@@ -48,12 +49,6 @@ def _record(reading: Reading) -> Record:
         "read_as": reading.read_as and reading.read_as.model_dump(),
         "warnings": [notice.model_dump() for notice in reading.warnings],
     }
-
-
-@cache
-def _builtin(name: str) -> Entry[Table]:
-    table = builtin_table(name)
-    return Entry(_BUILTIN_PREFIX + name, name, "1970-01-01T00:00:00.000000Z", _record(Reading(table)), loaded=table)
 
 
 class DatasetService:
@@ -83,7 +78,7 @@ class DatasetService:
 
     def describe_all(self, builtin: bool) -> list[Record]:
         if builtin:
-            return [_builtin(name).describe() for name in BUILTIN_NAMES]
+            return [entry.describe() for entry in self._builtin.values()]
         self._registry.catch_up()
         return [entry.describe() for entry in self._registry.entries()]
 
@@ -115,13 +110,21 @@ class DatasetService:
             payload = beside.submit(table_to_bytes, reading.table)
             return self._registry.add(_record(reading), payload.result(), reading.table, name).describe()
 
+    @cached_property
+    def _builtin(self) -> dict[str, Entry[Table]]:
+        # A worker has scikit-learn already. Importing it here would take a second, and keep its memory.
+        return {
+            name: Entry(_BUILTIN_PREFIX + name, name, _BUILTIN_CREATED, _record(Reading(table)), loaded=table)
+            for name, table in self._parsers.in_worker(builtin_tables).items()
+        }
+
     def _entry(self, reference: str) -> Entry[Table]:
         name = reference.removeprefix(_BUILTIN_PREFIX)
         with suppress(Unavailable) if name in BUILTIN_NAMES else nullcontext():
             self._registry.catch_up(reference)
         # A user's dataset can take a built-in one's name, but not its id.
         if name in BUILTIN_NAMES and (name != reference or not self._registry.find(name)):
-            return _builtin(name)
+            return self._builtin[name]
         try:
             return self._registry.get(reference)
         except NotFound as error:

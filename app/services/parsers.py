@@ -32,7 +32,10 @@ class Parsers:
         if len(data) <= LARGE_BODY_BYTES:
             return function(data, *arguments)
         checked_json(data, self._limits)
-        job = (function, language.get(), (data, *arguments))
+        return self.in_worker(function, data, *arguments)
+
+    def in_worker(self, function: Callable[..., T], *arguments: Any) -> T:
+        job = (function, language.get(), arguments)
         result: T = self._processes.run(_call, job, lambda _: None, math.inf, threading.Event())
         return result
 

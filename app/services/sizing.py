@@ -33,8 +33,9 @@ def size_of(content: object) -> int:
             pending += [*part, *part.values()]
         elif isinstance(part, list | tuple | set | frozenset):
             pending += part
-        elif not callable(part):
-            pending.append(getattr(part, "__dict__", None))
+        elif not callable(part) and (attributes := getattr(part, "__dict__", None)):
+            total += sys.getsizeof(attributes)  # Their names belong to the class.
+            pending += attributes.values()
     return total
 
 

@@ -1,7 +1,5 @@
 """The built-in example datasets, loaded from scikit-learn."""
 
-from functools import cache
-
 import polars as pl
 
 from app.libraries import Deferred
@@ -14,7 +12,10 @@ BUILTIN_NAMES = ("iris", "wine", "breast_cancer", "digits", "diabetes")
 _IRIS_FEATURES = ("sepal_length", "sepal_width", "petal_length", "petal_width")
 
 
-@cache
+def builtin_tables() -> dict[str, Table]:
+    return {name: builtin_table(name) for name in BUILTIN_NAMES}
+
+
 def builtin_table(name: str) -> Table:
     bunch = getattr(datasets, f"load_{name}")()
     if name == "iris":

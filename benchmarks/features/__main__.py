@@ -6,22 +6,26 @@ import warnings
 from collections.abc import Callable, Iterator
 
 from benchmarks.features import datasets, predictions, sessions, trainings
-from benchmarks.features.case import Case
+from benchmarks.features.case import Calls, Case
 from benchmarks.harness import running_server
 from benchmarks.report import print_machine, print_table, progress
 from tests.support.server import Server
 
-_ROUNDS, _ENOUGH_SECONDS = 3, 2
+_ROUNDS, _ENOUGH_SECONDS = 5, 20
 
 
 def _seconds(call: Callable[[], object]) -> float:
-    """The shortest of a few runs, or the time of one that is slow."""
-    times: list[float] = []
-    while len(times) < _ROUNDS and sum(times) < _ENOUGH_SECONDS:
-        started = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - started)
-    return min(times)
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def _shortest_times(calls: Calls) -> list[float]:
+    """Times both ways in turn, so that a slow spell of the machine falls on both. Slow work gets fewer rounds."""
+    rounds: list[list[float]] = []
+    while len(rounds) < _ROUNDS and sum(map(sum, rounds)) < _ENOUGH_SECONDS:
+        rounds.append([_seconds(call) for call in calls if call])
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def _cells(server: Server, case: Case) -> Iterator[str]:
@@ -30,9 +34,9 @@ def _cells(server: Server, case: Case) -> Iterator[str]:
         calls = case.prepare(server, size)
         if size == case.size:
             calls.learnd()  # The first call may compile.
-        own = _seconds(calls.learnd)
+        own, *plain = _shortest_times(calls)
         yield f"{own * 1000:,.0f} ms" if own < 1 else f"{own:.1f} s"
-        yield f"{own / _seconds(calls.plain):.2f}" if calls.plain else ""
+        yield f"{own / plain[0]:.2f}" if plain else ""
 
 
 def main() -> None:

@@ -127,7 +127,7 @@ def test_a_median_is_estimated_from_counts(model, new, factor):
 @given(st.lists(st.floats(-1e100, 1e100) | st.integers(-3, 3) | st.just(np.nan), min_size=1, max_size=300))
 def test_rows_are_counted_as_numpy_would(cells):
     values = np.array(cells, float)
-    edges = number_edges(values[::2][~np.isnan(values[::2])])
+    edges = number_edges(np.sort(values[::2][~np.isnan(values[::2])]))
     counts = np.zeros(len(edges) + 2)
     loops.count_rows(values[:, None], np.array([[0, 0, 0, len(counts), 0, len(edges)]]), edges, counts)
     bins = np.where(np.isnan(values), 0, 1 + np.searchsorted(edges, values, "right"))

@@ -91,9 +91,9 @@ def _is_calendar_part(name: str) -> bool:
 def _of_numbers(
     at: int | None, kind: Literal["number", "clock", "known_terms", "length"], values: Array, **fields: Any
 ) -> NumberHistogram:
-    values = values[~np.isnan(values)]
-    edges = number_edges(values)
-    middle = float(f"{median(values):.6g}")
+    ordered = np.sort(values)
+    ordered = ordered[~np.isnan(ordered)]
+    edges, middle = number_edges(ordered), float(f"{median(ordered):.6g}")
     return NumberHistogram(feature=at, kind=kind, edges=edges, counts=np.zeros(len(edges) + 2), median=middle, **fields)
 
 

@@ -1,9 +1,8 @@
 """The histograms that a sketch is made of, and the choice of their bins."""
 
-from typing import Annotated, Literal, Self, cast
+from typing import Annotated, Literal, Self
 
 import numpy as np
-import polars as pl
 from pydantic import Field, model_validator
 
 from app.ml.arrays import Array, within
@@ -13,7 +12,7 @@ from app.ml.stored import Floats, Indices, Stored, require
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
-_QUANTILES = 32
+_QUANTILES = np.arange(1, 32) / 32
 _FREQUENT_SHARE, _FREQUENT_ROWS, _FREQUENT_PERSONAL_ROWS = 0.02, 3, 20
 _MAGNITUDES = 10 ** ((np.arange(-35, 35) + 0.5) / 10)
 _SPANS_OUTSIDE = np.array([0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 8])
@@ -73,31 +72,33 @@ class LevelHistogram(Histogram):
 AnyHistogram = Annotated[NumberHistogram | LevelHistogram, Field(discriminator="kind")]
 
 
-def median(values: Array) -> float:
-    """Returns the median, or 0 of no values. NumPy takes several times as long."""
-    return cast(float, pl.Series(values).median() or 0.0)
+def median(ordered: Array) -> float:
+    """Returns the median of sorted values, or 0 of none."""
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2 if len(ordered) else 0.0
 
 
-def number_edges(values: Array) -> Array:
-    """Returns edges at quantiles, around frequent values, and outside the range. None gives away a rare value.
+def number_edges(ordered: Array) -> Array:
+    """Returns edges at quantiles of sorted values, around frequent ones, and outside. None gives away a rare value.
 
     The edges at fixed ratios to the typical magnitude are for estimating the median of rows in another unit.
     """
-    distinct, counts = np.unique(values, return_counts=True)
-    if not len(distinct):
+    if not len(ordered):
         return np.zeros(1)
+    bounds = _bounds_of_runs(ordered)
+    distinct, counts = ordered[bounds[:-1]], bounds[1:] - bounds[:-1]
     low, high = distinct[0], distinct[-1]
     span = high - low or abs(high) or 1.0
-    below = np.searchsorted(counts.cumsum(), np.arange(1, _QUANTILES) * len(values) / _QUANTILES)
+    below = bounds[1:].searchsorted(_QUANTILES * len(ordered))
     below = below[below < len(distinct) - 1]
     least = _FREQUENT_PERSONAL_ROWS if could_identify(counts) else _FREQUENT_ROWS
-    enclosed = np.flatnonzero(counts >= max(least, _FREQUENT_SHARE * len(values)))
+    enclosed = np.flatnonzero(counts >= max(least, _FREQUENT_SHARE * len(ordered)))
     gaps, fenced = (
-        np.concatenate([[span], np.diff(distinct), [span]]),
+        np.concatenate([[span], distinct[1:] - distinct[:-1], [span]]),
         np.concatenate([[0], enclosed, [len(counts) - 1]]),
     )
     margins = _power_of_ten(np.minimum(gaps[fenced], gaps[fenced + 1]) / 100)
-    magnitude = _power_of_ten(median(abs(values[values != 0]))) * 3 if low or high else 1.0
+    sizes = abs(ordered[ordered != 0])
+    magnitude = _power_of_ten(median(np.sort(sizes[:: 1 + len(sizes) // 100]))) * 3 if len(sizes) else 1.0
     edges = [
         _roundest_between(distinct[below], distinct[below + 1]),
         (distinct[fenced] - margins)[:-1],
@@ -107,7 +108,15 @@ def number_edges(values: Array) -> Array:
         magnitude * _MAGNITUDES,
         -magnitude * _MAGNITUDES[:: 1 if low < 0 else 10],
     ]
-    return np.unique(np.concatenate(edges))
+    joined = np.sort(np.concatenate(edges))
+    return np.asarray(joined[_bounds_of_runs(joined)[:-1]])
+
+
+def _bounds_of_runs(ordered: Array) -> Array:
+    """Returns where each run of equal values starts, and where the last ends. `np.unique` would sort again."""
+    is_bound = np.ones(len(ordered) + 1, bool)
+    is_bound[1:-1] = ordered[1:] != ordered[:-1]
+    return is_bound.nonzero()[0]
 
 
 def roundest_equivalent(edges: Array, counts: Array, index: int) -> float:

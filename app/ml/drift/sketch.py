@@ -116,7 +116,7 @@ class Sketch(Stored):
         return np.concatenate([each.counts for each in self.histograms]).astype(float)
 
     def bins_of(self, index: int) -> slice:
-        first, n_bins = self._layout[index, [loops.FIRST_BIN, loops.N_BINS]]
+        first, n_bins = self._layout[index, loops.FIRST_BIN], self._layout[index, loops.N_BINS]
         return slice(first, first + n_bins)
 
     def column_of(self, index: int) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, cast
 
 import numpy as np
@@ -131,22 +131,18 @@ _SPELLERS: dict[ColumnType, Callable[[float], str]] = {"datetime": moment_text, 
 def describe_feature(table: Table, name: str, as_category: bool = False) -> Feature:
     """Describes a column of the training rows. Ids are a category, even if they are numbers."""
     kind = "category" if as_category or holds_ids(table, name) else table.types[name]
-    feature = _described(table, name, kind)
-    return feature.model_copy(update={"has_missing": table.values(name).has_nulls()})
-
-
-def _described(table: Table, name: str, kind: ColumnType) -> Feature:
     column = table.present(name)
+    described = partial(Feature, name=name, type=kind, has_missing=len(column) < table.frame.height)
     if column.is_empty():
-        return Feature(name=name, type=kind)
+        return described()
     if kind in ("category", "boolean"):
         counts = convert(column, "category").alias("level").value_counts().sort("level")
         commonest = counts["level"][counts["count"].arg_max() or 0]
         typical = commonest == "true" if kind == "boolean" else commonest
         is_public = not could_identify(counts["count"].to_numpy())
-        return Feature(name=name, type=kind, levels=counts["level"].to_list(), typical=typical, is_public=is_public)
+        return described(levels=counts["level"].to_list(), typical=typical, is_public=is_public)
     if kind in ("text", "items"):
-        return Feature(name=name, type=kind)
+        return described()
     floats = as_floats(column)
     values = floats.to_numpy()
     span = float(values.min()), float(values.max())
@@ -159,9 +155,7 @@ def _described(table: Table, name: str, kind: ColumnType) -> Feature:
             )
         )
     middle = cast(float, floats.quantile(0.5, "higher"))
-    return Feature(
-        name=name,
-        type=kind,
+    return described(
         span=span,
         whole=column.dtype == pl.Int64 or (kind == "datetime" and not (values % 1).any()),
         zone=zone_of(column),

@@ -52,7 +52,7 @@ def names_people(name: str) -> bool:
 
 def holds_ids(table: Table, name: str) -> bool:
     """Returns whether a column has whole numbers or labels under a name like an id's."""
-    if table.types[name] != "category" and table.values(name).dtype != pl.Int64:
+    if table.types[name] != "category" and table.column(name).dtype != pl.Int64:
         return False
     # With a few values, `student` or `member` says whether someone is one.
     return is_id_name(name) or (names_people(name) and table.values(name).n_unique() >= MANY_IDS)

@@ -52,7 +52,7 @@ class Neighbors(FrozenEstimator):
     def cost_of_steps(self, n_steps: int, n_columns: int) -> int:
         if not self._steps_by_products:
             return super().cost_of_steps(n_steps, n_columns)
-        return int(2 * self.points.size + (n_steps + 1) * (6 * len(self.rows) + 1_000 * self.k))
+        return int(2 * self.points.size + (n_steps + 1) * (10 * len(self.rows) + 1_000 * self.k))
 
     @property
     def _steps_by_products(self) -> bool:

@@ -41,7 +41,7 @@ def freeze(
     sample = task.feature_values.take(np.random.default_rng(seed).permutation(learned_from)[:_SAMPLE_ROWS])
     model = kind(
         description=description,
-        summary=fitted.summary() | outcome.importances.summary(encoder),
+        summary=fitted.summary() | outcome.importances.summary(encoder, threads),
         request=how_trained(task.request),
         encoder=encoder,
         form=fitted.frozen,

@@ -16,6 +16,7 @@ from app.ml.supervised.fitting import Pipeline, Task
 from app.ml.supervised.splits import Split
 from app.ml.supervised.targets import Target
 from app.ml.supervised.validation import Scheme
+from app.ml.threads import side_by_side
 from app.ml.training.pieces import by_pieces
 
 special = Deferred("scipy.special")
@@ -80,20 +81,22 @@ class ImportanceMeter:
         self._by_first_row[int(test[0])] = _Trials(rows, weights, outputs)
 
     @np.errstate(all="ignore")
-    def summary(self, encoder: Encoder) -> dict[str, Any]:
+    def summary(self, encoder: Encoder, threads: int) -> dict[str, Any]:
         """Returns each feature's share of the added loss. An addition that is negative or within chance counts as 0."""
         measured = [self._by_first_row[row] for row in sorted(self._by_first_row)]
         trials = _Trials(*map(np.concatenate, zip(*measured, strict=True)))
         losses = _loss_function(self._task.target, trials, self._rows)
         unshuffled, by_unit = losses(trials.outputs[:, :1]), _summing_matrix(self._units(trials.rows), trials.weights)
-        mean, z_score, robust_z_score = np.empty((3, len(encoder.features)))
-        for chunk in row_chunks(len(mean), len(unshuffled), CACHED_CELLS):
-            added = losses(trials.outputs[:, 1:][:, chunk]) - unshuffled
+
+        def effects_of(features: slice) -> Array:
+            added = losses(trials.outputs[:, 1:][:, features]) - unshuffled
             added = np.where(np.isfinite(added), added, 0).clip(-_LARGEST_LOSS, _LARGEST_LOSS)
-            mean[chunk], z_score[chunk] = _mean_and_z_score(added, trials.weights, by_unit)
             # A few huge errors would hide a steady effect. For a useless feature, the signed roots also average 0.
-            roots = np.copysign(np.sqrt(abs(added)), added)
-            robust_z_score[chunk] = _mean_and_z_score(roots, trials.weights, by_unit)[1]
+            robust_z_score = _mean_and_z_score(np.copysign(np.sqrt(abs(added)), added), trials.weights, by_unit)[1]
+            return np.array([*_mean_and_z_score(added, trials.weights, by_unit), robust_z_score])
+
+        chunks = row_chunks(len(encoder.features), len(unshuffled), CACHED_CELLS)
+        mean, z_score, robust_z_score = np.hstack(side_by_side(np.errstate(all="ignore")(effects_of), chunks, threads))
         counts = _are_beyond_chance(np.where(mean > _ROUNDING, np.fmax(z_score, robust_z_score), 0))
         return {
             "importances": _shares(encoder, np.where(counts, mean, 0)),
