@@ -11,7 +11,8 @@ from app.libraries import Deferred
 from app.ml.algorithms._compact import Compact, ForClasses, ForNumbers, link_of
 from app.ml.algorithms._penalised import logs_of, solutions
 from app.ml.arrays import Array, Matrix, dense
-from app.ml.frozen.radial import Radial, closeness, distances
+from app.ml.frozen.radial import Radial, closeness
+from app.ml.geometry.products import Products
 from app.ml.supervised.algorithm import Examples, Fitted, Shape
 from app.ml.supervised.basis import Basis, fit_basis
 from app.ml.supervised.effects import scores_of
@@ -59,11 +60,11 @@ class _Centres:
 
     @classmethod
     def of(cls, points: Array) -> "_Centres":
-        kernel = closeness(distances(points, points, (points**2).sum(axis=1))) + _JITTER * np.eye(len(points))
+        kernel = closeness(Products(points).distances(points)) + _JITTER * np.eye(len(points))
         return cls(points, linalg.lapack.dtrtri(linalg.cholesky(kernel))[0])
 
     def distances(self, points: Array) -> Array:
-        return distances(points, self.points, (self.points**2).sum(axis=1))
+        return Products(self.points).distances(points)
 
     def features(self, points: Array) -> Array:
         return np.asarray(closeness(self.distances(points)) @ self.whitening)

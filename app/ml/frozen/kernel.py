@@ -11,6 +11,7 @@ from app.ml.arrays import CHUNK_CELLS, Array, Matrix, dense, row_chunks, within
 from app.ml.frozen.base import FrozenEstimator, softmax
 from app.ml.frozen.steps import Steps
 from app.ml.geometry.distances import squared_norms
+from app.ml.geometry.products import Products
 from app.ml.stored import FloatRows, Floats, Indices, Points, require
 
 Kernel = Literal["rbf", "linear", "poly", "sigmoid"]
@@ -47,11 +48,10 @@ class KernelMachine(FrozenEstimator):
         return self._outputs(self.decisions(x))
 
     def predict_steps(self, steps: Steps) -> Array:
-        centre, transposed, _ = self._prepared
-        if steps.encoder.is_sparse or not isinstance(transposed, np.ndarray) or not transposed.size:
+        if steps.encoder.is_sparse or not isinstance(self.vectors, np.ndarray) or not self.vectors.size:
             return super().predict_steps(steps)
-        origin = np.zeros(len(steps.columns)) if centre is None else centre[0]
-        weights = np.ascontiguousarray(transposed)
+        origin = np.zeros(len(steps.columns)) if self._centre is None else self._centre[0]
+        weights = np.ascontiguousarray((self.vectors - origin).T)
         decisions = [
             self._decide(self._of_products(chunk.dot(weights, origin), chunk.squared_distances(origin)))
             for chunk in steps.chunks(len(self.duals))
@@ -95,16 +95,15 @@ class KernelMachine(FrozenEstimator):
             exponents = np.empty((x.shape[0], len(self.duals)))
             _rbf_exponents_directly(np.ascontiguousarray(dense(x)), self._by_column, self.gamma, exponents)
             return np.exp(exponents, out=exponents)
-        centre, transposed, _ = self._prepared
-        x = x if centre is None else x - centre
-        return self._of_products(dense(x @ transposed), squared_norms(x))
+        x = x if self._centre is None else x - self._centre
+        return self._of_products(self._products.of(x), squared_norms(x))
 
     def _of_products(self, products: Array, own_norms: Array) -> Array:
         """Converts rows' dot products with the vectors to similarities."""
         if self.kernel == "linear":
             return products
         if self.kernel == "rbf":
-            _rbf_exponents(products, self._prepared[2], own_norms, self.gamma)
+            _rbf_exponents(products, self._products.squared_norms, own_norms, self.gamma)
             return np.exp(products, out=products)
         scores = self.gamma * products + self.coef0
         return np.asarray(scores**self.degree if self.kernel == "poly" else np.tanh(scores))
@@ -122,13 +121,14 @@ class KernelMachine(FrozenEstimator):
         return np.ascontiguousarray(dense(self.vectors).T) if is_direct else None
 
     @cached_property
-    def _prepared(self) -> tuple[Array | None, Matrix, Array]:
-        """The centre, transposed vectors and norms. RBF vectors are centred, as products lose digits far from zero."""
-        if not isinstance(self.vectors, np.ndarray):
-            return None, self.vectors.T.tocsr(), squared_norms(self.vectors)
-        centre = self.vectors.mean(axis=0, keepdims=True) if self.kernel == "rbf" and len(self.vectors) else None
-        vectors = self.vectors if centre is None else self.vectors - centre
-        return centre, vectors.T, squared_norms(vectors)
+    def _centre(self) -> Array | None:
+        """Dense RBF vectors are centred, as products lose digits far from zero."""
+        is_centred = self.kernel == "rbf" and isinstance(self.vectors, np.ndarray) and len(self.vectors)
+        return self.vectors.mean(axis=0, keepdims=True) if is_centred else None
+
+    @cached_property
+    def _products(self) -> Products:
+        return Products(self.vectors if self._centre is None else self.vectors - self._centre)
 
 
 @compiled_for("void(float64[:, ::1], float64[:, ::1], float64, float64[:, ::1])")

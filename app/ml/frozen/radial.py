@@ -11,6 +11,7 @@ from app.ml.frozen.additive import Additive
 from app.ml.frozen.base import FrozenEstimator
 from app.ml.frozen.linear import Linear
 from app.ml.frozen.steps import Steps
+from app.ml.geometry.products import Products
 from app.ml.stored import FloatRows, require
 
 _COST_OF_A_CENTRE = 25
@@ -53,19 +54,11 @@ class Radial(FrozenEstimator):
         if len(points) > 1 and len(points) * len(self.centres) > CACHED_CELLS:
             chunks = row_chunks(len(points), len(self.centres), CACHED_CELLS)
             return np.concatenate([self._at(points[rows]) for rows in chunks])
-        return self.linear.predict(closeness(distances(points, self.centres, self._squared_norms)))
+        return self.linear.predict(closeness(self._products.distances(points)))
 
     @cached_property
-    def _squared_norms(self) -> Array:
-        return np.asarray((self.centres**2).sum(axis=1))
-
-
-def distances(points: Array, centres: Array, squared_norms: Array) -> Array:
-    squares: Array = (-2 * points).dot(centres.T)
-    squares += squared_norms
-    squares += np.einsum("rc,rc->r", points, points)[:, None]
-    np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
-    return squares
+    def _products(self) -> Products:
+        return Products(self.centres)
 
 
 def closeness(distances: Array) -> Array:

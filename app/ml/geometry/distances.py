@@ -46,7 +46,12 @@ class Space(Stored):
 
 
 def squared_norms(x: Matrix) -> Array:
-    return np.asarray(np.vecdot(x, x) if isinstance(x, np.ndarray) else x.multiply(x).sum(axis=1))
+    if isinstance(x, np.ndarray):
+        return np.asarray(np.vecdot(x, x))
+    # SciPy would make another matrix, which takes longer than the rest of a one-row prediction.
+    x = x.tocsr()
+    rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
+    return np.bincount(rows, x.data[: len(rows)] ** 2, x.shape[0]).astype(float, copy=False)
 
 
 def _on_unit_sphere(x: Matrix) -> Array:

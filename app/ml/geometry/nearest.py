@@ -13,6 +13,7 @@ from app.libraries import Deferred
 from app.messages import tr
 from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.geometry.distances import Space, squared_norms
+from app.ml.geometry.products import Products
 from app.ml.threads import side_by_side
 
 spatial = Deferred("scipy.spatial")
@@ -23,6 +24,7 @@ _TREE_FROM_POINTS = 2_000
 _TILE_ROWS, _RUN = 128, 64
 """Rows meet a run of points at a time. OpenBLAS multiplies matrices this small where they are, in half the time."""
 _STEP_TILE_POINTS = 1_024
+_SPARSE_CELLS = 2**19
 _ROWS_OF_A_THREAD = 1_024
 _NO_SIEVE = np.zeros((0, 0, 0), np.float32)
 _UNDERFLOW, _FAR = 1e-30, 1e15
@@ -88,7 +90,7 @@ class NearestIndex:
         if self._tree is not None:
             self._walk_tree(self._tree, x, distances, indices)
         elif sparse.issparse(x):
-            for chunk in row_chunks(x.shape[0], self._points.shape[0], 2**22):
+            for chunk in row_chunks(x.shape[0], self._points.shape[0], _SPARSE_CELLS):
                 _keep_nearest(self._sparse_distances(x[chunk]), distances[chunk], indices[chunk])
         else:
             for chunk in row_chunks(len(x), 1, _TILE_ROWS):
@@ -125,12 +127,14 @@ class NearestIndex:
             tiles.append((tile.start, np.ascontiguousarray(points.T), squared_norms(points)))
         return centre, tiles
 
+    @cached_property
+    def _products(self) -> Products:
+        return Products(self._points)
+
     def _sparse_distances(self, x: Matrix) -> Array:
-        metric = "manhattan" if self._space.power == 1 else "euclidean"
-        found: Array = sklearn_metrics.pairwise_distances(x, self._points, metric=metric)
-        # The matrix product leaves a copy of a point at a distance like 1e-8.
-        found[found < 1e-7 * np.sqrt(squared_norms(x))[:, None]] = 0
-        return found
+        if self._space.power == 2:
+            return self._products.distances(x)
+        return np.asarray(sklearn_metrics.pairwise_distances(x, self._points, metric="manhattan"))
 
     def _scan(self, x: Array, distances: Array, indices: Array) -> None:
         sieve = self._sieve

@@ -10,7 +10,8 @@ from app.errors import InvalidInput
 from app.libraries import Deferred
 from app.messages import tr
 from app.ml.arrays import Array, Matrix, dense, row_chunks
-from app.ml.geometry.distances import Space, squared_norms
+from app.ml.geometry.distances import Space
+from app.ml.geometry.products import Products
 
 scipy_distance = Deferred("scipy.spatial.distance")
 sklearn_metrics = Deferred("sklearn.metrics")
@@ -27,11 +28,11 @@ class Pairs:
         self.n_rows: int = x.shape[0]
         self._space, self._points = space, space.embed(x)
         self._queries = space.embed(x, is_query=True)
-        self._by_products = space.power == 2 and (sparse.issparse(x) or x.shape[1] > _EXACT_UP_TO_COLUMNS)
-        if self._by_products and not sparse.issparse(x):
+        by_products = space.power == 2 and (sparse.issparse(x) or x.shape[1] > _EXACT_UP_TO_COLUMNS)
+        if by_products and not sparse.issparse(x):
             centre = self._points.mean(axis=0)
             self._points, self._queries = self._points - centre, self._queries - centre
-        self._norms = squared_norms(self._points), squared_norms(self._queries)
+        self._products = Products(self._points) if by_products else None
 
     def blocks(self, rows: Array | None = None) -> Iterator[tuple[Array, Array]]:
         """Yields `rows` a block at a time, with their distances to every row."""
@@ -52,17 +53,13 @@ class Pairs:
 
     def _measure(self, rows: Array | slice, first: int) -> Array:
         """Returns the distances from `rows` to the rows from `first` on."""
-        queries, points = self._queries[rows], self._points[first:] if first else self._points
-        if self._by_products:
-            sizes = self._norms[1][rows, None] + self._norms[0][first:]
-            squares = sizes - 2 * dense(points @ queries.T).T
-            # The product leaves copies of a row a rounding error apart.
-            squares[squares < 1e-14 * sizes] = 0
-            embedded = np.sqrt(squares)
+        queries = self._queries[rows]
+        if self._products:
+            embedded = self._products.distances(queries, first)
         elif sparse.issparse(queries):
-            embedded = sklearn_metrics.pairwise_distances(queries, points, metric="manhattan")
+            embedded = sklearn_metrics.pairwise_distances(queries, self._points[first:], metric="manhattan")
         else:
-            embedded = scipy_distance.cdist(queries, points, "minkowski", p=self._space.power)
+            embedded = scipy_distance.cdist(queries, self._points[first:], "minkowski", p=self._space.power)
         return self._space.true_distance(embedded)
 
 

@@ -14,7 +14,8 @@ from sklearn.linear_model import Ridge
 from app.errors import InvalidInput
 from app.ml.algorithms._penalised import penalised
 from app.ml.algorithms.local_level import _PENALTIES, _WANDERINGS, _smoothings
-from app.ml.frozen.radial import closeness, distances
+from app.ml.frozen.radial import closeness
+from app.ml.geometry.products import Products
 from tests.ml.supervised.test_conformance import logistic
 from tests.support.training import NO_VALIDATION, ask, numbered, table_of, trained
 
@@ -63,7 +64,7 @@ def test_a_run_of_penalties_gives_scikit_learns_fits(n_classes, layout):
 
 
 def test_the_kernel_is_materns():
-    found = closeness(distances(NEW[:5], X[:7], (X[:7] ** 2).sum(axis=1)))
+    found = closeness(Products(X[:7]).distances(NEW[:5]))
     assert found == approx(Matern(length_scale=3**0.5, nu=1.5)(NEW[:5], X[:7]))
 
 
