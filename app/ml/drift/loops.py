@@ -11,7 +11,7 @@ from app.ml.features.feature import FIRST_LEVEL, MISSING, UNSEEN
 
 COLUMN, HAS_LEVELS, FIRST_BIN, N_BINS, FIRST_ENTRY, N_ENTRIES = range(6)
 """The columns of `layout`. The entries of a histogram are its edges, or the bins of its levels."""
-TOLERANCE, CRITICAL_OF_A_SHARE, CRITICAL_OF_THE_WHOLE = range(3)
+TOLERANCE, CRITICAL_OF_A_SHARE, CRITICAL_OF_THE_WHOLE, DESIGN_EFFECT = range(4)
 """The columns of `criteria`. The critical values are z-scores."""
 MISSING_DISTANCE, VALUE_DISTANCE, DISTANCE, HAS_DRIFTED, WORST_BIN = range(5)
 """The columns of `findings`. The first two distances are as measured; the third is the larger, less its tolerance."""
@@ -155,7 +155,7 @@ def _compare_levels(old: Array, new: Array, tolerances: Array, critical: float, 
 def _compare_histogram(
     old: Array, new: Array, has_levels: bool, tolerances: Array, criteria: Array, found: Array
 ) -> None:
-    """Tests the share of missing values, then the bins one by one, and then the histogram as a whole."""
+    """Tests the share of missing values, then each bin, and then the whole. The counts are of independent rows."""
     # In training, the bin of unseen levels holds an estimate, and no rows.
     n_old, n_new, critical = old[1 + has_levels :].sum(), new[1:].sum(), criteria[CRITICAL_OF_A_SHARE]
     all_old, all_new = n_old + old[MISSING], n_new + new[MISSING]
@@ -180,12 +180,16 @@ def _compare_histogram(
     found[DISTANCE] = min(1.0, max(found[DISTANCE], of_missing, of_values))
 
 
-@compiled_for("void(float64[::1], float64[::1], int64[:, ::1], float64[::1], float64[:, ::1], float64[:, ::1])")
+@compiled_for(
+    "void(float64[::1], float64[::1], float64, int64[:, ::1], float64[::1], float64[:, ::1], float64[:, ::1])"
+)
 def compare_counts(
-    training: Array, counts: Array, layout: Array, tolerances: Array, criteria: Array, findings: Array
+    training: Array, counts: Array, repeats: float, layout: Array, tolerances: Array, criteria: Array, findings: Array
 ) -> None:
-    """Fills `findings`, which starts as zeros. Counts are of independent rows. `tolerances` has one for each bin."""
+    """Fills `findings`, which starts as zeros. `tolerances` has one for each bin."""
     for at in range(len(layout)):
         bins = slice(layout[at, FIRST_BIN], layout[at, FIRST_BIN] + layout[at, N_BINS])
+        effect = criteria[at, DESIGN_EFFECT]
+        old, new = training[bins] / effect, counts[bins] / min(effect, repeats)
         has_levels = layout[at, HAS_LEVELS] > 0
-        _compare_histogram(training[bins], counts[bins], has_levels, tolerances[bins], criteria[at], findings[at])
+        _compare_histogram(old, new, has_levels, tolerances[bins], criteria[at], findings[at])

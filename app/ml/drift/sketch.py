@@ -37,13 +37,13 @@ class Findings(NamedTuple):
 
 
 class Chosen(list[Any]):
-    """Labels that remember their `indices` in `choices`, so that counting them needs no look-up for each."""
+    """Labels that remember their `indices` among the model's, so that counting them needs no look-up for each."""
 
-    __slots__ = ("choices", "indices")
+    __slots__ = ("indices",)
 
-    def __init__(self, choices: Array, indices: Array) -> None:
-        self += choices.take(indices).tolist()
-        self.choices, self.indices = choices, indices
+    def __init__(self, labels: Array, indices: Array) -> None:
+        self += labels.take(indices).tolist()
+        self.indices = indices
 
 
 def answers_of(reply: Mapping[str, Any]) -> Answers:
@@ -155,7 +155,7 @@ class Sketch(Stored):
         if self.labels is None:
             return np.array(answers, float)
         if isinstance(answers, Chosen):
-            return self.coded(answers.choices).take(answers.indices)
+            return answers.indices + float(FIRST_LEVEL)
         codes, listed = self._codes, answers.tolist() if isinstance(answers, np.ndarray) else answers
         return np.fromiter(map(codes.get, listed, repeat(UNSEEN)), np.int32, len(listed)).astype(float)
 
@@ -182,8 +182,7 @@ class Sketch(Stored):
             for index, histogram in enumerate(self.histograms):
                 if histogram.feature in hidden and histogram.kind != "length":
                     tolerances[self.bins_of(index)][1:] = criteria[index, loops.TOLERANCE] = 1
-        effects = self._design_effects
-        found = self._compared(self.training / effects, counts / np.minimum(effects, repeats), tolerances, criteria)
+        found = self._compared(self.training, counts, repeats, tolerances, criteria)
         drifted = found[:, loops.HAS_DRIFTED] > 0
         if drifted[-1] and not drifted[:-1].any():
             # Answers that depend on a date move on with it.
@@ -196,12 +195,12 @@ class Sketch(Stored):
 
     def distances(self, first: Array, second: Array) -> Array:
         """Returns, for each histogram, the distance of two counts in their missing values, and in the others."""
-        found = self._compared(first, second, self._tolerances, self._criteria)
+        found = self._compared(first, second, 1.0, self._tolerances, self._criteria)
         return found[:, [loops.MISSING_DISTANCE, loops.VALUE_DISTANCE]]
 
-    def _compared(self, first: Array, second: Array, tolerances: Array, criteria: Array) -> Array:
+    def _compared(self, first: Array, second: Array, repeats: float, tolerances: Array, criteria: Array) -> Array:
         found = np.zeros((len(self.histograms), loops.WORST_BIN + 1))
-        loops.compare_counts(first, second, self._layout, tolerances, criteria, found)
+        loops.compare_counts(first, second, repeats, self._layout, tolerances, criteria, found)
         return found
 
     @cached_property
@@ -219,11 +218,6 @@ class Sketch(Stored):
             for each in self.histograms
             if isinstance(each, NumberHistogram) and each.kind in _TERM_MEASURES
         ]
-
-    @cached_property
-    def _design_effects(self) -> Array:
-        """For each bin, the number of rows that are worth one independent row."""
-        return np.repeat([each.design_effect for each in self.histograms], self._layout[:, loops.N_BINS])
 
     @cached_property
     def _entries(self) -> Array:
@@ -262,7 +256,7 @@ class Sketch(Stored):
         for each in self.histograms:
             n_shares = np.count_nonzero(each.counts) + 1
             of_a_share, of_the_whole = -normal.inv_cdf(rate / n_shares / 2), -normal.inv_cdf(rate / 2)
-            criteria.append((each.tolerance, of_a_share, of_the_whole))
+            criteria.append((each.tolerance, of_a_share, of_the_whole, each.design_effect))
         return np.array(criteria)
 
 
