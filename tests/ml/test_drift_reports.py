@@ -251,6 +251,6 @@ def test_false_alarms_are_rare(n_training):
 
 
 def test_chosen_labels_are_counted_as_a_list_of_them_is(old):
-    sketch = trained("classifier", old, "logistic", target="plan", validation={"method": "none"}).sketch
-    chosen = Chosen(np.array(["pro", "gold", "basic"], object), np.random.default_rng(0).integers(0, 3, 50))
-    assert sketch.coded(chosen).tolist() == sketch.coded(list(chosen)).tolist()
+    model = trained("classifier", old, "logistic", target="plan", validation={"method": "none"})
+    chosen = Chosen(np.array(model.classes, object), np.random.default_rng(0).integers(0, len(model.classes), 50))
+    assert model.sketch.coded(chosen).tolist() == model.sketch.coded(list(chosen)).tolist()
