@@ -34,6 +34,12 @@ def labelled(n_rows: int, n_columns: int = 20, share_labelled: float = 1) -> pd.
     return frame.assign(y=pd.Series(y, dtype="Int64").where(is_labelled))
 
 
+def purchases(n_baskets: int) -> pd.DataFrame:
+    """A row for each basket, and a flag for each of 100 items."""
+    is_held = np.random.default_rng(0).random((n_baskets, 100)) < 0.6 / np.arange(1, 101) ** 0.7
+    return pd.DataFrame(is_held, columns=[f"item {at}" for at in range(100)])
+
+
 def as_csv(frame: pd.DataFrame) -> bytes:
     return pl.DataFrame(frame.to_dict("list")).write_csv().encode()
 

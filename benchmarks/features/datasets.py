@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.features.case import Calls, Case, sender
+from benchmarks.features.case import Calls, Case, sender, stored
 from benchmarks.tables import orders
 from tests.support.server import Server
 
@@ -26,6 +26,25 @@ def _upload_json(server: Server, n_rows: int) -> Calls:
     data = b'{"rows":%s}' % orders(n_rows).write_json().encode()
     send = sender(server, "/v1/datasets", content=data, headers={"content-type": "application/json"})
     return Calls(send, lambda: pd.DataFrame(json.loads(data)["rows"]))
+
+
+def _upload_parquet(server: Server, n_rows: int) -> Calls:
+    orders(n_rows).write_parquet(file := BytesIO())
+    data = file.getvalue()
+    return Calls(sender(server, "/v1/datasets", content=data))
+
+
+def _upload_workbook(server: Server, n_rows: int) -> Calls:
+    pd.DataFrame(orders(n_rows).to_dict(as_series=False)).to_excel(file := BytesIO(), index=False)
+    data = file.getvalue()
+    return Calls(sender(server, "/v1/datasets", content=data), lambda: pd.read_excel(BytesIO(data), engine="calamine"))
+
+
+def _join(server: Server, n_rows: int) -> Calls:
+    path, frame = _stored_orders(server, n_rows)
+    shops = frame.groupby("shop", as_index=False).size()
+    request = {"datasets": [path.rpartition("/")[2], stored(server, shops)], "how": "left", "on": ["shop"]}
+    return Calls(sender(server, "/v1/datasets/merge", json=request), lambda: frame.merge(shops, "left", "shop"))
 
 
 def _derive(step: dict[str, Any], plain: Callable[[pd.DataFrame], object]) -> Callable[[Server, int], Calls]:
@@ -55,8 +74,12 @@ _FILTER = {"op": "filter", "column": "amount", "is": ">", "value": 500}
 CASES = [
     Case("upload, file", 20_000, _upload_file),
     Case("upload, JSON", 10_000, _upload_json),
+    Case("upload, Excel", 3_000, _upload_workbook),
+    Case("upload, Parquet", 20_000, _upload_parquet),
+    Case("join", 50_000, _join),
     Case("group", 50_000, _derive(_GROUP, lambda frame: frame.groupby("shop")["amount"].agg(["size", "sum"]))),
     Case("filter", 50_000, _derive(_FILTER, lambda frame: frame[frame["amount"] > 500])),
+    Case("sort", 50_000, _derive({"op": "sort", "by": "shop"}, lambda frame: frame.sort_values("shop"))),
     Case("download, CSV", 20_000, _download),
     Case("draw a scatter plot", 20_000, _draw),
 ]

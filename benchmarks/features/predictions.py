@@ -12,7 +12,7 @@ from scipy.stats import ks_2samp
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import classification_report
 
-from benchmarks.features.case import Calls, Case, as_csv, labelled, sender, stored
+from benchmarks.features.case import Calls, Case, as_csv, labelled, purchases, sender, stored
 from benchmarks.serving.contenders import binary_request
 from tests.support.server import Server
 
@@ -90,6 +90,25 @@ def _explain(server: Server, n_columns: int) -> Calls:
     return Calls(sender(server, f"/v1/classifiers/{model}/predict", json={"rows": rows.tolist(), "explain": True}))
 
 
+def _recommend(server: Server, n_baskets: int) -> Calls:
+    model = server.post("/v1/rulesets", {"dataset": stored(server, purchases(_TRAINING_ROWS))})["id"]
+    table = purchases(n_baskets)
+    baskets = [list(table.columns[row]) for row in table.to_numpy() if row.any()]
+    return Calls(sender(server, f"/v1/rulesets/{model}/recommend", json={"baskets": baskets}))
+
+
+def _offer(server: Server, n_users: int) -> Calls:
+    users, items = np.nonzero(purchases(n_users).to_numpy())
+    request = {"dataset": stored(server, pd.DataFrame({"user": users, "item": items})), "user": "user", "item": "item"}
+    model = server.post("/v1/recommenders", request)["id"]
+    return Calls(sender(server, f"/v1/recommenders/{model}/recommend", json={"users": np.unique(users).tolist()}))
+
+
+def _copy(server: Server, n_rows: int) -> Calls:
+    export = f"/v1/models/{_trained(server, 'classifier', 'random_forest', labelled(n_rows))}/export"
+    return Calls(lambda: server.post("/v1/models/import", content=server.http.get(export).content))
+
+
 CASES = [
     Case("predict, JSON", 2_000, _json),
     Case("predict, file", 10_000, _file),
@@ -107,4 +126,7 @@ CASES = [
     Case("drift, dataset", 10_000, _on_dataset("/v1/models/{}/drift", _plain_drift)),
     Case("intervals, dataset", 10_000, _intervals),
     Case("explain 20 rows, by columns", 200, _explain),
+    Case("recommend by rules, by baskets", 2_000, _recommend),
+    Case("recommend, by users", 2_000, _offer),
+    Case("export and import a forest, by its rows", 1_000, _copy),
 ]
