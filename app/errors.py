@@ -101,8 +101,10 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
 
 
 def suggestion(name: str, known: Iterable[str]) -> Message:
-    """Returns a sentence that offers the nearest of the `known` names, or else all of them."""
+    """Returns a sentence that offers the nearest of the `known` names, or else a list of them."""
     names = list(known)
     if (match := nearest(name, names)) is not None:
         return tr("Did you mean {name}?", name=shown(match))
-    return tr("Known: {names}.", names=listed(names, 25)) if names else tr("None is expected here.")
+    # A table's target is often its last column.
+    some = listed(names, 25) if len(names) <= 25 else f"{listed(names, 22)}, {listed(names[-3:])}"
+    return tr("Known: {names}.", names=some) if names else tr("None is expected here.")

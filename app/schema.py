@@ -1,7 +1,7 @@
 """The bases of every typed request and reply."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetCoreSchemaHandler, model_validator
 from pydantic_core import CoreSchema
@@ -55,9 +55,19 @@ class Input(FailingFast):
             known = [field.alias or name for name, field in cls.__pydantic_fields__.items()]
             for key in given:
                 if key not in known:
-                    hint = tr("Set `seed`, beside `params`.") if key == "random_state" else suggestion(str(key), known)
+                    hint = cls._proper_place(key) or suggestion(str(key), known)
                     raise FieldError(tr("Unknown field {name}. {hint}", name=shown(key), hint=hint), key)
         return given
+
+    @classmethod
+    def _proper_place(cls, key: str) -> Message | None:
+        if key == "random_state":
+            return tr("Set `seed`, beside `params`.")
+        for name, field in cls.__pydantic_fields__.items():
+            kinds = get_args(field.annotation) or [field.annotation]
+            if any(key in getattr(kind, "__pydantic_fields__", ()) for kind in kinds):
+                return tr("It belongs in `{field}`.", field=name)
+        return None
 
 
 class Output(FailingFast):

@@ -22,7 +22,8 @@ def select_rows(frame: pl.DataFrame, sort: str | None, where: Sequence[str]) -> 
     """Filters by `where`, whose `field:value` conditions must all hold, and sorts by `field` or `-field`."""
     for condition in dict.fromkeys(where):
         name, value = _split_condition(condition, frame.columns)
-        frame = frame.filter(matching(name, frame.get_column(name).alias(""), [value]))
+        wanted = [value, None] if value == "null" else [value]  # In a column of text it may be either.
+        frame = frame.filter(matching(name, frame.get_column(name).alias(""), wanted))
     return frame if sort is None else frame[sorted_rows(frame, [sort])]
 
 

@@ -47,6 +47,8 @@ def test_profiles():
         ("-row", ["*:女"], [3, 1]),
         (None, ["^n$:2.50", "ok:false"], [3]),
         (None, ["^n$:"], [1]),
+        (None, ["^n$:null"], [1]),
+        (None, ["*:null"], [2]),
         (None, ["row:0.5"], []),
         (None, ["at:utc:2024-01-02T03:04:05"], [0]),
         (None, ["bag:milk"], [0, 3]),

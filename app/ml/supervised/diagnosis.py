@@ -119,7 +119,9 @@ def diagnose(
         unknown = tr("It was not validated, so how it does on new rows is unknown.")
         advice = joined([unknown, _on_training_rows(train), _remedy_for_weakness(is_auto) if train.is_weak else None])
         return Verdict("underfitting" if train.is_weak else None, advice, [])
-    diagnosis = _diagnosis(train, test, is_skilled and rmse_of_last is None)
+    # The test of skill is eased on a handful of rows, whose interval may still hold a coin's score.
+    is_sure = is_skilled and rmse_of_last is None and uncertainty.get("roc_auc", (1, 1))[0] > 0.5
+    diagnosis = _diagnosis(train, test, is_sure)
     lead = _against_baseline(test, baseline)
     if is_skilled and rmse_of_last is not None:
         finding = tr(
@@ -145,12 +147,12 @@ def diagnose(
     return Verdict(diagnosis, advice, [Notice(code=NO_SKILL, detail=warning)])
 
 
-def _diagnosis(train: Performance, test: Performance, is_skilled: bool) -> Diagnosis | None:
+def _diagnosis(train: Performance, test: Performance, is_sure: bool) -> Diagnosis | None:
     if train.is_weak:
         return "underfitting"
     if _has_wide_gap(train, test):
         return "overfitting"
-    if is_skilled:
+    if is_sure:
         return "good_fit"
     return "underfitting" if test.is_weak else None
 

@@ -74,6 +74,14 @@ def test_being_right_about_held_out_rows_of_the_commonest_class_alone_is_no_skil
     assert "no_skill" in codes(described.warnings)
 
 
+@pytest.mark.parametrize(("n_rows", "diagnosis"), [(4, None), (20, "good_fit")])
+def test_a_few_rows_that_are_all_right_are_too_few_to_tell(n_rows, diagnosis):
+    is_apple = np.arange(n_rows) % 2 == 0
+    table = table_of({"grams": 120 + 30 * is_apple + np.arange(n_rows) / 4, "y": is_apple})
+    evaluation = trained("classifier", table, "logistic").description.evaluation
+    assert (evaluation.test.accuracy, evaluation.diagnosis) == (1, diagnosis)
+
+
 def test_a_perfect_line_through_five_rows_has_skill():
     described = trained("regressor", numbered([[1], [2], [3], [4], [5]], [2, 4, 6, 8, 10]), "linear").description
     assert (described.warnings, described.evaluation.diagnosis) == ([], "good_fit")
