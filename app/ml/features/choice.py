@@ -80,8 +80,10 @@ def _constant(table: Table, name: str) -> Message | None:
     if column.null_count() == len(column):
         return tr("constant: it has no values")
     # A mark in some rows and none in the others is information, but missing numbers are filled with that number.
-    values = table.present(name) if table.types[name] in ("number", "datetime") else column
-    is_constant = values.head(50).n_unique() == 1 and values.n_unique() == 1
+    if table.types[name] in ("number", "datetime"):
+        is_constant = (numbers := column.to_physical()).min() == numbers.max()
+    else:
+        is_constant = column.head(50).n_unique() == 1 and column.n_unique() == 1
     if not is_constant or (column.dtype == pl.Int64 and is_ticked(column.cast(pl.Float64).to_numpy())):
         return None
     return (
