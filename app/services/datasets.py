@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import InstanceOf
 
 from app.budget import reserve
-from app.errors import Conflict, NotFound
+from app.errors import Conflict, LearndError, NotFound
 from app.limits import BYTES_PER_CELL, Limits
 from app.messages import joined, tr
 from app.schema import Notice
@@ -112,10 +112,13 @@ class DatasetService:
 
     @cached_property
     def _builtin(self) -> dict[str, Entry[Table]]:
-        # A worker has scikit-learn already. Importing it here would take a second, and keep its memory.
+        try:  # A worker has scikit-learn already. Importing it here takes a second, and keeps its memory.
+            tables = self._parsers.in_worker(builtin_tables)
+        except LearndError:  # Workers are the first to go when memory is short.
+            tables = builtin_tables()
         return {
             name: Entry(_BUILTIN_PREFIX + name, name, _BUILTIN_CREATED, _record(Reading(table)), loaded=table)
-            for name, table in self._parsers.in_worker(builtin_tables).items()
+            for name, table in tables.items()
         }
 
     def _entry(self, reference: str) -> Entry[Table]:
