@@ -33,6 +33,11 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("system")]
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keeps bytes out of a test's id. Packed files hold the time, and parallel workers must collect the same ids."""
+    return f"{argname}_" if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def shared_server(tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("learnd")).start()
