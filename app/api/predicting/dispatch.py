@@ -23,16 +23,14 @@ from app.services.models import LoadedModel
 from app.services.parsers import LARGE_BODY_BYTES
 from app.tables.reading.file import may_need_sandbox
 
-_SMALL_BODY_BYTES = 2**16
 _TINY_BODY_BYTES = 2**12
 """Any number of such requests may be half done at once, with no claim on the memory budget."""
 
 
 async def dispatch(operation: Operation[Any, Any], request: Request, body: bytes, loaded: LoadedModel) -> Response:
     services, call = state_of(request.scope)["services"], _call_of(request.scope)
-    if len(body) > _SMALL_BODY_BYTES:
+    if (query := operation.parse_if_quick(body, call, loaded)) is None:
         return _SlowResponse(partial(_run_large, services, operation, body, call, loaded))
-    query = operation.parse(body, call, loaded)
     if not operation.is_quick(query, call, loaded, len(body)):
         finish = partial(operation.finish, query, call, loaded, services.sources)
         return _SlowResponse(

@@ -17,6 +17,7 @@ from app.tables.reading.json_text import reserve_for_json
 Query = TypeVar("Query")
 Result = TypeVar("Result")
 
+SMALL_BODY_BYTES = 2**16
 _BYTES_PER_FILE_BYTE = 4
 
 
@@ -52,6 +53,10 @@ class Operation(ABC, Generic[Query, Result]):
 
     @abstractmethod
     def render(self, result: Result, query: Query, call: Call) -> Rendered: ...
+
+    def parse_if_quick(self, body: bytes, call: Call, loaded: LoadedModel) -> Query | None:
+        """Parses a body, unless that would take too long or too much memory for the event loop."""
+        return self.parse(body, call, loaded) if len(body) <= SMALL_BODY_BYTES else None
 
     def is_quick(self, query: Query, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
         """Whether predicting and rendering take less time than a hand-over to a thread would."""

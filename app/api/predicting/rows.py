@@ -5,12 +5,11 @@ from typing import Any, Self
 from pydantic import ConfigDict, model_validator
 
 from app.api.http.bodies import is_json, json_or_file, query_parameters, validated
-from app.api.predicting.operation import Call, Operation, Rendered
+from app.api.predicting.operation import SMALL_BODY_BYTES, Call, Operation, Rendered
 from app.api.predicting.parsing import check_source, file_options, json_body
 from app.api.predicting.rendering import render_result
 from app.errors import Forbidden
 from app.messages import tr
-from app.ml.features.rows import ArrayRows
 from app.ml.model import PredictOptions, Reply
 from app.ml.training.request import Probability
 from app.schema import Input, Level
@@ -21,6 +20,9 @@ from app.services.predictions import PredictionQuery
 from app.services.sources import File, Sources
 from app.tables.reading.inline import InlineTable
 from app.tables.reading.options import ReadOptions
+
+_SMALL_BODY_OF_NUMBERS = 4 * SMALL_BODY_BYTES
+"""Read into an array, these take no more time or memory than a small body does as Python objects."""
 
 
 class RowsRequest(Input):
@@ -73,14 +75,20 @@ class PredictRows(Operation[PredictionQuery, Reply | Download]):
     def parse(self, body: bytes, call: Call, loaded: LoadedModel) -> PredictionQuery:
         if not is_json(body, call.media_type):
             query = _parse_file(body, call)
-        elif (rows := self._number_rows(body, call, loaded)) is not None:
-            return PredictionQuery(rows)
+        elif numbers := self._parse_numbers(body, call, loaded):
+            return numbers
         else:
             query = _parse_json(body, call)
         check_source(query.source, call)
         if query.options.explain and call.has_predict_key:
             raise Forbidden(tr("This key may not ask to `explain`: an explanation can list training rows."))
         return query
+
+    def parse_if_quick(self, body: bytes, call: Call, loaded: LoadedModel) -> PredictionQuery | None:
+        if len(body) <= SMALL_BODY_BYTES:
+            return self.parse(body, call, loaded)
+        may_be_numbers = len(body) <= _SMALL_BODY_OF_NUMBERS and is_json(body, call.media_type)
+        return self._parse_numbers(body, call, loaded) if may_be_numbers else None
 
     def predict(self, query: PredictionQuery, call: Call, loaded: LoadedModel, sources: Sources) -> Reply | Download:
         return (predictions.predict_table if call.wants_csv else predictions.predict)(loaded, query, sources)
@@ -94,9 +102,10 @@ class PredictRows(Operation[PredictionQuery, Reply | Download]):
     def is_single(self, query: PredictionQuery) -> bool:
         return predictions.is_single(query)
 
-    def _number_rows(self, body: bytes, call: Call, loaded: LoadedModel) -> ArrayRows | None:
+    def _parse_numbers(self, body: bytes, call: Call, loaded: LoadedModel) -> PredictionQuery | None:
         # CSV repeats the cells as they were sent, and an array would make 1.0 of 1.
-        return None if call.query_string or call.wants_csv else predictions.number_rows(loaded, body, call.limits)
+        rows = None if call.query_string or call.wants_csv else predictions.number_rows(loaded, body, call.limits)
+        return None if rows is None else PredictionQuery(rows)
 
 
 class EvaluateRows(PredictRows):
@@ -108,7 +117,7 @@ class EvaluateRows(PredictRows):
     def is_quick(self, query: PredictionQuery, call: Call, loaded: LoadedModel, n_bytes: int) -> bool:
         return False
 
-    def _number_rows(self, body: bytes, call: Call, loaded: LoadedModel) -> None:
+    def _parse_numbers(self, body: bytes, call: Call, loaded: LoadedModel) -> None:
         """These rows also hold the target, whose classes must stay as they were written."""
 
 
