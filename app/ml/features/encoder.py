@@ -1,10 +1,9 @@
 """Fitted preprocessing: from feature values to the matrix that an algorithm sees."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise, repeat
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -27,8 +26,7 @@ MOST_CODES = 256
 _NO_IDF = np.zeros(0)
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     """One column of the matrix."""
 
     feature: int
