@@ -11,7 +11,7 @@ from app.ml.arrays import CHUNK_CELLS, Array, Matrix, dense, row_chunks, within
 from app.ml.frozen.base import FrozenEstimator, softmax
 from app.ml.frozen.steps import Steps
 from app.ml.geometry.distances import squared_norms
-from app.ml.geometry.products import Products
+from app.ml.geometry.products import Products, to_squared_distances
 from app.ml.stored import FloatRows, Floats, Indices, Points, require
 
 Kernel = Literal["rbf", "linear", "poly", "sigmoid"]
@@ -103,7 +103,7 @@ class KernelMachine(FrozenEstimator):
         if self.kernel == "linear":
             return products
         if self.kernel == "rbf":
-            _rbf_exponents(products, self._products.squared_norms, own_norms, self.gamma)
+            to_squared_distances(products, own_norms, self._products.squared_norms, -self.gamma)
             return np.exp(products, out=products)
         scores = self.gamma * products + self.coef0
         return np.asarray(scores**self.degree if self.kernel == "poly" else np.tanh(scores))
@@ -141,15 +141,6 @@ def _rbf_exponents_directly(x: Array, by_column: Array, gamma: float, exponents:
             for vector in range(by_column.shape[1]):
                 own[vector] += (value - by_column[column, vector]) ** 2
         own *= -gamma
-
-
-@compiled_for("void(float64[:, :], float64[:], float64[:], float64)")
-def _rbf_exponents(products: Array, norms: Array, own_norms: Array, gamma: float) -> None:
-    """Overwrites dot products with the exponents of the RBF kernel."""
-    for row in range(products.shape[0]):
-        for vector in range(products.shape[1]):
-            exponent = 2 * products[row, vector] - norms[vector] - own_norms[row]
-            products[row, vector] = 0 if exponent > 0 else gamma * exponent
 
 
 @compiled_for("void(float64[:, :], float64[:, ::1], float64[::1], int32[::1], float64[:, ::1])")

@@ -6,8 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from app.compiled import compiled_for, compiled_inline
+from app.libraries import Deferred
 from app.ml.arrays import Array, Matrix
 from app.ml.geometry.distances import squared_norms
+
+scipy_distance = Deferred("scipy.spatial.distance")
 
 _DENSE_FROM_SHARE = 1 / 8
 _TILE_POINTS = 2_048
@@ -34,8 +37,12 @@ class Products:
         return products
 
     def distances(self, x: Matrix, first: int = 0) -> Array:
+        squares = self.squared_distances(x, first)
+        return np.sqrt(squares, out=squares)
+
+    def squared_distances(self, x: Matrix, first: int = 0) -> Array:
         found = self.of(x, first)
-        _to_distances(found, squared_norms(x), self.squared_norms[first:])
+        to_squared_distances(found, squared_norms(x), self.squared_norms[first:], 1.0)
         return found
 
     @cached_property
@@ -48,6 +55,13 @@ class Products:
         is_full = np.diff(by_column.indptr) >= _DENSE_FROM_SHARE * by_column.shape[1]
         full = by_column[np.flatnonzero(is_full)].toarray(order="C")
         return _arrays(by_column), full, np.where(is_full, is_full.cumsum() - 1, -1)
+
+
+def squared_distances(x: Matrix, points: Matrix) -> Array:
+    """Measures dense rows directly, and so in all their digits, and sparse ones by products."""
+    if isinstance(x, np.ndarray):
+        return np.asarray(scipy_distance.cdist(x, points, "sqeuclidean"))
+    return Products(points).squared_distances(x)
 
 
 def _arrays(x: Matrix) -> _Sparse:
@@ -77,11 +91,12 @@ def _multiply(x: _Sparse, by_column: _Sparse, full: Array, place_of: Array, firs
                         products[row, points[entry] - first] += values[at] * weights[entry]
 
 
-@compiled_for("void(float64[:, ::1], float64[::1], float64[::1])")
-def _to_distances(products: Array, of_rows: Array, of_points: Array) -> None:
+@compiled_for("void(float64[:, ::1], float64[::1], float64[::1], float64)")
+def to_squared_distances(products: Array, of_rows: Array, of_points: Array, factor: float) -> None:
+    """Overwrites dot products with `factor` times the squared distances, given the squared norms of both sides."""
     for row in range(products.shape[0]):
         own = of_rows[row]
         for point in range(products.shape[1]):
             size = own + of_points[point]
             square = size - 2 * products[row, point]
-            products[row, point] = np.sqrt(0.0 if square < _ROUNDING * size else square)
+            products[row, point] = 0.0 if square < _ROUNDING * size else factor * square
