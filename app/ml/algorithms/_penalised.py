@@ -12,7 +12,7 @@ from app.libraries import Deferred
 from app.messages import tr
 from app.ml.algorithms._compact import link_of, sharpness_of
 from app.ml.arrays import Array, Matrix, dense
-from app.ml.frozen.base import Link, link_for
+from app.ml.frozen.base import Link, link_for, linked
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import Examples
 from app.schema import Input
@@ -24,6 +24,7 @@ _GRAM_UP_TO_COLUMNS = 1_000
 _STOPPING = {"maxiter": 100, "gtol": 0.02, "ftol": 1e-7}
 """The slope is in standard errors of the weights."""
 _JITTER = 1e-10
+_LEAST_PROBABILITY = 1e-300
 _VARIANCE_OF_A_CLASS = 0.25
 """At most. Scaling the penalty by it gives `alpha` about the same effect on classes as on numbers."""
 
@@ -38,6 +39,7 @@ class _Problem:
         self._x, self._offset = (x - self._mean, 0 * self._mean) if is_dense else (x, self._mean)
         if n_classes:
             self._unit, self._y = 1.0, (y[:, None] == np.arange(n_classes))[:, int(n_classes == 2) :].astype(float)
+            self._actual = np.arange(len(y)) * n_classes + y
             shares = self._y.mean(axis=0)
             self._curvature = float((shares * (1 - shares)).mean())
             self._bias = np.log(shares / (1 - shares) if n_classes == 2 else shares)
@@ -89,12 +91,9 @@ class _Problem:
         """Returns the summed loss, and its slope in each score."""
         if not self._n_classes:
             return float(((scores - self._y) ** 2).sum() / 2), scores - self._y
-        if self._n_classes == 2:
-            totals = np.maximum(scores, 0) + np.log1p(np.exp(-abs(scores)))
-        else:
-            highest = scores.max(axis=1, keepdims=True)
-            totals = highest + np.log(np.exp(scores - highest).sum(axis=1, keepdims=True))
-        return float(totals.sum() - (scores * self._y).sum()), np.exp(scores - totals) - self._y
+        probabilities = linked(scores, link_for(self._n_classes))
+        loss = -np.log(probabilities.take(self._actual) + _LEAST_PROBABILITY).sum()
+        return float(loss), probabilities[:, -len(self._bias) :] - self._y
 
 
 def _divided(root: Array, values: Array, transposed: bool) -> Array:
