@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import psutil
 import pytest
+from pytest import approx
 
 from tests.support.server import Server
 
@@ -42,7 +43,7 @@ def test_files_options_and_scores(api):
     file = pd.DataFrame(ROWS).assign(y=2 * SIZES + 1).to_csv(index=False).encode()
     reply = api.http.post("/v1/regressors/double/predict?keep=id", files={"file": file}, headers={"accept": "text/csv"})
     np.testing.assert_allclose(pd.read_csv(io.BytesIO(reply.content)), np.c_[range(len(SIZES)), 2 * SIZES], atol=1e-9)
-    assert api.post("/v1/regressors/double/evaluate", content=file)["mae"] == pytest.approx(1)
+    assert api.post("/v1/regressors/double/evaluate", content=file)["mae"] == approx(1)
 
 
 def test_refusals_are_the_same(api):
@@ -51,6 +52,20 @@ def test_refusals_are_the_same(api):
     assert "'explain'" in api.refusal(path, {"rows": ROWS, "explan": True})["detail"]
     api.refusal(path, {"rows": ROWS, "explain": True}, status=403, headers={"authorization": "Bearer small-key"})
     api.refusal(path, {"dataset": "iris", "keep": ["x" * 2**20]}, status=413)
+
+
+@pytest.mark.parametrize("n_rows", [100, 8_000, 30_000, 80_000], ids=["loop", "loop or thread", "thread", "worker"])
+def test_arrays_are_answered_alike_wherever_they_are_parsed(api, n_rows):
+    path, sizes = "/v1/regressors/double/predict", SIZES[:n_rows]
+    rows = sizes[:, None].tolist()
+    for last in (4, "4"):
+        reply = api.post(path, {"rows": [*rows, [last]]})
+        np.testing.assert_allclose(reply["predictions"], [*2 * sizes, 8], atol=1e-9)
+    assert api.refusal(path, {"rows": [*rows, [1, 2]]})["errors"][0]["pointer"] == f"/rows/{n_rows}"
+    assert api.refusal(f"{path}?keep=size", {"rows": rows})["code"] == "unknown_parameter"
+    assert api.post("/v1/regressors/double/evaluate", {"rows": np.c_[sizes, 2 * sizes + 1].tolist()})["mae"] == approx(
+        1
+    )
 
 
 def test_a_worker_that_was_killed_is_replaced(api):
