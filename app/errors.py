@@ -6,7 +6,7 @@ from itertools import islice
 
 from rapidfuzz import fuzz, process
 
-from app.messages import Message, tr
+from app.messages import Message, joined, tr
 
 
 class LearndError(Exception):
@@ -90,9 +90,9 @@ def shown(value: object, width: int = 60) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def listed(values: Iterable[object], most: int = 12) -> str:
+def listed(values: Iterable[object], most: int = 12) -> Message:
     first = [shown(value) for value in islice(values, most + 1)]
-    return ", ".join([*first[:most], "…"] if len(first) > most else first)
+    return joined([*first[:most], "…"] if len(first) > most else first, ", ")
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
@@ -106,5 +106,5 @@ def suggestion(name: str, known: Iterable[str]) -> Message:
     if (match := nearest(name, names)) is not None:
         return tr("Did you mean {name}?", name=shown(match))
     # A table's target is often its last column.
-    some = listed(names, 25) if len(names) <= 25 else f"{listed(names, 22)}, {listed(names[-3:])}"
+    some = listed(names, 25) if len(names) <= 25 else joined([listed(names, 22), listed(names[-3:])], ", ")
     return tr("Known: {names}.", names=some) if names else tr("None is expected here.")

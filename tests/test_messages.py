@@ -12,7 +12,7 @@ from babel.messages.pofile import read_po
 
 from app.api.http.language import preferred_language
 from app.api.routes import descriptions
-from app.errors import InvalidInput
+from app.errors import InvalidInput, listed
 from app.messages import CATALOGUES, Message, dump_messages, joined, restore_messages, tr, translate, trn
 from app.schema import Notice
 from tests.support.language import in_language
@@ -178,3 +178,4 @@ def test_joined_messages_take_the_punctuation_of_their_language():
         assert translate(joined([blank, blank])) == "已跳过 2 个空行。已跳过 2 个空行。"
         assert translate(joined(["seed", tr("Field required")], ": ")) == "seed：此项必填"
         assert translate(joined(["a b", "c"])) == "a b c"
+        assert translate(listed(["甲", "a, b", "丙"], 2)) == "'甲'、'a, b'、…"
