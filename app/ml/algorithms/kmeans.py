@@ -92,6 +92,17 @@ class Kmeans(Unsupervised[KmeansParams]):
         fewest = 3 if data.encoder.logs and not self._halves_are_apart(params, data) else 2
         return [params.model_copy(update={"n_clusters": k}) for k in range(min(fewest, most), most + 1)]
 
+    def choice_warnings(self, chosen: KmeansParams, data: Examples) -> list[Notice]:
+        most = _MOST_CLUSTERS_TRIED
+        if chosen.k != most or count_distinct(data.x, most + 1) <= most:
+            return []
+        detail = tr(
+            "The best number of clusters was {most}, the highest that was tried, so there may be more groups. Give "
+            "`n_clusters`, or higher numbers for it in `search.grid`.",
+            most=most,
+        )
+        return [Notice(code="more_clusters", detail=detail)]
+
     def _halves_are_apart(self, params: KmeansParams, data: Examples) -> bool:
         sample = data.take(data.sample(_HALVED_ROWS))
         if count_distinct(sample.x, 3) < 3:

@@ -100,6 +100,10 @@ class Unsupervised(Algorithm[Params]):
         """Returns the parameters to search among, if `params` leaves one open."""
         return []
 
+    def choice_warnings(self, chosen: Params, data: Examples) -> list[Notice]:
+        """Returns the warnings about the best of the `default_trials`."""
+        return []
+
     def points_needed(self, params: Params) -> int:
         """Returns how many distinct rows a sample must hold for a trial of `params`."""
         return 1

@@ -71,7 +71,7 @@ class _Unsupervised(Family[Request]):
         if space_of(request.params).metric == "haversine":
             without_position, warnings = rows_without_position(feature_values.values)
             data = replace(data, without_position=without_position)
-        params, search = self._chosen(request, data, pool)
+        params, search = self._chosen(request, data, pool, warnings)
         (fitted,) = pool.each(
             tr("fitting"), lambda each, cores: algorithm.fit(each, replace(data, threads=cores)), [params]
         )
@@ -119,10 +119,14 @@ class _Unsupervised(Family[Request]):
         )
         return description, features
 
-    def _chosen(self, request: Request, data: Examples, pool: FitPool) -> tuple[Input, SearchReport | None]:
+    def _chosen(
+        self, request: Request, data: Examples, pool: FitPool, warnings: list[Notice]
+    ) -> tuple[Input, SearchReport | None]:
         algorithm, grid = self.algorithms[request.algorithm], self._grid(request, data.limits)
         trials = [each for params in grid or [request.params] for each in algorithm.default_trials(params, data)]
-        return choose(algorithm, trials or grid, data, pool) if trials or grid else (request.params, None)
+        params, search = choose(algorithm, trials or grid, data, pool) if trials or grid else (request.params, None)
+        warnings += algorithm.choice_warnings(params, data) if trials else []
+        return params, search
 
 
 def _with_shuffled_cells(feature_values: FeatureValues, seed: int) -> FeatureValues:

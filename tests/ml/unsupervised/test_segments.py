@@ -147,6 +147,15 @@ def test_a_category_beside_even_numbers_is_no_structure(seed, numbers):
     assert codes(clustered(columns).description.warnings) == ["no_structure"]
 
 
+@pytest.mark.parametrize(
+    ("n_groups", "spread", "params", "expected"),
+    [(16, 0.01, {}, ["more_clusters"]), (9, 0.01, {}, []), (10, 0, {}, []), (16, 0.01, {"n_clusters": 10}, [])],
+)
+def test_a_choice_of_the_most_clusters_tried_says_that_there_may_be_more(n_groups, spread, params, expected):
+    x = make_blobs(320, centers=np.c_[np.divmod(np.arange(n_groups), 4)], cluster_std=spread, random_state=0)[0]
+    assert codes(clustered({"a": x[:, 0], "b": x[:, 1]}, **params).description.warnings) == expected
+
+
 def two_groups_among_noise():
     x = np.random.default_rng(0).normal(size=(400, 6))
     x[:200, 0] += 5
