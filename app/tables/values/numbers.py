@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -29,9 +29,13 @@ def _spelling(decimal: str) -> re.Pattern[str]:
 
 
 _SPELLINGS = {decimal: _spelling(decimal) for decimal in OTHER_MARK}
-_SCALES = {"": 1, "万": 1e4, "萬": 1e4, "亿": 1e8, "億": 1e8}
+_POWERS = {"": 0, "万": 4, "萬": 4, "亿": 8, "億": 8}
 _PLAIN_FRACTION = re.compile(r"-?[0-9]{1,15}([.,])(?![0-9]{3}$)[0-9]{1,20}")
 _FEW = 1_000
+_NO_DIGIT = "[^0-9０-９eE．，]"
+_SHORT_DIGITS = f"^{_NO_DIGIT}*(?:[0-9]{_NO_DIGIT}*){{1,15}}$"
+"""Up to 15 digits, which a float holds, with no exponent and no full-width digit or decimal mark."""
+_TO_SHAPE = dict.fromkeys("23456789", "1")
 _GROUP_MARKS = str.maketrans("", "", ",. '’")
 
 
@@ -41,6 +45,8 @@ class Number(NamedTuple):
     """A currency sign, a percent sign, or nothing."""
     accounting: bool
     """Whether it was written as negative with brackets or a trailing minus."""
+    power: int
+    """The power of ten that 万, 亿 or % stands for."""
 
 
 def parse_number(text: str, decimal: str) -> Number | None:
@@ -54,9 +60,9 @@ def parse_number(text: str, decimal: str) -> Number | None:
         return None
     unit = match["before"] or match["after"] or ""
     value = float(f"{signs}{match['whole'].translate(_GROUP_MARKS)}.{match['fraction'] or 0}{match['exponent'] or ''}")
-    if match["scale"] or unit == "%":
-        value = float(f"{value * _SCALES[match['scale']] / (100 if unit == '%' else 1):.15g}")
-    return Number(value, unit, bracketed or bool(match["late_sign"])) if math.isfinite(value) else None
+    if power := _POWERS[match["scale"]] - 2 * (unit == "%"):
+        value = float(f"{value * 10.0**power:.15g}")
+    return Number(value, unit, bracketed or bool(match["late_sign"]), power) if math.isfinite(value) else None
 
 
 def is_number(text: str) -> bool:
@@ -119,26 +125,38 @@ class Numbers(NamedTuple):
 def read_numbers(cells: pl.Series, decimal: str) -> Numbers:
     """Parses clean cells. A cell that is not a number gives null."""
     values = plain_numbers(cells, decimal)
-    if values.null_count() > cells.null_count() + _FEW:
-        grouped = cells.str.contains(
-            rf"^-?[1-9][0-9]{{0,2}}(?:[{OTHER_MARK[decimal]} ][0-9]{{3}})+(?:[{decimal}][0-9]*)?$"
-        )
-        digits = null_where(cells, ~grouped).str.replace_many([OTHER_MARK[decimal], " "], ["", ""])
-        values = values.fill_null(plain_numbers(digits, decimal))
     units = {""} if values.count() else set()
     spelled: list[Number] = []
 
-    def read(text: str) -> float | None:
+    def read(text: str) -> Number | None:
         if number := parse_number(text, decimal):
             spelled.append(number)
-        return number.value if number else None
+        return number
 
     if values.null_count() > cells.null_count():
-        values = values.fill_null(map_distinct(null_where(cells, values.is_not_null()), read, pl.Float64()))
+        others = null_where(cells, values.is_not_null())
+        if others.count() > _FEW:
+            is_short = others.str.contains(_SHORT_DIGITS)
+            values = values.fill_null(_by_shape(null_where(others, ~is_short), decimal, read))
+            others = null_where(others, is_short)
+        values = values.fill_null(map_distinct(others, lambda text: (each := read(text)) and each.value, pl.Float64()))
     if magnitude(values) >= LARGEST_EXACT and (exact := cells.cast(pl.Int64, strict=False)).count() == values.count():
         values = exact
     units.update(number.unit for number in spelled)
     return Numbers(narrowed(values), units, any(number.accounting for number in spelled))
+
+
+def _by_shape(cells: pl.Series, decimal: str, read: Callable[[str], Number | None]) -> pl.Series:
+    """Parses cells with `_SHORT_DIGITS`. Python reads only each shape, such as ¥1,101.11, and Polars the digits."""
+    shapes = cells.str.replace_many(_TO_SHAPE)
+    numbers = {shape: number for shape in shapes.drop_nulls().unique() if (number := read(shape))}
+    if not numbers:
+        return pl.Series(dtype=pl.Float64).extend_constant(None, len(cells))
+    signs, exponents = {}, {}
+    for shape, number in numbers.items():
+        signs[shape], exponents[shape] = math.copysign(1, number.value), f"e{number.power}"
+    digits = cells.str.replace_all(f"[^0-9{decimal}]+", "") + shapes.replace_strict(exponents, default=None)
+    return plain_numbers(digits, decimal) * shapes.replace_strict(signs, default=None)
 
 
 def magnitude(values: pl.Series) -> float:
