@@ -1,7 +1,7 @@
 """Filters and sorts rows, for the parameters `where` and `sort` and for the steps `filter` and `sort`."""
 
-import re
 from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta, timezone
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -10,12 +10,12 @@ import polars as pl
 
 from app.errors import InvalidInput, shown, suggestion
 from app.messages import tr
-from app.tables.values.cells import cell_text, clean_text, is_missing_word
+from app.tables.values.cells import LARGEST_EXACT, cell_text, clean_text, is_missing_word
 from app.tables.values.convert import as_text, converted, natural_type, written_times
+from app.tables.values.dates import parse_moment
+from app.tables.values.numbers import parse_number
 from app.tables.values.times_of_day import hours_of, looks_like_time
 from app.tables.values.zones import NAIVE, zone_of
-
-_SHORT_INTEGER = re.compile("-?[0-9]{1,15}")
 
 
 def select_rows(frame: pl.DataFrame, sort: str | None, where: Sequence[str]) -> pl.DataFrame:
@@ -95,8 +95,11 @@ def comparable(name: str, values: pl.Series, given: object, day_first: bool | No
         return text or None
     if is_missing_word(text):
         return None
-    if kind == "number" and _SHORT_INTEGER.fullmatch(text):  # A list of ids may be long, and Polars slow to start.
-        return int(text)
+    # A list of values may be long, and Polars takes up to milliseconds for each.
+    if kind == "number" and (number := parse_number(text, ".")) and abs(number.value) < LARGEST_EXACT:
+        return int(number.value) if number.value.is_integer() else number.value
+    if kind == "datetime" and (moment := parse_moment(text, day_first)):
+        return _iso_text(*moment)
     try:
         value = converted(name, pl.Series([text]), kind, day_first=day_first).values
         return (as_text(value) if kind == "datetime" else value).item()
@@ -109,6 +112,11 @@ def comparable(name: str, values: pl.Series, given: object, day_first: bool | No
             kind=examples.get(kind, tr("numbers")),
         )
         raise InvalidInput(detail, code="bad_value") from None
+
+
+def _iso_text(day: date, microseconds: int, offset: int | None) -> str:
+    zone = None if offset is None else timezone(timedelta(minutes=offset))
+    return cell_text(datetime.combine(day, time(), zone) + timedelta(microseconds=microseconds))
 
 
 def in_common_dtype(values: pl.Series, given: Sequence[Any]) -> tuple[pl.Series, pl.Series]:
