@@ -44,8 +44,16 @@ class BaseStep(Input):
 
 def with_columns(table: Table, *changed: Column) -> Table:
     """Returns the table with these columns. Each replaces the column of its name, or else is appended."""
-    columns = {column.name: column for column in (*table.columns(), *changed)}
-    return Table.of(list(columns.values()), table.label)
+    new, names = Table.of(changed), {column.name for column in changed}
+    return Table(
+        table.frame.with_columns(new.frame.get_columns()),
+        table.types | new.types,
+        table.label,
+        table.quoted - names | new.quoted,
+        {name: each for name, each in table.day_first.items() if name not in names} | new.day_first,
+        {name: each for name, each in table.spellings.items() if name not in names} | new.spellings,
+        table.keys - names | new.keys,
+    )
 
 
 def number_column(table: Table, name: str) -> Column:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
+import polars as pl
 from pydantic import Field
 
 from app.errors import InvalidInput
@@ -36,7 +37,7 @@ def derive(table: Table, steps: Sequence[Step], limits: Limits, score: Score) ->
         try:
             table = step.run(table, context)
             check_size(*table.frame.shape, limits)
-            check_unpacked(sum(map(text_bytes, table.frame)), limits)
+            check_unpacked(_text_bytes(table), limits)
             if not table.frame.height:
                 raise InvalidInput(tr("No row would be left."), code="empty_table")
         except InvalidInput as error:
@@ -45,3 +46,9 @@ def derive(table: Table, steps: Sequence[Step], limits: Limits, score: Score) ->
     # The rows that are left may hold only integers.
     columns = [replace(column, values=narrowed(column.values)) for column in table.columns()]
     return Reading(Table.of(columns, table.label), None, abridged(context.notices))
+
+
+def _text_bytes(table: Table) -> int:
+    """Polars knows the size of its strings, but not that of lists which share their items."""
+    lists = (table.values(name) for name, kind in table.types.items() if kind == "items")
+    return int(table.by_position().select(pl.selectors.string()).estimated_size()) + sum(map(text_bytes, lists))
