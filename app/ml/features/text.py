@@ -1,6 +1,7 @@
 """Text as counts of terms. A stored model depends on these rules: changing them needs a new format version."""
 
 import re
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -59,14 +60,13 @@ class Bag:
     @classmethod
     def of(cls, rows: Iterable[Iterable[str]], texts: Sequence[str | None] | None = None) -> "Bag":
         index_of: dict[str, int] = defaultdict(count().__next__)
-        indices: list[int] = []
-        counts: list[int] = []
-        starts = [0]
+        # Converting lists at the end would hold the GIL for as long as that takes.
+        starts, indices, counts = array("i", [0]), array("i"), array("d")
         for row in map(Counter, rows):
-            indices += map(index_of.__getitem__, row)
-            counts += row.values()
+            indices.extend(map(index_of.__getitem__, row))
+            counts.extend(row.values())
             starts.append(len(indices))
-        arrays = np.array(starts, np.int32), np.array(indices, np.int32), np.array(counts, float)
+        arrays = np.frombuffer(starts, np.int32), np.frombuffer(indices, np.int32), np.frombuffer(counts)
         return cls(list(index_of), *arrays, None if texts is None else np.array(texts, object))
 
     @classmethod
