@@ -20,6 +20,7 @@ decomposition = Deferred("sklearn.decomposition")
 
 _ARRAYS_IN_AN_SVD = 4
 _NO_VARIANCE = 1e-14
+_WIDE = 200
 
 
 class PcaParams(Input):
@@ -56,7 +57,10 @@ class Pca(Unsupervised[PcaParams]):
             # The library's quickest solver squares the numbers before it centres them, and so loses large ones.
             return x if stays_sparse else dense(x) - mean
 
-        fitted = decomposition.PCA(**params.model_dump(), random_state=data.seed).fit(prepared(data.x))
+        # A full SVD takes several times as long, for digits that only the components left out would need.
+        solver = "covariance_eigh" if params.n_components < 1 and n_rows >= width > _WIDE else "auto"
+        estimator = decomposition.PCA(**params.model_dump(), svd_solver=solver, random_state=data.seed)
+        fitted = estimator.fit(prepared(data.x))
         weights = fitted.components_.T / _spreads(fitted) if params.whiten else fitted.components_.T
         frozen = Linear(weights=weights, bias=-mean @ weights)
         warnings: list[Notice] = []

@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 
 from app.libraries import Deferred
-from app.ml.arrays import Array, dense
+from app.ml.arrays import Array, Matrix, dense
 from app.ml.unsupervised.algorithm import Examples
 
 cluster = Deferred("sklearn.cluster")
 
 _FEWEST_ROWS = 30
 _SAMPLE_ROWS = 1_000
+_MOST_LEVELS = 100
 _CLUSTER_COUNTS = (2, 3, 5, 8, 12)
 _ROWS_PER_CLUSTER = 6
 _N_REFERENCES = 10
@@ -32,9 +33,18 @@ def lacks_structure(data: Examples) -> bool:
     """
     if data.n_rows < _FEWEST_ROWS or data.encoder.vocabularies:
         return False
-    x, random = dense(data.x[data.sample(_SAMPLE_ROWS)]), np.random.default_rng(data.seed)
-    even, bell = (partial(draw, x, data.encoder.owners, random) for draw in (_even, _bell))
+    x, random = data.x[data.sample(_SAMPLE_ROWS)], np.random.default_rng(data.seed)
+    columns = _telling_columns(x, data.encoder.n_numeric)
+    x = np.ascontiguousarray(dense(x[:, columns]))
+    even, bell = (partial(draw, x, data.encoder.owners[columns], random) for draw in (_even, _bell))
     return _parts_no_better(x, even, _BEYOND_EVEN) or _parts_no_better(x, bell, _BEYOND_BELL)
+
+
+def _telling_columns(x: Matrix, n_numeric: int) -> Array:
+    """Returns the numbers and the commonest levels. Rarer ones are too small to be one of a dozen clusters."""
+    n_rows = np.asarray((x[:, n_numeric:] != 0).sum(axis=0))
+    levels = np.sort(np.argsort(-n_rows, kind="stable")[:_MOST_LEVELS])
+    return np.concatenate([np.arange(n_numeric), n_numeric + levels])
 
 
 def _parts_no_better(x: Array, draw: Callable[[], Array], deviations: float) -> bool:

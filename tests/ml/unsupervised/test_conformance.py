@@ -171,6 +171,12 @@ def test_pca_keeps_the_digits_of_large_numbers():
     assert train("reducer", x + 1.7e9).coordinates == approx(expected, abs=1e-5)
 
 
+def test_a_share_of_many_large_columns_is_that_of_a_full_svd():
+    x = np.random.default_rng(0).normal(size=(300, 250)) * np.linspace(1, 2, 250)
+    expected = decomposition.PCA(0.9, svd_solver="full").fit_transform(x)
+    assert train("reducer", x + 1e6, "pca", {"n_components": 0.9}).coordinates == approx(expected, abs=1e-5)
+
+
 def test_tsne_with_gaps_and_unseen_categories():
     model = train("reducer", OLD, "tsne", {"max_iter": 300})
     assert model.summary["trustworthiness"] == approx(manifold.trustworthiness(X, model.coordinates))

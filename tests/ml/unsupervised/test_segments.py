@@ -147,6 +147,15 @@ def test_a_category_beside_even_numbers_is_no_structure(seed, numbers):
     assert codes(clustered(columns).description.warnings) == ["no_structure"]
 
 
+@pytest.mark.parametrize(("gap", "expected"), [(0, ["no_structure"]), (8, [])])
+def test_hundreds_of_rare_levels_neither_make_nor_hide_groups(gap, expected):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(2, 1_500)) + gap * (np.arange(1_500) % 2)
+    columns = {"a": x[0], "b": x[1], "shop": [f"s{each}" for each in random.permutation(1_500) % 250]}
+    model = clustered(columns, n_clusters=2)
+    assert (model.encoder.width, codes(model.description.warnings)) == (252, expected)
+
+
 @pytest.mark.parametrize(
     ("n_groups", "spread", "params", "expected"),
     [(16, 0.01, {}, ["more_clusters"]), (9, 0.01, {}, []), (10, 0, {}, []), (16, 0.01, {"n_clusters": 10}, [])],
