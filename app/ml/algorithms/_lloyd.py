@@ -11,8 +11,8 @@ from app.errors import InvalidInput, listed
 from app.libraries import Deferred
 from app.messages import tr
 from app.ml.arrays import Array, dense
+from app.ml.frozen.centres import Centres
 from app.ml.geometry.distances import squared_norms
-from app.ml.geometry.products import squared_distances
 from app.ml.threads import side_by_side
 from app.ml.unsupervised.algorithm import Examples
 from app.ml.unsupervised.units import cluster_means, number_columns, number_names, numbers_of
@@ -77,7 +77,7 @@ def steps_from(start: Array, n_steps: int, data: Examples) -> list[dict[str, Any
     """Each iteration's distances and labels, and the centres that it moves to."""
     steps, centres = [], start
     for _ in range(n_steps):
-        distances = np.sqrt(squared_distances(data.x, centres))
+        distances = np.sqrt(Centres(centres=centres).squared_distances(data.x))
         centres = sklearn_cluster.KMeans(len(centres), init=centres, n_init=1, max_iter=1).fit(data.x).cluster_centers_
         labels, moved = distances.argmin(axis=1), numbers_of(data.encoder, centres)
         steps.append({"distances": distances.tolist(), "labels": labels.tolist(), "centers": moved.tolist()})

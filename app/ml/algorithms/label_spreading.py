@@ -13,10 +13,9 @@ from app.libraries import Deferred
 from app.messages import tr
 from app.ml.algorithms._spreading import Spread, Spreader
 from app.ml.arrays import Array, Matrix, row_chunks
-from app.ml.frozen.spread_labels import SpreadLabels
+from app.ml.frozen.spread_labels import SpreadLabels, squared_distances
 from app.ml.geometry.distances import Space, squared_norms
 from app.ml.geometry.nearest import NearestIndex
-from app.ml.geometry.products import squared_distances
 from app.ml.supervised.algorithm import Examples, Fitted, Supervised
 from app.ml.supervised.targets import UNLABELLED
 from app.ml.training.algorithm import Count, Positive, at_most, convergence_warnings

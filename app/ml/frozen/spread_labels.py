@@ -5,14 +5,16 @@ from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
+from scipy import sparse
 
 from app.libraries import Deferred
 from app.ml.arrays import Array, Matrix, row_chunks
 from app.ml.frozen.neighbors import Neighbors
-from app.ml.geometry.products import squared_distances
 from app.ml.stored import Flags, require
 
+scipy_distance = Deferred("scipy.spatial.distance")
 special = Deferred("scipy.special")
+pairwise = Deferred("sklearn.metrics.pairwise")
 
 _UNREACHED_WEIGHT = 1e-100
 
@@ -55,3 +57,11 @@ class SpreadLabels(Neighbors):
     @cached_property
     def _point_weights(self) -> Array:
         return np.where(self.is_reached, 1, _UNREACHED_WEIGHT)
+
+
+def squared_distances(a: Matrix, b: Matrix) -> Array:
+    return np.asarray(
+        pairwise.euclidean_distances(a, b, squared=True)
+        if sparse.issparse(a)
+        else scipy_distance.cdist(a, b, "sqeuclidean")
+    )

@@ -20,4 +20,5 @@ def by_pieces(step: Callable[[slice], Array], n_rows: int, cost_of_a_row: int, t
     size = max(_LEAST_ROWS_OF_A_PIECE, _COST_OF_A_PIECE // max(1, cost_of_a_row), -(-n_rows // _MOST_PIECES))
     if n_rows <= size:
         return step(slice(None))
-    return np.concatenate(side_by_side(step, row_chunks(n_rows, 1, size), threads))
+    pieces = row_chunks(n_rows, 1, size)
+    return np.concatenate(side_by_side(step, pieces, threads) if threads > 1 else list(map(step, pieces)))

@@ -46,10 +46,11 @@ _TIME = r"(?i)(?:T|,? +|日)((?:[上下]午 ?)?\d\d?[:：时時点]\d.*)$"
 _AT_TIME = re.compile(_TIME)
 _CLOCK = re.compile(
     r"(?P<early_half>[上下]午)? ?(?P<hour>\d\d?)[:时時点](?P<minute>[0-5]?\d)"
-    r"(?:[:分](?P<second>[0-5]?\d(?:[.,]\d+)?)秒?|分)? ?(?P<half>[ap]m)?"
+    r"(?:[:分](?P<second>[0-5]?\d)(?:[.,](?P<fraction>\d+))?秒?|分)? ?(?P<half>[ap]m)?"
     r" ?(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[01]?\d)(?::?(?P<zone_minute>[0-5]\d))?)?)",
     re.ASCII,
 )
+_FRACTION = "[.,]([0-9]+)([^0-9０-９]|$)"
 _ISO_FORMATS = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M"}
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-5][0-9](?:\.[0-9]+)?)?)?$"
 _ISO_MOMENT = re.compile(
@@ -133,8 +134,9 @@ def parse_clock(text: str) -> int | None:
         return None
     if half:
         hour = hour % 12 + 12 * (half in ("pm", "下午"))
-    minutes = hour * 60 + int(match["minute"])
-    return minutes * 60_000_000 + round(float((match["second"] or "0").replace(",", ".")) * 1e6)
+    seconds = 3600 * hour + 60 * int(match["minute"]) + int(match["second"] or 0)
+    # Cut off, as Polars does. Rounding would carry 23:59:59.9999999 into the next day.
+    return 1_000_000 * seconds + int((match["fraction"] or "")[:6].ljust(6, "0"))
 
 
 def _parse_offset(text: str) -> int | None:
@@ -211,7 +213,10 @@ def read_dates(cells: pl.Series, day_first: bool | None) -> Dates:
     dates = _read_days(days, day_first)
     if not clocks.count():
         return dates
-    since_midnight = map_distinct(clocks.fill_null("0:00"), parse_clock, pl.Int64())
+    # Python reads each different clock, and with their fractions of a second they would all differ.
+    fractions = clocks.str.extract(_FRACTION).str.head(6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
+    clocks = clocks.str.replace(_FRACTION, ".0${2}")
+    since_midnight = map_distinct(clocks.fill_null("0:00"), parse_clock, pl.Int64()) + fractions
     values = (dates.values.cast(_MICROSECONDS).cast(pl.Int64) + since_midnight).cast(_MICROSECONDS)
     has_zones = clocks.str.contains("(?i)[-+zt－＋]").any()
     offsets = map_distinct(clocks, _parse_offset, pl.Int64()) if has_zones else None
