@@ -13,7 +13,7 @@ cluster = Deferred("sklearn.cluster")
 
 _FEWEST_ROWS = 30
 _SAMPLE_ROWS = 1_000
-_MOST_LEVELS = 100
+_FEW_LEVELS, _RARE_SHARE = 100, 0.01
 _CLUSTER_COUNTS = (2, 3, 5, 8, 12)
 _ROWS_PER_CLUSTER = 6
 _N_REFERENCES = 10
@@ -41,9 +41,10 @@ def lacks_structure(data: Examples) -> bool:
 
 
 def _telling_columns(x: Matrix, n_numeric: int) -> Array:
-    """Returns the numbers and the commonest levels. Rarer ones are too small to be one of a dozen clusters."""
+    """Returns all columns but those of rare levels, if there are many. Each is too small to be one of the clusters."""
     n_rows = np.asarray((x[:, n_numeric:] != 0).sum(axis=0))
-    levels = np.sort(np.argsort(-n_rows, kind="stable")[:_MOST_LEVELS])
+    n_kept = max(_FEW_LEVELS, np.count_nonzero(n_rows >= _RARE_SHARE * x.shape[0]))
+    levels = np.sort(np.argsort(-n_rows, kind="stable")[:n_kept])
     return np.concatenate([np.arange(n_numeric), n_numeric + levels])
 
 

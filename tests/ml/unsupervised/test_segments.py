@@ -156,6 +156,13 @@ def test_hundreds_of_rare_levels_neither_make_nor_hide_groups(gap, expected):
     assert (model.encoder.width, codes(model.description.warnings)) == (252, expected)
 
 
+def test_many_common_levels_do_not_crowd_out_those_that_mark_the_groups():
+    random, kinds = np.random.default_rng(0), np.array(list("abc") * 100)
+    columns = {f"noise{at}": random.choice(["low", "high"], 300).tolist() for at in range(55)}
+    model = clustered(columns | {f"kind{at}": kinds.tolist() for at in range(10)}, n_clusters=3)
+    assert (adjusted_rand_score(kinds, model.labels), codes(model.description.warnings)) == (1, [])
+
+
 @pytest.mark.parametrize(
     ("n_groups", "spread", "params", "expected"),
     [(16, 0.01, {}, ["more_clusters"]), (9, 0.01, {}, []), (10, 0, {}, []), (16, 0.01, {"n_clusters": 10}, [])],
