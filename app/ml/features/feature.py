@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import AfterValidator
 
 from app.errors import InvalidInput, listed, shown
-from app.messages import tr
+from app.messages import Message, tr
 from app.ml.arrays import Array
 from app.ml.features.ids import holds_ids
 from app.ml.features.privacy import MOST_PUBLIC_LEVELS, could_identify
@@ -72,7 +72,7 @@ class Feature(Stored):
         return {None: MISSING} | {level: code for code, level in enumerate(self.levels, FIRST_LEVEL)}
 
     @cached_property
-    def first_levels(self) -> str:
+    def first_levels(self) -> Message:
         """A few of the levels, for a message."""
         return listed(self.levels, 5)
 

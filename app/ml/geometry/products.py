@@ -6,11 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from app.compiled import compiled_for, compiled_inline
-from app.libraries import Deferred
 from app.ml.arrays import Array, Matrix
 from app.ml.geometry.distances import squared_norms
-
-scipy_distance = Deferred("scipy.spatial.distance")
 
 _DENSE_FROM_SHARE = 1 / 8
 _TILE_POINTS = 2_048
@@ -37,13 +34,9 @@ class Products:
         return products
 
     def distances(self, x: Matrix, first: int = 0) -> Array:
-        squares = self.squared_distances(x, first)
-        return np.sqrt(squares, out=squares)
-
-    def squared_distances(self, x: Matrix, first: int = 0) -> Array:
         found = self.of(x, first)
         to_squared_distances(found, squared_norms(x), self.squared_norms[first:], 1.0)
-        return found
+        return np.sqrt(found, out=found)
 
     @cached_property
     def _columns(self) -> tuple[_Sparse, Array, Array]:
@@ -55,13 +48,6 @@ class Products:
         is_full = np.diff(by_column.indptr) >= _DENSE_FROM_SHARE * by_column.shape[1]
         full = by_column[np.flatnonzero(is_full)].toarray(order="C")
         return _arrays(by_column), full, np.where(is_full, is_full.cumsum() - 1, -1)
-
-
-def squared_distances(x: Matrix, points: Matrix) -> Array:
-    """Measures dense rows directly, and so in all their digits, and sparse ones by products."""
-    if isinstance(x, np.ndarray):
-        return np.asarray(scipy_distance.cdist(x, points, "sqeuclidean"))
-    return Products(points).squared_distances(x)
 
 
 def _arrays(x: Matrix) -> _Sparse:

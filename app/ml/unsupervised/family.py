@@ -71,13 +71,13 @@ class _Unsupervised(Family[Request]):
         if space_of(request.params).metric == "haversine":
             without_position, warnings = rows_without_position(feature_values.values)
             data = replace(data, without_position=without_position)
-        params, search = self._chosen(request, data, pool, warnings)
+        params, search, of_choice = self._chosen(request, data, pool)
         (fitted,) = pool.each(
             tr("fitting"), lambda each, cores: algorithm.fit(each, replace(data, threads=cores)), [params]
         )
 
         pool.begin(tr("summarising"))
-        warnings += fitted.warnings
+        warnings += of_choice + fitted.warnings
         summary = self._summary(fitted, data, table, warnings)
         outcome = {"params": fitted.params.model_dump(), "preprocess": preprocess, "search": search}
         pictured = data.sample(int(np.clip(_PICTURED_CELLS // encoder.width, *_PICTURED_ROWS)))
@@ -120,13 +120,12 @@ class _Unsupervised(Family[Request]):
         return description, features
 
     def _chosen(
-        self, request: Request, data: Examples, pool: FitPool, warnings: list[Notice]
-    ) -> tuple[Input, SearchReport | None]:
+        self, request: Request, data: Examples, pool: FitPool
+    ) -> tuple[Input, SearchReport | None, list[Notice]]:
         algorithm, grid = self.algorithms[request.algorithm], self._grid(request, data.limits)
         trials = [each for params in grid or [request.params] for each in algorithm.default_trials(params, data)]
         params, search = choose(algorithm, trials or grid, data, pool) if trials or grid else (request.params, None)
-        warnings += algorithm.choice_warnings(params, data) if trials else []
-        return params, search
+        return params, search, algorithm.choice_warnings(params, data) if trials else []
 
 
 def _with_shuffled_cells(feature_values: FeatureValues, seed: int) -> FeatureValues:

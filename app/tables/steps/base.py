@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -45,14 +45,14 @@ class BaseStep(Input):
 def with_columns(table: Table, *changed: Column) -> Table:
     """Returns the table with these columns. Each replaces the column of its name, or else is appended."""
     new, names = Table.of(changed), {column.name for column in changed}
-    return Table(
-        table.frame.with_columns(new.frame.get_columns()),
-        table.types | new.types,
-        table.label,
-        table.quoted - names | new.quoted,
-        {name: each for name, each in table.day_first.items() if name not in names} | new.day_first,
-        {name: each for name, each in table.spellings.items() if name not in names} | new.spellings,
-        table.keys - names | new.keys,
+    return replace(
+        table,
+        frame=table.frame.with_columns(new.frame.get_columns()),
+        types=table.types | new.types,
+        quoted=(table.quoted - names) | new.quoted,
+        day_first={name: each for name, each in table.day_first.items() if name not in names} | new.day_first,
+        spellings={name: each for name, each in table.spellings.items() if name not in names} | new.spellings,
+        keys=(table.keys - names) | new.keys,
     )
 
 

@@ -34,8 +34,9 @@ _PLAIN_FRACTION = re.compile(r"-?[0-9]{1,15}([.,])(?![0-9]{3}$)[0-9]{1,20}")
 _FEW = 1_000
 _NO_DIGIT = "[^0-9０-９eE．，]"
 _SHORT_DIGITS = f"^{_NO_DIGIT}*(?:[0-9]{_NO_DIGIT}*){{1,15}}$"
-"""Up to 15 digits, which a float holds, with no exponent and no full-width digit or decimal mark."""
+"""Up to 15 digits, which a float holds, with no exponent and no full-width digit, point or comma."""
 _TO_SHAPE = dict.fromkeys("23456789", "1")
+"""Zeros stay, since 0,123 is no group of thousands."""
 _GROUP_MARKS = str.maketrans("", "", ",. '’")
 
 
@@ -61,7 +62,7 @@ def parse_number(text: str, decimal: str) -> Number | None:
     unit = match["before"] or match["after"] or ""
     value = float(f"{signs}{match['whole'].translate(_GROUP_MARKS)}.{match['fraction'] or 0}{match['exponent'] or ''}")
     if power := _POWERS[match["scale"]] - 2 * (unit == "%"):
-        value = float(f"{value * 10.0**power:.15g}")
+        value = float(f"{value * 10**power if power > 0 else value / 10**-power:.15g}")
     return Number(value, unit, bracketed or bool(match["late_sign"]), power) if math.isfinite(value) else None
 
 
