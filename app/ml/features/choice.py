@@ -76,12 +76,12 @@ def check_columns(table: Table, named: Sequence[str] | None, exclude: Sequence[s
 
 
 def _constant(table: Table, name: str) -> Message | None:
-    column, present = table.values(name), table.present(name)
-    if present.is_empty():
+    column = table.values(name)
+    if column.null_count() == len(column):
         return tr("constant: it has no values")
     # A mark in some rows and none in the others is information, but missing numbers are filled with that number.
     if table.types[name] in ("number", "datetime"):
-        is_constant = (numbers := present.to_numpy()).min() == numbers.max()
+        is_constant = (numbers := table.present(name).to_numpy()).min() == numbers.max()
     else:
         is_constant = column.head(50).n_unique() == 1 and column.n_unique() == 1
     if not is_constant or (column.dtype == pl.Int64 and is_ticked(column.cast(pl.Float64).to_numpy())):
