@@ -12,6 +12,7 @@ from app.ml.features.feature import Feature
 from app.tables.table import ColumnType
 from app.tables.values.cells import clean_text, is_missing_word
 from app.tables.values.dates import parse_moment
+from app.tables.values.periods import parse_period
 from app.tables.values.times_of_day import parse_hours
 from app.tables.values.zones import clock_shift
 
@@ -28,7 +29,9 @@ def read_cell(feature: Feature, cell: Any) -> float | None:
     """Returns a cell of a numeric feature as `as_floats` would, or None if it is missing."""
     if cell is None:
         return None
-    if type(cell) is not str:
+    if type(cell) is int:
+        cell = str(cell)
+    elif type(cell) is not str:
         raise NotPlain
     value = _PARSERS[feature.type](feature, clean_text(cell))
     if value is None and not is_missing_word(cell):
@@ -41,10 +44,8 @@ def _number(_feature: Feature, text: str) -> float | None:
 
 
 def _days(feature: Feature, text: str) -> float | None:
-    if (moment := parse_moment(text, feature.day_first)) is None:
-        return None
-    day, microseconds, offset = moment
-    if (shift := clock_shift(feature.zone, offset, day)) is None:
+    day, microseconds, offset = parse_moment(text, feature.day_first) or (parse_period(text), 0, None)
+    if day is None or (shift := clock_shift(feature.zone, offset, day)) is None:
         return None
     # Polars divides by multiplying with the inverse, and the last digit must be the same.
     return ((day.toordinal() - _EPOCH) * _MICROSECONDS_A_DAY + microseconds + shift) * (1 / _MICROSECONDS_A_DAY)

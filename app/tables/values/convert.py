@@ -23,11 +23,11 @@ from app.tables.values.dates import (
     as_date_if_midnight,
     read_dates,
     with_likely_century,
-    with_months,
     with_short_years_until,
     within_calendar,
 )
 from app.tables.values.numbers import finite, narrowed, read_numbers
+from app.tables.values.periods import with_periods
 from app.tables.values.times_of_day import hours_of
 from app.tables.values.wording import at_row
 from app.tables.values.zones import AS_WRITTEN, Times, iso_text, zone_of
@@ -121,11 +121,10 @@ def written_times(series: pl.Series, day_first: bool | None = None, last_day: da
 
 
 def _parsed_dates(name: str, cells: pl.Series, day_first: bool | None) -> Dates:
-    # 20240131 is a number unless a date is asked for.
-    dates = read_dates(cells.str.replace(r"^([12][0-9]{3})([01][0-9])([0-3][0-9])$", "$1-$2-$3"), day_first)
+    dates = read_dates(cells, day_first)
     if problem := date_order_problem(name, cells, dates):
         raise InvalidInput(problem, code="ambiguous_dates")
-    return dates._replace(values=with_months(cells, dates.values))
+    return dates._replace(values=with_periods(cells, dates.values))
 
 
 def date_order_problem(name: str, cells: pl.Series, dates: Dates) -> Message | None:

@@ -12,26 +12,15 @@ from app.tables.values.zones import AS_WRITTEN, Times, zone_of
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for n in (3, 4, len(name))}
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | ?\(?(?:星期|周|週)[一二三四五六日天]\)?$")
-_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4}|\d\d)"
+_DAY, MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4}|\d\d)"
 _UNAMBIGUOUS = [
     re.compile(pattern, re.ASCII)
     for pattern in (
         r"(?P<year>[12]\d{3}|\d{4}(?=-\d\d-\d\d))([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
         rf"{_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日号號일]?",
-        rf"{_DAY}[-/. ]*{_MONTH}[-/, ]*{_YEAR}",
-        rf"{_MONTH}[-/ ]*{_DAY}[-/, ]+{_YEAR}",
-        rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
-    )
-]
-_FULL_YEAR = r"(?P<year>1[6-9]\d\d|2[01]\d\d)"
-_MONTHS_ALONE = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        rf"{_FULL_YEAR}(?:[-/](?=\d\d)|/|\.|-?m)(?P<month>\d\d?)",
-        rf"{_FULL_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월]份?",
-        rf"(?P<month>\d\d?)[-/]{_FULL_YEAR}",
-        rf"{_MONTH}[-/, ]*{_FULL_YEAR}",
-        rf"{_FULL_YEAR}[-/ ]?{_MONTH}",
+        rf"{_DAY}[-/. ]*{MONTH}[-/, ]*{_YEAR}",
+        rf"{MONTH}[-/ ]*{_DAY}[-/, ]+{_YEAR}",
+        rf"(?P<year>\d{{4}})[-/ ]{MONTH}[-/ ]{_DAY}",
     )
 ]
 _BIRTH = re.compile(
@@ -51,19 +40,24 @@ _CLOCK = re.compile(
     re.ASCII,
 )
 _FRACTION = "[.,]([0-9]+)([^0-9０-９]|$)"
+_COMPACT_DAY = "^([12][0-9]{3})([01][0-9])([0-3][0-9])"
+_COMPACT_CLOCK = "[T ]?([0-2][0-9])([0-5][0-9])(?:([0-5][0-9])([-+.Z].*)?)?$"
+# Without a mark or a space, the digits could be any number.
+_CERTAINLY_COMPACT = re.compile(_COMPACT_DAY + r"(?:T\d{4}|[T ]\d{6}(?!\d)| \d\d?:\d\d)")
 _ISO_FORMATS = {10: "%Y-%m-%d", 16: "%Y-%m-%d{}%H:%M"}
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-5][0-9](?:\.[0-9]+)?)?)?$"
 _ISO_MOMENT = re.compile(
-    r"\d{4}-\d\d-\d\d(?:[T ](?!24)\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[-+][01]\d:?[0-5]\d)?)?", re.ASCII
+    r"\d{4}-\d\d-\d\d(?:[T ](?!24)\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[-+][01]\d:?[0-5]\d)?)?|[12]\d{7}", re.ASCII
 )
 _MINUTE = timedelta(minutes=1)
 _MICROSECONDS = pl.Datetime("us")
 
 
-def _date(year: str, month: int, day: int) -> date | None:
+def date_of(year: str, month: str, day: str) -> date | None:
+    """Returns the date whose parts are written so, if there is one. The month is in digits or by its name."""
     century = 0 if len(year) > 2 else 1900 if int(year) >= 69 else 2000
     try:
-        return date(century + int(year), month, day)
+        return date(century + int(year), int(month) if month.isdigit() else _MONTHS.get(month, 0), int(day))
     except ValueError:
         return None
 
@@ -72,30 +66,11 @@ def parse_day(text: str, day_first: bool) -> date | None:
     text = _WEEKDAY.sub("", half_width(text).lower())
     if match := _YEAR_LAST.fullmatch(text):
         day, month = (match[1], match[3]) if day_first else (match[3], match[1])
-        return _date(match[4], int(month), int(day))
+        return date_of(match[4], month, day)
     for pattern in _UNAMBIGUOUS:
         if match := pattern.fullmatch(text):
-            month = match["month"]
-            return _date(match["year"], int(month) if month.isdigit() else _MONTHS.get(month, 0), int(match["day"]))
+            return date_of(*match.group("year", "month", "day"))
     return None
-
-
-def parse_month(text: str) -> date | None:
-    """Parses a month such as 1949-01, Jan 1949 or 1949年1月 into its first day."""
-    text = half_width(text).lower()
-    for pattern in _MONTHS_ALONE:
-        if match := pattern.fullmatch(text):
-            month = match["month"]
-            return _date(match["year"], int(month) if month.isdigit() else _MONTHS.get(month, 0), 1)
-    return None
-
-
-def with_months(cells: pl.Series, values: pl.Series) -> pl.Series:
-    """Fills in the first day of the month, wherever a cell that gave no value names a month."""
-    if values.count() == cells.count():
-        return values
-    months = map_distinct(null_where(cells, values.is_not_null()), parse_month, pl.Date())
-    return values.fill_null(months.cast(values.dtype))
 
 
 def last_day_of_short_years(name: str, earliest: date) -> date:
@@ -182,7 +157,7 @@ def _parse_any_moment(text: str, day_first: bool | None) -> tuple[date, int, int
 def is_date(text: str) -> bool:
     if len(text) > _LONGEST:
         return False
-    day = _AT_TIME.sub("", text)
+    day = "-".join(match.groups()) if (match := _CERTAINLY_COMPACT.match(text)) else _AT_TIME.sub("", text)
     return bool(parse_day(day, True) or parse_day(day, False))
 
 
@@ -206,7 +181,7 @@ class Dates(NamedTuple):
 
 def read_dates(cells: pl.Series, day_first: bool | None) -> Dates:
     """Parses clean cells, all in one order of day and month. A cell that is not a date gives null."""
-    if (values := _read_iso(cells)) is not None:
+    if (values := _read_iso(cells := _with_separators(cells))) is not None:
         return Dates(as_date_if_midnight(values))
     clocks = cells.str.extract(_TIME)
     days = cells.str.replace(_TIME, "") if clocks.count() else cells
@@ -221,6 +196,14 @@ def read_dates(cells: pl.Series, day_first: bool | None) -> Dates:
     has_zones = clocks.str.contains("(?i)[-+zt－＋]").any()
     offsets = map_distinct(clocks, _parse_offset, pl.Int64()) if has_zones else None
     return dates._replace(values=as_date_if_midnight(within_calendar(values)), offsets=offsets)
+
+
+def _with_separators(cells: pl.Series) -> pl.Series:
+    """Respells 20240305 and 20240305083000 as 2024-03-05 and 2024-03-05T08:30:00."""
+    if not cells.str.contains(_COMPACT_DAY).any():
+        return cells
+    timed = cells.str.replace(_COMPACT_DAY + _COMPACT_CLOCK, "$1-$2-${3}T$4:$5:$6$7").str.strip_suffix(":")
+    return timed.str.replace(_COMPACT_DAY + "($|[T ])", "$1-$2-$3$4")
 
 
 def _read_iso(cells: pl.Series) -> pl.Series | None:
@@ -249,7 +232,7 @@ def _read_days(days: pl.Series, day_first: bool | None) -> Dates:
     values, other = readings[order], readings[not order]
     contrary = _first(values.is_null() & other.is_not_null())
     undecided = day_first is None and contrary is None and values.count() == other.count()
-    year_first = all(len(match[4]) == 2 and _date(match[1], int(match[3]), int(match[4])) for match in ordered)
+    year_first = all(len(match[4]) == 2 and date_of(*match.group(1, 3, 4)) for match in ordered)
     return Dates(
         values,
         None if undecided else order,

@@ -27,8 +27,8 @@ from app.tables.values.convert import (
     lost_zones_warnings,
     natural_type,
 )
-from app.tables.values.date_columns import are_months, as_dates, as_months, as_times_of_day
-from app.tables.values.dates import is_date, parse_month, read_dates
+from app.tables.values.date_columns import are_periods, as_dates, as_periods, as_times_of_day, with_digits_as_dates
+from app.tables.values.dates import is_date, read_dates
 from app.tables.values.labels import read_labels, without_missing_words
 from app.tables.values.missing_codes import with_codes, without_codes
 from app.tables.values.number_columns import as_numbers, mark_for, number_column, shared_unit
@@ -40,6 +40,7 @@ from app.tables.values.numbers import (
     narrowed,
     plain_numbers,
 )
+from app.tables.values.periods import PERIOD_PARSERS
 from app.tables.values.report import Report
 from app.tables.values.times_of_day import looks_like_time
 from app.tables.values.wording import at_rows
@@ -70,12 +71,12 @@ class ColumnTyper:
         return self._with_codes(self._declared(self._canonical(series), to, misfits_missing))
 
     def inferred(self, series: pl.Series) -> Column:
-        return self._with_codes(self._inferred(self._canonical(series)))
+        return with_digits_as_dates(self._with_codes(self._inferred(self._canonical(series))), self._report)
 
     def of_plain(self, numbers: pl.Series) -> Column:
         """Makes the column of plain numbers that are already parsed. Whole numbers tell nothing of the decimal mark."""
         mark = self.decimal.mark if self.decimal.settled or numbers.dtype.is_float() else None
-        return self._with_codes(number_column(numbers, mark, self._report))
+        return with_digits_as_dates(self._with_codes(number_column(numbers, mark, self._report)), self._report)
 
     def _canonical(self, series: pl.Series) -> pl.Series:
         return without_codes(canonical(self.name, series), self._missing)
@@ -142,7 +143,7 @@ class ColumnTyper:
         """Parses the column as numbers, dates or booleans, if most of it is written so."""
         counts = Counter(sample)
 
-        def mostly(fits: Callable[[str], bool]) -> bool:
+        def mostly(fits: Callable[[str], object]) -> bool:
             fitting = [count for text, count in counts.items() if fits(text)]
             # Many different numbers beside one common word, such as "not measured", are still numbers.
             return 2 * sum(fitting) >= max(len(sample), 1) or len(fitting) >= max(5, 0.8 * len(counts))
@@ -153,8 +154,8 @@ class ColumnTyper:
             return Column(self.name, "boolean", values) if fits else None
         if not _DIGIT.search("".join(counts)):
             return None
-        if mostly(lambda text: parse_month(text) is not None) and are_months(cells, list(counts)):
-            return as_months(cells, self._report)
+        if (parse := next(filter(mostly, PERIOD_PARSERS), None)) and are_periods(cells, list(counts), parse):
+            return as_periods(cells, parse, self._report)
         if mostly(is_number) and not mostly(lambda text: bool(_ADDRESS.fullmatch(text))):
             return as_numbers(cells, self.decimal, self._report)
         if mostly(is_date):

@@ -29,7 +29,9 @@ _LETTERED_CODE = (
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?([^\W\d_]{1,8}(?:/\w{1,4})?[²³]?|°[CF]?|[℃㎡‰])")
 _SPELLINGS = {mark: Spelling(mark) for mark in (None, *OTHER_MARK)}
 _DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|day)(?:$|[\W_])|日期")
-_CODE_NAME = re.compile(r"(?:(?i:(?:^|[\W_])(?:id|code)|[\W_]no)|[a-z](?:Id|ID|No|Code))\.?$|编号|编码|代码|单号")
+_CODE_NAME = re.compile(
+    r"(?:(?i:(?:^|[\W_])(?:id|code)|[\W_]no)|[a-z](?:Id|ID|No|Code))\.?$|[号號]$|编号|编码|代码|单号"
+)
 
 
 def as_numbers(cells: pl.Series, decimal: DecimalMark, report: Report) -> Column | None:
@@ -146,12 +148,16 @@ def mark_for(cells: pl.Series, decimal: DecimalMark, report: Report) -> str:
     return mark
 
 
+def names_a_code(name: str) -> bool:
+    return _CODE_NAME.search(name) is not None
+
+
 def _has_lettered_codes(name: str, cells: pl.Series, values: pl.Series) -> bool:
     """Whether the cells that are not numbers are codes with letters. Then the others are codes too."""
     if values.count() == cells.count():
         return False
     misfits = cells.gather(misfit_rows(cells, values)).unique()
-    if _CODE_NAME.search(name) and misfits.str.contains("^[0-9]+[A-Za-z]+$|^[A-Za-z-]+[0-9]+$").any():
+    if names_a_code(name) and misfits.str.contains("^[0-9]+[A-Za-z]+$|^[A-Za-z-]+[0-9]+$").any():
         return True
     codes = misfits.filter(misfits.str.contains(_LETTERED_CODE))
     if values.dtype.is_float():  # USD 12.50 is an amount.

@@ -55,7 +55,7 @@ CASES = {
     "signups per day": ({"signup_date": every("D"), "y": WALK}, "signup_date"),
     "years as numbers": ({"year": (1700 + ROW).tolist(), "y": NOISE}, "year"),
     "years and months": ({"年份": (1990 + ROW // 12).tolist(), "月": (ROW % 12 + 1).tolist(), "y": NOISE}, "年份"),
-    "months as numbers": ({"month": (199001 + ROW // 12 * 100 + ROW % 12).tolist(), "y": NOISE}, "month"),
+    "months in digits": ({"month": (199001 + ROW // 12 * 100 + ROW % 12).tolist(), "y": NOISE}, "month"),
     "a birth beside a date": ({"dob": days(UNEVEN[::-1]), "at": every("D"), "y": WALK}, "at"),
     "unrelated events": ({"date": days(UNEVEN), "y": NOISE}, None),
     "events on every day": ({"date": days(DENSE), "shop": [f"s{row % 7}" for row in ROW], "y": NOISE}, None),
@@ -73,6 +73,11 @@ CASES = {
 @pytest.mark.parametrize(("columns", "expected"), CASES.values(), ids=CASES)
 def test_a_series_is_found_in_any_order_of_rows(columns, expected):
     assert found(columns, ROW) == found(columns, np.random.default_rng(1).permutation(N)) == expected
+
+
+def test_months_that_stayed_numbers_are_a_series():
+    table = table_of({"month": 199001 + ROW // 12 * 100 + ROW % 12, "y": NOISE}, month="number")
+    assert find_structure(table, "y", NOISE, False).series.column == "month"
 
 
 def test_a_series_is_tested_on_its_later_half_after_learning_what_came_before():
