@@ -14,9 +14,12 @@ from app.tables.values.cells import clean_text, is_missing_word
 from app.tables.values.dates import parse_moment
 from app.tables.values.periods import parse_period
 from app.tables.values.times_of_day import parse_hours
+from app.tables.values.unix_times import parse_unix_time
 from app.tables.values.zones import clock_shift
 
 _NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,20})?")
+_LEAST_DATE = 10_000
+"""A smaller number may be a month that has lost its zero, as 2023.10 has."""
 _EPOCH = date(1970, 1, 1).toordinal()
 _MICROSECONDS_A_DAY = 86_400_000_000
 
@@ -29,7 +32,7 @@ def read_cell(feature: Feature, cell: Any) -> float | None:
     """Returns a cell of a numeric feature as `as_floats` would, or None if it is missing."""
     if cell is None:
         return None
-    if type(cell) is int:
+    if type(cell) in (int, float) and cell >= _LEAST_DATE:
         cell = str(cell)
     elif type(cell) is not str:
         raise NotPlain
@@ -44,7 +47,8 @@ def _number(_feature: Feature, text: str) -> float | None:
 
 
 def _days(feature: Feature, text: str) -> float | None:
-    day, microseconds, offset = parse_moment(text, feature.day_first) or (parse_period(text), 0, None)
+    moment = parse_unix_time(text) or parse_moment(text, feature.day_first)
+    day, microseconds, offset = moment or (parse_period(text), 0, None)
     if day is None or (shift := clock_shift(feature.zone, offset, day)) is None:
         return None
     # Polars divides by multiplying with the inverse, and the last digit must be the same.

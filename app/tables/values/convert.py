@@ -29,8 +29,9 @@ from app.tables.values.dates import (
 from app.tables.values.numbers import finite, narrowed, read_numbers
 from app.tables.values.periods import with_periods
 from app.tables.values.times_of_day import hours_of
+from app.tables.values.unix_times import read_unix_times
 from app.tables.values.wording import at_row
-from app.tables.values.zones import AS_WRITTEN, Times, iso_text, zone_of
+from app.tables.values.zones import AS_WRITTEN, NAIVE, Times, iso_text, zone_of
 
 __all__ = ["clean_text", "convert", "is_missing_word"]
 
@@ -75,7 +76,7 @@ def converted(
     if to in ("category", "text"):
         return Column(name, to, cells)
     if to == "datetime" and values.dtype.is_float():
-        cells = cells.str.replace(r"\.1$", ".1(0)")  # As a number, October's 2023.10 is January's 2023.1.
+        cells = cells.str.replace(r"^(\d{4}\.1)$", "$1(0)")  # As a number, October's 2023.10 is January's 2023.1.
     column = _parsed(name, cells, to, decimal, day_first)
     if not misfits_missing and len(rows := misfit_rows(cells, column.values)):
         raise _bad_value(name, rows[0], cells[rows[0]], _EXPECTED[to])
@@ -121,9 +122,14 @@ def written_times(series: pl.Series, day_first: bool | None = None, last_day: da
 
 
 def _parsed_dates(name: str, cells: pl.Series, day_first: bool | None) -> Dates:
-    dates = read_dates(cells, day_first)
+    in_utc = read_unix_times(cells)
+    dates = read_dates(null_where(cells, in_utc.is_not_null()) if in_utc.count() else cells, day_first)
     if problem := date_order_problem(name, cells, dates):
         raise InvalidInput(problem, code="ambiguous_dates")
+    if in_utc.count():
+        zeros = in_utc.to_physical() * 0
+        offsets = zeros if dates.offsets is None else zeros.fill_null(dates.offsets)
+        dates = dates._replace(values=in_utc.fill_null(dates.values.cast(NAIVE)), offsets=offsets)
     return dates._replace(values=with_periods(cells, dates.values))
 
 

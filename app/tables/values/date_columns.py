@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import date
 
 import polars as pl
@@ -16,12 +15,10 @@ from app.tables.values.cells import (
     spread_sample,
 )
 from app.tables.values.convert import (
-    converted,
     date_order_problem,
     lost_zones_warnings,
 )
 from app.tables.values.dates import read_dates, with_likely_century
-from app.tables.values.number_columns import names_a_code
 from app.tables.values.numbers import (
     YEAR_POINT_MONTH,
 )
@@ -31,11 +28,6 @@ from app.tables.values.times_of_day import hours_of, looks_like_time
 from app.tables.values.wording import at_row
 
 _SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
-_DIGITS_OF_A_DATE = re.compile(r"(?:19|20)\d\d(?:\d\d|\d{4}|\d{8}|\d{10})")
-_MONTH_NAME = re.compile(r"(?i)month|yyyymm|(?<![a-z])ym(?![a-z])|月")
-_DATE_NAME = re.compile(
-    r"(?i)(?<!candi)date|datum|fecha|day|time|period|birth|yyyy|ymd|(?<![a-z])(?:d[st]|dob|at|on)(?![a-z])|[日期]|时间|時間"
-)
 
 
 def as_dates(cells: pl.Series, day_first: bool | None, report: Report) -> Column | None:
@@ -72,31 +64,6 @@ def as_times_of_day(cells: pl.Series, report: Report) -> Column | None:
 def as_periods(cells: pl.Series, parse: Callable[[str], date | None], report: Report) -> Column | None:
     values = map_distinct(cells, parse, pl.Date())
     return Column(report.name, "datetime", values) if report.accepts_misfits(cells, values, tr("dates")) else None
-
-
-def with_digits_as_dates(column: Column, report: Report) -> Column:
-    """Makes dates of whole numbers like 20240305, 202403 or 20240305083000, if all are dates and the name says so."""
-    name, numbers = column.name, column.values
-    if numbers.dtype != pl.Int64 or not _DIGITS_OF_A_DATE.fullmatch(least := str(numbers.min())):
-        return column
-    if not _DIGITS_OF_A_DATE.fullmatch(most := str(numbers.max())) or len(most) != len(least) or names_a_code(name):
-        return column
-    dates = converted(name, numbers, "datetime", misfits_missing=True).values
-    if dates.count() < numbers.count():
-        return column
-    # A period from 01 to 04 may be a term or a quarter.
-    may_be_terms = len(least) == 6 and (numbers % 100 <= 4).all()
-    if _MONTH_NAME.search(name) or (_DATE_NAME.search(name) and not may_be_terms):
-        return replace(column, type="datetime", values=dates, spelling=column.spelling._replace(decimal=None))
-    if len(least) > 6:
-        detail = tr(
-            "Column {name} has numbers like {example}, which could be dates. If they are, declare it a datetime in "
-            "`types`.",
-            name=report.shown_name,
-            example=least,
-        )
-        report.warn("ambiguous_dates", detail)
-    return column
 
 
 def are_periods(cells: pl.Series, sample: list[str], parse: Callable[[str], date | None]) -> bool:

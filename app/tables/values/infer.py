@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from app.errors import shown
+from app.errors import InvalidInput, shown
 from app.messages import tr
 from app.tables.table import Column, ColumnType, Spelling
 from app.tables.values.cells import (
@@ -27,7 +27,7 @@ from app.tables.values.convert import (
     lost_zones_warnings,
     natural_type,
 )
-from app.tables.values.date_columns import are_periods, as_dates, as_periods, as_times_of_day, with_digits_as_dates
+from app.tables.values.date_columns import are_periods, as_dates, as_periods, as_times_of_day
 from app.tables.values.dates import is_date, read_dates
 from app.tables.values.labels import read_labels, without_missing_words
 from app.tables.values.missing_codes import with_codes, without_codes
@@ -40,9 +40,11 @@ from app.tables.values.numbers import (
     narrowed,
     plain_numbers,
 )
+from app.tables.values.numbers_as_dates import with_numbers_as_dates
 from app.tables.values.periods import PERIOD_PARSERS
 from app.tables.values.report import Report
 from app.tables.values.times_of_day import looks_like_time
+from app.tables.values.unix_times import may_be_hours
 from app.tables.values.wording import at_rows
 from app.tables.values.zones import NAIVE
 
@@ -71,12 +73,12 @@ class ColumnTyper:
         return self._with_codes(self._declared(self._canonical(series), to, misfits_missing))
 
     def inferred(self, series: pl.Series) -> Column:
-        return with_digits_as_dates(self._with_codes(self._inferred(self._canonical(series))), self._report)
+        return with_numbers_as_dates(self._with_codes(self._inferred(self._canonical(series))), self._report)
 
     def of_plain(self, numbers: pl.Series) -> Column:
         """Makes the column of plain numbers that are already parsed. Whole numbers tell nothing of the decimal mark."""
         mark = self.decimal.mark if self.decimal.settled or numbers.dtype.is_float() else None
-        return with_digits_as_dates(self._with_codes(number_column(numbers, mark, self._report)), self._report)
+        return with_numbers_as_dates(self._with_codes(number_column(numbers, mark, self._report)), self._report)
 
     def _canonical(self, series: pl.Series) -> pl.Series:
         return without_codes(canonical(self.name, series), self._missing)
@@ -90,6 +92,12 @@ class ColumnTyper:
             numbers = converted(self.name, values, "number", misfits_missing=True).values
             if numbers.dtype == pl.Int64:
                 return Column(self.name, to, numbers)
+        if to == "datetime" and values.dtype in (pl.String, pl.Int64) and may_be_hours(values):
+            detail = tr(
+                "Column {name} could hold Unix times, or dates with an hour. Write its dates as 2024-01-31 08:00.",
+                name=self._report.shown_name,
+            )
+            raise InvalidInput(detail, code="ambiguous_dates")
         mark = self.decimal.mark
         if to == "number" and values.dtype == pl.String:
             values = clean_cells(values)

@@ -28,6 +28,7 @@ OFFSETS = st.sampled_from(["", "Z", "+01:00", "+0200", "-05:30", " UTC"])
 MOMENTS = st.builds(
     lambda clock, spelling, offset: clock.strftime(spelling) + offset, CLOCKS, st.sampled_from(FORMATS), OFFSETS
 )
+UNIX_TIMES = st.integers(5 * 10**8, 5 * 10**9) | st.integers(10**12, 2 * 10**12) | st.floats(1e9, 2e9) | st.just(2023.1)
 ODD = st.sampled_from(["", " ", "n/a", "-", "x", "1,5", "1,234", " 7 ", "007", "1e3", "5%", "１２", "1."])
 COLUMNS = [
     (Feature(name="x", type="number"), st.decimals(-(10**9), 10**9, places=3).map(str) | st.integers().map(str) | ODD),
@@ -44,6 +45,10 @@ COLUMNS = [
     (
         Feature(name="x", type="datetime", span=(0, 9000)),
         st.integers(202_400, 202_413) | st.integers(20240225, 20240302),
+    ),
+    *(
+        (Feature(name="x", type="datetime", zone=zone, span=(0, 9000)), UNIX_TIMES | MOMENTS)
+        for zone in ("local", "UTC", "Europe/Berlin")
     ),
     (Feature(name="x", type="boolean", levels=["false", "true"]), st.booleans()),
     (Feature(name="x", type="boolean", levels=["true"]), st.booleans()),

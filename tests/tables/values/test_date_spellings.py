@@ -1,4 +1,4 @@
-"""Dates in digits alone, and quarters, weeks and years, are the dates that they stand for."""
+"""Dates in digits alone, Unix times, and quarters, weeks and years, are the dates that they stand for."""
 
 import io
 from datetime import date, datetime, timedelta
@@ -13,7 +13,7 @@ from pytest import approx
 
 from app.tables.values.periods import parse_quarter, parse_week
 from tests.support.training import ask, trained
-from tests.tables.helpers import cells, read, table_of, warned
+from tests.tables.helpers import cells, read, refusal, table_of, warned
 from tests.tables.values.test_typing import column
 
 
@@ -27,6 +27,9 @@ from tests.tables.values.test_typing import column
         ("period", ["202404", "202405"], ["2024-04-01", "2024-05-01"]),
         ("交易时间", ["20240305083015", "20240305235959"], ["2024-03-05T08:30:15", "2024-03-05T23:59:59"]),
         ("created_at", ["202403050830"], ["2024-03-05T08:30:00"]),
+        ("timestamp", ["1700000000", "", "999999999"], ["2023-11-14T22:13:20Z", None, "2001-09-09T01:46:39Z"]),
+        ("createdAt", ["1700000000250"], ["2023-11-14T22:13:20.250Z"]),
+        ("时间戳", ["1700000000.1", "1700000001"], ["2023-11-14T22:13:20.100Z", "2023-11-14T22:13:21Z"]),
         ("x", ["20240305 08:30:15", "20240306 8:05"], ["2024-03-05T08:30:15", "2024-03-06T08:05:00"]),
         ("x", ["20240305 083015", "20240305T0831"], ["2024-03-05T08:30:15", "2024-03-05T08:31:00"]),
         ("x", ["20240305T083015+0800"], ["2024-03-05T08:30:15+08:00"]),
@@ -52,6 +55,10 @@ def test_read_as_dates(name, written, right):
         ("monthly_pay", [200001, 200500]),
         ("学期", [202301, 202302, 202401]),
         ("price", [200001, 200005]),
+        ("日成交额", [1_700_000_000, 1_800_000_000]),
+        ("sales_to_date", [1_700_000_000, 1_800_000_000]),
+        ("time", [1_700_000_000, 50_000_000_000, 1_700_000_000_000]),
+        ("time", [2024030508, 2024030509]),
         ("time", [201501, 201545]),
         ("x", ["20240305 0001", "20240305 0002"]),
         ("x", ["2022-W51", "2022-W52", "2022-W53", "2023-W01", "2023-W02"]),
@@ -79,6 +86,22 @@ def test_a_declared_type_decides():
     assert cells(column(20240305, name="date", types="date:number"))["date"] == [20240305]
     assert cells(column(202403, types="x:datetime"))["x"] == ["2024-03-01"]
     assert cells(column(20240305, 0, name="date", missing="0"))["date"] == ["2024-03-05", None]
+
+
+def test_a_date_with_an_hour_is_not_taken_for_a_unix_time():
+    assert "Unix times" in refusal(column, 2024030508, types="x:datetime")
+
+
+def test_unix_times_among_other_spellings_keep_their_zone():
+    written = column(1700000000, "2023-11-15T08:00:00+08:00", "2023-11-15 09:00", types="x:datetime")
+    assert cells(written)["x"] == [f"2023-11-15T{clock}+08:00" for clock in ("06:13:20", "08:00:00", "09:00:00")]
+
+
+@given(st.lists(st.integers(600_000_000_000, 1_899_999_999_999), min_size=1, max_size=4))
+def test_unix_times_are_those_of_pandas(milliseconds):
+    expected = pd.to_datetime(milliseconds, unit="ms", utc=True).to_list()
+    for written in (milliseconds, [f"{each // 1_000}.{each % 1_000:03}" for each in milliseconds]):
+        assert column(*written, name="ts").table.values("ts").to_list() == expected
 
 
 def test_every_format_reads_digits_alike():
