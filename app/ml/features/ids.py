@@ -10,17 +10,22 @@ MANY_IDS = 50
 """From this many values on, ids stand for entities, and new rows will bring new ones."""
 NEARLY_EVERY_ROW = 0.9
 _ENTITIES = (
-    "account acct branch buyer card client company cust customer dept device driver emp employee firm household "
-    "invoice item machine member merchant order participant patient person policy product school seller sensor "
-    "shop sku staff station store student subject supplier user vehicle vendor"
+    "account acct batch branch buyer card client company contract cust customer dept device driver emp employee firm "
+    "household invoice item loan lot machine member merchant order participant patient person policy product school "
+    "seller sensor serial shop sku staff station store student subject supplier ticket user vehicle vendor"
 )
 ENTITY_WORDS = frozenset(_ENTITIES.split())
 _PERSON = re.compile(
     "(?:account|applicant|borrower|buyer|client|customer|driver|employee|guest|household|member|participant|patient|"
-    "person|player|respondent|student|subject|user)(?:name)?|email|"
-    "(?:[客用]户|顾客|会员|买家|患者|病人|员工|学生|司机)(?:名称?|姓名)?|姓名|邮箱|手机号码?"
+    "person|player|respondent|student|subject|user)(?:name)?|email|nickname|"
+    "(?:[客用]户|顾客|会员|买家|患者|病人|员工|学生|司机|(?:借款|申请|投保|被保险?|持卡|收货|收件)人)+(?:名称?|姓名|昵称)?|"
+    "姓名|昵称|邮箱|手机号码?|身份证"
 )
-_ID_ENDING = re.compile("(?:[编序学工单账帐卡证]号|(?:客户|会员|用户|门店|病历|住院)号|[号编代]码|[編序]號|番号)$")
+_PHONE = re.compile("(?:phone|mobile|^tel)(?:number|no)?$|(?:手机|电话)号?$")
+_PHONE_DIGITS = 10, 13
+_ID_ENDING = re.compile(
+    "(?:[编序学工单账帐卡证批行]号|(?:客户|会员|用户|门店|病历|病案|住院|批次|合同|借据|流水|档案|车牌)号|[号编代]码|[編序]號|番号)$"
+)
 _ID_WORDS = {"id", "uid", "uuid", "guid"}
 _AFTER_AN_ENTITY = {"id", "no", "nr", "nbr", "number", "key", "code"}
 """Without an entity before them, these also name quantities: NO is a gas."""
@@ -54,8 +59,18 @@ def holds_ids(table: Table, name: str) -> bool:
     """Returns whether a column has whole numbers or labels under a name like an id's."""
     if table.types[name] != "category" and table.column(name).dtype != pl.Int64:
         return False
+    if is_id_name(name):
+        return True
     # With a few values, `student` or `member` says whether someone is one.
-    return is_id_name(name) or (names_people(name) and table.values(name).n_unique() >= MANY_IDS)
+    return (names_people(name) or _holds_phones(table, name)) and table.values(name).n_unique() >= MANY_IDS
+
+
+def _holds_phones(table: Table, name: str) -> bool:
+    """Tells telephone numbers by their length from counts of telephones, and from the names of their models."""
+    if not _PHONE.search("".join(words_of(name))):
+        return False
+    digits = table.present(name).cast(pl.String).str.count_matches("[0-9*]")
+    return bool(digits.is_between(*_PHONE_DIGITS).sum() >= NEARLY_EVERY_ROW * len(digits))
 
 
 def holds_entities(table: Table, name: str) -> bool:

@@ -81,7 +81,8 @@ def make_plan(
         keeps_entities=order_by is not None,
     )
     if series and not isinstance(algorithm, Supervised):
-        features = [_as_key(learned_from, each) if each.name in series.keys else each for each in features]
+        labels = series.keys + series.finer
+        features = [_as_key(learned_from, each) if each.name in labels else each for each in features]
     time = next((each for each in features if each.name == order_by and each.span), None)
     effort = request.params.effort if isinstance(request.params, AutoParams) else "standard"
     shape = Shape(len(labelled), features, len(target.classes), effort, time)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +12,7 @@ from app.ml.arrays import Array
 from app.ml.features.date_names import names_a_birth, names_an_attribute
 from app.ml.features.feature import as_floats
 from app.ml.features.ids import holds_ids, words_of
+from app.ml.supervised.calendar_columns import finer_columns, moments_along
 from app.tables.table import Table
 
 _EVENT = re.compile(
@@ -19,7 +20,9 @@ _EVENT = re.compile(
     r"timestamp|datetime|day|week|month|quarter|year|period|ds|dt|ts|at|on|of|"
     r"(?:交易|订单|下单|销售|成交|记录|统计)?(?:日期|时间|月份|年月)) ?)+"
 )
-_PERIOD = re.compile(r"(?:fiscal |calendar )?(?:year|yr)|(?:year ?)?month|time|date|period|年份?|年度|年月|月份|日期")
+_PERIOD = re.compile(
+    r"(?:fiscal |calendar )?(?:year|yr)|(?:year ?)?(?:month|week)|time|date|period|年份?|年度|年[月周]|月份|周次?|日期"
+)
 
 _MOST_COLUMNS = 8
 _MOST_KEYS = 12
@@ -41,30 +44,35 @@ class Series:
     column: str
     keys: tuple[str, ...] = ()
     """The columns that tell several series apart, where they were needed to find them."""
+    finer: tuple[str, ...] = ()
+    """The columns of months and days, if `column` holds only the year."""
 
 
 def find_series(table: Table, target: str, y: Array, is_class: bool, takes_numbers: bool) -> Series | None:
     """Finds dates at regular steps, or else dates along which the target follows its own recent values.
 
-    `y` is the target of each row of `table`. With `takes_numbers`, years and months held as numbers count too.
+    `y` is the target of each row of `table`. Years and months held as numbers count with `takes_numbers`, and a year
+    beside a month always does.
     """
     names = [name for name in table.types if name != target and not names_a_birth(name)]
     dates = [name for name in names if table.types[name] == "datetime"]
     dates.sort(key=lambda name: (not _EVENT.fullmatch(_spaced(name)), names_an_attribute(name)))
-    periods = [name for name in names if takes_numbers and table.types[name] == "number"]
-    columns = dates[:_MOST_COLUMNS] + [name for name in periods if _PERIOD.fullmatch(_spaced(name))]
-    if not columns:
+    periods = [name for name in names if table.types[name] == "number" and _PERIOD.fullmatch(_spaced(name))]
+    whole = dates[:_MOST_COLUMNS] + periods
+    spread = [Series(name, finer=finer) for name in whole if (finer := finer_columns(table, name, target))]
+    if not (candidates := spread + [Series(name) for name in whole if takes_numbers or name in dates]):
         return None
     keys = _keys(table, target)
     signals = [y == each for each in np.argsort(-np.bincount(y), kind="stable")[:3]] if is_class else [y]
-    for name in columns:
-        moments = _moments(table.values(name))
+    for series in candidates:
+        name, finer = series.column, series.finer
+        moments = _moments(moments_along(table, name, finer) if finer else table.values(name), name in dates)
         if moments is None or len(rows := _latest(moments)) < _LEAST_MOMENTS:
             continue
-        codes = {key: _codes(table.values(key).gather(rows)) for key in keys if key != name}
+        codes = {key: _codes(table.values(key).gather(rows)) for key in keys if key not in (name, *finer)}
         timeline = _Timeline(moments[rows], [signal[rows].astype(float) for signal in signals], codes)
-        if (found := timeline.series_keys(name, table.types[name] == "datetime")) is not None:
-            return Series(name, found)
+        if (found := timeline.series_keys(name, name in dates)) is not None:
+            return replace(series, keys=found)
     return None
 
 
@@ -161,17 +169,15 @@ def _spaced(name: str) -> str:
     return " ".join(words_of(name))
 
 
-def _moments(column: pl.Series) -> Array | None:
-    """Returns dates, or numbers written like 2024, 2024.25, 202403 or 20240305, on an even scale."""
+def _moments(column: pl.Series, is_date: bool) -> Array | None:
+    """Returns dates, or numbers written like 2024, 2024.25 or 202403. The few long steps to a new year do no harm."""
     values = as_floats(column).to_numpy()
     if column.count() < _LEAST_DATED * len(column):
         return None
-    if column.dtype.is_temporal() or (np.nanmin(values) >= 1500 and np.nanmax(values) <= 2200):
-        return values
-    if column.dtype != pl.Int64 or not column.cast(pl.String).str.contains(r"^(19|20)\d\d(\d\d){1,2}$").all():
-        return None
-    days = column.cast(pl.String).str.replace(r"^(\d{6})$", "${1}01").str.to_date("%Y%m%d", strict=False)
-    return as_floats(days).to_numpy() if days.count() == column.count() else None
+    starts_with_a_year = (
+        1500 * unit <= np.nanmin(values) and np.nanmax(values) <= 2200 * unit for unit in (1, 1e2, 1e4)
+    )
+    return values if is_date or any(starts_with_a_year) else None
 
 
 def _latest(moments: Array) -> Array:

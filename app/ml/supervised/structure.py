@@ -12,6 +12,8 @@ from app.tables.table import Table
 
 _MOST_ID_COLUMNS = 8
 _NESTED_TOLERANCE = 1.02
+_FIXED_CLASS, _FIXED_NUMBER = 0.02, 1e-9
+"""The share of the target's variance that is left within ids. Stores of very different sizes leave little, and move."""
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,17 @@ class Structure:
 def find_structure(table: Table, target: str, y: Array, is_class: bool) -> Structure:
     """Looks at every column, since rows are tied by one that is no feature too. `y` is each row's target."""
     entities = [name for name in table.types if name != target and holds_entities(table, name)]
-    # Among many people, a year as a number is the wave of a survey rather than a date.
-    if series := find_series(table, target, y, is_class, takes_numbers=not entities):
-        return Structure(series=series)
-    if len(entities) < 2:
-        return Structure(entity=next(iter(entities), None))
     ids = {name: table.values(name) for name in entities[:_MOST_ID_COLUMNS]}
+    signal = (y == np.bincount(y).argmax() if is_class else y).astype(float)
+    within = {name: _variance_within(column, signal) for name, column in ids.items()}
+    # Where an id has one target throughout, its later rows ask what is known already. The open question is a new id.
+    is_fixed = min(within.values(), default=np.inf) < (_FIXED_CLASS if is_class else _FIXED_NUMBER) * signal.var()
+    # Among many people, a year as a number is the wave of a survey rather than a date.
+    if not is_fixed and (series := find_series(table, target, y, is_class, takes_numbers=not entities)):
+        return Structure(series=series)
     # Keeping a customer together keeps their orders together too.
-    widest = [name for name in ids if not any(_lies_within(ids[name], other) for other in ids.values())]
-    signal = y == np.bincount(y).argmax() if is_class else y
-    return Structure(entity=min(widest, key=lambda name: _variance_within(ids[name], signal.astype(float))))
+    widest = [name for name in ids if not any(_lies_within(ids[name], ids[other]) for other in ids if other != name)]
+    return Structure(entity=min(widest, key=within.__getitem__, default=None))
 
 
 def _lies_within(inner: pl.Series, outer: pl.Series) -> bool:

@@ -12,6 +12,7 @@ from app.ml.features.dates import seasons_known_from
 from app.ml.features.feature import as_floats, describe_feature
 from app.ml.features.rows import TableRows
 from app.ml.features.seen import hash_column
+from app.ml.supervised.calendar_columns import moments_along
 from app.ml.supervised.copies import find_copies
 from app.ml.supervised.request import Validation
 from app.ml.supervised.series import series_of_rows
@@ -60,7 +61,7 @@ def choose_validation(
             warnings += _ignored_structure_warnings(structure)
         elif structure.series:
             order_by = structure.series.column
-            moments = as_floats(table.values(order_by)).to_numpy()
+            moments = moments_along(table, order_by, structure.series.finer).to_numpy()
             # A row with no date is learned from, and never tested.
             order = np.nan_to_num(moments, nan=np.nanmin(moments[rows]))
             tests_from = seasons_known_from(describe_feature(table, order_by))

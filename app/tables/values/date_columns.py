@@ -18,11 +18,11 @@ from app.tables.values.convert import (
     date_order_problem,
     lost_zones_warnings,
 )
-from app.tables.values.dates import read_dates, with_likely_century
+from app.tables.values.dates import are_months_in_step, read_dates, with_likely_century
 from app.tables.values.numbers import (
     YEAR_POINT_MONTH,
 )
-from app.tables.values.periods import parse_month, parse_week
+from app.tables.values.periods import parse_month, parse_short_month, parse_week
 from app.tables.values.report import Report
 from app.tables.values.times_of_day import hours_of, looks_like_time
 from app.tables.values.wording import at_row
@@ -71,6 +71,8 @@ def are_periods(cells: pl.Series, sample: list[str], parse: Callable[[str], date
     if parse is parse_week:
         # A week 0, or a week 53 in the wrong year, shows another way of numbering them.
         return all(map(parse, cells.filter(cells.str.contains("(?i)w[0-9]|[周週]$")).unique()))
+    if parse is parse_short_month:
+        return are_months_in_step(map_distinct(cells.unique(), parse, pl.Date()))
     return parse is not parse_month or _are_months(cells, sample)
 
 

@@ -229,6 +229,10 @@ def _read_days(days: pl.Series, day_first: bool | None) -> Dates:
         return Dates(read(True))
     readings = {order: read(order) for order in (True, False)}
     order = readings[True].count() >= readings[False].count() if day_first is None else day_first
+    # The first of each month is likelier than the first twelve days of each January, once there are two years.
+    monthly = [each for each, values in readings.items() if are_months_in_step(values, over_years=True)]
+    if day_first is None and monthly and readings[True].count() == readings[False].count():
+        order = day_first = monthly[0]
     values, other = readings[order], readings[not order]
     contrary = _first(values.is_null() & other.is_not_null())
     undecided = day_first is None and contrary is None and values.count() == other.count()
@@ -240,6 +244,15 @@ def _read_days(days: pl.Series, day_first: bool | None) -> Dates:
         contrary,
         _first(values.is_not_null()) if year_first and day_first is None else None,
     )
+
+
+def are_months_in_step(days: pl.Series, over_years: bool = False) -> bool:
+    """Whether dates are the first of three or more months, or quarters, with none left out."""
+    distinct = days.drop_nulls().unique().sort()
+    if len(distinct) < 3 or (distinct.dt.day() != 1).any() or (over_years and distinct.dt.year().n_unique() == 1):
+        return False
+    steps = (12 * distinct.dt.year() + distinct.dt.month()).diff().drop_nulls()
+    return steps.unique().to_list() in ([1], [3])
 
 
 def _first(where: pl.Series) -> int | None:

@@ -20,6 +20,9 @@ _MONTHS = [
         rf"{_YEAR}[-/ ]?{MONTH}",
     )
 ]
+_SHORT_MONTHS = [
+    re.compile(pattern, re.ASCII) for pattern in (rf"{MONTH}-(?P<year>\d\d)", r"(?P<year>\d\d)年(?P<month>\d\d?)月份?")
+]
 _QUARTERS = [
     re.compile(pattern, re.ASCII)
     for pattern in (
@@ -35,6 +38,12 @@ _YEAR_ALONE = re.compile(rf"{_YEAR} ?年度?", re.ASCII)
 
 def parse_month(text: str) -> date | None:
     match = _match(text, *_MONTHS)
+    return match and date_of(match["year"], match["month"], "1")
+
+
+def parse_short_month(text: str) -> date | None:
+    """Parses a month with a two-digit year: Feb-21 or 21年2月. Alone, these could be a day and a duration."""
+    match = _match(text, *_SHORT_MONTHS)
     return match and date_of(match["year"], match["month"], "1")
 
 
@@ -56,7 +65,7 @@ def parse_year(text: str) -> date | None:
     return match and date(int(match["year"]), 1, 1)
 
 
-PERIOD_PARSERS = (parse_month, parse_quarter, parse_week, parse_year)
+PERIOD_PARSERS = (parse_month, parse_short_month, parse_quarter, parse_week, parse_year)
 
 
 def parse_period(text: str) -> date | None:

@@ -19,7 +19,7 @@ from app.tables.values.dates import parse_moment
 
 DAYS = st.dates(date(900, 1, 1), date(3100, 1, 1)).map(str) | st.sampled_from(["2023-02-29", "2024-03-04"])
 FORMATS = ["%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S.%f", "%Y/%m/%d %H:%M", "%d/%m/%Y %I:%M %p", "%d.%m.%y", "%d %b %Y"]
-FORMATS += ["%Y年%m月%d日 %H:%M", "%Y%m%d", "%Y-%m", "%Y%m", "%Y%m%d%H%M%S", "%YQ2", "%Y-W%V", "%Y年"]
+FORMATS += ["%Y年%m月%d日 %H:%M", "%Y%m%d", "%Y-%m", "%Y%m", "%Y%m%d%H%M%S", "%YQ2", "%Y-W%V", "%Y年", "%b-%y"]
 # Daylight saving began in Berlin on 31 March 2024.
 CLOCKS = st.datetimes(datetime(2024, 3, 29), datetime(2024, 4, 2)) | st.datetimes(
     datetime(1960, 1, 1), datetime(2080, 1, 1)

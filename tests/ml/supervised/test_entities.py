@@ -16,7 +16,9 @@ from app.ml.job import Job, train
 from tests.support.training import ask, codes, table_of, trained
 
 IDS = "employee_id userId USER_ID id custid empid store_nbr InvoiceNo customer_number id_cliente 客户编号 用户ID 工号"
+IDS += " batch_no 批次号 合同号 行号"
 QUANTITIES = "NO NO2 amount_paid valid uric_acid humid kid resid grid bid n_ids id_count rooms_no price_index ID数量"
+QUANTITIES += " lot_area 型号 信号"
 
 
 def people(n_people, n_each=5, name="employee_id"):
@@ -45,11 +47,18 @@ def test_many_repeated_ids_are_left_out_and_grouped_by(options, as_text):
     assert model.description.evaluation.test.r2 < 0
 
 
-@pytest.mark.parametrize("name", ["customer", "Patient", "user_name", "客户"])
+@pytest.mark.parametrize("name", ["customer", "Patient", "user_name", "客户", "买家会员名", "借款人"])
 def test_many_values_under_a_word_for_a_person_are_ids_and_a_few_are_not(name):
     many, few = (trained("regressor", table_of(people(n, name=name)), "decision_tree") for n in (60, 4))
     assert (types(many), many.description.evaluation.group_by) == ({"height": "number"}, name)
     assert (types(few)[name], few.description.evaluation.group_by) == ("number", None)
+
+
+@pytest.mark.parametrize(("first", "group_by"), [(13_800_000_000, "phone"), (2_000_000, None)])
+def test_telephone_numbers_are_ids_and_counts_of_telephones_are_not(first, group_by):
+    columns = people(60, name="phone")
+    model = trained("regressor", table_of(columns | {"phone": columns["phone"] + first}), "decision_tree")
+    assert (model.description.evaluation.group_by, "phone" in types(model)) == (group_by, group_by is None)
 
 
 def test_a_search_keeps_each_person_on_one_side():

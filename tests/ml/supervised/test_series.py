@@ -56,6 +56,19 @@ CASES = {
     "years as numbers": ({"year": (1700 + ROW).tolist(), "y": NOISE}, "year"),
     "years and months": ({"年份": (1990 + ROW // 12).tolist(), "月": (ROW % 12 + 1).tolist(), "y": NOISE}, "年份"),
     "months in digits": ({"month": (199001 + ROW // 12 * 100 + ROW % 12).tolist(), "y": NOISE}, "month"),
+    "weeks as numbers": ({"week": (201901 + ROW // 52 * 100 + ROW % 52).tolist(), "y": NOISE}, "week"),
+    "years and months of many ids": (
+        {
+            "年": (2020 + ROW % 5 // 3).tolist(),
+            "月": ((9 + ROW % 5) % 12 + 1).tolist(),
+            "门店编号": ROW // 5,
+            "y": NOISE,
+        },
+        "年",
+    ),
+    "one label per person": ({"at": days(ROW % 5 * 7), "id": (ROW // 5).tolist(), "y": NOISE[ROW // 5] > 0}, "id"),
+    "one event per leaver": ({"at": days(ROW % 5 * 7), "id": (ROW // 5).tolist(), "y": ROW % 25 == 4}, "at"),
+    "stores of many sizes": ({"at": days(ROW % 5 * 7), "id": (ROW // 5).tolist(), "y": ROW // 5 * 10 + NOISE}, "at"),
     "a birth beside a date": ({"dob": days(UNEVEN[::-1]), "at": every("D"), "y": WALK}, "at"),
     "unrelated events": ({"date": days(UNEVEN), "y": NOISE}, None),
     "events on every day": ({"date": days(DENSE), "shop": [f"s{row % 7}" for row in ROW], "y": NOISE}, None),
@@ -78,6 +91,19 @@ def test_a_series_is_found_in_any_order_of_rows(columns, expected):
 def test_months_that_stayed_numbers_are_a_series():
     table = table_of({"month": 199001 + ROW // 12 * 100 + ROW % 12, "y": NOISE}, month="number")
     assert find_structure(table, "y", NOISE, False).series.column == "month"
+
+
+@pytest.mark.parametrize(
+    "spellings", [{"year": "%Y", "month": "%-m"}, {"年份": "%Y年", "月份": "%-m月"}, {"Year": "%Y", "Month": "%b"}]
+)
+def test_a_year_and_a_month_in_two_columns_order_the_rows_together(spellings):
+    months = pd.date_range("2021-01-01", periods=40, freq="MS")[::-1]
+    table = table_of({name: list(months.strftime(each)) for name, each in spellings.items()} | {"y": WALK[:40]})
+    model = trained("regressor", table, "decision_tree", {"min_samples_split": 1_000})
+    tested = model.results().filter(split="test").sort("row", descending=True)
+    assert tested["row"].to_list() == list(range(19, -1, -1))
+    # Five blocks of four months, each after the mean of all earlier ones.
+    assert tested["prediction"][::4].to_list() == approx([WALK[start:40].mean() for start in (20, 16, 12, 8, 4)])
 
 
 def test_a_series_is_tested_on_its_later_half_after_learning_what_came_before():
@@ -116,7 +142,7 @@ def test_two_years_of_days_are_tested_only_once_the_season_can_be_known():
 
 
 def test_in_a_panel_time_wins_and_the_id_is_a_category():
-    table = table_of({"at": days(ROW // 60 * 7), "store_id": ROW % 60, "y": NOISE[ROW % 60]})
+    table = table_of({"at": days(ROW // 60 * 7), "store_id": ROW % 60, "y": NOISE[ROW % 60] + NOISE / 100})
     description = trained("regressor", table, "linear").description
     assert (description.evaluation.order_by, description.evaluation.group_by) == ("at", None)
     assert description.features[1].type == "category"
