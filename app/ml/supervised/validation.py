@@ -26,7 +26,7 @@ _CV_UP_TO_ROWS = 5_000
 _NESTED_CV_UP_TO_ROWS = 500
 _FEW_POSITIVES, _CV_OF_FEW_POSITIVES_UP_TO_ROWS = 100, 20_000
 """A holdout would test a quarter of them, too few to tell a good model from chance."""
-_SHORT_SERIES_ROWS, _SHORT_SERIES_FOLDS = 2_000, 2
+_SHORT_SERIES_MOMENTS, _SHORT_SERIES_ROWS, _SHORT_SERIES_FOLDS = 2_000, 20_000, 2
 """A holdout would choose without a series' latest rows, and so perhaps before its season has come round again."""
 
 
@@ -89,9 +89,10 @@ def choose_validation(
         is_small = len(rows) <= _CV_OF_FEW_POSITIVES_UP_TO_ROWS
     n_folds = validation.folds
     if tests_from is not None:
-        if not is_small and len(rows) <= _SHORT_SERIES_ROWS:
+        n_moments = splitter.n_units(rows)
+        if searches and not is_small and n_moments <= _SHORT_SERIES_MOMENTS and len(rows) <= _SHORT_SERIES_ROWS:
             is_small, n_folds = True, _SHORT_SERIES_FOLDS
-        n_folds = min(n_folds, max(2, splitter.n_units(rows) // 2))
+        n_folds = min(n_folds, max(2, n_moments // 2))
     method = validation.requested_method or ("cv" if is_small else "holdout")
     if validation.requested_method is None and len(rows) == len(target.classes):
         detail = tr(

@@ -146,7 +146,15 @@ def test_in_a_panel_time_wins_and_the_id_is_a_category():
     description = trained("regressor", table, "linear").description
     assert (description.evaluation.order_by, description.evaluation.group_by) == ("at", None)
     assert description.features[1].type == "category"
-    assert description.evaluation.test.r2 == approx(1)
+    assert description.evaluation.test.r2 == approx(1, abs=0.001)
+
+
+@pytest.mark.parametrize(("n_stores", "method"), [(70, "cv"), (1, "holdout")])
+def test_a_search_on_few_dates_chooses_with_the_latest_of_them(n_stores, method):
+    row = np.arange(2_100)
+    table = table_of({"at": days(row // n_stores), "store_id": row % n_stores, "y": np.resize(NOISE, len(row))})
+    model = trained("regressor", table, "ridge", search={"grid": {"alpha": [1, 10]}})
+    assert model.description.evaluation.method == method
 
 
 def test_a_linear_model_learns_any_season():
