@@ -13,9 +13,10 @@ from app.schema import Notice
 from app.tables.reading.compression import check_unpacked
 from app.tables.reading.options import Reading, abridged
 from app.tables.table import Column, Spelling, Table, check_size, text_bytes, unused_name
-from app.tables.values.convert import as_text, lost_zones_warnings
+from app.tables.values.convert import as_text, converted, lost_zones_warnings
 from app.tables.values.labels import are_region_codes
 from app.tables.values.numbers import narrowed
+from app.tables.values.unix_times import may_be_hours
 from app.tables.values.wording import joined_with_and
 from app.tables.values.zones import AS_WRITTEN, Times, zone_of
 
@@ -38,8 +39,26 @@ def merge(tables: Sequence[Table], how: How, on: Sequence[str] | None, limits: L
     return Reading(table, None, abridged(notices))
 
 
+def _with_dates_throughout(parts: Sequence[Column]) -> Sequence[Column]:
+    """Reads the other parts as dates if one is dates and they all can be. A short file may not have shown that."""
+    dated = [part for part in parts if part.type == "datetime" and part.values.count()]
+    orders = {part.day_first for part in dated} - {None}
+    day_first = orders.pop() if len(orders) == 1 else None
+
+    def as_dates(part: Column) -> Column:
+        if not dated or part.type not in ("number", "category") or may_be_hours(part.values):
+            return part
+        return replace(converted(part.name, part.values, "datetime", day_first=day_first), spelling=part.spelling)
+
+    try:
+        return list(map(as_dates, parts))
+    except InvalidInput:
+        return parts
+
+
 def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:
     """Concatenates the parts of a column, in a type that holds them all. All-missing parts do not affect the type."""
+    parts = _with_dates_throughout(parts)
     non_empty = [part for part in parts if part.values.count()] or parts[:1]
     first, types, dtypes = non_empty[0], {part.type for part in non_empty}, {part.values.dtype for part in non_empty}
     kind, dtype = first.type, first.values.dtype

@@ -152,6 +152,17 @@ def test_append_matches_by_name_and_widens_types():
     assert warned(reading).keys() == {"mixed_types", "unmatched_columns"}
 
 
+@pytest.mark.parametrize(
+    ("later", "right"), [("01/02/2024", "2024-02-01"), ("Feb-24", "2024-02-01"), (20240201, "2024-02-01"), (7, "7")]
+)
+def test_append_reads_a_short_file_as_the_dates_before_it(later, right):
+    reading = merge([table_of(x=["13/01/2024"]), table_of(x=[later])], "append", None, Limits())
+    assert cells(reading)["x"] == ["2024-01-13", right]
+    assert (reading.table.types["x"], bool(reading.warnings)) == (
+        ("category", True) if later == 7 else ("datetime", False)
+    )
+
+
 KEYS = st.lists(st.sampled_from([1, 2, 2.5, None]), max_size=6).map(lambda keys: [*keys, 1])
 
 
