@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from app.messages import tr
 from app.schema import Notice
 from app.tables.reading.layout.block import kind_of
+from app.tables.reading.layout.ledger import closing_labels, closing_rows, rows_matching
 from app.tables.table import Column
 from app.tables.values.cells import clean_cells, clean_text, spread_sample
 from app.tables.values.numbers import find_decimal_mark, read_numbers
@@ -18,15 +19,18 @@ from app.tables.values.wording import at_row
 _SUBTOTAL = r"sub[ -]?totals?|小\s*[计計]"
 _CERTAIN = rf"{_SUBTOTAL}|grand totals?|[合总總共]\s*[计計](?:金[额額])?"
 _BARE = rf"{_CERTAIN}|totals?|totale|totaal|summe|(?:ins)?gesamt|итого|всего|[汇匯][总總]|[总總]和"
-_MEAN = r"average|mean|平均[值数分]?"
+_SCOPE = r"(?:[全本]?(?:班级?|年级|校)|各科|总|(?:class|overall|group) )?"
+_MEAN = rf"{_SCOPE}(?:average|mean|avg|[日月年]?平均(?:[值数分]|成绩)?|均[值分])(?: (?:score|mark))?"
+_EXTREME = rf"{_SCOPE}(?:最[高低大小][值分]|(?:high|low)est (?:score|mark))"
+_TALLY = r"(?:不?[及合]格|优[秀良]|良好|达标|[低高满得]分|[参实应缺]考)(?:率|人数)|(?:pass|fail) rate"
 _COUNT = r"count|(?:row|record) count|[人件笔筆条][数數]|计数"
 _ALSO_A_NAME = r"min|max|sd|std"
-_STATISTIC = rf"{_MEAN}|{_COUNT}|{_ALSO_A_NAME}|median|minimum|maximum|最[高低大小][值分]|标准差"
+_SPREAD = r"standard deviation|st(?:d\.? ?)?dev|标准差|方差|极差"
+_STATISTIC = rf"{_MEAN}|{_COUNT}|{_ALSO_A_NAME}|{_EXTREME}|{_TALLY}|{_SPREAD}|median|minimum|maximum|中位数|众数"
 # Both Python and Polars read these patterns.
 _TOTAL = rf"(?:{_BARE})(?:[ (（:：].{{0,30}})?|.{{1,30}}(?: (?:sub)?totals?|[合总總小][计計]|汇总)"
 _LABEL = rf"(?i)^\s*(?:{_TOTAL}|{_STATISTIC}|sum|all|overall|全[国國省市部])\s*[:：]?\s*$"
 _LABEL_COLUMNS, _NUMBER_COLUMNS = 3, 50
-_END_ROWS = 10_000
 
 
 def is_total_label(text: str) -> bool:
@@ -42,16 +46,39 @@ def find_totals(columns: Sequence[pl.Series], decimal: str | None, strict: bool)
 
     With `strict`, for rows that each need an answer, only a word for `total` counts, and never by itself.
     """
+    closing: dict[int, str] = {}
+    for cells, labels in closing_labels(columns):
+        is_total = cells.str.contains(rf"(?i)^\s*(?:{_TOTAL})\s*[:：]?\s*$").fill_null(False).to_numpy()
+        numbers = np.array(_numbers(columns, decimal)[1]).reshape(-1, len(cells)).T
+        blanks = np.column_stack([each.is_null().to_numpy() for each in columns[:_NUMBER_COLUMNS]])
+        closing |= closing_rows(labels, is_total, numbers, blanks, strict)
+    if not closing:
+        return _labelled_totals(columns, decimal, strict)
+    rest = np.delete(np.arange(len(columns[0])), list(closing))
+    others = _labelled_totals([cells.gather(rest) for cells in columns[:_NUMBER_COLUMNS]], decimal, strict)
+    return dict(sorted((closing | {int(rest[row]): label for row, label in others.items()}).items()))
+
+
+def _numbers(columns: Sequence[pl.Series], decimal: str | None) -> tuple[list[bool], list[NDArray[np.float64]]]:
+    """Returns whether each column is mostly values, and the numbers of those that are."""
+    columns = [cells.cast(pl.String) for cells in columns[:_NUMBER_COLUMNS]]
+    kinds = [_is_mostly_values(cells) for cells in columns]
+    values = [clean_cells(cells) for cells, is_values in zip(columns, kinds, strict=True) if is_values]
+    mark = find_decimal_mark(map(spread_sample, values), decimal).mark
+    return kinds, [read_numbers(cells, mark).values.cast(pl.Float64).to_numpy() for cells in values]
+
+
+def _labelled_totals(columns: Sequence[pl.Series], decimal: str | None, strict: bool) -> dict[int, str]:
+    """Finds the totals and statistics of a table that has no closing rows of a ledger."""
     n_rows, labels = len(columns[0]), _labelled_rows(columns)
     if not strict and n_rows > 4 and _is_unusual_blank(columns[0], n_rows - 1):
         labels.setdefault(n_rows - 1, (0, ""))
-    if not labels or n_rows < 3 or len(labels) > 0.6 * n_rows:
+    # Tallies such as 及格人数 may be all that a table lists above its total.
+    if not labels or n_rows < 3 or sum(not _is(_TALLY, label) for _, label in labels.values()) > 0.6 * n_rows:
         return {}
     columns = [cells.cast(pl.String) for cells in columns[:_NUMBER_COLUMNS]]
-    rows, kinds = sorted(labels), [_is_mostly_values(cells) for cells in columns[:_NUMBER_COLUMNS]]
-    values = [clean_cells(cells) for cells, is_values in zip(columns, kinds, strict=False) if is_values]
-    mark = find_decimal_mark(map(spread_sample, values), decimal).mark
-    numbers = [read_numbers(cells, mark).values.cast(pl.Float64).to_numpy() for cells in values]
+    rows, (kinds, numbers) = sorted(labels), _numbers(columns, decimal)
+    foot = _foot(columns[0], rows)
     n_others = np.median([int(np.count_nonzero(np.nan_to_num(each))) for each in numbers] or [0]) - len(rows)
     as_sum, as_mean = _share_matching(np.array(numbers).reshape(len(numbers), n_rows).T, rows)
     totals = {}
@@ -72,8 +99,10 @@ def find_totals(columns: Sequence[pl.Series], decimal: str | None, strict: bool)
             is_mean = as_mean[position] > 0.5 and _is(_MEAN, label)
             is_count = _is(_COUNT, label) and n_rows - len(rows) in {values[row] for values in numbers}
             is_keyless = at > 0 and not _is(_ALSO_A_NAME, label)
-            is_computed = is_count or (is_sparse and (is_keyless or is_mean)) or (is_mean and n_others > 7)
-            is_total = is_last and (kinds[at] or is_computed or row - 1 in totals)
+            is_right = is_mean or (is_last and _is(_EXTREME, label) and _is_extreme(numbers, row, rows))
+            is_computed = is_count or (is_sparse and (is_keyless or is_right)) or (is_right and n_others > 7)
+            # Below the last row with a key, a row of an unknown kind does not hide the statistics above it.
+            is_total = (is_keyless and row in foot) or (is_last and (kinds[at] or is_computed or row - 1 in totals))
         else:
             is_total = (is_last or row == 0) and as_sum[position] > 0.5 and n_others > 3
         if is_total:
@@ -85,12 +114,8 @@ def _labelled_rows(columns: Sequence[pl.Series]) -> dict[int, tuple[int, str]]:
     """Returns the column and the text of each label that may mark a total, by row."""
     labels: dict[int, tuple[int, str]] = {}
     for at, cells in reversed(list(enumerate(columns[:_LABEL_COLUMNS]))):
-        if cells.dtype != pl.String:
+        if not len(rows := rows_matching(cells, _LABEL)):
             continue
-        # A table that has totals has some near an end. Searching a long column is slow.
-        if not pl.concat([cells.head(_END_ROWS), cells.tail(_END_ROWS)]).str.contains(_LABEL).any():
-            continue
-        rows = cells.str.contains(_LABEL).arg_true()
         texts = clean_cells(cells.gather(rows))
         # A label that recurs in full rows is a category, as Total is beside Male and Female.
         counts = texts.is_unique() | texts.str.contains(f"(?i){_SUBTOTAL}")
@@ -101,6 +126,13 @@ def _labelled_rows(columns: Sequence[pl.Series]) -> dict[int, tuple[int, str]]:
     return labels
 
 
+def _foot(keys: pl.Series, labelled: list[int]) -> range:
+    """Returns the last rows, if they alone have no key and at least half of them have a label."""
+    foot = range(keys.count(), len(keys))
+    is_foot = not keys.head(foot.start).has_nulls() and 2 * sum(row in foot for row in labelled) >= len(foot)
+    return foot if is_foot else range(0)
+
+
 def _is_unusual_blank(cells: pl.Series, row: int, most: int = 1) -> bool:
     return cells[row] is None and cells.null_count() <= most
 
@@ -109,6 +141,13 @@ def _is_within_range(numbers: list[NDArray[np.float64]], row: int) -> bool:
     """Whether the row has numbers, and each is no larger than some other of its column."""
     sizes = [np.abs(values) for values in numbers if not np.isnan(values[row])]
     return bool(sizes) and all(np.count_nonzero(values >= values[row]) > 1 for values in sizes)
+
+
+def _is_extreme(numbers: list[NDArray[np.float64]], row: int, labelled: list[int]) -> bool:
+    """Whether most of the row's numbers are the largest or the smallest of the rows without a label."""
+    pairs = [(values[row], np.delete(values, labelled)) for values in numbers if not np.isnan(values[row])]
+    ends = [value in (np.fmin.reduce(rest), np.fmax.reduce(rest)) for value, rest in pairs if len(rest)]
+    return 2 * sum(ends) > len(ends)
 
 
 def _is_mostly_values(cells: pl.Series) -> bool:
