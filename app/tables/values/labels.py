@@ -17,6 +17,11 @@ _MAX_LEVELS = 1_000
 _FEWEST_PHRASES = 10
 _PHRASE_SAMPLE = 500
 _SUSPECTS = MISSING_WORDS | MISSING_SIGNS | {"None"}
+_DASHES = {"-", "–", "—"}
+_POSITIVE = re.compile(
+    r"(?i)\(?(?:[1-4] ?\+|\+{1,4})\)?|(?:.{0,2}[阳陽]性|[弱强]?[阳陽])(?: ?\(.{1,4}\))?|(?:weakly )?pos(?:itive)?"
+)
+_NEGATIVE_OR_NUMBER = re.compile(r"(?i)[阴陰]|\bneg(?:ative)?\b|\d")
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _WORD = re.compile(rf"(?<![\w/@.-])[^\W\d_{_UNSPACED}]+(?:['’-][^\W\d_]+)*(?![\w/@])")
@@ -59,11 +64,19 @@ def without_missing_words(cells: pl.Series, levels: pl.Series) -> pl.Series:
         missing -= {"NA", "na"}
     if any(len(level) <= 3 and not any(map(str.isalnum, level)) for level in others):
         missing -= MISSING_SIGNS
+    if missing & _DASHES and _lack_their_negative(others):
+        missing -= _DASHES
     if 0 < len(others) <= 30:
         missing -= {"None"}
     for word in missing:
         cells = null_where(cells, cells == word)
     return cells
+
+
+def _lack_their_negative(levels: list[str]) -> bool:
+    """Whether the levels are results of a test, such as 1+ or 阳性, and none of them is the negative one."""
+    rest = [level for level in levels if not _POSITIVE.fullmatch(half_width(level[:40]))]
+    return len(rest) < len(levels) <= 30 and not any(map(_NEGATIVE_OR_NUMBER.search, rest))
 
 
 def are_region_codes(levels: list[str]) -> bool:

@@ -12,8 +12,10 @@ from app.tables.table import Column, Spelling
 from app.tables.values.cells import SHORT_COLUMN, clean_cells, misfit_rows
 from app.tables.values.numbers import (
     CODE,
+    DIGITS_AROUND_E,
     OTHER_MARK,
     DecimalMark,
+    are_choices,
     magnitude,
     parse_number,
     read_numbers,
@@ -26,6 +28,8 @@ _PADDED_CODE = r"^0[0-9]+[.,][0-9]+$"
 _LETTERED_CODE = (
     r"^(?:[A-Z][A-Za-z]?[A-Z0-9./_-]*[A-Za-z./]* ?(?:[0-9.]+ )?[0-9][A-Z0-9.-]*|[a-z][0-9]+|[0-9]{4,}[A-Z]{1,2})$"
 )
+# 24E101, 12E3, 1E05, 5E101, but not 1E5, 25e3 or 1e300.
+_CODE_WITH_E = r"^(?:[0-9]{2,}(?:E[0-9]|e[0-9]{2})|[0-9]E(?:0[0-9]|[0-9]{3}))[0-9]*$"
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?([^\W\d_]{1,8}(?:/\w{1,4})?[²³]?|°[CF]?|[℃㎡‰])")
 _SPELLINGS = {mark: Spelling(mark) for mark in (None, *OTHER_MARK)}
 _DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|day)(?:$|[\W_])|日期")
@@ -43,13 +47,12 @@ def as_numbers(cells: pl.Series, decimal: DecimalMark, report: Report) -> Column
     # One long whole number among fractions is a large amount.
     if codes.any() and (cells.filter(codes).str.contains("^[0０]").any() or not cells.str.contains("[.,]").any()):
         if cells.str.contains(r"^-?[0-9]+[.,][0-9]+$").any():
-            detail = tr(
-                "Column {name} stays as written, to keep the digits of {examples}. "
-                "If these are amounts, declare it a number in `types`.",
-                name=report.shown_name,
-                examples=at_rows(cells, codes.arg_true()),
-            )
-            report.warn("mixed_values", detail)
+            _warn_of_kept_digits(cells, codes, report)
+        return None
+    if _has_codes_with_e(cells, report):
+        return None
+    if not (decimal.settled and decimal.mark == ",") and _holds_choices(cells):
+        _warn_of_kept_digits(cells, cells.str.contains("[,，]"), report)
         return None
     mark = mark_for(cells, decimal, report)
     values, units, accounting = read_numbers(cells, mark)
@@ -76,6 +79,34 @@ def as_numbers(cells: pl.Series, decimal: DecimalMark, report: Report) -> Column
         detail = tr("Column {name} has numbers like (12) or 12-, which were read as negative.", name=report.shown_name)
         report.warn("accounting_negatives", detail)
     return number_column(values, mark, report)
+
+
+def _warn_of_kept_digits(cells: pl.Series, doubtful: pl.Series, report: Report) -> None:
+    detail = tr(
+        "Column {name} stays as written, to keep the digits of {examples}. "
+        "If these are amounts, declare it a number in `types`.",
+        name=report.shown_name,
+        examples=at_rows(cells, doubtful.arg_true()),
+    )
+    report.warn("mixed_values", detail)
+
+
+def _has_codes_with_e(cells: pl.Series, report: Report) -> bool:
+    """Whether cells such as 24E101 are codes. Warns of them, unless the column's name says so too."""
+    if not cells.str.contains(DIGITS_AROUND_E).any() or cells.str.contains("[0-9](?:[.,]|[eE][-+])[0-9]").any():
+        return False
+    if names_a_code(report.name):
+        return True
+    if (codes := cells.str.contains(_CODE_WITH_E)).any():
+        _warn_of_kept_digits(cells, codes, report)
+    return codes.any()
+
+
+def _holds_choices(cells: pl.Series) -> bool:
+    # The first rows rule out most columns of numbers, and spare a pass over the rest.
+    if cells.head(100).str.contains(r"^[^\p{L}]*(?:[0-9]{3}|[0-9]\.[0-9])[^\p{L}]*$").any():
+        return False
+    return cells.str.contains("[,，]").any() and are_choices(cells.drop_nulls().unique().to_list())
 
 
 def number_column(values: pl.Series, mark: str | None, report: Report) -> Column:
@@ -118,7 +149,8 @@ def mark_for(cells: pl.Series, decimal: DecimalMark, report: Report) -> str:
     if marked.is_empty():
         return mark
     fitting = {each: read_numbers(cells, each).values.count() for each in OTHER_MARK}
-    if fitting[other] > fitting[mark] and decimal.fixed:
+    # Cells that look like choices have proved no mark. They come here only when they are declared numbers.
+    if fitting[other] > fitting[mark] and decimal.fixed and not _holds_choices(cells):
         detail = tr(
             "Column {name} has numbers written with '{mark}'. To read them, set decimal={mark}",
             name=report.shown_name,
@@ -126,7 +158,7 @@ def mark_for(cells: pl.Series, decimal: DecimalMark, report: Report) -> str:
         )
         report.warn("decimal_mark", detail)
     elif fitting[other] > fitting[mark]:
-        if decimal.settled:
+        if decimal.settled or decimal.mixed:
             detail = tr(
                 "Column {name} was read with '{mark}' as its decimal mark, unlike the other columns.",
                 name=report.shown_name,

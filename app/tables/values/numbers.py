@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -13,6 +13,8 @@ from app.tables.values.cells import LARGEST_EXACT, half_width, is_missing_word, 
 OTHER_MARK = {".": ",", ",": "."}
 CODE = r"^(?:[0０][0-9０-９]+|[0-9]{16,}|\+[0-9]{10,})$"
 """007, an account number too long for a float, a telephone number."""
+DIGITS_AROUND_E = r"^[0-9]+[eE][0-9]+$"
+"""A number such as 1e3, or a code such as 24E101."""
 YEAR_POINT_MONTH = r"^(?:1[6-9]|2[01])[0-9]{2}\.(?:0?[1-9]|1[0-2])$"
 
 
@@ -31,6 +33,10 @@ def _spelling(decimal: str) -> re.Pattern[str]:
 _SPELLINGS = {decimal: _spelling(decimal) for decimal in OTHER_MARK}
 _POWERS = {"": 0, "万": 4, "萬": 4, "亿": 8, "億": 8}
 _PLAIN_FRACTION = re.compile(r"-?[0-9]{1,15}([.,])(?![0-9]{3}$)[0-9]{1,20}")
+_OPTION = r"(?:1?[1-9]|[12]0)"
+# A survey also has codes such as -3 and 99 for a question that was skipped.
+_ANSWER = re.compile(rf"{_OPTION}(?:, ?{_OPTION})+|-?[0-9]{{1,2}}")
+_FEWEST_ANSWERS = 8
 _FEW = 1_000
 _NO_DIGIT = "[^0-9０-９eE．，]"
 _SHORT_DIGITS = f"^{_NO_DIGIT}*(?:[0-9]{_NO_DIGIT}*){{1,15}}$"
@@ -70,11 +76,28 @@ def is_number(text: str) -> bool:
     return any(parse_number(text, decimal) for decimal in OTHER_MARK)
 
 
+def are_choices(texts: Collection[str]) -> bool:
+    """Whether the texts may be answers that list the numbers of the chosen options, as 1,2 and 2,4 do."""
+    lists = set()
+    for text in map(half_width, texts):
+        if _ANSWER.fullmatch(text):
+            lists.add(tuple(map(int, text.split(","))))
+        elif is_number(text):
+            return False
+    lists = {options for options in lists if len(options) > 1}
+    if any(len(set(options)) < len(options) for options in lists):
+        return False
+    # No number has two decimal commas. Pairs must rise, and not all be halves such as 1,5 and 2,5.
+    return any(len(options) > 2 for options in lists) or (
+        all(first < second for first, second in lists) and any(second != 5 for _, second in lists)
+    )
+
+
 def proved_marks(sample: Iterable[str]) -> set[str]:
     """Returns the decimal marks that a column of numbers proves: 1,5 proves a comma, and 1,234 proves nothing."""
     marks: set[str] = set()
-    balance = 0
-    for text in sample:
+    balance, texts = 0, list(sample)
+    for text in texts:
         if text.isdigit():
             balance += 1
         elif plain := _PLAIN_FRACTION.fullmatch(text):
@@ -86,6 +109,9 @@ def proved_marks(sample: Iterable[str]) -> set[str]:
             # 192.168.100.200 is no proof of a decimal comma.
             if fitting == ["."] or (fitting == [","] and "," in half_width(text)):
                 marks.update(fitting)
+    # A few decimals, as in the rows sent to a model, may look like choices by chance.
+    if marks == {","} and len(texts) >= _FEWEST_ANSWERS and are_choices(set(texts)):
+        return set()
     return marks if balance >= 0 else set()
 
 
@@ -96,13 +122,17 @@ class DecimalMark:
     """Whether the mark was stated, or proved by the file's own numbers."""
     fixed: bool = True
     """Whether every column must use it: the mark was stated, or typed numbers have been spelled with it."""
+    mixed: bool = False
+    """Whether the file's numbers prove both marks."""
 
 
 def find_decimal_mark(samples: Iterable[Iterable[str]], stated: str | None, usual: str = ".") -> DecimalMark:
     if stated:
         return DecimalMark(stated)
     proved = {mark for sample in samples for mark in proved_marks(sample)}
-    return DecimalMark(proved.pop(), fixed=False) if len(proved) == 1 else DecimalMark(usual, False, False)
+    if len(proved) == 1:
+        return DecimalMark(proved.pop(), fixed=False)
+    return DecimalMark(usual, settled=False, fixed=False, mixed=bool(proved))
 
 
 def plain_numbers(cells: pl.Series, decimal: str) -> pl.Series:

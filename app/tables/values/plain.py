@@ -12,7 +12,7 @@ import polars as pl
 
 from app.tables.table import each_column
 from app.tables.values.cells import MISSING_SIGNS, MISSING_WORDS, SPREADSHEET_ERRORS, clean_text, few_levels
-from app.tables.values.numbers import CODE, YEAR_POINT_MONTH, DecimalMark, narrowed, plain_numbers
+from app.tables.values.numbers import CODE, DIGITS_AROUND_E, YEAR_POINT_MONTH, DecimalMark, narrowed, plain_numbers
 
 _BATCH_CELLS = 100_000
 _HEAD_ROWS = 20
@@ -59,6 +59,7 @@ def _parse(mark: str, columns: list[pl.Series]) -> list[pl.Series | None]:
     lows, highs = np.fmin.reduce(grid, axis=1).tolist(), np.fmax.reduce(grid, axis=1).tolist()
     has_fractions = (grid[:, :_HEAD_ROWS] % 1 > 0).any(axis=1).tolist()
     any_padded = _has_leading_zeros(cells)
+    any_with_e = values.dtype.is_float() and not all(has_fractions) and cells.str.contains_any(["e", "E"]).any()
     parsed: list[pl.Series | None] = []
     for index, (texts, low, high) in enumerate(zip(columns, lows, highs, strict=True)):
         numbers = values.slice(index * n_rows, n_rows)
@@ -67,6 +68,7 @@ def _parse(mark: str, columns: list[pl.Series]) -> list[pl.Series | None]:
             or (numbers.count() < texts.count() and not _are_missing(texts.filter(pl.Series(np.isnan(grid[index])))))
             or (any_padded and _has_leading_zeros(texts))
             or (high >= 1e9 and texts.str.contains(CODE).any())
+            or (any_with_e and not has_fractions[index] and texts.str.contains(DIGITS_AROUND_E).any())
             or (low > 1600 and high < 2200 and texts.str.contains(YEAR_POINT_MONTH).any())
         ):
             parsed.append(None)

@@ -157,6 +157,85 @@ def test_odd_cells_among_numbers_still_do(odd):
     assert "unreadable_values" in warned(column(*NUMBERS, *odd))
 
 
+CHOICES = ["1,2", "1,3", "2", "2,4", "-3"] * 2
+
+
+def beside(other, written, **options):
+    return read("x\tother\n" + "".join(f"{cell}\t{other}\n" for cell in written), header=True, **options)
+
+
+@pytest.mark.parametrize("other", ["a", "0.25", "1,234"])
+@pytest.mark.parametrize(
+    "written",
+    [CHOICES, ["1", "2", "1，2"] * 3, ["3,1", "2", "1,2"] * 30 + ["2,1,3"], ["1,12", "(跳过)", "3,4", "7"] * 2],
+)
+def test_multiple_choices_stay_as_written(written, other):
+    reading = beside(other, written)
+    assert cells(reading)["x"] == written
+    assert "keep the digits" in warned(reading)["mixed_values"]
+    assert cells(reading)["other"][0] == {"a": "a", "0.25": 0.25, "1,234": 1234}[other]
+
+
+@pytest.mark.parametrize(
+    ("other", "written", "options"),
+    [
+        ("0,25", CHOICES, {}),
+        ("a", CHOICES, {"decimal": ","}),
+        ("a", CHOICES, {"types": "x:number"}),
+        ("a", ["1,2", "2,4"], {}),
+        ("a", ["1", "1,5", "2", "2,5", "4,5"] * 2, {}),
+        *(("a", [*CHOICES, odd], {}) for odd in ["2,0", "3,3", "4,1", "0,5", "1,25", "-1,2", "250"]),
+    ],
+)
+def test_decimal_commas_are_no_choices(other, written, options):
+    assert cells(beside(other, written, **options))["x"] == [float(cell.replace(",", ".")) for cell in written]
+
+
+def test_a_column_with_the_other_decimal_mark_draws_a_warning():
+    reading = beside("0.25", ["2,1", "3,75"])
+    assert cells(reading)["x"] == [2.1, 3.75]
+    assert "'x' was read with ','" in warned(reading)["decimal_mark"]
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "warnings"),
+    [
+        ("x", ["24E101", "23E205"], ["mixed_values"]),
+        ("x", [*NUMBERS, "2310009E13"], ["mixed_values"]),
+        ("x", ["1E05", "2E11"], ["mixed_values"]),
+        ("货号", ["24E101", "23E999"], []),
+        ("room_no", ["3E1", "4E2", "101"], []),
+    ],
+)
+def test_codes_with_an_e_stay_as_written(name, written, warnings):
+    reading = column(*written, name=name)
+    assert (cells(reading)[name], list(warned(reading))) == (written, warnings)
+
+
+@pytest.mark.parametrize("written", [["1E5", "25e3", "1e300"], ["12E3", "1.5E3"], ["10E3", "10E-3"], ["1E+05", "7"]])
+def test_exponents_are_numbers(written):
+    reading = column(*written)
+    assert (cells(reading)["x"], reading.warnings) == (list(map(float, written)), [])
+
+
+@pytest.mark.parametrize(
+    ("others", "right"),
+    [
+        *(
+            (others, "-")
+            for others in [["1+", "2+"], ["阳性"], ["弱阳性", "未查"], ["trace", "3＋"], ["Positive"], ["++++"]]
+        ),
+        *(
+            (others, None)
+            for others in [["阳性", "阴性"], ["neg", "1+"], ["1-2", "3+"], ["65+"], ["沈阳", "大连"], ["A+"]]
+        ),
+    ],
+)
+def test_a_dash_among_positive_results_is_the_negative_one(others, right):
+    for options in ({}, {"types": "x:category"}):
+        assert cells(column("-", "NA", *others, **options))["x"] == [right, None, *others]
+
+
 def table(**columns):
     return pl.DataFrame(columns, strict=False).write_csv()
 
@@ -210,7 +289,25 @@ def test_named_codes_replace_the_inferred_ones():
     assert "missing_code" not in warned(reading)
 
 
-CELLS = ["1", "-2", "0", "2.5", "3.0", "1e2", "007", "00.5", "NA", "", "nan", "inf", "x", "2023.10", "9" * 17, " 4"]
+CELLS = [
+    "1",
+    "-2",
+    "0",
+    "2.5",
+    "3.0",
+    "1e2",
+    "24E1",
+    "007",
+    "00.5",
+    "NA",
+    "",
+    "nan",
+    "inf",
+    "x",
+    "2023.10",
+    "9" * 17,
+    " 4",
+]
 
 
 @given(st.lists(st.lists(st.sampled_from(CELLS), min_size=3, max_size=3), min_size=1, max_size=4))
