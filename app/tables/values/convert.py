@@ -36,6 +36,8 @@ from app.tables.values.zones import AS_WRITTEN, NAIVE, Times, iso_text, zone_of
 __all__ = ["clean_text", "convert", "is_missing_word"]
 
 ITEM_SEPARATOR = "; "
+# The surest first, since an item may hold any of the later ones. Wenjuanxing joins a survey's answers with ┋.
+_SEPARATORS = ("┋", "[;；|｜]", "[,，、]")
 _EXPECTED = {
     "number": tr("a number"),
     "boolean": tr("true or false"),
@@ -231,11 +233,11 @@ def as_text(values: pl.Series) -> pl.Series:
 
 
 def as_items(values: pl.Series) -> pl.Series:
-    """Converts a series to lists of clean, distinct items. Text is split at semicolons, or else at commas."""
+    """Converts a series to lists of clean, distinct items. Text is split at ┋, or else semicolons, or else commas."""
     if not isinstance(values.dtype, pl.List):
         cells = as_text(values)
-        separators = "[;；|]" if cells.str.contains("[;；|]").any() else "[,，、]"
-        values = cells.str.replace_all(separators, ";").str.split(";")
+        separators = next((each for each in _SEPARATORS[:-1] if cells.str.contains(each).any()), _SEPARATORS[-1])
+        values = cells.str.replace_all(separators, "┋").str.split("┋")
     lengths = values.list.len()
     items = as_text(canonical("items", values.filter(lengths > 0).explode()))
     return lists_of(items, lengths)

@@ -236,6 +236,15 @@ def test_a_dash_among_positive_results_is_the_negative_one(others, right):
         assert cells(column("-", "NA", *others, **options))["x"] == [right, None, *others]
 
 
+@pytest.mark.parametrize("separator", "┋;；|｜,，、")
+def test_items_are_split_at_each_separator(separator):
+    assert convert(pl.Series([f"牛奶{separator}面包", "可乐"]), "items").to_list() == [["牛奶", "面包"], ["可乐"]]
+
+
+def test_an_item_may_hold_a_weaker_separator():
+    assert convert(pl.Series(["a;b┋c、d", "c、d"]), "items").to_list() == [["a;b", "c、d"], ["c、d"]]
+
+
 def table(**columns):
     return pl.DataFrame(columns, strict=False).write_csv()
 
