@@ -77,8 +77,17 @@ def converted(
     cells = as_text(values)
     if to in ("category", "text"):
         return Column(name, to, cells)
-    if to == "datetime" and values.dtype.is_float():
-        cells = cells.str.replace(r"^(\d{4}\.1)$", "$1(0)")  # As a number, October's 2023.10 is January's 2023.1.
+    if to == "datetime" and values.dtype.is_float() and (unclear := cells.str.contains(r"^\d{4}\.1$")).any():
+        if not misfits_missing:
+            row = unclear.arg_true()[0]
+            detail = tr(
+                "Column {name} has the number {example}, which could be January or October, "
+                "since .1 and .10 are the same number. Write months as text, such as 2024-01.",
+                name=shown(name),
+                example=at_row(row, values[row]),
+            )
+            raise InvalidInput(detail, code="bad_value")
+        cells = null_where(cells, unclear)
     column = _parsed(name, cells, to, decimal, day_first)
     if not misfits_missing and len(rows := misfit_rows(cells, column.values)):
         raise _bad_value(name, rows[0], cells[rows[0]], _EXPECTED[to])

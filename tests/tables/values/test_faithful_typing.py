@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from app.tables.profile import profile
 from app.tables.selection import select_rows
-from app.tables.values.convert import convert
+from app.tables.values.convert import convert, converted
 from app.tables.values.infer import ColumnTyper
 from app.tables.values.numbers import DecimalMark
 from app.tables.values.plain import plain_columns
@@ -70,7 +70,9 @@ def test_numbers_and_months(written, right):
 
 def test_a_month_that_may_have_lost_its_zero_is_refused_as_a_date():
     assert convert(pl.Series([2023.2, 2023.11]), "datetime").to_list() == [date(2023, 2, 1), date(2023, 11, 1)]
-    assert "2023.1(0)" in refusal(convert, pl.Series([2023.1]), "datetime")
+    numbers = pl.Series([2023.2, None, 2023.1])
+    assert "2023.1 in row 2 (counting from 0), which could be January or" in refusal(convert, numbers, "datetime")
+    assert converted("x", numbers, "datetime", misfits_missing=True).values.to_list() == [date(2023, 2, 1), None, None]
 
 
 @pytest.mark.parametrize(
