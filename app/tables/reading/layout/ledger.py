@@ -12,7 +12,7 @@ from app.tables.values.cells import clean_cells
 # Both Python and Polars read these patterns.
 _PERIOD = r"(?:day|week|month|quarter|year|period|page)"
 _PERIOD_TOTAL = (
-    r"[本当當]\s*[日周週旬月季年期页頁]度?(?:发生额)?\s*[合总總小]\s*[计計]|[日月]\s*[计計结結]"
+    r"[本当當]\s*[日周週旬月季年期页頁]度?(?:发生额)?\s*[合总總小]\s*[计計]|[日月]\s*[计計]"
     rf"|(?:{_PERIOD}|daily|(?:week|month|quarter|year)ly) (?:sub)?totals?|totals? (?:for|this) (?:the )?{_PERIOD}"
 )
 _RUNNING_TOTAL = (
@@ -71,14 +71,15 @@ def closing_rows(
         return {}
     numbers = np.nan_to_num(numbers)
     sums, counts = np.cumsum(numbers * is_entry[:, None], axis=0), np.cumsum(is_entry)
-    lacks_key = blanks[:, blanks[is_entry].mean(axis=0) < 0.25].any(axis=1)
+    lacks_key = np.asarray(blanks[:, blanks[is_entry].mean(axis=0) < 0.25].any(axis=1))
     closing: dict[int, str] = {}
     for label, rows in labels.items():
         is_running = bool(re.match(f"(?i){_RUNNING_TOTAL}", label))
         shares = _shares_adding_up(numbers[rows], sums[rows], is_running)
         is_apart = lacks_key[rows].mean() > 0.5
         # A copy of the one row above it is no proof of a sum.
-        can_prove = is_apart or np.diff(counts[rows], prepend=0).max() > 1
+        n_entries = np.diff(counts[rows], prepend=0)
+        can_prove = is_apart or (n_entries > 1).sum() > (n_entries == 1).sum()
         above = [row - 1 for row in rows if row]
         if is_running:
             # Below a list of years, YTD is data. So is 累计 where it recurs in full rows, as a category.
