@@ -36,6 +36,8 @@ from app.tables.values.zones import AS_WRITTEN, NAIVE, Times, iso_text, zone_of
 __all__ = ["clean_text", "convert", "is_missing_word"]
 
 ITEM_SEPARATOR = "; "
+# The surest first, since an item may hold any of the later ones. Wenjuanxing joins a survey's answers with ┋.
+_SEPARATORS = ("┋", "[;；|｜]", "[,，、]")
 _EXPECTED = {
     "number": tr("a number"),
     "boolean": tr("true or false"),
@@ -75,8 +77,17 @@ def converted(
     cells = as_text(values)
     if to in ("category", "text"):
         return Column(name, to, cells)
-    if to == "datetime" and values.dtype.is_float():
-        cells = cells.str.replace(r"^(\d{4}\.1)$", "$1(0)")  # As a number, October's 2023.10 is January's 2023.1.
+    if to == "datetime" and values.dtype.is_float() and (unclear := cells.str.contains(r"^\d{4}\.1$")).any():
+        if not misfits_missing:
+            row = unclear.arg_true()[0]
+            detail = tr(
+                "Column {name} has the number {example}, which could be January or October, "
+                "since .1 and .10 are the same number. Write months as text, such as 2024-01.",
+                name=shown(name),
+                example=at_row(row, values[row]),
+            )
+            raise InvalidInput(detail, code="bad_value")
+        cells = null_where(cells, unclear)
     column = _parsed(name, cells, to, decimal, day_first)
     if not misfits_missing and len(rows := misfit_rows(cells, column.values)):
         raise _bad_value(name, rows[0], cells[rows[0]], _EXPECTED[to])
@@ -231,11 +242,11 @@ def as_text(values: pl.Series) -> pl.Series:
 
 
 def as_items(values: pl.Series) -> pl.Series:
-    """Converts a series to lists of clean, distinct items. Text is split at semicolons, or else at commas."""
+    """Converts a series to lists of clean, distinct items. Text is split at ┋, or else semicolons, or else commas."""
     if not isinstance(values.dtype, pl.List):
         cells = as_text(values)
-        separators = "[;；|]" if cells.str.contains("[;；|]").any() else "[,，、]"
-        values = cells.str.replace_all(separators, ";").str.split(";")
+        separators = next((each for each in _SEPARATORS[:-1] if cells.str.contains(each).any()), _SEPARATORS[-1])
+        values = cells.str.replace_all(separators, "┋").str.split("┋")
     lengths = values.list.len()
     items = as_text(canonical("items", values.filter(lengths > 0).explode()))
     return lists_of(items, lengths)
