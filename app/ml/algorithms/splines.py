@@ -56,6 +56,8 @@ class _Splines(Compact[Params]):
             yield params.model_copy(update={"alpha": alpha}), linear.predict(design)
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
+        if shape.suits_words_as_columns:
+            return []
         knots = {"quick": [8], "standard": [0, 8], "best": [0, 4, 12]}[shape.effort]
         knots = knots if len(shape.features) <= _CURVES_UP_TO_FEATURES else [0]
         logs = [{"n_knots": knots[-1], "log_target": True}] if shape.is_positive and shape.is_skewed else []

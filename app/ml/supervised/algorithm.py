@@ -22,6 +22,8 @@ from app.ml.supervised.splits import Splitter
 from app.ml.training.algorithm import Algorithm, NonNegative, Params
 from app.schema import Input, Notice, Scalar
 
+_MOST_CLASSES_OF_COMPACT_TEXT = 30
+
 ClassWeight = Annotated[
     Literal["balanced"] | dict[str, NonNegative] | None,
     Field(description='"balanced", or a weight for some of the classes, like {"Yes": 3}.'),
@@ -52,6 +54,11 @@ class Shape:
     @property
     def has_text(self) -> bool:
         return any(feature.type in ("text", "items") for feature in self.features)
+
+    @property
+    def suits_words_as_columns(self) -> bool:
+        """Whether there is text, and so many classes that the compact encoding keeps too few of its words."""
+        return self.has_text and self.n_classes > _MOST_CLASSES_OF_COMPACT_TEXT
 
     @property
     def is_only_text(self) -> bool:

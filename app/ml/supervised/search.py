@@ -34,7 +34,8 @@ def candidates_of(
                 tr("A grid holds one algorithm's parameters: name the `algorithm`."), pointer="/search/grid"
             )
         offered = [each for each in algorithms.values() if isinstance(each, Supervised)]
-        if shape.time is None and any(feature.type == "datetime" for feature in shape.features):
+        has_date = any(feature.type == "datetime" for feature in shape.features)
+        if has_date and shape.time is None and not shape.suits_words_as_columns:
             # New rows have later dates, where a straight line would carry a chance slope on for ever, untested.
             offered = [each for each in offered if each.is_compact]
         # The first best trial wins, so the plain linear models go first.

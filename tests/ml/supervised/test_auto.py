@@ -167,6 +167,17 @@ def test_a_long_tail_is_not_wild(share_above_zero):
         assert not Numbers.of(table_of({"y": y}), "y").wild
 
 
+def test_many_classes_of_text_beside_a_date_get_a_weight_for_each_word():
+    random = np.random.default_rng(0)
+    kind = np.arange(620) % 31
+    notes = [f"paid to shop{each} for the order" for each in kind]
+    days = (np.datetime64("2020-01-01") + random.integers(0, 2_000, len(kind))).astype(str).tolist()
+    table = table_of({"note": notes, "due": days, "y": [f"kind{each}" for each in kind]}, note="text")
+    description = trained("classifier", table, params={"effort": "quick"}).description
+    assert {"logistic", "splines"} & {trial.algorithm for trial in description.search.trials} == {"logistic"}
+    assert description.evaluation.test.accuracy == 1
+
+
 def test_a_date_that_says_nothing_does_not_spoil_later_answers():
     random = np.random.default_rng(0)
     x, days = random.normal(size=400), np.datetime64("2024-01-01") + random.integers(90, size=400)
