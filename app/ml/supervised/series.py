@@ -58,9 +58,13 @@ def find_series(table: Table, target: str, y: Array, is_class: bool, takes_numbe
     dates = [name for name in names if table.types[name] == "datetime"]
     dates.sort(key=lambda name: (not _EVENT.fullmatch(_spaced(name)), names_an_attribute(name)))
     periods = [name for name in names if table.types[name] == "number" and _PERIOD.fullmatch(_spaced(name))]
-    whole = dates[:_MOST_COLUMNS] + periods
-    spread = [Series(name, finer=finer) for name in whole if (finer := finer_columns(table, name, target))]
-    if not (candidates := spread + [Series(name) for name in whole if takes_numbers or name in dates]):
+    candidates = []
+    for name in dates[:_MOST_COLUMNS] + periods:
+        if finer := finer_columns(table, name, target):
+            candidates.append(Series(name, finer=finer))
+        if takes_numbers or name in dates:
+            candidates.append(Series(name))
+    if not candidates:
         return None
     keys = _keys(table, target)
     signals = [y == each for each in np.argsort(-np.bincount(y), kind="stable")[:3]] if is_class else [y]

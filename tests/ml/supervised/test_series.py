@@ -69,6 +69,10 @@ CASES = {
     "one label per person": ({"at": days(ROW % 5 * 7), "id": (ROW // 5).tolist(), "y": NOISE[ROW // 5] > 0}, "id"),
     "one event per leaver": ({"at": days(ROW % 5 * 7), "id": (ROW // 5).tolist(), "y": ROW % 25 == 4}, "at"),
     "stores of many sizes": ({"at": days(ROW % 5 * 7), "id": (ROW // 5).tolist(), "y": ROW // 5 * 10 + NOISE}, "at"),
+    "a date beside its parts": (
+        {"year": (2001 + ROW // 12).tolist(), "month": (ROW % 12 + 1).tolist(), "at": every("MS"), "y": NOISE},
+        "at",
+    ),
     "a birth beside a date": ({"dob": days(UNEVEN[::-1]), "at": every("D"), "y": WALK}, "at"),
     "unrelated events": ({"date": days(UNEVEN), "y": NOISE}, None),
     "events on every day": ({"date": days(DENSE), "shop": [f"s{row % 7}" for row in ROW], "y": NOISE}, None),
