@@ -12,6 +12,8 @@ _SUSPECT, _ABERRANT = 4.0, 5.0
 """In usual surprises: how far off a moment must be to be worth a fit without it, and then to be left out."""
 _SUSPECT_END, _ABERRANT_END = 2.0, 3.5
 """The same for an end that falls short. Many exports have one, so it takes less evidence."""
+_LEAST_SIZE = 0.001
+"""In standard deviations of the target. Smaller surprises come from rounding and the penalty."""
 
 
 class _Fit(Protocol):
@@ -68,4 +70,4 @@ def _usual(surprises: Array, kept: Array, moment: int) -> float:
 
 def _size(values: Array) -> float:
     """Returns the root mean square. Unlike a median, it lets the past leaps of a series excuse a new one."""
-    return float(np.sqrt(np.mean(values**2)))
+    return max(float(np.sqrt(np.mean(values**2))), _LEAST_SIZE)

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from app.errors import listed
 from app.libraries import Deferred
+from app.messages import tr
 from app.ml.algorithms._aberrant import without_aberrant
 from app.ml.algorithms._compact import Compact, ForNumbers, link_of
 from app.ml.algorithms._penalised import logs_of, with_link
@@ -19,6 +21,7 @@ from app.ml.features.fit import check_dense_size
 from app.ml.frozen.linear import Linear
 from app.ml.supervised.algorithm import Examples, Fitted, Shape
 from app.ml.supervised.basis import Basis, fit_basis
+from app.schema import Notice
 
 linalg = Deferred("scipy.linalg")
 
@@ -59,6 +62,13 @@ class _Judged(NamedTuple):
     surprises: Array
 
 
+class _Solved(NamedTuple):
+    basis: Basis
+    linear: Linear
+    left_out: list[str]
+    """The aberrant moments, as a user would write them."""
+
+
 class LocalLevel(Compact[LocalLevelParams]):
     """Forecasts a series from where it stands now, with its seasons and trend, as exponential smoothing does."""
 
@@ -68,12 +78,12 @@ class LocalLevel(Compact[LocalLevelParams]):
     is_forecaster = True
 
     def fit(self, params: LocalLevelParams, examples: Examples) -> Fitted:
-        basis, linear = next(_solve(params, examples, [params.trend]))
+        basis, linear, left_out = next(_solve(params, examples, [params.trend]))
         frozen = basis.frozen(linear.weights, linear.bias, linear.link)
-        return Fitted(frozen, params, lambda x: linear.predict(basis.transform(x)))
+        return Fitted(frozen, params, lambda x: linear.predict(basis.transform(x)), warnings=_warnings(left_out))
 
     def path(self, params: LocalLevelParams, examples: Examples, x: Matrix) -> Iterator[tuple[LocalLevelParams, Array]]:
-        for trend, (basis, linear) in zip(_TRENDS, _solve(params, examples, _TRENDS), strict=True):
+        for trend, (basis, linear, _) in zip(_TRENDS, _solve(params, examples, _TRENDS), strict=True):
             yield params.model_copy(update={"trend": trend}), linear.predict(basis.transform(x))
 
     def auto_trials(self, shape: Shape) -> list[dict[str, Any]]:
@@ -83,7 +93,16 @@ class LocalLevel(Compact[LocalLevelParams]):
         return [{"time_column": shape.time.name} | each for each in scales]
 
 
-def _solve(params: LocalLevelParams, examples: Examples, trends: Sequence[float]) -> Iterator[tuple[Basis, Linear]]:
+def _warnings(left_out: list[str]) -> list[Notice]:
+    detail = tr(
+        "The forecast ignores {periods}: far from what the rest of the series predicts, as a period that is not "
+        "complete would be. A change that lasts is followed once a later period confirms it.",
+        periods=listed(left_out),
+    )
+    return [Notice(code="aberrant_periods", detail=detail)] if left_out else []
+
+
+def _solve(params: LocalLevelParams, examples: Examples, trends: Sequence[float]) -> Iterator[_Solved]:
     """Yields the model for each share of the trend. The level is the time column's curve in the basis."""
     x, position = examples.x, time_position(params.time_column, examples)
     column = numeric_positions(examples.encoder.features).tolist().index(position)
@@ -95,8 +114,8 @@ def _solve(params: LocalLevelParams, examples: Examples, trends: Sequence[float]
     y = logs_of(examples.y) if params.log_target else examples.y
     unit = y.std() or 1.0
     fit = partial(_judged, dense(basis.transform(x)), (y - y.mean()) / unit, moment_of_row, np.diff(steps))
-    is_dated = examples.encoder.features[position].type == "datetime"
-    n_closed = _n_closed(moments, moment_of_row, examples.y) if is_dated else 0
+    time = examples.encoder.features[position]
+    n_closed = _n_closed(moments, moment_of_row, examples.y) if time.type == "datetime" else 0
     (best, _), kept = without_aberrant(fit, len(moments), n_last=max(1, n_closed))
     levels, weights, rows = best.levels, best.weights, kept[moment_of_row]
     curve = levels + weights[basis.edges[column]] * steps
@@ -106,7 +125,8 @@ def _solve(params: LocalLevelParams, examples: Examples, trends: Sequence[float]
     knots = np.append(moments, np.nextafter(moments[-1] + span * _SPANS_AHEAD, np.inf))
     for trend in trends:
         basis = basis.with_curve(column, knots, np.append(curve, curve[-1] + trend * rise_ahead))
-        yield basis, with_link(linear, link_of(params, examples), basis.transform(x[rows]), examples.y[rows])
+        linked = with_link(linear, link_of(params, examples), basis.transform(x[rows]), examples.y[rows])
+        yield _Solved(basis, linked, list(map(time.spelled, moments[~kept])))
 
 
 def _with_yearly_wave(basis: Basis, encoder: Encoder) -> Basis:

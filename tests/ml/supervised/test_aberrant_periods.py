@@ -34,6 +34,15 @@ def test_months_that_are_out_of_line_do_not_move_the_forecast(factors, log_targe
     assert forecast(y, "MS", 6, params={"log_target": log_target}) == approx(SALES[36:], rel=0.06)
 
 
+@pytest.mark.parametrize(("share", "n_warnings"), [(0.7, 1), (1, 0)])
+@pytest.mark.parametrize("noise", [15, 0])
+def test_a_month_that_is_ignored_is_named(share, n_warnings, noise):
+    y = (SALES[:36] + noise * NOISE[:36]) * np.where(MONTH[:36] == 35, share, 1)
+    model = trained("regressor", table_of({"at": dates("MS", 36), "y": y}), "local_level", validation=NO_VALIDATION)
+    details = [each.detail for each in model.description.warnings if each.code == "aberrant_periods"]
+    assert ["ignores '2023-12-01':" in each for each in details] == [True] * n_warnings
+
+
 def test_two_years_are_enough_for_a_smooth_season():
     assert forecast(SALES[:24] + 15 * NOISE[:24], "MS", 6) == approx(SALES[24:30], rel=0.04)
 
