@@ -25,15 +25,16 @@ class _Fit(Protocol):
 Fit = TypeVar("Fit", bound=_Fit)
 
 
-def without_aberrant(fit: Callable[[Array], Fit], n_moments: int, n_last: int) -> tuple[Fit, Array]:
+def without_aberrant(fit: Callable[[Array], Fit], is_unique: Array, n_last: int) -> tuple[Fit, Array]:
     """Returns the fit to the moments that are not aberrant, and their mask. The last `n_last` are judged as one.
 
-    A suspect is judged by a fit without it, since a fit with it bends towards it.
+    A suspect is judged by a fit without it, since a fit with it bends towards it. A moment that `is_unique` is all that
+    is known of its season, and goes only if it is an end that falls short.
     """
-    kept = np.ones(n_moments, bool)
+    kept = np.ones(len(is_unique), bool)
     found = fit(kept)
-    for _ in range(_MOST_ABERRANT if n_moments >= _FEWEST_MOMENTS else 0):
-        for suspects, limit in _suspects(found.surprises, kept, n_last):
+    for _ in range(_MOST_ABERRANT if len(kept) >= _FEWEST_MOMENTS else 0):
+        for suspects, limit in _suspects(found.surprises, kept, is_unique, n_last):
             others = kept.copy()
             others[suspects] = False
             trial = fit(others)
@@ -45,7 +46,7 @@ def without_aberrant(fit: Callable[[Array], Fit], n_moments: int, n_last: int) -
     return found, kept
 
 
-def _suspects(surprises: Array, kept: Array, n_last: int) -> Iterator[tuple[Array, float]]:
+def _suspects(surprises: Array, kept: Array, is_unique: Array, n_last: int) -> Iterator[tuple[Array, float]]:
     """Yields moments that may be aberrant, with the number of usual surprises that would prove it."""
     typical = _size(surprises[kept])
     if kept[-n_last:].all() and (n_last > 1 or surprises[-1] < -_SUSPECT_END * typical):
@@ -55,7 +56,7 @@ def _suspects(surprises: Array, kept: Array, n_last: int) -> Iterator[tuple[Arra
     is_far = sizes > _SUSPECT * _size(np.delete(sizes, [*worst, *np.flatnonzero(~kept)]))
     # Spikes that keep coming belong to the mean that is forecast. One spike also makes its neighbours look far.
     n_spikes = np.count_nonzero(np.diff(is_far, prepend=False) & is_far)
-    if is_far.any() and (n_spikes <= _MOST_ABERRANT or worst[0] == len(kept) - 1):
+    if is_far.any() and not is_unique[worst[0]] and (n_spikes <= _MOST_ABERRANT or worst[0] == len(kept) - 1):
         yield worst, _ABERRANT
 
 

@@ -16,6 +16,7 @@ from app.ml.algorithms._compact import Compact, ForNumbers, link_of
 from app.ml.algorithms._penalised import logs_of, with_link
 from app.ml.algorithms._time_column import time_position, times_at
 from app.ml.arrays import Array, Matrix, dense
+from app.ml.features.dates import date_part
 from app.ml.features.encoder import Encoder, numeric_positions
 from app.ml.features.fit import check_dense_size
 from app.ml.frozen.linear import Linear
@@ -115,8 +116,11 @@ def _solve(params: LocalLevelParams, examples: Examples, trends: Sequence[float]
     unit = y.std() or 1.0
     fit = partial(_judged, dense(basis.transform(x)), (y - y.mean()) / unit, moment_of_row, np.diff(steps))
     time = examples.encoder.features[position]
-    n_closed = _n_closed(moments, moment_of_row, examples.y) if time.type == "datetime" else 0
-    (best, _), kept = without_aberrant(fit, len(moments), n_last=max(1, n_closed))
+    n_closed, is_unique = 0, np.zeros(len(moments), bool)
+    if time.type == "datetime":
+        n_closed, months = _n_closed(moments, moment_of_row, examples.y), date_part(moments, "month").astype(int)
+        is_unique = np.bincount(months)[months] == 1
+    (best, _), kept = without_aberrant(fit, is_unique, n_last=max(1, n_closed))
     levels, weights, rows = best.levels, best.weights, kept[moment_of_row]
     curve = levels + weights[basis.edges[column]] * steps
     rise_ahead = weights[basis.edges[column]] * steps[-1] * _SPANS_AHEAD

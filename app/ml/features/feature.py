@@ -17,6 +17,7 @@ from app.ml.features.privacy import MOST_PUBLIC_LEVELS, could_identify
 from app.ml.stored import Stored, require
 from app.tables.table import ColumnType, Table
 from app.tables.values.convert import clean_text, convert, is_missing_word
+from app.tables.values.periods import parse_period
 from app.tables.values.times_of_day import hours_of, time_text
 from app.tables.values.zones import AS_WRITTEN, clocks_of, is_zone, zone_of
 
@@ -24,6 +25,7 @@ from app.tables.values.zones import AS_WRITTEN, clocks_of, is_zone, zone_of
 MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
 LARGEST_NUMBER = 1e100
 """Squares and sums of anything larger would overflow."""
+_MOST_PERIODS = 1_000
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -80,7 +82,10 @@ class Feature(Stored):
     def _loose_codes(self) -> dict[str, int]:
         codes: dict[str, int] = {}
         for code, level in enumerate(self.levels, FIRST_LEVEL):
-            codes[_loose(level)] = UNSEEN if _loose(level) in codes else code
+            # Another upload may have typed a label like 2024Q3 as a date.
+            first_day = parse_period(level) if len(self.levels) <= _MOST_PERIODS else None
+            for key in {_loose(level), str(first_day or _loose(level))}:
+                codes[key] = UNSEEN if key in codes else code
         return codes
 
     def spelled(self, value: float) -> str:

@@ -15,6 +15,7 @@ _PARTS_OF_A_YEAR = {"month": 12, "mo": 12, "月": 12, "月份": 12, "quarter": 4
 _PARTS_OF_A_MONTH = {"day": 31, "日": 31}
 _DIGITS = re.compile("[0-9]{1,9}")
 _DAYS_A_YEAR = 365
+_CYCLES = 1.5
 
 
 def finer_columns(table: Table, year: str, target: str) -> tuple[str, ...]:
@@ -37,6 +38,14 @@ def moments_along(table: Table, name: str, finer: tuple[str, ...]) -> pl.Series:
         unit /= (_PARTS_OF_A_YEAR | _PARTS_OF_A_MONTH)[_key(part)]
         moments = moments + (_positions(table.values(part)).fill_null(1) - 1) * unit
     return moments
+
+
+def recurring(table: Table, year: str, finer: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns the column of months or quarters, if they come round again. Otherwise they are all the trend there is."""
+    if not finer:
+        return ()
+    n_periods = moments_along(table, year, finer[:1]).n_unique()
+    return finer[:1] if n_periods >= _CYCLES * _PARTS_OF_A_YEAR[_key(finer[0])] else ()
 
 
 def _key(name: str) -> str:

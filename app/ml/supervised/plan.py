@@ -15,6 +15,7 @@ from app.ml.features.choice import check_columns, choose_features
 from app.ml.features.feature import Feature, describe_feature
 from app.ml.features.ids import ENTITY_WORDS, words_of
 from app.ml.supervised.algorithm import Shape, Supervised
+from app.ml.supervised.calendar_columns import recurring
 from app.ml.supervised.fitting import Candidate
 from app.ml.supervised.request import AutoParams, SupervisedRequest
 from app.ml.supervised.search import candidates_of
@@ -81,7 +82,7 @@ def make_plan(
         keeps_entities=order_by is not None,
     )
     if series and not isinstance(algorithm, Supervised):
-        labels = series.keys + series.finer
+        labels = series.keys + recurring(with_label, series.column, series.finer)
         features = [_as_key(learned_from, each) if each.name in labels else each for each in features]
     time = next((each for each in features if each.name == order_by and each.span), None)
     effort = request.params.effort if isinstance(request.params, AutoParams) else "standard"

@@ -7,11 +7,13 @@ import polars as pl
 
 from app.ml.arrays import Array
 from app.ml.features.ids import holds_entities
+from app.ml.supervised.calendar_columns import moments_along
 from app.ml.supervised.series import Series, find_series
 from app.tables.table import Table
 
 _MOST_ID_COLUMNS = 8
 _NESTED_TOLERANCE = 1.02
+_DATES_OF_A_RETURNING_ID = 1.5
 _FIXED_CLASS, _FIXED_NUMBER = 0.02, 1e-9
 """The share of the target's variance that is left within ids. Stores of very different sizes leave little, and move."""
 
@@ -30,19 +32,24 @@ def find_structure(table: Table, target: str, y: Array, is_class: bool) -> Struc
     ids = {name: table.values(name) for name in entities[:_MOST_ID_COLUMNS]}
     signal = (y == np.bincount(y).argmax() if is_class else y).astype(float)
     within = {name: _variance_within(column, signal) for name, column in ids.items()}
-    # Where an id has one target throughout, its later rows ask what is known already. The open question is a new id.
-    is_fixed = min(within.values(), default=np.inf) < (_FIXED_CLASS if is_class else _FIXED_NUMBER) * signal.var()
     # Among many people, a year as a number is the wave of a survey rather than a date.
-    if not is_fixed and (series := find_series(table, target, y, is_class, takes_numbers=not entities)):
-        return Structure(series=series)
+    if series := find_series(table, target, y, is_class, takes_numbers=not entities):
+        # Where an id has one target at all its dates, later rows ask what is known already. A new id is the question.
+        fixed = [name for name in ids if within[name] < (_FIXED_CLASS if is_class else _FIXED_NUMBER) * signal.var()]
+        moments = moments_along(table, series.column, series.finer)
+        if not any(_n_pairs(ids[name], moments) >= _DATES_OF_A_RETURNING_ID * ids[name].n_unique() for name in fixed):
+            return Structure(series=series)
     # Keeping a customer together keeps their orders together too.
     widest = [name for name in ids if not any(_lies_within(ids[name], ids[other]) for other in ids if other != name)]
     return Structure(entity=min(widest, key=within.__getitem__, default=None))
 
 
 def _lies_within(inner: pl.Series, outer: pl.Series) -> bool:
-    n_pairs = pl.DataFrame({"inner": inner, "outer": outer}).n_unique()
-    return outer.n_unique() < inner.n_unique() and n_pairs <= _NESTED_TOLERANCE * inner.n_unique()
+    return outer.n_unique() < inner.n_unique() and _n_pairs(inner, outer) <= _NESTED_TOLERANCE * inner.n_unique()
+
+
+def _n_pairs(first: pl.Series, second: pl.Series) -> int:
+    return pl.DataFrame({"first": first, "second": second}).n_unique()
 
 
 def _variance_within(ids: pl.Series, y: Array) -> float:

@@ -22,6 +22,7 @@ from app.tables.values.numbers import OTHER_MARK, DecimalMark, find_decimal_mark
 from app.tables.values.plain import plain_columns
 
 Expected = Mapping[str, ColumnType] | None
+_SHORT_DECIMAL = re.compile("[0-9]+,[0-9]{1,2}")
 _AMBIGUOUS_NUMBER = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -75,7 +76,7 @@ def assemble(source: Source, options: ReadOptions, types: Mapping[str, ColumnTyp
         typer, values = ColumnTyper(name, decimal, options.day_first, codes or (), source.is_typed), series[name]
         if name in types:
             return with_twins(typer.declared(values, types[name]), values), typer.notices
-        column = with_twins(typer.of_plain(plain[name]) if name in plain else typer.inferred(values), values)
+        column = with_twins(typer.of_plain(plain[name], values) if name in plain else typer.inferred(values), values)
         quoted = read_as.header is None and values.dtype == pl.String and column.type == "number"
         return replace(column, quoted=True) if quoted else column, typer.notices
 
@@ -134,6 +135,8 @@ def _decimal_mark(
     if source.has_parsed_numbers and any(cells.dtype.is_float() for cells in series.values()):
         samples.append(["0.5"])
     # Spreadsheets separate with semicolons where the comma is the decimal mark.
+    if source.read_as.delimiter == ";" and not find_decimal_mark(samples, options.decimal).settled:
+        samples += [[text] for sample in samples for text in sample if _SHORT_DECIMAL.fullmatch(text)][:1]
     ambiguous = [text for sample in samples for text in sample if _AMBIGUOUS_NUMBER.fullmatch(text)]
     if source.read_as.delimiter != ";" or not ambiguous:
         return find_decimal_mark(samples, options.decimal)

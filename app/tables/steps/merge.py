@@ -13,9 +13,11 @@ from app.schema import Notice
 from app.tables.reading.compression import check_unpacked
 from app.tables.reading.options import Reading, abridged
 from app.tables.table import Column, Spelling, Table, check_size, text_bytes, unused_name
+from app.tables.values.cells import spread_sample
 from app.tables.values.convert import as_text, converted, lost_zones_warnings
 from app.tables.values.labels import are_region_codes
 from app.tables.values.numbers import narrowed
+from app.tables.values.periods import parse_short_month
 from app.tables.values.unix_times import may_be_hours
 from app.tables.values.wording import joined_with_and
 from app.tables.values.zones import AS_WRITTEN, Times, zone_of
@@ -40,20 +42,28 @@ def merge(tables: Sequence[Table], how: How, on: Sequence[str] | None, limits: L
 
 
 def _with_dates_throughout(parts: Sequence[Column]) -> Sequence[Column]:
-    """Reads the other parts as dates if one is dates and they all can be. A short file may not have shown that."""
-    dated = [part for part in parts if part.type == "datetime" and part.values.count()]
+    """Reads the other parts as dates if one is dates. A short file, or a placeholder, may have hidden that."""
+    if not (dated := [part for part in parts if part.type == "datetime" and part.values.count()]):
+        return parts
     orders = {part.day_first for part in dated} - {None}
     day_first = orders.pop() if len(orders) == 1 else None
+    are_months = all((part.values.dt.day() == 1).all() for part in dated)
 
     def as_dates(part: Column) -> Column:
-        if not dated or part.type not in ("number", "category") or may_be_hours(part.values):
+        if part.type not in ("number", "category") or may_be_hours(part.values):
             return part
-        return replace(converted(part.name, part.values, "datetime", day_first=day_first), spelling=part.spelling)
+        cells = as_text(part.values)
+        if not are_months and any(map(parse_short_month, spread_sample(cells))):  # Among days, Mar-05 is a day.
+            return part
+        try:
+            dates = converted(part.name, part.values, "datetime", day_first=day_first, misfits_missing=True)
+        except InvalidInput:
+            return part
+        if dates.values.count() == cells.count():
+            return replace(dates, spelling=part.spelling)
+        return Column(part.name, "category", as_text(dates.values).fill_null(cells)) if dates.values.count() else part
 
-    try:
-        return list(map(as_dates, parts))
-    except InvalidInput:
-        return parts
+    return list(map(as_dates, parts))
 
 
 def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:

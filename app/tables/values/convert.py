@@ -133,6 +133,8 @@ def written_times(series: pl.Series, day_first: bool | None = None, last_day: da
 
 
 def _parsed_dates(name: str, cells: pl.Series, day_first: bool | None) -> Dates:
+    if cells.str.ends_with(".0").any():  # pandas writes 20240305 so in a column that has a gap.
+        cells = cells.str.replace(r"^([0-9]{6,})\.0$", "$1")
     in_utc = read_unix_times(cells)
     dates = read_dates(null_where(cells, in_utc.is_not_null()) if in_utc.count() else cells, day_first)
     if problem := date_order_problem(name, cells, dates):

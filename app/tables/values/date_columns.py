@@ -22,12 +22,21 @@ from app.tables.values.dates import are_months_in_step, read_dates, with_likely_
 from app.tables.values.numbers import (
     YEAR_POINT_MONTH,
 )
-from app.tables.values.periods import parse_month, parse_short_month, parse_week
+from app.tables.values.periods import parse_month, parse_short_month
 from app.tables.values.report import Report
 from app.tables.values.times_of_day import hours_of, looks_like_time
 from app.tables.values.wording import at_row
 
 _SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
+_DATE_NAME = re.compile(
+    r"(?i)(?<!candi)date|datum|fecha|day|week|month|quarter|qtr|year|time|period|birth|yyyy|ymd"
+    r"|(?<![a-z])(?:d[st]|dob|at|on)(?![a-z])|[日期]|时间|時間|[年月季周][份度次]?$"
+)
+_MOST_PERIODS_AS_LABELS = 12
+
+
+def names_a_date(name: str) -> bool:
+    return _DATE_NAME.search(name) is not None
 
 
 def as_dates(cells: pl.Series, day_first: bool | None, report: Report) -> Column | None:
@@ -66,14 +75,18 @@ def as_periods(cells: pl.Series, parse: Callable[[str], date | None], report: Re
     return Column(report.name, "datetime", values) if report.accepts_misfits(cells, values, tr("dates")) else None
 
 
-def are_periods(cells: pl.Series, sample: list[str], parse: Callable[[str], date | None]) -> bool:
+def are_periods(name: str, cells: pl.Series, sample: list[str], parse: Callable[[str], date | None]) -> bool:
     """Whether cells that mostly fit `parse`, one of `PERIOD_PARSERS`, are what it takes them for."""
-    if parse is parse_week:
-        # A week 0, or a week 53 in the wrong year, shows another way of numbering them.
-        return all(map(parse, cells.filter(cells.str.contains("(?i)w[0-9]|[周週]$")).unique()))
+    if parse is parse_month:
+        return _are_months(cells, sample)
+    texts = cells.drop_nulls().unique()
+    firsts = map_distinct(texts, parse, pl.Date())
+    # 2019年以前 shows that they are labels, and a week 0 that they are numbered in another way.
+    if texts.gather(misfit_rows(texts, firsts)).str.contains("[0-9]").any():
+        return False
     if parse is parse_short_month:
-        return are_months_in_step(map_distinct(cells.unique(), parse, pl.Date()))
-    return parse is not parse_month or _are_months(cells, sample)
+        return are_months_in_step(firsts)
+    return names_a_date(name) or firsts.count() > _MOST_PERIODS_AS_LABELS
 
 
 def _are_months(cells: pl.Series, sample: list[str]) -> bool:

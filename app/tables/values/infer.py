@@ -31,7 +31,7 @@ from app.tables.values.date_columns import are_periods, as_dates, as_periods, as
 from app.tables.values.dates import is_date, read_dates
 from app.tables.values.labels import read_labels, without_missing_words
 from app.tables.values.missing_codes import with_codes, without_codes
-from app.tables.values.number_columns import as_numbers, mark_for, number_column, shared_unit
+from app.tables.values.number_columns import as_numbers, mark_for, names_a_code, number_column, shared_unit
 from app.tables.values.numbers import (
     DecimalMark,
     finite,
@@ -73,12 +73,13 @@ class ColumnTyper:
         return self._with_codes(self._declared(self._canonical(series), to, misfits_missing))
 
     def inferred(self, series: pl.Series) -> Column:
-        return with_numbers_as_dates(self._with_codes(self._inferred(self._canonical(series))), self._report)
+        cells = self._canonical(series)
+        return with_numbers_as_dates(self._with_codes(self._inferred(cells)), cells, self._report)
 
-    def of_plain(self, numbers: pl.Series) -> Column:
+    def of_plain(self, numbers: pl.Series, cells: pl.Series) -> Column:
         """Makes the column of plain numbers that are already parsed. Whole numbers tell nothing of the decimal mark."""
         mark = self.decimal.mark if self.decimal.settled or numbers.dtype.is_float() else None
-        return with_numbers_as_dates(self._with_codes(number_column(numbers, mark, self._report)), self._report)
+        return with_numbers_as_dates(self._with_codes(number_column(numbers, mark, self._report)), cells, self._report)
 
     def _canonical(self, series: pl.Series) -> pl.Series:
         return without_codes(canonical(self.name, series), self._missing)
@@ -162,11 +163,12 @@ class ColumnTyper:
             return Column(self.name, "boolean", values) if fits else None
         if not _DIGIT.search("".join(counts)):
             return None
-        if (parse := next(filter(mostly, PERIOD_PARSERS), None)) and are_periods(cells, list(counts), parse):
+        if (parse := next(filter(mostly, PERIOD_PARSERS), None)) and are_periods(self.name, cells, list(counts), parse):
             return as_periods(cells, parse, self._report)
         if mostly(is_number) and not mostly(lambda text: bool(_ADDRESS.fullmatch(text))):
             return as_numbers(cells, self.decimal, self._report)
-        if mostly(is_date):
+        # Under the name of an id, 20240305 000001 is a day and a serial number.
+        if mostly(is_date) and not (names_a_code(self.name) and sample[0][:8].isdigit()):
             return as_dates(cells, self.day_first, self._report)
         if mostly(looks_like_time):
             return as_times_of_day(cells, self._report)

@@ -23,6 +23,7 @@ _MONTHS = [
 _SHORT_MONTHS = [
     re.compile(pattern, re.ASCII) for pattern in (rf"{MONTH}-(?P<year>\d\d)", r"(?P<year>\d\d)年(?P<month>\d\d?)月份?")
 ]
+_FIRST_SHORT_YEAR = "45"
 _QUARTERS = [
     re.compile(pattern, re.ASCII)
     for pattern in (
@@ -43,8 +44,10 @@ def parse_month(text: str) -> date | None:
 
 def parse_short_month(text: str) -> date | None:
     """Parses a month with a two-digit year: Feb-21 or 21年2月. Alone, these could be a day and a duration."""
-    match = _match(text, *_SHORT_MONTHS)
-    return match and date_of(match["year"], match["month"], "1")
+    if not (match := _match(text, *_SHORT_MONTHS)):
+        return None
+    century = "19" if match["year"] >= _FIRST_SHORT_YEAR else "20"
+    return date_of(century + match["year"], match["month"], "1")
 
 
 def parse_quarter(text: str) -> date | None:

@@ -43,6 +43,11 @@ def test_a_month_that_is_ignored_is_named(share, n_warnings, noise):
     assert ["ignores '2023-12-01':" in each for each in details] == [True] * n_warnings
 
 
+def test_a_peak_in_a_month_seen_once_is_its_season():
+    y = 100 + 3 * NOISE[:23] + 100 * (MONTH[:23] == 11)
+    assert forecast(y, "MS", 2) == approx([200, 100], rel=0.1)
+
+
 def test_two_years_are_enough_for_a_smooth_season():
     assert forecast(SALES[:24] + 15 * NOISE[:24], "MS", 6) == approx(SALES[24:30], rel=0.04)
 

@@ -67,6 +67,7 @@ CASES = {
         "年",
     ),
     "one label per person": ({"at": days(ROW % 5 * 7), "id": (ROW // 5).tolist(), "y": NOISE[ROW // 5] > 0}, "id"),
+    "lines of daily orders": ({"at": days(ROW // 2), "order_id": (ROW // 2).tolist(), "y": WALK[ROW // 2]}, "at"),
     "one event per leaver": ({"at": days(ROW % 5 * 7), "id": (ROW // 5).tolist(), "y": ROW % 25 == 4}, "at"),
     "stores of many sizes": ({"at": days(ROW % 5 * 7), "id": (ROW // 5).tolist(), "y": ROW // 5 * 10 + NOISE}, "at"),
     "a date beside its parts": (
@@ -108,6 +109,11 @@ def test_a_year_and_a_month_in_two_columns_order_the_rows_together(spellings):
     assert tested["row"].to_list() == list(range(19, -1, -1))
     # Five blocks of four months, each after the mean of all earlier ones.
     assert tested["prediction"][::4].to_list() == approx([WALK[start:40].mean() for start in (20, 16, 12, 8, 4)])
+
+
+def test_the_months_of_one_year_are_its_trend():
+    model = trained("regressor", table_of({"year": [2023] * 10, "month": ROW[1:11], "y": 10 * ROW[1:11]}))
+    assert ask(model, [{"year": 2023, "month": 11}])["predictions"] == approx([110], rel=0.01)
 
 
 def test_a_series_is_tested_on_its_later_half_after_learning_what_came_before():

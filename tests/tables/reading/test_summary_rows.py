@@ -57,6 +57,7 @@ def test_a_ledger_with_more_closing_rows_than_entries():
         "2021,a,5 2022,a,7 2023,a,6 YTD,a,2",
         "a,YTD_total,50 a,Today,5 a,Yesterday,7 a,Monday,1",
         "a,Today,5 a,MTD,5 a,YTD,40",
+        "a,1M,1 a,3M,2 a,YTD,3 a,1Y,8 a,3Y,20",
         "1月,本月,5 1月,本年累计,5 2月,本月,7 2月,本年累计,12 3月,本月,1 3月,本年累计,13",
         "1月,本月合计,5 1月,本年累计,5 2月,本月合计,7 2月,本年累计,12",
         "甲,1月,1 甲,2月,2 甲,累计,3 乙,1月,4 乙,2月,5 乙,累计,9",

@@ -153,14 +153,24 @@ def test_append_matches_by_name_and_widens_types():
 
 
 @pytest.mark.parametrize(
-    ("later", "right"), [("01/02/2024", "2024-02-01"), ("Feb-24", "2024-02-01"), (20240201, "2024-02-01"), (7, "7")]
+    ("later", "right"), [("01/02/2024", "2024-02-01"), ("Mar-05", "Mar-05"), (20240201, "2024-02-01"), (7, "7")]
 )
 def test_append_reads_a_short_file_as_the_dates_before_it(later, right):
     reading = merge([table_of(x=["13/01/2024"]), table_of(x=[later])], "append", None, Limits())
     assert cells(reading)["x"] == ["2024-01-13", right]
     assert (reading.table.types["x"], bool(reading.warnings)) == (
-        ("category", True) if later == 7 else ("datetime", False)
+        ("category", True) if right != "2024-02-01" else ("datetime", False)
     )
+
+
+def test_append_adds_a_month_to_months():
+    months = merge([table_of(x=["Nov-23", "Dec-23", "Jan-24"]), table_of(x=["Feb-24"])], "append", None, Limits())
+    assert cells(months)["x"][-2:] == ["2024-01-01", "2024-02-01"]
+
+
+def test_dates_join_digits_that_a_placeholder_kept_as_numbers():
+    tables = [table_of(date=[20240101, 20240102]), table_of(date=[20240102, 0, 20240101], n=[2, 0, 1])]
+    assert cells(merge(tables, "left", ["date"], Limits()))["n"] == [1, 2]
 
 
 KEYS = st.lists(st.sampled_from([1, 2, 2.5, None]), max_size=6).map(lambda keys: [*keys, 1])

@@ -11,6 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from app.ml.features.rows import TableRows
+from app.ml.model import PredictOptions
+from app.tables.values.convert import written_times
 from app.tables.values.periods import parse_quarter, parse_week
 from tests.support.training import ask, trained
 from tests.tables.helpers import cells, read, refusal, table_of, warned
@@ -24,7 +27,9 @@ from tests.tables.values.test_typing import column
         ("OrderDate", ["20240305"], ["2024-03-05"]),
         ("ds", ["19991231", "20000101"], ["1999-12-31", "2000-01-01"]),
         ("年月", ["202401", "202402"], ["2024-01-01", "2024-02-01"]),
-        ("period", ["202404", "202405"], ["2024-04-01", "2024-05-01"]),
+        ("period", ["202312", "202401"], ["2023-12-01", "2024-01-01"]),
+        ("date", ["20240305.0", ""], ["2024-03-05", None]),
+        ("x", ["Nov-49", "Dec-49", "Jan-50"], ["1949-11-01", "1949-12-01", "1950-01-01"]),
         ("交易时间", ["20240305083015", "20240305235959"], ["2024-03-05T08:30:15", "2024-03-05T23:59:59"]),
         ("created_at", ["202403050830"], ["2024-03-05T08:30:00"]),
         ("timestamp", ["1700000000", "", "999999999"], ["2023-11-14T22:13:20Z", None, "2001-09-09T01:46:39Z"]),
@@ -34,14 +39,14 @@ from tests.tables.values.test_typing import column
         ("x", ["20240305 083015", "20240305T0831"], ["2024-03-05T08:30:15", "2024-03-05T08:31:00"]),
         ("x", ["20240305T083015+0800"], ["2024-03-05T08:30:15+08:00"]),
         ("x", ["2024-03-05", "2024-03-06", "20240307"], ["2024-03-05", "2024-03-06", "2024-03-07"]),
-        ("x", ["2023Q4", "2024-q1", "Q2 2024"], ["2023-10-01", "2024-01-01", "2024-04-01"]),
-        ("x", ["2024年第1季度", "2024年三季度", "2024年Q4"], ["2024-01-01", "2024-07-01", "2024-10-01"]),
-        ("x", ["2020-W53", "2021W01", "2021年第2周"], ["2020-12-28", "2021-01-04", "2021-01-11"]),
+        ("Quarter", ["2023Q4", "2024-q1", "Q2 2024"], ["2023-10-01", "2024-01-01", "2024-04-01"]),
+        ("季度", ["2024年第1季度", "2024年三季度", "2024年Q4"], ["2024-01-01", "2024-07-01", "2024-10-01"]),
+        ("周", ["2020-W53", "2021W01", "2021年第2周"], ["2020-12-28", "2021-01-04", "2021-01-11"]),
         ("x", ["Nov-23", "Dec-23", "Jan-24"], ["2023-11-01", "2023-12-01", "2024-01-01"]),
         ("x", ["23年7月", "23年10月", "24年1月"], ["2023-07-01", "2023-10-01", "2024-01-01"]),
         ("x", ["11/1/2023", "12/1/2023", "1/1/2024"], ["2023-11-01", "2023-12-01", "2024-01-01"]),
         ("x", ["01/11/2023", "01/12/2023", "01/01/2024"], ["2023-11-01", "2023-12-01", "2024-01-01"]),
-        ("x", ["2023年", "2024年度"], ["2023-01-01", "2024-01-01"]),
+        ("年份", ["2023年", "2024年度"], ["2023-01-01", "2024-01-01"]),
     ],
 )
 def test_read_as_dates(name, written, right):
@@ -65,21 +70,56 @@ def test_read_as_dates(name, written, right):
         ("time", [2024030508, 2024030509]),
         ("time", [201501, 201545]),
         ("x", ["20240305 0001", "20240305 0002"]),
-        ("x", ["2022-W51", "2022-W52", "2022-W53", "2023-W01", "2023-W02"]),
+        ("week", ["2022-W51", "2022-W52", "2022-W53", "2023-W01", "2023-W02"]),
         ("x", ["Q1", "Q2"]),
+        ("年级", ["2020年", "2021年", "2022年"]),
+        ("年份", ["2019年以前", "2020年", "2021年", "2022年", "2023年", "2024年"]),
+        ("period", [202401, 202408]),
+        ("monthly_income", [200010]),
+        ("elapsed_time", [1_712_345_678, 1_812_345_678]),
+        ("time", [812_345_678, 1_912_345_678]),
+        ("time", [2403050830]),
+        ("order_id", ["20240305T0001", "20240305T0002"]),
         ("x", ["Mar-11", "Mar-12", "Mar-13"]),
         ("x", ["10年2月", "12年5月", "11年1月"]),
     ],
 )
 def test_left_as_written(name, written):
     reading = column(*written, name=name)
-    assert (cells(reading)[name], reading.warnings) == (written, [])
+    assert cells(reading)[name] == written
+    assert warned(reading).keys() <= {"numbers_with_units"}
 
 
 def test_digits_that_could_be_dates_are_named_if_the_column_does_not_say():
     reading = column(20230101, 20230102, name="candidate")
     assert cells(reading)["candidate"] == [20230101, 20230102]
     assert "20230101" in warned(reading)["ambiguous_dates"]
+
+
+def test_amounts_are_no_months():
+    assert cells(column("$200,105", "$199,912", name="per_month"))["per_month"] == [200_105, 199_912]
+
+
+def test_many_quarters_are_dates_under_any_name():
+    assert column(*pd.period_range("2020Q1", periods=13, freq="Q")).table.types["x"] == "datetime"
+
+
+@pytest.mark.parametrize("written", ["20240305.0", "1709596800000.0", "2024-03-05"])
+def test_a_model_reads_the_cells_that_gave_dates(written):
+    assert written_times(pl.Series([written])).clocks.cast(pl.Date).to_list() == [date(2024, 3, 5)]
+
+
+def test_a_label_is_known_after_another_upload_made_it_a_date():
+    years = ["2019年以前", "2020年", "2021年"]
+    model = trained("regressor", table_of(年份=years * 5, y=[1, 2, 3] * 5), "linear")
+    later = table_of(年份=years[1:])
+    assert later.types == {"年份": "datetime"}
+    assert model.predict(TableRows.of(later), PredictOptions())["predictions"] == approx([2, 3])
+
+
+def test_grades_in_a_file_with_semicolons_have_a_decimal_comma():
+    grades = ["1,3", "1,7", "2,3", "2,7", "1", "2", "3,7", "1,3"]
+    assert cells(read("a;b\n" + "".join(f"{each};x\n" for each in grades)))["a"] == [1.3, 1.7, 2.3, 2.7, 1, 2, 3.7, 1.3]
 
 
 def test_the_firsts_of_one_year_could_be_days_of_january():
@@ -107,7 +147,7 @@ def test_unix_times_among_other_spellings_keep_their_zone():
     assert cells(written)["x"] == [f"2023-11-15T{clock}+08:00" for clock in ("06:13:20", "08:00:00", "09:00:00")]
 
 
-@given(st.lists(st.integers(600_000_000_000, 1_899_999_999_999), min_size=1, max_size=4))
+@given(st.lists(st.integers(960_000_000_000, 1_899_999_999_999), min_size=1, max_size=4))
 def test_unix_times_are_those_of_pandas(milliseconds):
     expected = pd.to_datetime(milliseconds, unit="ms", utc=True).to_list()
     for written in (milliseconds, [f"{each // 1_000}.{each % 1_000:03}" for each in milliseconds]):

@@ -83,7 +83,8 @@ def closing_rows(
         above = [row - 1 for row in rows if row]
         if is_running:
             # Below a list of years, YTD is data. So is 累计 where it recurs in full rows, as a category.
-            adds_up = can_prove and not strict and 2 * (shares >= 0.5).sum() >= max(len(shares), 1)
+            may_close = can_prove and not strict and (is_apart or counts[rows[-1]] == counts[-1])
+            adds_up = may_close and 2 * (shares >= 0.5).sum() >= max(len(shares), 1)
             is_proved = (is_apart or len(rows) == 1) and (adds_up or 2 * is_total[above].sum() > len(rows))
         else:
             is_proved = can_prove and (shares >= 0.5).any()
