@@ -14,7 +14,7 @@ from app.ml.drift.histograms import AnyHistogram, LevelHistogram, NumberHistogra
 from app.ml.drift.sketch import Answers, Sketch, term_measure
 from app.ml.features.encoder import Encoder
 from app.ml.features.feature import FIRST_LEVEL, UNSEEN, Feature
-from app.ml.features.ids import words_of
+from app.ml.features.ids import in_words
 from app.ml.features.reader import FeatureReader, FeatureValues
 from app.ml.features.rows import TableRows
 from app.ml.features.text import Bag
@@ -85,7 +85,7 @@ def fit_sketch(
 
 
 def _is_calendar_part(name: str) -> bool:
-    return _CALENDAR_PART.fullmatch(" ".join(words_of(name))) is not None
+    return _CALENDAR_PART.fullmatch(in_words(name)) is not None
 
 
 def _of_numbers(

@@ -2,7 +2,7 @@
 
 import re
 
-from app.ml.features.ids import words_of
+from app.ml.features.ids import in_words
 
 _BIRTH = re.compile(r"birth|\bborn\b|\bdob\b|\bbday\b|出生|生日|生年")
 _ATTRIBUTE = re.compile(
@@ -12,9 +12,9 @@ _ATTRIBUTE = re.compile(
 
 
 def names_a_birth(name: str) -> bool:
-    return _BIRTH.search(" ".join(words_of(name))) is not None
+    return _BIRTH.search(in_words(name)) is not None
 
 
 def names_an_attribute(name: str) -> bool:
     """Returns whether it is like a date of hiring or signing up. Unlike a birth, that could still order a series."""
-    return _ATTRIBUTE.search(" ".join(words_of(name))) is not None
+    return _ATTRIBUTE.search(in_words(name)) is not None

@@ -21,7 +21,7 @@ PART_VALUES = np.append(np.arange(32.0), np.nan)
 """All that a part can be. A table of columns has a row for each."""
 _CYCLE_DAYS: dict[DatePart, int] = {"month": 365, "day": 31, "weekday": 7, "hour": 1}
 _VALUES = {"month": range(1, 13), "weekday": range(1, 8), "hour": range(24)}
-_CYCLES_IN_A_TABLE, _CYCLES_IN_A_FOLD = 1.5, 1.05
+CYCLES_IN_A_TABLE, _CYCLES_IN_A_FOLD = 1.5, 1.05
 _ROWS_PER_LEVEL = 5
 _HOURS_OF_A_DAILY_CYCLE = 6
 
@@ -83,7 +83,7 @@ def date_parts(features: Sequence[Feature], values: Array) -> list[tuple[int, Da
 def longest_cycle(feature: Feature) -> int:
     """Returns the length in days of the longest cycle that repeats within a feature's dates, or 0."""
     span = feature.span[1] - feature.span[0] if feature.span and feature.type == "datetime" else 0
-    return max((length for length in _CYCLE_DAYS.values() if span >= _CYCLES_IN_A_TABLE * length), default=0)
+    return max((length for length in _CYCLE_DAYS.values() if span >= CYCLES_IN_A_TABLE * length), default=0)
 
 
 def seasons_known_from(feature: Feature) -> float:

@@ -38,6 +38,11 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\dA-Za-z_]+", name)]
 
 
+def in_words(name: str) -> str:
+    """Respells a name like `orderDate` as `order date`."""
+    return " ".join(words_of(name))
+
+
 def is_id_name(name: str) -> bool:
     words = words_of(name)
     if not words or _AGGREGATES & {words[0], words[-1]}:

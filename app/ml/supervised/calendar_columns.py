@@ -4,28 +4,28 @@ import re
 
 import polars as pl
 
+from app.ml.features.dates import CYCLES_IN_A_TABLE
 from app.ml.features.feature import as_floats
-from app.ml.features.ids import words_of
+from app.ml.features.ids import in_words
 from app.tables.table import Table
 from app.tables.values.cells import map_distinct
 from app.tables.values.dates import date_of
 
-_YEAR = re.compile(r"(?:fiscal |calendar )?(?:year|yr)|年份?|年度")
+YEAR_NAME = re.compile(r"(?:fiscal |calendar )?(?:year|yr)|年份?|年度")
 _PARTS_OF_A_YEAR = {"month": 12, "mo": 12, "月": 12, "月份": 12, "quarter": 4, "qtr": 4, "季度": 4}
 _PARTS_OF_A_MONTH = {"day": 31, "日": 31}
 _DIGITS = re.compile("[0-9]{1,9}")
 _DAYS_A_YEAR = 365
-_CYCLES = 1.5
 
 
 def finer_columns(table: Table, year: str, target: str) -> tuple[str, ...]:
     """Returns the columns that divide a column of years: the month or quarter, and then any day of the month."""
 
     def find(sizes: dict[str, int]) -> str | None:
-        named = (name for name in table.types if name != target and _key(name) in sizes)
-        return next((name for name in named if _counts_up_to(table, name, sizes[_key(name)])), None)
+        named = (name for name in table.types if name != target and in_words(name) in sizes)
+        return next((name for name in named if _counts_up_to(table, name, sizes[in_words(name)])), None)
 
-    if not _YEAR.fullmatch(_key(year)) or (month := find(_PARTS_OF_A_YEAR)) is None:
+    if not YEAR_NAME.fullmatch(in_words(year)) or (month := find(_PARTS_OF_A_YEAR)) is None:
         return ()
     day = find(_PARTS_OF_A_MONTH)
     return (month,) if day is None else (month, day)
@@ -35,7 +35,7 @@ def moments_along(table: Table, name: str, finer: tuple[str, ...]) -> pl.Series:
     """Returns a column as `as_floats` does, plus the share of the year that its `finer_columns` tell."""
     moments, unit = as_floats(table.values(name)), _DAYS_A_YEAR if table.types[name] == "datetime" else 1.0
     for part in finer:
-        unit /= (_PARTS_OF_A_YEAR | _PARTS_OF_A_MONTH)[_key(part)]
+        unit /= (_PARTS_OF_A_YEAR | _PARTS_OF_A_MONTH)[in_words(part)]
         moments = moments + (_positions(table.values(part)).fill_null(1) - 1) * unit
     return moments
 
@@ -45,11 +45,7 @@ def recurring(table: Table, year: str, finer: tuple[str, ...]) -> tuple[str, ...
     if not finer:
         return ()
     n_periods = moments_along(table, year, finer[:1]).n_unique()
-    return finer[:1] if n_periods >= _CYCLES * _PARTS_OF_A_YEAR[_key(finer[0])] else ()
-
-
-def _key(name: str) -> str:
-    return " ".join(words_of(name))
+    return finer[:1] if n_periods >= CYCLES_IN_A_TABLE * _PARTS_OF_A_YEAR[in_words(finer[0])] else ()
 
 
 def _counts_up_to(table: Table, name: str, most: int) -> bool:

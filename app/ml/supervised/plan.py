@@ -13,7 +13,7 @@ from app.ml.arrays import Array
 from app.ml.description import Description, FeatureName
 from app.ml.features.choice import check_columns, choose_features
 from app.ml.features.feature import Feature, describe_feature
-from app.ml.features.ids import ENTITY_WORDS, words_of
+from app.ml.features.ids import ENTITY_WORDS, in_words
 from app.ml.supervised.algorithm import Shape, Supervised
 from app.ml.supervised.calendar_columns import recurring
 from app.ml.supervised.fitting import Candidate
@@ -120,7 +120,7 @@ def _is_skewed(y: Array) -> bool:
 
 def _as_key(table: Table, feature: Feature) -> Feature:
     """Makes a category of a number like `store` or `month` that tells series apart. Only `auto` takes this liberty."""
-    is_label = " ".join(words_of(feature.name)) in ENTITY_WORDS | _SEASON_NAMES
+    is_label = in_words(feature.name) in ENTITY_WORDS | _SEASON_NAMES
     return describe_feature(table, feature.name, as_category=True) if is_label else feature
 
 

@@ -11,8 +11,8 @@ import polars as pl
 from app.ml.arrays import Array
 from app.ml.features.date_names import names_a_birth, names_an_attribute
 from app.ml.features.feature import as_floats
-from app.ml.features.ids import holds_ids, words_of
-from app.ml.supervised.calendar_columns import finer_columns, moments_along
+from app.ml.features.ids import holds_ids, in_words
+from app.ml.supervised.calendar_columns import YEAR_NAME, finer_columns, moments_along
 from app.tables.table import Table
 
 _EVENT = re.compile(
@@ -20,9 +20,7 @@ _EVENT = re.compile(
     r"timestamp|datetime|day|week|month|quarter|year|period|ds|dt|ts|at|on|of|"
     r"(?:交易|订单|下单|销售|成交|记录|统计)?(?:日期|时间|月份|年月)) ?)+"
 )
-_PERIOD = re.compile(
-    r"(?:fiscal |calendar )?(?:year|yr)|(?:year ?)?(?:month|week)|time|date|period|年份?|年度|年[月周]|月份|周次?|日期"
-)
+_PERIOD = re.compile(rf"{YEAR_NAME.pattern}|(?:year ?)?(?:month|week)|time|date|period|年[月周]|月份|周次?|日期")
 
 _MOST_COLUMNS = 8
 _MOST_KEYS = 12
@@ -56,8 +54,8 @@ def find_series(table: Table, target: str, y: Array, is_class: bool, takes_numbe
     """
     names = [name for name in table.types if name != target and not names_a_birth(name)]
     dates = [name for name in names if table.types[name] == "datetime"]
-    dates.sort(key=lambda name: (not _EVENT.fullmatch(_spaced(name)), names_an_attribute(name)))
-    periods = [name for name in names if table.types[name] == "number" and _PERIOD.fullmatch(_spaced(name))]
+    dates.sort(key=lambda name: (not _EVENT.fullmatch(in_words(name)), names_an_attribute(name)))
+    periods = [name for name in names if table.types[name] == "number" and _PERIOD.fullmatch(in_words(name))]
     candidates = []
     for name in dates[:_MOST_COLUMNS] + periods:
         if finer := finer_columns(table, name, target):
@@ -105,7 +103,7 @@ class _Timeline:
         if regular is not None or self._is_balanced():
             return regular or ()
         # A target may depend smoothly on an attribute, as price does on age. Only the name tells that from a trend.
-        detrend = not _EVENT.fullmatch(_spaced(name))
+        detrend = not _EVENT.fullmatch(in_words(name))
         return next((keys for keys, groups in self._groupings(pairs=False) if self._follows(groups, detrend)), None)
 
     def _groupings(self, pairs: bool) -> Iterator[tuple[tuple[str, ...], Array]]:
@@ -167,10 +165,6 @@ def _group_means(values: Array, groups: Array) -> Array:
 def _are_even(steps: Array) -> bool:
     usual = np.median(steps)
     return bool((abs(steps - usual) <= _STEP_TOLERANCE * usual).mean() >= _REGULAR_SHARE)
-
-
-def _spaced(name: str) -> str:
-    return " ".join(words_of(name))
 
 
 def _moments(column: pl.Series, is_date: bool) -> Array | None:

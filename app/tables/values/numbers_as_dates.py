@@ -21,7 +21,7 @@ _INSTANT_NAME = re.compile(
     r"(?:[a-z](?:At|Time|Date)|(?i:timestamp|(?<![a-z])(?:date ?time|time|(?<!to.)date|ts|dt|at|epoch|unix))"
     r"|时间戳?|時間|日期)(?i:[ _]?(?:m?s|utc))?$"
 )
-_DURATION_NAME = re.compile(r"(?i)elapsed|cpu|response|run|exec|wait|load|total|运行|响应|执行")
+_DURATION_NAME = re.compile(r"(?i)(?<![a-z])(?:elapsed|cpu|response|run|exec|wait|load|total)|运行|响应|执行")
 _LAST_UNIX_YEAR = 2037
 
 
