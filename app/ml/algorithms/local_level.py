@@ -127,10 +127,11 @@ def _solve(params: LocalLevelParams, examples: Examples, trends: Sequence[float]
     weights[basis.edges[column]] = 1
     linear = Linear(weights=unit * weights[:, None], bias=np.array([y.mean()]))
     knots = np.append(moments, np.nextafter(moments[-1] + span * _SPANS_AHEAD, np.inf))
+    left_out = list(map(time.spelled, moments[~kept]))
     for trend in trends:
         basis = basis.with_curve(column, knots, np.append(curve, curve[-1] + trend * rise_ahead))
         linked = with_link(linear, link_of(params, examples), basis.transform(x[rows]), examples.y[rows])
-        yield _Solved(basis, linked, list(map(time.spelled, moments[~kept])))
+        yield _Solved(basis, linked, left_out)
 
 
 def _with_yearly_wave(basis: Basis, encoder: Encoder) -> Basis:

@@ -84,7 +84,7 @@ class Feature(Stored):
         for code, level in enumerate(self.levels, FIRST_LEVEL):
             # Another upload may have typed a label like 2024Q3 as a date.
             first_day = parse_period(level) if len(self.levels) <= _MOST_PERIODS else None
-            for key in {_loose(level), str(first_day or _loose(level))}:
+            for key in [_loose(level), str(first_day)] if first_day else [_loose(level)]:
                 codes[key] = UNSEEN if key in codes else code
         return codes
 

@@ -10,7 +10,6 @@ import polars as pl
 
 from app.ml.arrays import Array
 from app.ml.features.date_names import names_a_birth, names_an_attribute
-from app.ml.features.feature import as_floats
 from app.ml.features.ids import holds_ids, in_words
 from app.ml.supervised.calendar_columns import YEAR_NAME, finer_columns, moments_along
 from app.tables.table import Table
@@ -68,7 +67,7 @@ def find_series(table: Table, target: str, y: Array, is_class: bool, takes_numbe
     signals = [y == each for each in np.argsort(-np.bincount(y), kind="stable")[:3]] if is_class else [y]
     for series in candidates:
         name, finer = series.column, series.finer
-        moments = _moments(moments_along(table, name, finer) if finer else table.values(name), name in dates)
+        moments = _moments(moments_along(table, name, finer), name in dates)
         if moments is None or len(rows := _latest(moments)) < _LEAST_MOMENTS:
             continue
         codes = {key: _codes(table.values(key).gather(rows)) for key in keys if key not in (name, *finer)}
@@ -169,7 +168,7 @@ def _are_even(steps: Array) -> bool:
 
 def _moments(column: pl.Series, is_date: bool) -> Array | None:
     """Returns dates, or numbers written like 2024, 2024.25 or 202403. The few long steps to a new year do no harm."""
-    values = as_floats(column).to_numpy()
+    values = column.to_numpy()
     if column.count() < _LEAST_DATED * len(column):
         return None
     starts_with_a_year = (

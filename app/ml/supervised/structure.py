@@ -31,17 +31,25 @@ def find_structure(table: Table, target: str, y: Array, is_class: bool) -> Struc
     entities = [name for name in table.types if name != target and holds_entities(table, name)]
     ids = {name: table.values(name) for name in entities[:_MOST_ID_COLUMNS]}
     signal = (y == np.bincount(y).argmax() if is_class else y).astype(float)
-    within = {name: _variance_within(column, signal) for name, column in ids.items()}
     # Among many people, a year as a number is the wave of a survey rather than a date.
-    if series := find_series(table, target, y, is_class, takes_numbers=not entities):
-        # Where an id has one target at all its dates, later rows ask what is known already. A new id is the question.
-        fixed = [name for name in ids if within[name] < (_FIXED_CLASS if is_class else _FIXED_NUMBER) * signal.var()]
-        moments = moments_along(table, series.column, series.finer)
-        if not any(_n_pairs(ids[name], moments) >= _DATES_OF_A_RETURNING_ID * ids[name].n_unique() for name in fixed):
-            return Structure(series=series)
+    series = find_series(table, target, y, is_class, takes_numbers=not entities)
+    # Where an id has one target at all its dates, later rows ask what is known already. A new id is the question.
+    least = (_FIXED_CLASS if is_class else _FIXED_NUMBER) * signal.var()
+    if series and not any(
+        _variance_within(each, signal) < least and _returns(each, table, series) for each in ids.values()
+    ):
+        return Structure(series=series)
+    if len(entities) < 2:
+        return Structure(entity=next(iter(entities), None))
     # Keeping a customer together keeps their orders together too.
-    widest = [name for name in ids if not any(_lies_within(ids[name], ids[other]) for other in ids if other != name)]
-    return Structure(entity=min(widest, key=within.__getitem__, default=None))
+    widest = [name for name in ids if not any(_lies_within(ids[name], other) for other in ids.values())]
+    return Structure(entity=min(widest, key=lambda name: _variance_within(ids[name], signal)))
+
+
+def _returns(ids: pl.Series, table: Table, series: Series) -> bool:
+    """Whether the ids come back at several moments of the series."""
+    moments = moments_along(table, series.column, series.finer)
+    return _n_pairs(ids, moments) >= _DATES_OF_A_RETURNING_ID * ids.n_unique()
 
 
 def _lies_within(inner: pl.Series, outer: pl.Series) -> bool:

@@ -41,12 +41,16 @@ def merge(tables: Sequence[Table], how: How, on: Sequence[str] | None, limits: L
     return Reading(table, None, abridged(notices))
 
 
+def _shared_day_first(parts: Sequence[Column]) -> bool | None:
+    orders = {part.day_first for part in parts} - {None}
+    return orders.pop() if len(orders) == 1 else None
+
+
 def _with_dates_throughout(parts: Sequence[Column]) -> Sequence[Column]:
     """Reads the other parts as dates if one is dates. A short file, or a placeholder, may have hidden that."""
     if not (dated := [part for part in parts if part.type == "datetime" and part.values.count()]):
         return parts
-    orders = {part.day_first for part in dated} - {None}
-    day_first = orders.pop() if len(orders) == 1 else None
+    day_first = _shared_day_first(dated)
     are_months = all((part.values.dt.day() == 1).all() for part in dated)
 
     def as_dates(part: Column) -> Column:
@@ -93,7 +97,6 @@ def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:
             return pl.Series(dtype=dtype).clear(len(values))
         return as_text(values) if dtype == pl.String != values.dtype else values.cast(dtype)
 
-    orders = {part.day_first for part in non_empty} - {None}
     quoted = kind == "number" and all(part.quoted for part in non_empty)
     if kind == "datetime" and len(dtypes) > 1:
         times = Times.concat([Times.of(part.values if part.values.count() else fitted(part.values)) for part in parts])
@@ -102,7 +105,7 @@ def _stacked(parts: Sequence[Column], notices: list[Notice]) -> Column:
         notices += lost_zones_warnings(first.name, times, values)
     else:
         values = narrowed(pl.concat([fitted(part.values) for part in parts]))
-    day_first = orders.pop() if len(orders) == 1 and kind == "datetime" else None
+    day_first = _shared_day_first(non_empty) if kind == "datetime" else None
     marks = {part.spelling.decimal for part in non_empty} - {None}
     codes = tuple(dict.fromkeys(code for part in parts for code in part.spelling.missing))
     twins = max(part.spelling.twins for part in parts)

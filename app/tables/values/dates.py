@@ -9,20 +9,22 @@ import polars as pl
 from app.tables.values.cells import half_width, map_distinct, null_where
 from app.tables.values.zones import AS_WRITTEN, Times, zone_of
 
+
+def ascii_patterns(*patterns: str) -> list[re.Pattern[str]]:
+    return [re.compile(pattern, re.ASCII) for pattern in patterns]
+
+
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for n in (3, 4, len(name))}
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | ?\(?(?:星期|周|週)[一二三四五六日天]\)?$")
 _DAY, MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4}|\d\d)"
-_UNAMBIGUOUS = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        r"(?P<year>[12]\d{3}|\d{4}(?=-\d\d-\d\d))([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
-        rf"{_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日号號일]?",
-        rf"{_DAY}[-/. ]*{MONTH}[-/, ]*{_YEAR}",
-        rf"{MONTH}[-/ ]*{_DAY}[-/, ]+{_YEAR}",
-        rf"(?P<year>\d{{4}})[-/ ]{MONTH}[-/ ]{_DAY}",
-    )
-]
+_UNAMBIGUOUS = ascii_patterns(
+    r"(?P<year>[12]\d{3}|\d{4}(?=-\d\d-\d\d))([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+    rf"{_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日号號일]?",
+    rf"{_DAY}[-/. ]*{MONTH}[-/, ]*{_YEAR}",
+    rf"{MONTH}[-/ ]*{_DAY}[-/, ]+{_YEAR}",
+    rf"(?P<year>\d{{4}})[-/ ]{MONTH}[-/ ]{_DAY}",
+)
 _BIRTH = re.compile(
     r"(?i)birth|(?<![a-z])(?:d\.?o\.?b|born|b_?day|b_?date)(?![a-z])|生日|出生|生年|geburt|naissance|na[sc]+imi?ento|nascita"
 )

@@ -7,31 +7,23 @@ from datetime import date
 import polars as pl
 
 from app.tables.values.cells import half_width, map_distinct, null_where
-from app.tables.values.dates import MONTH, date_of
+from app.tables.values.dates import MONTH, ascii_patterns, date_of
 
 _YEAR = r"(?P<year>1[6-9]\d\d|2[01]\d\d)"
-_MONTHS = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        rf"{_YEAR}(?:[-/](?=\d\d)|/|\.|-?m)(?P<month>\d\d?)",
-        rf"{_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월]份?",
-        rf"(?P<month>\d\d?)[-/]{_YEAR}",
-        rf"{MONTH}[-/, ]*{_YEAR}",
-        rf"{_YEAR}[-/ ]?{MONTH}",
-    )
-]
-_SHORT_MONTHS = [
-    re.compile(pattern, re.ASCII) for pattern in (rf"{MONTH}-(?P<year>\d\d)", r"(?P<year>\d\d)年(?P<month>\d\d?)月份?")
-]
+_MONTHS = ascii_patterns(
+    rf"{_YEAR}(?:[-/](?=\d\d)|/|\.|-?m)(?P<month>\d\d?)",
+    rf"{_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월]份?",
+    rf"(?P<month>\d\d?)[-/]{_YEAR}",
+    rf"{MONTH}[-/, ]*{_YEAR}",
+    rf"{_YEAR}[-/ ]?{MONTH}",
+)
+_SHORT_MONTHS = ascii_patterns(rf"{MONTH}-(?P<year>\d\d)", r"(?P<year>\d\d)年(?P<month>\d\d?)月份?")
 _FIRST_SHORT_YEAR = "45"
-_QUARTERS = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        rf"{_YEAR}[-/ 年]?q(?P<quarter>[1-4])",
-        rf"{_YEAR} ?年 ?第?(?P<quarter>[1-4一二三四]) ?季度?",
-        rf"q(?P<quarter>[1-4])[-/ ]{_YEAR}",
-    )
-]
+_QUARTERS = ascii_patterns(
+    rf"{_YEAR}[-/ 年]?q(?P<quarter>[1-4])",
+    rf"{_YEAR} ?年 ?第?(?P<quarter>[1-4一二三四]) ?季度?",
+    rf"q(?P<quarter>[1-4])[-/ ]{_YEAR}",
+)
 _WEEK = re.compile(rf"{_YEAR}(?:[- ]?w|年 ?第?(?=\d+ ?[周週]))(?P<week>\d\d?) ?[周週]?", re.ASCII)
 _MONTH_IN_DIGITS = re.compile(r"^(\d{4})(\d\d)$", re.ASCII)
 _YEAR_ALONE = re.compile(rf"{_YEAR} ?年度?", re.ASCII)
